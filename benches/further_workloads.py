@@ -4,7 +4,7 @@ from types import ModuleType
 
 import numpy as np
 
-from workloads import Tensor, Workload
+from workloads import Tensor, Workload, grown
 
 
 def _collatz(xp: ModuleType, steps: Tensor) -> None:
@@ -44,11 +44,11 @@ def _monte_carlo(xp: ModuleType, distance: Tensor, seeds: Tensor, samples: np.in
     distance[:] = sum(xp.hypot(draw(), draw()) for _ in range(samples)) / samples
 
 
-def further_workloads(small: bool = False) -> dict[str, Workload]:
-    """`small` is for trying them."""
+def further_workloads(small: bool = False, scale: int = 1) -> dict[str, Workload]:
+    """The arguments are those of `workloads`."""
     generator = np.random.default_rng(2)
     sizes = (300, 70, 1000, 5000, 100, 20) if small else (1 << 18, 2048, 1 << 22, 1 << 23, 1 << 15, 512)
-    starts, side, points, values, walkers, samples = sizes
+    starts, side, points, values, walkers, samples = map(grown, sizes, (scale, scale**0.5, scale, scale, scale, 1))
     image = generator.integers(0, 40, (side, side), np.uint8)
     table = generator.uniform(-1, 1, 4096).astype(np.float32)
     positions = generator.uniform(0, len(table) - 1.01, points).astype(np.float32)

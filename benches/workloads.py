@@ -103,8 +103,15 @@ def _spmv(xp: ModuleType, o: Tensor, starts: Tensor, columns: Tensor, values: Te
     o[:] = xp.bincount(rows, weights=values * x[columns])
 
 
-def workloads(small: bool = False) -> dict[str, Workload]:
-    """The ten jobs, and `launch`, which is too small to take any time but its launch's. `small` is for trying them."""
+def grown(size: int, factor: float, multiple: int = 1) -> int:
+    return round(size * factor / multiple) * multiple
+
+
+def workloads(small: bool = False, scale: int = 1) -> dict[str, Workload]:
+    """The ten jobs, and `launch`, which is too small to take any time but its launch's.
+
+    `small` is for trying them. `scale` multiplies each one's work, as nearly as its shape allows.
+    """
     generator = np.random.default_rng(1)
     f32, f64 = np.float32, np.float64
 
@@ -115,7 +122,8 @@ def workloads(small: bool = False) -> dict[str, Workload]:
         return Workload("saxpy", [np.zeros(n, f32)], [uniform(n, f32), uniform(n, f32), f32(2.5)], _saxpy)
 
     sizes = (1000, 1000, 24, 256, 40, 32, 300) if small else (1 << 24, 1 << 21, 768, 4096, 2048, 512, 1 << 18)
-    long, n, height, vortices, plate, side, rows = sizes
+    roots, multiples = (1, 1, 2, 2, 2, 3, 1), (1, 1, 3, 128, 1, 16, 1)
+    long, n, height, vortices, plate, side, rows = map(grown, sizes, (scale ** (1 / root) for root in roots), multiples)
     options = [uniform(n, f32, 5, 30), uniform(n, f32, 1, 100), uniform(n, f32, 0.25, 10), f32(0.02), f32(0.3)]
     window = [f32(-2.2), f32(-1.2), f32(2.4 / height), np.int32(256)]
     picture = np.zeros((height, height * 4 // 3), np.int32)

@@ -39,7 +39,7 @@ def contenders(folder: Path) -> dict[str, Contender]:
         (folder / name).mkdir()
         (folder / name / "platform.icd").write_text(library)
         caches = {"POCL_CACHE_DIR": str(folder / "cache"), "PYOPENCL_NO_CACHE": "1"}
-        return {"OCL_ICD_VENDORS": str(folder / name), "OCL_ICD_FILENAMES": ""} | caches
+        return {"OCL_ICD_VENDORS": str(folder / name)} | caches
 
     libraries = Path(sys.prefix, "lib")
     pocl = only("pocl", Path("/etc/OpenCL/vendors/pocl.icd").read_text())
@@ -140,6 +140,8 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--out", type=Path, help="a folder for times.json and chart.svg")
     flags = parser.parse_args()
+    # It would add platforms, and PyOpenCL's loader corrupts its heap if it is set but empty.
+    os.environ.pop("OCL_ICD_FILENAMES", None)
     jobs = {name: job for name, job in (workloads() | further_workloads()).items() if name == job.kernel}
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         everyone = contenders(Path(folder))
