@@ -47,6 +47,7 @@ def test_a_wild_program_ends_in_a_result_or_a_fault(configuration, checks, seed,
     assert wild.ending(seed, configuration, tmp_path, ["--checks", checks]) in ("result", "fault")
 
 
+@pytest.mark.parametrize("seed", [1080, 1631], ids=["a checked load before it", "a divergent loop after it"])
 @pytest.mark.parametrize("configuration", configurations.chosen(["opencl"]))
-def test_a_checked_load_just_before_a_conditional_barrier_does_not_abort_pocl(configuration, tmp_path):
-    assert wild.ending(1080, configuration, tmp_path) in ("result", "fault")
+def test_pocl_neither_aborts_nor_hangs_at_a_conditional_barrier(configuration, seed, tmp_path):
+    assert wild.ending(seed, configuration, tmp_path) in ("result", "fault")

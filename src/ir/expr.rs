@@ -267,7 +267,7 @@ pub struct Routine {
 impl Routine {
     /// Takes the address of an element, which need not exist, and neither reads nor writes it.
     pub const PREFETCH: Routine = Routine::untyped("prefetch");
-    /// Does nothing, but keeps a C compiler from packing the scalar stores on either side into a vector.
+    /// Does nothing, but a C compiler neither merges it with another nor packs the stores around it into a vector.
     pub const KEEP_APART: Routine = Routine::untyped("keep_apart");
 
     pub const fn untyped(name: &'static str) -> Routine {

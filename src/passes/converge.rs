@@ -11,7 +11,7 @@ pub fn converge(kernel: &mut Function) {
     close_turns(kernel);
     rewrite(&mut kernel.body, &mut |mut stmt, out| {
         let is_conditional = !stmt.is_loop() && encloses_barrier(&stmt);
-        stmt.blocks_mut().filter(|block| is_conditional && !block.is_empty()).for_each(end_with_barrier);
+        stmt.blocks_mut().filter(|block| is_conditional && !block.is_empty()).for_each(end_branch);
         // Otherwise the test can be copied into each side of a branch before it, which work-items take apart.
         if is_conditional && matches!(stmt.kind, StmtKind::If { .. }) {
             end_with_barrier(out);
@@ -29,8 +29,18 @@ fn encloses_barrier(stmt: &Stmt) -> bool {
         .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut { looks })))
 }
 
+/// An optimiser would otherwise merge the barriers of two branches into one, where their paths meet.
+fn end_branch(block: &mut Block) {
+    end_with_barrier(block);
+    block.insert(before_jump(block), StmtKind::Perform(Routine::KEEP_APART, Vec::new()).into());
+}
+
+fn before_jump(block: &[Stmt]) -> usize {
+    block.len() - usize::from(block.last().is_some_and(Stmt::is_jump))
+}
+
 fn end_with_barrier(block: &mut Block) {
-    let end = block.len() - usize::from(block.last().is_some_and(Stmt::is_jump));
+    let end = before_jump(block);
     if end > 0 && block[end - 1].kind != StmtKind::Barrier {
         block.insert(end, StmtKind::Barrier.into());
     }
