@@ -91,6 +91,8 @@ pub struct Abi {
     /// The work-items in a block along each hardware axis, where the code depends on it. The grid holds
     /// `ceil(size / block)` blocks. `None` leaves the block to the launch: the kernel stops the surplus itself.
     pub block: Option<[u32; 3]>,
+    /// Takes the place of that grid: this many blocks along x, among which the kernel shares the work by itself.
+    pub fixed_blocks: Option<u32>,
     /// On the CPU, how much of [`CpuContext::scratch`] the kernel takes: a multiple of 64. The `Local` arguments follow.
     pub scratch_bytes: usize,
     /// A rough count of the operations in one block, to tell a launch that is not worth waking threads for.

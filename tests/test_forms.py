@@ -101,6 +101,50 @@ def test_channels_are_picked_from_whole_vectors(configuration, channels, dtype, 
     explained(source, [0 * x[:, 0], x], configuration, tmp_path, want={"o": x[:, 0] * 2 + x[:, -1]})
 
 
+NEIGHBOURS = """
+    @kernel
+    def sample(o: Array2D[T], table: Array[T], image: Array2D[T], picks: Array2D[INDEX]):
+        i = global_id(0)
+        k, m = picks[0, i], picks[1, i]
+        low = table[k]
+        o[0, i] = low + 2 * (table[k + 1] - low)
+        o[1, i] = table[m + 1] * 3 + table[m]
+        a, b, c, d = image[k, m], image[k, m + 1], image[k + 1, m], image[k + 1, m + 1]
+        o[2, i] = a + 2 * b + 4 * c + 8 * d
+        # None of these may wait for its neighbour.
+        before = table[k + 2]
+        twice = before * 2
+        o[3, i] = twice + table[k + 3]
+        m = INDEX(table[m + 2])
+        o[4, i] = table[m + 3]
+"""
+
+
+@pytest.mark.parametrize(("dtype", "index"), [("f32", "i32"), ("f64", "i32"), ("i32", "i64"), ("i64", "i64")])
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-portable", "c-clang", "c-sanitized"]))
+def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtype, index, tmp_path):
+    source = NEIGHBOURS.replace("[T]", f"[{dtype}]").replace("INDEX", index)
+    picks, dtype = whole(2, 150, dtype=oracle.TYPES[index], below=9), oracle.TYPES[dtype]
+    picks[0, 40], picks[1, 70] = -1, -1
+    arguments = [whole(5, 150, dtype=dtype), np.sort(whole(12, dtype=dtype)), whole(10, 10, dtype=dtype), picks]
+    explained(source, arguments, configuration, tmp_path, size=150)
+
+
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-clang"]))
+def test_a_gather_does_not_wait_past_a_store(configuration, tmp_path):
+    source = """
+        @kernel
+        def sample(o: Array[f32], table: Array[f32], picks: Array[i32]):
+            i = global_id(0)
+            k = picks[i]
+            old = table[k]
+            table[k] = 100
+            o[i] = old + table[k + 1]
+    """
+    picks = (2 * numbers.permutation(64)).astype(np.int32)
+    explained(source, [whole(64), whole(128), picks], configuration, tmp_path)
+
+
 @pytest.mark.parametrize("shape", [(70, 128), (128, 70), (65, 1024)])
 @pytest.mark.parametrize("configuration", configurations.chosen(["opencl"]))
 def test_opencl_on_a_cpu_runs_each_work_item_once_with_or_without_a_guard(configuration, shape, tmp_path):
@@ -114,7 +158,29 @@ def test_opencl_on_a_cpu_runs_each_work_item_once_with_or_without_a_guard(config
     explained(source, [0 * rows], configuration, tmp_path, want={"visits": rows * 2000 + columns})
 
 
-@pytest.mark.parametrize("configuration", ON_C)
+@pytest.mark.parametrize("shape", [(1000,), (3, 1031), (701, 3), (5, 7, 67)])
+@pytest.mark.parametrize("configuration", configurations.chosen(["c", "opencl"]))
+def test_a_tally_counts_each_work_item_once(configuration, shape, tmp_path):
+    ids = ", ".join(f"global_id({axis})" for axis in range(len(shape)))
+    source = f"""
+        from pykern import Array3D
+
+        @kernel
+        def sample(x: {["Array", "Array2D", "Array3D"][len(shape) - 1]}[i32], sums: Array[f64]):
+            value = x[{ids}]
+            x[{ids}] += 1
+            if value == 3:
+                return
+            atomic_add(sums, value - 4, value)
+    """
+    assert "own copy of 1 small" in explained(
+        source, [whole(*shape, dtype=np.int32), np.ones(9)], configuration, tmp_path, fp="fused"
+    )
+    case = Case(oracle.load(write(tmp_path, source)).sample, np.full(shape, 13, np.int32), np.ones(9))
+    assert "index 9 " in case.run(configuration, tmp_path)[0].stderr
+
+
+@pytest.mark.parametrize("configuration", [*ON_C, *configurations.chosen(["opencl"])])
 def test_threads_tally_apart_unless_a_result_is_used(configuration, tmp_path):
     source = """
         @kernel

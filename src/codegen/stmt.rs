@@ -251,12 +251,13 @@ impl<'a> Printer<'a> {
             .chain(operands.iter().cloned())
             .collect();
         self.file.uses_64_bit_atomics |= dtype.size() == 8;
-        if let Some(native) = self.file.dialect.atomic(op, dtype) {
+        if let Some(native) = self.file.dialect.atomic(op, dtype).filter(|_| space != Space::Private) {
             return self.overloaded(native, &operands);
         }
         let name = ["atomic_add", "atomic_min", "atomic_max", "atomic_exchange", "atomic_cas"][op as usize];
         let routine = Routine::of(name, dtype);
         let routine = match self.file.dialect.backend {
+            _ if space == Space::Private => routine.variant("serial"),
             // A group runs on one thread, and so does the whole of readable C.
             Backend::C if space == Space::Local || !self.file.launched => routine.variant("serial"),
             Backend::OpenCl if space == Space::Local => routine.variant("local"),

@@ -51,7 +51,7 @@ pub struct Arrangement {
     pub long_axes: [bool; 3],
     /// For OpenCL on a CPU: along each axis, a long block that divides the size.
     pub even_blocks: [Option<u16>; 3],
-    /// A bit for each of the first parameters: it is written, in C order, and tiny beside the launch.
+    /// On a CPU, a bit for each of the first parameters: it is written, in C order, and tiny beside the launch.
     pub tables: u64,
     /// As `tables`, but too large to stay in any cache, and not much larger than the launch.
     pub outsize: u64,
@@ -135,7 +135,7 @@ fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (
     /// Fewer work-items than this for each element would not repay clearing and adding in a thread's own copy.
     const ITEMS_PER_ELEMENT: i64 = 64;
     const OUTSIZE_BYTES: i64 = 16 << 20;
-    if items < ITEMS_PER_ELEMENT || !matches!(target, Target::Cpu(_)) {
+    if items < ITEMS_PER_ELEMENT || !matches!(target, Target::Cpu(_) | Target::OpenCl { cpu_block: Some(_), .. }) {
         return (0, 0);
     }
     let (mut tables, mut outsize, mut all_bytes) = (0, 0, 0_i64);
@@ -151,5 +151,5 @@ fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (
             all_bytes = all_bytes.saturating_add(bytes);
         }
     }
-    (tables, if all_bytes >= 3 * OUTSIZE_BYTES { outsize } else { 0 })
+    (tables, if all_bytes >= 3 * OUTSIZE_BYTES && matches!(target, Target::Cpu(_)) { outsize } else { 0 })
 }

@@ -20,6 +20,7 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
         slots: slots.to_vec(),
         axes: [0, 1, 2],
         block: None,
+        fixed_blocks: None,
         scratch_bytes: 64,
         block_cost: None,
         can_fault: true,

@@ -345,7 +345,7 @@ impl Plan<'_, '_> {
             slots: &abi.slots,
             words,
             requested_size: self.size,
-            grid: [blocks(0), blocks(1), blocks(2)],
+            grid: abi.fixed_blocks.map_or_else(|| [blocks(0), blocks(1), blocks(2)], |count| [count.into(), 1, 1]),
             block: self.block,
             dynamic_local_bytes: self.groups.local_bytes_before(self.bound.len(), self.group_items()),
             wait: false,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Emission;
+use super::{Blocks, Emission, arrays_among};
 use crate::abi::{Cpu, Isa, VectorMath};
 use crate::analysis::effects::{Effects, effects};
 use crate::compile::explain::Explanation;
@@ -13,7 +13,7 @@ use crate::passes::legalize::{self, Legal};
 use crate::passes::regions::{self, Numbering};
 use crate::passes::sanitise::Sanitiser;
 use crate::passes::schedule::{Geometry, cpu};
-use crate::passes::{complex, elementary, floats, inline, narrow, report, tally, tidy};
+use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy};
 
 /// Larger kernels take the C compiler too long in vector form.
 const LARGEST_IN_LANES: usize = 8000;
@@ -21,14 +21,13 @@ const LARGEST_IN_LANES: usize = 8000;
 const STACK: usize = 32 << 10;
 
 impl Emission<'_> {
-    /// Gives the block, and the vectors used if any are.
     pub(super) fn for_cpu(
         &self,
         program: &mut Program,
         geometry: Geometry,
         mut cpu: Cpu,
         explanation: &mut Explanation,
-    ) -> (Option<[u32; 3]>, Option<cpu::Vectors>) {
+    ) -> Blocks {
         // The C library's own functions are what CPython calls, and are nearer the truth than libmvec's.
         if self.kernel.fp == Fp::Exact || cpu.isa == Isa::Portable {
             cpu.vector_math = VectorMath::None;
@@ -50,7 +49,10 @@ impl Emission<'_> {
         self.place_checks(program);
         self.lay_out(program);
         let (tallies, streamed) = match is_whole && self.arrangement.disjoint && !self.kernel.sanitised {
-            true => (self.tally(program.kernel_mut()), self.streamed(program.kernel(), &known[program.entry.0], cpu)),
+            true => (
+                self.tally(program.kernel_mut(), Space::Local),
+                self.streamed(program.kernel(), &known[program.entry.0], cpu),
+            ),
             false => Default::default(),
         };
         if is_whole {
@@ -88,20 +90,14 @@ impl Emission<'_> {
         let choice = schedule.run(program.kernel_mut());
         explanation.form(&choice);
         explanation.memory(tallies.len(), if choice.vectors.is_some() { streamed.len() } else { 0 });
-        tallies.iter().for_each(|tally| tally.surround(program.kernel_mut()));
+        let ends_of_run = [Query::OpensRun, Query::ClosesRun].map(|end| Expr::query(end).truth());
+        tallies.iter().for_each(|tally| tally.surround(program.kernel_mut(), ends_of_run.clone()));
         program.each_function_mut(|function| {
             report::mark_rare_branches(function);
             report::poll_in_loops(function);
             floats::share_vector_math(function, cpu.vector_math);
         });
-        (Some(choice.block), choice.vectors)
-    }
-
-    fn tally(&self, kernel: &mut Function) -> Vec<tally::Tally> {
-        let mut tables = arrays_among(kernel, self.arrangement.tables);
-        // Partial sums of floats round differently from any order of single additions.
-        tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
-        tally::redirect(kernel, tables)
+        Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None }
     }
 
     fn streamed(&self, kernel: &Function, effects: &Effects, cpu: Cpu) -> Vec<ArrayId> {
@@ -112,15 +108,6 @@ impl Emission<'_> {
         arrays.truncate(MOST);
         arrays
     }
-}
-
-/// The global arrays whose parameters have their bit set.
-fn arrays_among(kernel: &Function, bits: u64) -> Vec<ArrayId> {
-    let chosen = |param: &Param| match (param.holder, param.meaning) {
-        (Holder::Array(array), Meaning::Argument(at @ 0..64)) if bits >> at & 1 == 1 => Some(array),
-        _ => None,
-    };
-    kernel.params.iter().filter_map(chosen).filter(|array| kernel.arrays[array.0].space == Space::Global).collect()
 }
 
 /// Makes parameters of the fixed arrays that the stack has no room for. Gives the bytes that they take.

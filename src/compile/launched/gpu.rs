@@ -1,16 +1,19 @@
 //! The passes for OpenCL and CUDA.
 
-use super::Emission;
+use super::{Blocks, Emission, straight_line_cost};
 use crate::abi::Target;
 use crate::analysis::effects::effects;
-use crate::ir::Program;
+use crate::compile::explain::Explanation;
+use crate::ir::{Expr, Program, Space};
 use crate::passes::legalize::{self, Legal};
-use crate::passes::schedule::{Geometry, gpu};
+use crate::passes::schedule::{Geometry, gpu, stretches};
 use crate::passes::{converge, isolate, narrow};
 
+const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true };
+
 impl Emission<'_> {
-    /// Gives the block, where the code depends on it.
-    pub(super) fn for_gpu(&self, program: &mut Program, geometry: Geometry) -> Option<[u32; 3]> {
+    pub(super) fn for_gpu(&self, program: &mut Program, geometry: Geometry, explanation: &mut Explanation) -> Blocks {
+        let may_tally = self.may_tally(program);
         let local_size = self.arrangement.local_size;
         let effects = effects(program);
         let can_fault = effects[program.entry.0].faults;
@@ -24,6 +27,14 @@ impl Emission<'_> {
             converge::converge(program.kernel_mut());
         }
         self.lay_out(program);
+        let tallies = if may_tally { self.tally(program.kernel_mut(), Space::Private) } else { Vec::new() };
+        if !tallies.is_empty() {
+            explanation.memory(tallies.len(), 0);
+            stretches::schedule(program.kernel_mut(), geometry);
+            tallies.iter().for_each(|tally| tally.surround(program.kernel_mut(), [true; 2].map(Expr::bool)));
+            legalize::legalize(program, LEGAL);
+            return Blocks { shape: Some([1; 3]), count: Some(stretches::COUNT), vectors: None };
+        }
         let block = match geometry.whole_groups {
             true => Some(geometry.order.map(|axis| local_size[axis])),
             false => self.arrangement.even_blocks[geometry.order[0]].map(|items| [items.into(), 1, 1]),
@@ -32,7 +43,19 @@ impl Emission<'_> {
         let narrows = !matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
         gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, narrows && self.arrangement.small);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
-        legalize::legalize(program, Legal { signed_wraps: false, integer_min_max: true });
-        block
+        legalize::legalize(program, LEGAL);
+        Blocks { shape: block, ..Blocks::default() }
+    }
+
+    /// Whether atomics would be most of the work, so that it pays to run work-items one by one and keep tallies.
+    fn may_tally(&self, program: &Program) -> bool {
+        /// About the operations that fit in the time of an atomic which cores contend for.
+        const ATOMIC: usize = 150;
+        /// The copies lie on the stack of a thread that is not ours.
+        const MOST_TABLES: u32 = 4;
+        (1..=MOST_TABLES).contains(&self.arrangement.tables.count_ones())
+            && self.arrangement.disjoint
+            && !self.kernel.whole_groups
+            && straight_line_cost(program).is_some_and(|cost| cost <= ATOMIC)
     }
 }

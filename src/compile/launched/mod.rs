@@ -18,6 +18,8 @@ use crate::options::{Checks, Fp};
 use crate::passes::guards::Guards;
 use crate::passes::layout::{self, Layout};
 use crate::passes::schedule::Geometry;
+use crate::passes::schedule::cpu::Vectors;
+use crate::passes::tally::{self, Tally};
 use crate::passes::{complex, floats, legalize, report, simplify, tidy, version};
 
 /// All that is known of a launch whose sizes and lengths are at most `longest`.
@@ -65,6 +67,16 @@ pub struct Emission<'a> {
     pub arrangement: Arrangement,
 }
 
+/// How a target's passes have cut up the launch.
+#[derive(Default)]
+struct Blocks {
+    /// The work-items in one, where the code depends on it.
+    shape: Option<[u32; 3]>,
+    /// How many there are, where the kernel shares the launch among them by itself.
+    count: Option<u32>,
+    vectors: Option<Vectors>,
+}
+
 impl Emission<'_> {
     /// `program` has been prepared, and its ranges found.
     pub fn emit(&self, mut program: Program) -> Artifact {
@@ -97,9 +109,9 @@ impl Emission<'_> {
         explanation.layout(geometry, arrangement);
         // A launch that costs nothing stays on one thread.
         let cost = if in_order { Some(0) } else { straight_line_cost(&program) };
-        let (block, vectors) = match target {
+        let Blocks { shape: block, count, vectors } = match target {
             Target::Cpu(cpu) => self.for_cpu(&mut program, geometry, cpu, &mut explanation),
-            _ => (self.for_gpu(&mut program, geometry), None),
+            _ => self.for_gpu(&mut program, geometry, &mut explanation),
         };
         program.each_function_mut(|function| {
             report::exit_by_return(function);
@@ -127,6 +139,7 @@ impl Emission<'_> {
             slots: printed.slots,
             axes: order,
             block,
+            fixed_blocks: count,
             scratch_bytes,
             block_cost: cost.map(|cost| (cost * passes) as u64),
             can_fault,
@@ -152,6 +165,14 @@ impl Emission<'_> {
         program.each_function_mut(|function| guards.place(function));
     }
 
+    /// The kernel has no helpers, and its arguments do not overlap.
+    fn tally(&self, kernel: &mut Function, space: Space) -> Vec<Tally> {
+        let mut tables = arrays_among(kernel, self.arrangement.tables);
+        // Partial sums of floats round differently from any order of single additions.
+        tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
+        tally::redirect(kernel, tables, space)
+    }
+
     fn lay_out(&self, program: &mut Program) {
         let is_unit = |param: usize| self.arrangement.unit_strides[param / 64] >> (param % 64) & 1 == 1;
         let layout = Layout::Strided {
@@ -161,6 +182,15 @@ impl Emission<'_> {
         };
         layout::lay_out(program, &layout, |_| true);
     }
+}
+
+/// The global arrays whose parameters have their bit set.
+fn arrays_among(kernel: &Function, bits: u64) -> Vec<ArrayId> {
+    let chosen = |param: &Param| match (param.holder, param.meaning) {
+        (Holder::Array(array), Meaning::Argument(at @ 0..64)) if bits >> at & 1 == 1 => Some(array),
+        _ => None,
+    };
+    kernel.params.iter().filter_map(chosen).filter(|array| kernel.arrays[array.0].space == Space::Global).collect()
 }
 
 /// The operations in one work-item, if that can be told.

@@ -54,6 +54,7 @@ fn artifact(slots: &[Slot], parameters_and_body: &str) -> Artifact {
         slots: slots.to_vec(),
         axes: [0, 1, 2],
         block: None,
+        fixed_blocks: None,
         scratch_bytes: 0,
         block_cost: None,
         can_fault: true,

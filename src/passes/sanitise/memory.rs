@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{arithmetic, watch};
+use super::{NEXT_ITEM, arithmetic, watch};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{Bool, I64};
 use crate::fault::AccessKind;
@@ -124,7 +124,7 @@ pub fn follow_work_items(kernel: &mut Function, watched: &BTreeSet<ArrayId>, ite
     rewrite(&mut kernel.body, &mut |mut stmt, out| match &mut stmt.kind {
         StmtKind::Barrier => out.extend([perform("barrier", Vec::new()), stmt]),
         StmtKind::Items(items) => {
-            items.insert(0, perform("item", vec![item.clone()]));
+            items.insert(0, StmtKind::Perform(NEXT_ITEM, vec![item.clone()]).into());
             out.extend([stmt, stop_if("region_end", Vec::new())]);
         }
         _ => out.push(stmt),

@@ -61,6 +61,9 @@ fn number_in_launch(axes: &[usize]) -> Expr {
     })
 }
 
+/// Tells the watcher which work-item runs next.
+pub const NEXT_ITEM: Routine = watch("item");
+
 const fn watch(what: &'static str) -> Routine {
     Routine::untyped("watch").variant(what)
 }

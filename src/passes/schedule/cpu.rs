@@ -7,9 +7,9 @@ use crate::abi::Cpu;
 use crate::analysis::effects::Effects;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
-use crate::passes::interior;
 use crate::passes::report::exit_by;
 use crate::passes::simd::{self, Gang};
+use crate::passes::{interior, sanitise};
 
 pub use crate::passes::simd::Vectors;
 
@@ -60,13 +60,13 @@ impl Schedule<'_> {
         let (vectors, gain) = tried.unzip();
         let vectors = vectors.flatten().map(|vectors| self.with_rows(kernel, &inner, vectors));
         let mut choice = Choice { block: [1; 3], vectors, scalars: 1, gain, margins: [0; 3] };
-        match group {
+        kernel.body = match group {
             Some(group) => {
-                kernel.body = self.groups(kernel, body, vectors);
                 choice.block = group.map(|size| size as u32);
+                self.groups(kernel, body, vectors)
             }
             None => self.gangs(kernel, body, &mut choice),
-        }
+        };
         choice
     }
 
@@ -221,7 +221,8 @@ impl Schedule<'_> {
 fn busy_items(items: &[Stmt], id: Query) -> Option<Expr> {
     let (last, before) = items.split_last()?;
     let mut values = Vec::new();
-    for stmt in before {
+    // The sanitiser need not be told of a work-item that does nothing.
+    for stmt in before.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Perform(sanitise::NEXT_ITEM, _))) {
         let StmtKind::Assign(var, value) = &stmt.kind else { return None };
         values.push(value.is_harmless().then_some((*var, value))?);
     }

@@ -5,7 +5,7 @@ use crate::dtype::DType::{self, I32, I64, U32, U64};
 use crate::ir::*;
 use crate::options::Backend;
 
-fn hardware(query: Query, backend: Backend) -> Expr {
+pub(super) fn hardware(query: Query, backend: Backend) -> Expr {
     Expr::new(ExprKind::Query(query), if backend == Backend::Cuda { U32 } else { U64 })
 }
 

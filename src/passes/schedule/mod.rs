@@ -5,6 +5,7 @@ mod gangs;
 pub mod gpu;
 mod jam;
 pub mod serial;
+pub mod stretches;
 
 use crate::dtype::DType::I64;
 use crate::ir::*;
@@ -36,6 +37,10 @@ fn less(a: &Expr, b: &Expr) -> Expr {
 
 fn lesser(a: &Expr, b: &Expr) -> Expr {
     Expr::select(less(b, a), b.clone(), a.clone())
+}
+
+fn greater(a: &Expr, b: &Expr) -> Expr {
+    Expr::select(less(a, b), b.clone(), a.clone())
 }
 
 /// Replaces each query that has an answer. What was known of the query holds for the answer.

@@ -109,12 +109,19 @@ impl Vectorizer<'_> {
             return self.out.push(store.into());
         }
         // In a loop, each store may fill only part of a cache line.
-        let is_streamed = self.loops == 0 && self.streamed.contains(&place.array) && value.ty.size() >= 4;
+        let ty = value.ty;
+        let is_streamed = self.loops == 0 && self.streamed.contains(&place.array) && ty.size() >= 4;
         let names = [if is_streamed { "stream" } else { "store" }, "store_masked", "scatter", "scatter_near"];
-        for copy in 0..self.vectors.copies {
+        // A load waits for any earlier store whose address has the same low bits, so every vector's loads go first.
+        let loads_first = self.vectors.copies > 1 && value.any(&mut |part| matches!(part.kind, ExprKind::Load(_)));
+        let mut values: Vec<_> = (0..self.vectors.copies).map(|copy| self.vector(value, copy)).collect();
+        if loads_first {
+            values.iter_mut().for_each(|value| *value = self.function.save("stored", value.take(), &mut self.out));
+        }
+        for (copy, value) in values.into_iter().enumerate() {
             // A store that is masked is never a load, a blend and a store: another thread may own the other elements.
-            let (routine, mut operands) = self.routine(names, place, value.ty, copy);
-            operands.push(self.vector(value, copy));
+            let (routine, mut operands) = self.routine(names, place, ty, copy);
+            operands.push(value);
             self.out.push(StmtKind::Perform(routine, operands).into());
         }
     }

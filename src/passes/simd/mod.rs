@@ -8,6 +8,7 @@
 
 mod control;
 mod memory;
+mod pairs;
 mod plan;
 mod prefetch;
 mod values;
@@ -59,6 +60,9 @@ pub fn vectorize(function: &mut Function, mut items: Block, gang: &Gang, effects
         out: Block::new(),
     };
     let mut code = vectorizer.gang(&items, gang.active.as_ref());
+    if !gang.is_trial {
+        pairs::join_pairs(function, &mut code);
+    }
     prefetch::prefetch_rows(function, &mut code);
     code
 }

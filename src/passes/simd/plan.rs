@@ -99,6 +99,7 @@ pub fn choose(
         if cpu.isa == Isa::Avx512 && !has(&|stmt| matches!(stmt.kind, StmtKind::While { .. })) { 6 } else { 3 };
     let mut copies = match nodes {
         _ if nodes > LARGE => 1,
+        0..=LONG_CHAIN if !has(&is_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => 4,
         _ if !has(&is_loop) => 1 + usize::from(nodes > LONG_CHAIN),
         0..=200 if held <= may_hold => 4,
         _ => 2,
@@ -120,6 +121,21 @@ fn full_lanes(cpu: Cpu) -> usize {
 
 fn uses_64_bits(block: &[Stmt]) -> bool {
     any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8))
+}
+
+/// Whether it loads whole vectors from one array in three places or more. Some of those loads then look to the processor
+/// like the last vector's store, unless several vectors are loaded before any is stored.
+fn is_stencil(block: &[Stmt]) -> bool {
+    let mut places = Vec::new();
+    each_expr(block, &mut |expr| {
+        if let ExprKind::Routine(Routine { name: "load", .. }, operands) = &expr.kind
+            && let ExprKind::Address(place) = &operands[0].kind
+            && !places.contains(&place)
+        {
+            places.push(place);
+        }
+    });
+    places.iter().any(|place| places.iter().filter(|other| other.array == place.array).count() >= 3)
 }
 
 /// The most vectors that any innermost loop keeps from turn to turn.

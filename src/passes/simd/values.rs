@@ -204,7 +204,7 @@ fn as_instruction([condition, then, otherwise]: &[Expr; 3]) -> Option<(&'static 
     }
 }
 
-fn compare(comparison: Comparison, a: Expr, b: Expr) -> Expr {
+pub fn compare(comparison: Comparison, a: Expr, b: Expr) -> Expr {
     let (name, operands) = match comparison {
         Comparison::Equal => ("eq", [a, b]),
         Comparison::NotEqual => ("ne", [a, b]),

@@ -14,7 +14,7 @@ def sample(o: Array[T], moved: Array[T], x: Array[T], pixels: Array2D[T], picks:
     i = global_id(0)
     a, b, count = x[i], pixels[i, 1], i32(0)
     EDGE
-    a = max(min(a, b), x[picks[i]])
+    a = max(min(a, b), x[picks[i]] + x[picks[i] + 1])
     if a != b:
         moved[picks[i]] = x[i - 1]
         count += 1
