@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The type of a scalar, or of an array's elements.
+/// The type of a scalar, or of an array's elements. Their order serves for sorting: it is not that of promotion, and may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DType {
@@ -78,7 +78,16 @@ impl DType {
         matches!(self, F16 | F32 | F64)
     }
 
-    pub(crate) const fn is_complex(self) -> bool {
+    /// The unsigned integer of its size, unless it is complex.
+    pub(crate) fn as_bits(self) -> DType {
+        if self.is_complex() {
+            self
+        } else {
+            [DType::U8, DType::U16, DType::U32, DType::U64][self.size().ilog2() as usize]
+        }
+    }
+
+    pub(crate) fn is_complex(self) -> bool {
         matches!(self, C64 | C128)
     }
 

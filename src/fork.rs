@@ -29,6 +29,11 @@ impl Process {
         Process(FORKS.load(Relaxed))
     }
 
+    /// Differs from that of every process that this one was forked from.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
     /// False in a forked child, which must then leak what it inherited instead of releasing it.
     #[inline]
     pub fn is_current(self) -> bool {

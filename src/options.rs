@@ -38,3 +38,27 @@ pub enum Checks {
     /// Nothing. Only an `unsafe` launch accepts this.
     Off,
 }
+
+impl Fp {
+    /// Every mode.
+    pub fn all() -> impl Iterator<Item = Fp> {
+        [Fp::Exact, Fp::Fused, Fp::Fast].into_iter()
+    }
+
+    /// As the decorator and the command spell it.
+    pub const fn name(self) -> &'static str {
+        ["exact", "fused", "fast"][self as usize]
+    }
+}
+
+impl Checks {
+    /// Every level.
+    pub fn all() -> impl Iterator<Item = Checks> {
+        [Checks::Bounds, Checks::Full, Checks::Off].into_iter()
+    }
+
+    /// As the decorator and the command spell it.
+    pub const fn name(self) -> &'static str {
+        ["bounds", "full", "off"][self as usize]
+    }
+}

@@ -62,6 +62,17 @@ fn what_a_graph_cannot_do_is_refused() -> pykern::Result<()> {
 }
 
 #[test]
+fn a_recording_that_failed_cannot_run() {
+    let mut kept = None;
+    let recorded = graph(|| {
+        kept = Some(pykern::get_current_graph()?);
+        Kernel::new("?").map(drop)
+    });
+    assert!(matches!(recorded, Err(Error::Compile(_))));
+    assert!(matches!(kept.unwrap().run(1), Err(Error::Graph(_))));
+}
+
+#[test]
 fn a_fault_in_a_fused_launch_names_its_own_kernel_scope_and_line() -> pykern::Result<()> {
     let (saxpy, pick) = (Kernel::new(SAXPY)?, kernel("y, x, at", &["i = global_id(0)", "y[i] += x[at[i]]"]));
     for device in devices() {

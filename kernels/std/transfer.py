@@ -1,4 +1,4 @@
-"""Copies and fills as a graph runs them: as kernels, which can be fused with their neighbours."""
+"""Copies and fills as kernels, which follow any strides and which a graph can fuse with their neighbours."""
 
 from pykern import global_id, kernel
 

@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 use crate::array::Array;
 
 /// In the order of `DTYPES`.
-const FORMATS: [&CStr; 14] = [c"?", c"b", c"h", c"i", c"l", c"B", c"H", c"I", c"L", c"e", c"f", c"d", c"Zf", c"Zd"];
+const FORMATS: [&CStr; pykern::unstable::DTYPES.len()] =
+    [c"?", c"b", c"h", c"i", c"l", c"B", c"H", c"I", c"L", c"e", c"f", c"d", c"Zf", c"Zd"];
 
 /// # Safety
 /// `view` is the one that Python has asked to have filled in.

@@ -102,14 +102,18 @@ impl Function {
 
 /// A sized value becomes one of NumPy's scalars, and any other one of Python's.
 fn scalar(py: Python<'_>, number: Number, ty: ParamType) -> PyResult<Bound<'_, PyAny>> {
-    let plain = match number {
-        Number::Bool(value) => value.into_bound_py_any(py)?,
-        Number::Int(value) => value.into_bound_py_any(py)?,
-        Number::Float(value) => value.into_bound_py_any(py)?,
-        Number::Complex(re, im) => PyComplex::from_doubles(py, re, im).into_any(),
-    };
+    let plain = plain_number(py, number)?;
     match ty {
         ParamType::Sized(dtype) => Numpy::get(py)?.descriptor(py, dtype).bind(py).getattr("type")?.call1((plain,)),
         _ => Ok(plain),
+    }
+}
+
+pub fn plain_number(py: Python<'_>, number: Number) -> PyResult<Bound<'_, PyAny>> {
+    match number {
+        Number::Bool(value) => value.into_bound_py_any(py),
+        Number::Int(value) => value.into_bound_py_any(py),
+        Number::Float(value) => value.into_bound_py_any(py),
+        Number::Complex(re, im) => PyComplex::from_doubles(py, re, im).into_bound_py_any(py),
     }
 }

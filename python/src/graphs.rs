@@ -32,14 +32,16 @@ impl Graph {
 
     /// What was recorded, in order.
     #[getter]
-    fn operations(&self, py: Python) -> Vec<Operation> {
-        py.detach(|| self.0.operations()).into_iter().map(Operation).collect()
+    fn operations(&self, py: Python) -> PyResult<Vec<Operation>> {
+        unstable::check_can_wait(&self.0).or_raise()?;
+        Ok(py.detach(|| self.0.operations()).into_iter().map(Operation).collect())
     }
 
     /// A drawing for Graphviz. A solid edge comes from shared memory and a dashed one from `in_sequence`. A frame
     /// surrounds launches that are fused.
-    fn to_dot(&self, py: Python) -> String {
-        py.detach(|| self.0.to_dot())
+    fn to_dot(&self, py: Python) -> PyResult<String> {
+        unstable::check_can_wait(&self.0).or_raise()?;
+        Ok(py.detach(|| self.0.to_dot()))
     }
 
     fn _close(&self, py: Python, is_whole: bool) -> PyResult<()> {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use pykern::unstable::{self, Number, ParamType};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyComplex;
 
 use crate::error::{OrRaise, carry};
+use crate::function::plain_number;
 use crate::graphs::Operation;
 use crate::numpy::Numpy;
 
@@ -58,13 +57,7 @@ impl Outline {
 }
 
 fn to_object(py: Python, number: Option<Number>) -> PyResult<Py<PyAny>> {
-    match number {
-        None => Ok(py.None()),
-        Some(Number::Bool(value)) => value.into_py_any(py),
-        Some(Number::Int(value)) => value.into_py_any(py),
-        Some(Number::Float(value)) => value.into_py_any(py),
-        Some(Number::Complex(re, im)) => PyComplex::from_doubles(py, re, im).into_py_any(py),
-    }
+    number.map_or_else(|| Ok(py.None()), |number| plain_number(py, number).map(Bound::unbind))
 }
 
 fn describe(py: Python, ty: ParamType) -> PyResult<(&'static str, Py<PyAny>)> {

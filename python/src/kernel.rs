@@ -15,20 +15,27 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Compiled>()
 }
 
-const FP: &[(&str, Fp)] = &[("exact", Fp::Exact), ("fused", Fp::Fused), ("fast", Fp::Fast)];
-const CHECKS: &[(&str, Checks)] = &[("bounds", Checks::Bounds), ("full", Checks::Full), ("off", Checks::Off)];
-
-fn choice<T: Copy>(option: &str, choices: &[(&str, T)], given: Option<&str>) -> PyResult<Option<T>> {
-    let Some(given) = given else { return Ok(None) };
-    choices.iter().find(|(name, _)| *name == given).map(|&(_, choice)| Some(choice)).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
+fn choice<T: Copy>(
+    option: &str,
+    all: impl Iterator<Item = T>,
+    name: fn(T) -> &'static str,
+    given: &str,
+) -> PyResult<T> {
+    let choices = Vec::from_iter(all);
+    choices.iter().copied().find(|&choice| name(choice) == given).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&choice| format!("{:?}", name(choice))).collect();
         PyValueError::new_err(format!("`{option}` is {given:?}, but must be one of {}", names.join(", ")))
     })
 }
 
+fn options(fp: Option<&str>, checks: Option<&str>) -> PyResult<(Option<Fp>, Option<Checks>)> {
+    let fp = fp.map(|given| choice("fp", Fp::all(), Fp::name, given)).transpose()?;
+    Ok((fp, checks.map(|given| choice("checks", Checks::all(), Checks::name, given)).transpose()?))
+}
+
 #[pyfunction]
 fn check_options(fp: Option<&str>, checks: Option<&str>) -> PyResult<()> {
-    choice("fp", FP, fp).and(choice("checks", CHECKS, checks)).map(drop)
+    options(fp, checks).map(drop)
 }
 
 #[pyfunction]
@@ -43,7 +50,8 @@ pub struct Module(pub pykern::Module);
 impl Module {
     #[staticmethod]
     fn of_captured(files: Vec<(String, String)>) -> PyResult<Module> {
-        unstable::captured_module(files).map(Module).or_raise()
+        // SAFETY: whoever writes an `Extern` vouches for its code.
+        unsafe { unstable::captured_module(files) }.map(Module).or_raise()
     }
 
     #[pyo3(signature = (*, fp = None, checks = None, single = false, elementwise = false, types = Vec::new()))]
@@ -56,10 +64,11 @@ impl Module {
         types: Vec<(String, String)>,
     ) -> PyResult<Module> {
         let mut module = self.0.clone().single(single).elementwise(elementwise);
-        if let Some(fp) = choice("fp", FP, fp)? {
+        let (fp, checks) = options(fp, checks)?;
+        if let Some(fp) = fp {
             module = module.fp(fp);
         }
-        if let Some(checks) = choice("checks", CHECKS, checks)? {
+        if let Some(checks) = checks {
             module = module.checks(checks);
         }
         types.iter().try_fold(module, |module, (name, ty)| module.param_type(name, ty)).map(Module).or_raise()

@@ -39,8 +39,8 @@ struct Descriptor {
 const WRITEABLE: c_int = 0x400;
 const MAX_RANK: usize = 3;
 /// In the order of `DTYPES`.
-const NAMES: &str =
-    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128";
+const CODES: [&str; DTYPES.len()] =
+    ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];
 
 pub struct Numpy {
     array: Py<PyType>,
@@ -60,7 +60,7 @@ impl Numpy {
                 let descriptor = descriptor.call1((name,))?;
                 Ok((descriptor.getattr(intern!(py, "type"))?.unbind(), descriptor.unbind()))
             };
-            let types = NAMES.split(' ').map(both).collect::<PyResult<_>>()?;
+            let types = CODES.into_iter().map(both).collect::<PyResult<_>>()?;
             Ok(Numpy { array: numpy.getattr("ndarray")?.cast_into()?.unbind(), descriptor: descriptor.unbind(), types })
         })
     }

@@ -34,12 +34,14 @@ fn wait_for_cuda_stream(py: Python, backend: &Backend, stream: Option<u64>) -> P
 /// `allocator(device, bytes)` gives an address and its owner.
 #[pyfunction]
 fn set_cuda_allocator(allocator: Option<Py<PyAny>>) {
-    unstable::set_cuda_allocator(allocator.map(|allocator| {
+    let allocator = allocator.map(|allocator| {
         Arc::new(move |device, bytes| {
             let given = Python::attach(|py| allocator.bind(py).call1((device, bytes))?.extract::<(u64, Py<PyAny>)>());
             let (address, owner) =
                 given.map_err(|error| format!("the GPU allocator failed on {bytes} bytes: {error}"))?;
             Ok((address, Box::new(owner) as Box<dyn Send + Sync>))
         }) as Arc<_>
-    }));
+    });
+    // SAFETY: that is what `set_gpu_allocator` asks of an allocator.
+    unsafe { unstable::set_cuda_allocator(allocator) };
 }

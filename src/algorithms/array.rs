@@ -143,8 +143,7 @@ impl<'a> Array<'a> {
 
     /// As the unsigned integers that have the same bits, unless it is complex.
     pub fn as_bits(&self) -> Array<'a> {
-        let dtype = if self.dtype().is_complex() { self.dtype() } else { unsigned(self.dtype().size()) };
-        self.laid_out(Layout::existing(dtype, self.shape(), self.layout().strides()))
+        self.laid_out(Layout::existing(self.dtype().as_bits(), self.shape(), self.layout().strides()))
     }
 
     fn laid_out(&self, layout: Layout) -> Array<'a> {
@@ -200,8 +199,4 @@ pub fn join(outer: Axis, inner: Axis) -> Option<Axis> {
         ((1, _), only) | (only, (1, _)) => Some(only),
         _ => (Some(outer.1) == inner.1.checked_mul(inner.0 as isize)).then_some((outer.0 * inner.0, inner.1)),
     }
-}
-
-pub fn unsigned(bytes: usize) -> DType {
-    [DType::U8, DType::U16, DType::U32, DType::U64][bytes.ilog2() as usize]
 }

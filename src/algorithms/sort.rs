@@ -1,6 +1,6 @@
 //! Stable sorts, in NumPy's order: NaNs come last.
 
-use super::array::{Array, axis_of, device_for, unsigned};
+use super::array::{Array, axis_of, device_for};
 use super::lanes;
 use super::op::{Combiner, Op};
 use super::program::{Named, Operands, Step};
@@ -179,7 +179,7 @@ impl Sorting<'_> {
         };
         operands
             .constant("KIND", format_args!("{:?}", kinds.iter().find(|kind| kind.0).map_or("unsigned", |kind| kind.1)))
-            .dtype("U", unsigned(dtype.part().size()))
+            .dtype("U", dtype.part().as_bits())
             .constant("WIDTH", dtype.part().bits())
             .constant("INFINITY_BITS", infinity)
             .flag("HAS_PAYLOAD", self.has_payload);

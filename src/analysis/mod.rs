@@ -9,6 +9,7 @@ pub mod ownership;
 pub mod ranges;
 mod tiles;
 pub mod uniformity;
+pub mod uses;
 
 pub use interval::Interval;
 

@@ -8,7 +8,7 @@ use crate::ir::*;
 /// shows. Helpers have been inlined, no arguments overlap, and the ids fit an `i32`.
 pub fn is_unobservable(program: &mut Program, axes: usize) -> bool {
     let own = effects(program).swap_remove(program.entry.0);
-    let is_whole = program.callees_first().iter().all(|&id| id == program.entry || program.functions[id.0].support);
+    let is_whole = !program.has_helpers();
     let kernel = program.kernel_mut();
     let prints = any_stmt(&kernel.body, &mut |stmt| matches!(stmt.kind, StmtKind::Print(..)));
     let owners = owners(kernel);

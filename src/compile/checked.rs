@@ -11,7 +11,7 @@ use crate::front::Lowered;
 use crate::ir::*;
 use crate::limits;
 use crate::options::Fp;
-use crate::passes::{floats, inline, regions, sanitise, simplify};
+use crate::passes::{floats, ids, inline, regions, sanitise};
 use crate::signature::{Param, ParamType};
 use crate::stack::Deep;
 
@@ -98,7 +98,7 @@ impl Checked {
             uses: OnceLock::new(),
             parts: Vec::new(),
             program: {
-                program.each_function_mut(simplify::join_ids);
+                program.each_function_mut(ids::join_ids);
                 Deep::new(program, height)
             },
         })

@@ -2,6 +2,8 @@
 
 use super::checked::Checked;
 use super::{Report, Settings};
+pub use crate::analysis::uses::ArrayUse;
+use crate::analysis::uses::array_uses;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
 use crate::fault::Fault;
@@ -45,17 +47,6 @@ pub struct Share {
     pub ids: [Run; 3],
     /// By parameter and axis. What is not an array has none.
     pub windows: Vec<Vec<Window>>,
-}
-
-/// What a kernel does with an array.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ArrayUse {
-    /// It loads an element.
-    pub reads: bool,
-    /// It stores one, or updates one atomically.
-    pub writes: bool,
-    /// `sum`, `min` or `max`, if all that it does is update atomically in that way, and it ignores the old values.
-    pub accumulates: Option<&'static str>,
 }
 
 /// A kernel with every helper written out, so that each access is its own.
@@ -216,39 +207,4 @@ fn passed_on(kernel: &Function) -> Option<&Name> {
         found = found.or(arrays.find(|array| array.space == Space::Global));
     });
     found.map(|array| &array.name)
-}
-
-/// By parameter.
-fn array_uses(kernel: &Function) -> Vec<ArrayUse> {
-    let (reads, mut uses) = (kernel.read_counts(), vec![None::<ArrayUse>; kernel.arrays.len()]);
-    let mut note = |place: &Place, new: ArrayUse| {
-        let old = uses[place.array.0].unwrap_or(new);
-        let accumulates = old.accumulates.filter(|_| old.accumulates == new.accumulates);
-        uses[place.array.0] =
-            Some(ArrayUse { reads: old.reads | new.reads, writes: old.writes | new.writes, accumulates });
-    };
-    each_stmt(&kernel.body, &mut |stmt| {
-        stmt.each_node(&mut |expr| {
-            if let ExprKind::Load(place) = &expr.kind {
-                note(place, ArrayUse { reads: true, ..ArrayUse::default() });
-            }
-        });
-        let written = ArrayUse { writes: true, ..ArrayUse::default() };
-        match &stmt.kind {
-            StmtKind::Store(place, _) => note(place, written),
-            StmtKind::Atomic { op, place, result, .. } => {
-                let accumulates = match op {
-                    _ if result.is_some_and(|old| reads[old.0] > 0) => None,
-                    AtomicOp::Add => Some("sum"),
-                    AtomicOp::Min => Some("min"),
-                    AtomicOp::Max => Some("max"),
-                    AtomicOp::Exchange | AtomicOp::CompareExchange => None,
-                };
-                note(place, ArrayUse { accumulates, ..written });
-            }
-            _ => {}
-        }
-    });
-    let of = |param: &Param| if let Holder::Array(array) = param.holder { uses[array.0] } else { None };
-    kernel.params.iter().map(|param| of(param).unwrap_or_default()).collect()
 }

@@ -56,7 +56,7 @@ impl Session<'_> {
         if candidates.is_empty() {
             return Err(first_error.or_else(|| file.first_syntax_error.clone()).unwrap_or_else(|| {
                 Diagnostic::without_place(format!("{} has no kernel", file.source.name))
-                    .help("put `@kernel` above a function, or pick one with `--kernel NAME`")
+                    .help("put `@kernel` above a function, or pick one by its name (`--kernel` in the command)")
             }));
         }
         Ok(candidates.into_iter().map(|(binding, _)| file.bindings[binding].name.clone()).collect())

@@ -166,10 +166,15 @@ impl<'f> Session<'f> {
             };
             match param.ty.or_else(|| given(&param.name)).or(defaulted) {
                 None if is_index => passed.push(Passed::Scalar(Class::count())),
-                None => errors.push(
-                    Diagnostic::new(param.span, format!("the parameter `{}` has no type", param.name))
-                        .help(format!("annotate it, as in `{0}: Array[f32]`, or pass `--type {0}=TYPE`", param.name)),
-                ),
+                None => {
+                    errors
+                        .push(Diagnostic::new(param.span, format!("the parameter `{}` has no type", param.name)).help(
+                        format!(
+                            "annotate it, as in `{0}: Array[f32]`, or give its type (`--type {0}=TYPE` in the command)",
+                            param.name
+                        ),
+                    ))
+                }
                 Some(ty) => {
                     passed.push(Passed::of(ty));
                     params.extend((!is_index).then(|| (param.name.clone(), ty)));

@@ -235,12 +235,10 @@ impl Session<'_> {
     ) -> Result<(), Diagnostic> {
         let value = self.constant(file, before, &keyword.value)?;
         match (keyword.arg.as_deref(), if let Value::Text(text) = &value { &**text } else { "" }) {
-            (Some("fp"), "exact") => signature.fp = Some(Fp::Exact),
-            (Some("fp"), "fused") => signature.fp = Some(Fp::Fused),
-            (Some("fp"), "fast") => signature.fp = Some(Fp::Fast),
-            (Some("checks"), "bounds") => signature.checks = Some(Checks::Bounds),
-            (Some("checks"), "full") => signature.checks = Some(Checks::Full),
-            (Some("checks"), "off") => signature.checks = Some(Checks::Off),
+            (Some("fp"), name) if let Some(fp) = Fp::all().find(|fp| fp.name() == name) => signature.fp = Some(fp),
+            (Some("checks"), name) if let Some(checks) = Checks::all().find(|checks| checks.name() == name) => {
+                signature.checks = Some(checks)
+            }
             _ => {
                 return Err(Diagnostic::new(file.span(keyword), "`@kernel` does not have this option")
                     .help("it takes `fp=\"exact\"`, `\"fused\"` or `\"fast\"`, and `checks=\"bounds\"`, `\"full\"` or `\"off\"`"));

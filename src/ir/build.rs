@@ -40,6 +40,11 @@ impl Stmt {
     }
 }
 
+/// A count or a position, as an `I64`.
+pub fn number(value: usize) -> Expr {
+    Expr::int(value as i128, DType::I64)
+}
+
 impl Literal {
     /// The value as `ty` holds it.
     pub fn converted(self, ty: DType) -> Literal {
@@ -171,6 +176,11 @@ impl Expr {
             }
             kind => Expr::unary(UnaryOp::Not, Expr { kind, ..self }),
         }
+    }
+
+    /// The same condition, which the C compiler is told seldom holds.
+    pub fn rarely(self) -> Expr {
+        Expr::routine(Routine::untyped("rarely"), vec![self], DType::Bool)
     }
 
     /// Whether a number is not zero.

@@ -17,13 +17,16 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use build::keeps_values;
+pub use build::{keeps_values, number};
 pub use expr::{
     Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, Literal, Place, Query, Requirement, Routine, UnaryOp,
 };
 pub use foreign::Foreign;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
-pub use walk::{any_stmt, each_expr, each_expr_mut, each_stmt, each_stmt_mut, rewrite, size};
+pub use walk::{
+    any_stmt, assigned_in, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
+    replace_escaping_jumps, rewrite, size,
+};
 
 use crate::diagnostic::Span;
 use crate::dtype::DType;
@@ -255,6 +258,11 @@ impl Program {
         let mut order = Vec::new();
         visit(self, self.entry, &mut vec![false; self.functions.len()], &mut order);
         order
+    }
+
+    /// Whether the kernel calls any function but those of the support library.
+    pub fn has_helpers(&self) -> bool {
+        self.callees_first().iter().any(|&id| id != self.entry && !self.functions[id.0].support)
     }
 
     /// Applies `change` to each function that the kernel reaches.

@@ -131,6 +131,11 @@ impl Stmt {
         matches!(self.kind, StmtKind::While { .. } | StmtKind::For(_))
     }
 
+    /// Loops of our own making have no span, and end soon.
+    pub fn is_users_loop(&self) -> bool {
+        self.is_loop() && self.span != Span::default()
+    }
+
     pub fn is_jump(&self) -> bool {
         matches!(self.kind, StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) | StmtKind::Leave(_))
     }
@@ -269,4 +274,48 @@ pub fn size(block: &[Stmt]) -> usize {
         stmt.each_node(&mut |_| count += 1);
     });
     count
+}
+
+/// Visits the jumps in `stmt` whose targets are outside it.
+pub fn each_escaping_jump<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(&'a Stmt)) {
+    fn search<'a>(stmt: &'a Stmt, in_loop: bool, labels: &mut Vec<Label>, visit: &mut impl FnMut(&'a Stmt)) {
+        match &stmt.kind {
+            StmtKind::Break | StmtKind::Continue if in_loop => {}
+            StmtKind::Leave(label) if labels.contains(label) => {}
+            _ if stmt.is_jump() => visit(stmt),
+            kind => {
+                let open = labels.len();
+                labels.extend(if let StmtKind::Scope(label, _) = kind { Some(*label) } else { None });
+                stmt.blocks().flatten().for_each(|inner| search(inner, in_loop || stmt.is_loop(), labels, visit));
+                labels.truncate(open);
+            }
+        }
+    }
+    search(stmt, false, &mut Vec::new(), visit);
+}
+
+/// Replaces each jump that leaves `block` by what `replace` pushes for it.
+pub fn replace_escaping_jumps(block: &mut Block, replace: &mut impl FnMut(Stmt, &mut Block)) {
+    fn search(block: &mut Block, in_loop: bool, labels: &mut Vec<Label>, replace: &mut impl FnMut(Stmt, &mut Block)) {
+        for mut stmt in std::mem::take(block) {
+            let stays = match &stmt.kind {
+                StmtKind::Break | StmtKind::Continue => in_loop,
+                StmtKind::Leave(label) => labels.contains(label),
+                _ => !stmt.is_jump(),
+            };
+            let (open, in_loop) = (labels.len(), in_loop || stmt.is_loop());
+            labels.extend(if let StmtKind::Scope(label, _) = stmt.kind { Some(label) } else { None });
+            stmt.blocks_mut().for_each(|inner| search(inner, in_loop, labels, replace));
+            labels.truncate(open);
+            if stays { block.push(stmt) } else { replace(stmt, block) }
+        }
+    }
+    search(block, false, &mut Vec::new(), replace);
+}
+
+/// The variables that the block assigns, perhaps more than once each.
+pub fn assigned_in(block: &[Stmt]) -> Vec<VarId> {
+    let mut assigned = Vec::new();
+    each_stmt(block, &mut |stmt| assigned.extend_from_slice(stmt.assigned()));
+    assigned
 }

@@ -4,7 +4,7 @@
 //! the first work-item choose for all between paths that end at different places. No optimiser can split a path at a
 //! barrier, so one at each meeting point keeps the shape that it handles. Every work-item must run to the kernel's end.
 
-use super::{isolate, regions};
+use super::isolate;
 use crate::ir::*;
 
 pub fn converge(kernel: &mut Function) {
@@ -53,7 +53,7 @@ fn close_turns(function: &mut Function) {
         let holds_barrier = stmt.is_loop() && encloses_barrier(&stmt);
         for turn in stmt.blocks_mut().filter(|_| holds_barrier) {
             let mut end = None;
-            regions::replace_escaping_jumps(turn, &mut |jump, out| match jump.kind {
+            replace_escaping_jumps(turn, &mut |jump, out| match jump.kind {
                 StmtKind::Continue => {
                     out.push(StmtKind::Leave(*end.get_or_insert_with(|| function.add_label())).into())
                 }

@@ -15,8 +15,8 @@ const LARGEST: usize = 1500;
 
 /// `program` is `unannotated` with its ranges found. Gives the margin along each axis, which is 0 if nothing is gained.
 pub fn add(program: &mut Program, unannotated: &Program, bounds: &Bounds) -> [u8; 3] {
-    let has_helpers = program.callees_first().iter().any(|&id| id != program.entry && !program.functions[id.0].support);
-    let everywhere = if has_helpers || size(&program.kernel().body) > LARGEST { 0 } else { doubts(program.kernel()) };
+    let everywhere =
+        if program.has_helpers() || size(&program.kernel().body) > LARGEST { 0 } else { doubts(program.kernel()) };
     let within = |margin: u8| {
         let margins = bounds.global_size.map(|size| (size.low / 4).min(margin.into()) as u8);
         let mut narrowed = unannotated.clone();

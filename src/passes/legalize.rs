@@ -3,7 +3,7 @@
 //! Afterwards integer arithmetic has 32 or 64 bits, every operator means what it does in C, and complex numbers are only
 //! built, taken apart and copied.
 
-use super::{simplify, storage};
+use super::{loops, storage};
 use crate::dtype::DType::{self, Bool, I32, U16, U32, U64};
 use crate::front::Support;
 use crate::ir::BinaryOp::*;
@@ -46,7 +46,7 @@ pub fn legalize_loops(program: &mut Program) {
     let mut library = Library::new(program);
     for id in library.program.callees_first() {
         let mut function = std::mem::take(&mut library.program.functions[id.0]);
-        simplify::count_turns(&mut function, |bounds| library.call("range_length", bounds));
+        loops::count_turns(&mut function, |bounds| library.call("range_length", bounds));
         library.program.functions[id.0] = function;
     }
 }

@@ -14,43 +14,6 @@ pub fn has_barrier(stmt: &Stmt) -> bool {
     stmt.any(&mut |stmt| matches!(stmt.kind, StmtKind::Barrier))
 }
 
-/// Visits the jumps in `stmt` whose targets are outside it.
-pub fn each_escaping_jump<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(&'a Stmt)) {
-    fn search<'a>(stmt: &'a Stmt, in_loop: bool, labels: &mut Vec<Label>, visit: &mut impl FnMut(&'a Stmt)) {
-        match &stmt.kind {
-            StmtKind::Break | StmtKind::Continue if in_loop => {}
-            StmtKind::Leave(label) if labels.contains(label) => {}
-            _ if stmt.is_jump() => visit(stmt),
-            kind => {
-                let open = labels.len();
-                labels.extend(if let StmtKind::Scope(label, _) = kind { Some(*label) } else { None });
-                stmt.blocks().flatten().for_each(|inner| search(inner, in_loop || stmt.is_loop(), labels, visit));
-                labels.truncate(open);
-            }
-        }
-    }
-    search(stmt, false, &mut Vec::new(), visit);
-}
-
-/// Replaces each jump that leaves `block` by what `replace` pushes for it.
-pub fn replace_escaping_jumps(block: &mut Block, replace: &mut impl FnMut(Stmt, &mut Block)) {
-    fn search(block: &mut Block, in_loop: bool, labels: &mut Vec<Label>, replace: &mut impl FnMut(Stmt, &mut Block)) {
-        for mut stmt in std::mem::take(block) {
-            let stays = match &stmt.kind {
-                StmtKind::Break | StmtKind::Continue => in_loop,
-                StmtKind::Leave(label) => labels.contains(label),
-                _ => !stmt.is_jump(),
-            };
-            let (open, in_loop) = (labels.len(), in_loop || stmt.is_loop());
-            labels.extend(if let StmtKind::Scope(label, _) = stmt.kind { Some(label) } else { None });
-            stmt.blocks_mut().for_each(|inner| search(inner, in_loop, labels, replace));
-            labels.truncate(open);
-            if stays { block.push(stmt) } else { replace(stmt, block) }
-        }
-    }
-    search(block, false, &mut Vec::new(), replace);
-}
-
 /// Where a branch ends in a jump that some work-items take earlier, has them wait and take it together.
 pub fn gather_jumps(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);

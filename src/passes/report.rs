@@ -37,7 +37,7 @@ pub fn mark_rare_branches(function: &mut Function) {
             && otherwise.is_empty()
             && ends_in_check(then)
         {
-            *condition = Expr::routine(Routine::untyped("rarely"), vec![condition.take()], Bool);
+            *condition = condition.take().rarely();
         }
     });
 }
@@ -51,14 +51,12 @@ pub fn poll_in_loops(function: &mut Function) {
     each_stmt_mut(&mut function.body, &mut |stmt| {
         let is_brief = match &stmt.kind {
             StmtKind::For(range) => {
-                let is_long = |inner: &Stmt| inner.is_loop() && inner.span != Default::default();
-                range.short && !any_stmt(&range.body, &mut { is_long })
+                range.short && !any_stmt(&range.body, &mut Stmt::is_users_loop)
                     || fixed_turns(stmt).is_some_and(|turns| turns < 1 << 16)
             }
-            _ => !stmt.is_loop(),
+            _ => false,
         };
-        // Loops of our own making have no span, and end soon.
-        if !is_brief && stmt.span != Default::default() && stmt.span.file != 0 {
+        if stmt.is_users_loop() && !is_brief && stmt.span.file != 0 {
             stmt.blocks_mut().for_each(|body| body.insert(0, poll.clone()));
         }
     });

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::loops::expand_clears;
 use super::regions::Numbering;
-use super::simplify::expand_clears;
 use crate::analysis::liveness::Liveness;
 use crate::dtype::DType;
 use crate::ir::*;

@@ -65,8 +65,8 @@ impl Reach {
 }
 
 fn remove_checks(range: &mut For, may_test: impl Fn(&Expr) -> bool) -> Vec<Reach> {
-    let (counter, mut changing, mut reaches) = (range.counter, vec![range.counter], Vec::new());
-    each_stmt(&range.body, &mut |stmt| changing.extend(stmt.assigned()));
+    let (counter, mut changing, mut reaches) = (range.counter, assigned_in(&range.body), Vec::new());
+    changing.push(counter);
     let is_fixed = |expr: &Expr| {
         let changes = &mut |part: &Expr| part.as_var().is_some_and(|var| changing.contains(&var));
         expr.is_harmless() && !expr.any(changes) && may_test(expr)

@@ -65,8 +65,11 @@ pub fn infer_types(kernel: &str, params: &[Declared], args: &[Arg], types: &mut 
             (Value::Omitted, None) => {
                 let problem = format!("kernel `{kernel}` was given no argument for parameter `{}`", param.name);
                 let may_be_index = at == 0 && param.ty.is_none_or(|ty| ty.rank() == 0 && ty.dtype().is_integer());
-                let help =
-                    if may_be_index { "\n  = help: if it is the work-item's index, pass `--elementwise`" } else { "" };
+                let help = if may_be_index {
+                    "\n  = help: if it is the work-item's index, make the kernel elementwise (`--elementwise` in the command)"
+                } else {
+                    ""
+                };
                 return Err(wrong_count(problem + help, params));
             }
             _ if param.ty.is_some() => continue,

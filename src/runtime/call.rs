@@ -163,8 +163,12 @@ impl Buffers {
 }
 
 /// What [`Function::call`](crate::Function::call) can give: an [`Element`], a tuple of up to six, or `()`.
-pub trait Returns: Sized {
-    #[doc(hidden)]
+pub trait Returns: FromReturned {}
+
+impl<T: FromReturned> Returns for T {}
+
+/// No other crate can name it, which seals [`Returns`].
+pub trait FromReturned: Sized {
     fn convert(function: &str, returned: &Returned) -> Result<Self>;
 }
 
@@ -178,13 +182,13 @@ fn value<T: Element>(function: &str, number: Number) -> Result<T> {
     scalar::convert(number, T::DTYPE).map(element::from_number).map_err(misfit)
 }
 
-impl Returns for () {
+impl FromReturned for () {
     fn convert(_: &str, _: &Returned) -> Result<()> {
         Ok(())
     }
 }
 
-impl<T: Element> Returns for T {
+impl<T: Element> FromReturned for T {
     fn convert(function: &str, returned: &Returned) -> Result<T> {
         let [only] = values(function, returned)?;
         value(function, only)
@@ -193,7 +197,7 @@ impl<T: Element> Returns for T {
 
 macro_rules! tuples {
     ($(($($ty:ident $number:ident),+))*) => {$(
-        impl<$($ty: Element),+> Returns for ($($ty,)+) {
+        impl<$($ty: Element),+> FromReturned for ($($ty,)+) {
             fn convert(function: &str, returned: &Returned) -> Result<Self> {
                 let [$($number),+] = values(function, returned)?;
                 Ok(($(value::<$ty>(function, $number)?,)+))

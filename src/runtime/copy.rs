@@ -10,10 +10,11 @@ use super::bind::{Bound, overlap};
 use super::host::View;
 use super::kernel::Kernel;
 use super::layout::Layout;
+use super::module::Module;
 use super::storage::Storage;
 use super::watch::{self, scope};
-use crate::dtype::DType;
 use crate::error::{Result, error};
+use crate::fork::undisturbed;
 use crate::options::Checks;
 
 /// Moving this many needless bytes costs less than a launch that would avoid them.
@@ -192,7 +193,7 @@ unsafe fn copy_on_device(to: &Storage, from: &Storage) -> Result<()> {
             let (to, from) = (as_bits(to), as_bits(from));
             let args = [Arg::on_device(&to, true), Arg::on_device(&from, false)];
             // SAFETY: the launch has the shape of both arrays.
-            unsafe { strided_copy()?.on(&to.device).run(&args, Checks::Off, None) }?;
+            unsafe { transfer_kernel("copy", 3)?.on(&to.device).run(&args, Checks::Off, None) }?;
         }
     }
     to.mark_copied_from(from);
@@ -201,22 +202,14 @@ unsafe fn copy_on_device(to: &Storage, from: &Storage) -> Result<()> {
 
 /// With three axes, and as integers where there are some of that size, so that few kernels serve and no NaN changes.
 fn as_bits(storage: &Storage) -> Storage {
-    let dtype = match storage.layout.dtype {
-        complex if complex.is_complex() => complex,
-        real => [DType::U8, DType::U16, DType::U32, DType::U64][real.size().ilog2() as usize],
-    };
-    Storage { layout: storage.layout.with_three_axes(dtype), ..storage.clone() }
+    Storage { layout: storage.layout.with_three_axes(storage.layout.dtype.as_bits()), ..storage.clone() }
 }
 
-fn strided_copy() -> Result<&'static Kernel> {
-    const SOURCE: &str = "
-@kernel
-def copy(to, source):
-    i, j, k = global_id(0), global_id(1), global_id(2)
-    to[i, j, k] = source[i, j, k]
-";
-    static KERNEL: OnceLock<Result<Kernel>> = OnceLock::new();
-    KERNEL.get_or_init(|| Kernel::new(SOURCE)).as_ref().map_err(Clone::clone)
+/// `name` is "copy" or "fill".
+pub(super) fn transfer_kernel(name: &str, rank: usize) -> Result<Kernel> {
+    static KERNELS: [OnceLock<Result<Kernel>>; 6] = [const { OnceLock::new() }; 6];
+    let parse = || Module::new(include_str!("../../kernels/std/transfer.py"))?.kernel(&format!("{name}_{rank}d"));
+    undisturbed(|| KERNELS[2 * (rank - 1) + usize::from(name == "fill")].get_or_init(parse)).clone()
 }
 
 /// Host memory for the span of a layout.

@@ -97,7 +97,10 @@ impl Imports for Captured {
 }
 
 /// The module of the first of these names and texts, which import each other as `_captured_0` and so on.
-pub fn captured_module(files: Vec<(String, String)>) -> crate::Result<Module> {
+///
+/// # Safety
+/// The C in any file whose name starts with `<extern ` is safe to run.
+pub unsafe fn captured_module(files: Vec<(String, String)>) -> crate::Result<Module> {
     let files = Captured(files);
     let first = files.file(0).unwrap_or(SourceFile { name: String::new(), bytes: Vec::new() });
     Module::parse(first, Some(Box::new(files)))

@@ -144,7 +144,7 @@ impl Module {
             [name] => self.kernel(name),
             names => Err(error!(
                 Compile,
-                "{} has {} kernels: {}\n  = help: pick one, with `--kernel` or `Module::kernel`",
+                "{} has {} kernels: {}\n  = help: pick one by its name (`--kernel` in the command)",
                 self.name,
                 names.len(),
                 names.join(", ")

@@ -128,11 +128,14 @@ impl Queue {
             launch.tag = state.tag(job, operation);
         }
         submit(&launch)?;
-        if wait {
-            print_log(job.kernel, &self.settle(&mut state)?);
-            state.report(this_thread())?;
+        if !wait {
+            return Ok(());
         }
-        Ok(())
+        let (finished, outcome) = (self.settle(&mut state)?, state.report(this_thread()));
+        // The printer may be the user's code, and use this device.
+        drop(state);
+        print_log(job.kernel, &finished);
+        outcome
     }
 
     /// # Safety

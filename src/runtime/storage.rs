@@ -52,17 +52,23 @@ impl Drop for Memory {
 impl Storage {
     /// New memory of unspecified contents, for a layout with no negative stride.
     pub fn unset(device: &Device, layout: Layout) -> Result<Storage> {
-        let buffer = (layout.len() > 0).then(|| device.driver().allocate(layout.span().len())).transpose()?;
+        // What would fill it may be recorded and never run.
+        Storage::allocate(device, layout, watch::is_recording())
+    }
+
+    fn allocate(device: &Device, layout: Layout, zeroed: bool) -> Result<Storage> {
+        let bytes = layout.span().len();
+        let buffer = (layout.len() > 0).then(|| device.driver().allocate(bytes)).transpose()?;
+        if let Some(buffer) = buffer.as_deref().filter(|_| zeroed) {
+            // SAFETY: the buffer is new, and has this size.
+            unsafe { device.driver().zero(buffer, bytes) }?;
+        }
         Ok(Storage::spanning(device, layout, buffer, false))
     }
 
     #[track_caller]
     pub fn zeros(device: &Device, layout: Layout) -> Result<Storage> {
-        let storage = Storage::unset(device, layout)?;
-        if let Some(memory) = &storage.memory {
-            // SAFETY: the buffer is new, and has this size.
-            unsafe { device.driver().zero(&*memory.buffer, memory.bytes) }?;
-        }
+        let storage = Storage::allocate(device, layout, true)?;
         if watch::scope::any_open() {
             watch::zeroed(&storage, std::panic::Location::caller())?;
         }

@@ -344,3 +344,10 @@ def test_an_interpreted_launch_takes_new_scalars_and_names_itself():
     with pytest.raises(pk.KernelFault, match=r"in step/saxpy\(y=f32\[8\].*\n.*launched at .*test_graphs.py"):
         with pk.name_scope("step"):
             saxpy(y, x[:4], 1.0, backend="python")
+
+
+def test_an_array_whose_copy_is_only_recorded_holds_zeros(backend):
+    pk.asarray(ramp(500) + 1).numpy()
+    with pk.graph():
+        x = pk.asarray(ramp(500))
+    assert not x.numpy().any()

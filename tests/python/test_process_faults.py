@@ -231,3 +231,74 @@ def test_a_kernel_is_refused_before_the_process_runs_out_of_mappings(script):
         kernels[-1](y, 0)
         assert y[0] == len(kernels) > 100
     """)
+
+
+@on("c")
+def test_a_running_graph_refuses_its_own_signal_handler_and_a_forked_child(script):
+    script("""
+        y = pk.zeros(4, pk.i64)
+        with pk.graph() as g:
+            adding(1)(y, 0)
+
+        def meddle(*_):
+            for work in (g.run, g.to_dot, lambda: g.operations, lambda: g.set(at=0)):
+                refused(pk.GraphError, "inside its own run", work)
+            other = threading.Thread(target=in_child, args=[try_in_child])
+            other.start()
+            other.join()
+            raise TimeoutError("done")
+
+        def try_in_child():
+            refused(pk.GraphError, "forked", g.run)
+            os.write(writer, b"refused")
+            os._exit(0)
+
+        reader, writer = os.pipe()
+        signal.signal(signal.SIGALRM, meddle)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        refused(TimeoutError, "done", lambda: g.run(10**15))
+        os.close(writer)
+        assert os.read(reader, 9) == b"refused"
+        g.run()
+    """)
+
+
+@on("c", "opencl")
+def test_ctrl_c_during_a_print_is_raised_and_the_stream_may_use_the_device(script):
+    script("""
+        class Interrupted:
+            def write(self, text):
+                pk.synchronize()
+                raise KeyboardInterrupt
+
+        talk = pk.Kernel("@kernel\\ndef talk(y: Array[i64]):\\n    print(y[0])")
+        sys.stdout = Interrupted()
+        refused(KeyboardInterrupt, "", lambda: (talk(np.zeros(1, int)), time.sleep(0.01)))
+        sys.stdout = sys.__stdout__
+    """)
+
+
+@on("c-vector", "c-portable")
+def test_neighbouring_gathers_stay_off_the_unreadable_page_before_their_array(script):
+    script("""
+        import ctypes, mmap
+
+        @pk.kernel
+        def sample(o: pk.Array[pk.f32], table: pk.Array[pk.f32], picks: pk.Array[pk.i32]):
+            i = pk.global_id(0)
+            k = picks[i] & 15
+            a = table[k]
+            b = table[k + 1] * a + table[k]
+            if picks[i] == 0:
+                k -= 1
+            o[i] = b + table[k + 1]
+
+        pages = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE), np.float32).reshape(2, -1)
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data), mmap.PAGESIZE, 0) == 0
+        table = pages[1, :17]
+        table[:] = np.arange(len(table))
+        picks = np.arange(256, dtype=np.int32) % 16
+        o = np.zeros(len(picks), np.float32)
+        sample(o, table, picks)
+        assert (o == table[picks + 1] * table[picks] + table[picks] + table[picks + (picks != 0)]).all()
+    """)

@@ -159,8 +159,7 @@ impl Analysis<'_> {
     }
 
     fn assigned_in(&self, stmt: &Stmt) -> Vec<Carried> {
-        let mut vars = Vec::new();
-        stmt.blocks().for_each(|body| each_stmt(body, &mut |inner| vars.extend(inner.assigned())));
+        let mut vars: Vec<_> = stmt.blocks().flat_map(|body| assigned_in(body)).collect();
         vars.retain(|var: &VarId| self.types[var.0].limits().is_some());
         vars.sort_unstable();
         vars.dedup();

@@ -1,7 +1,5 @@
 //! The passes for C.
 
-use std::collections::BTreeSet;
-
 use super::{Blocks, Emission, arrays_among};
 use crate::abi::{Cpu, Isa, VectorMath};
 use crate::analysis::effects::{Effects, effects};
@@ -17,8 +15,6 @@ use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy};
 
 /// Larger kernels take the C compiler too long in vector form.
 const LARGEST_IN_LANES: usize = 8000;
-/// The bytes of fixed arrays that a CPU kernel keeps on its stack.
-const STACK: usize = 32 << 10;
 
 impl Emission<'_> {
     pub(super) fn for_cpu(
@@ -33,7 +29,7 @@ impl Emission<'_> {
             cpu.vector_math = VectorMath::None;
         }
         let local_size = self.arrangement.local_size;
-        let is_whole = program.callees_first().iter().all(|&id| id == program.entry || program.functions[id.0].support);
+        let is_whole = !program.has_helpers();
         let numbering = Numbering {
             axes: geometry.named().into(),
             sizes: local_size.map(|size| Expr::int(size.into(), DType::I64)),
@@ -73,6 +69,8 @@ impl Emission<'_> {
             tidy::flatten_scopes(program.kernel_mut());
             complex::split_values(program.kernel_mut());
             tidy::drop_unused(program.kernel_mut());
+        } else {
+            tidy::flatten_scopes(program.kernel_mut());
         }
 
         let known = effects(program);
@@ -108,24 +106,4 @@ impl Emission<'_> {
         arrays.truncate(MOST);
         arrays
     }
-}
-
-/// Makes parameters of the fixed arrays that the stack has no room for. Gives the bytes that they take.
-pub fn move_to_scratch(kernel: &mut Function, sanitised: bool) -> usize {
-    // The sanitiser knows an array by its address, so that must never change.
-    let stack = if sanitised { 0 } else { STACK };
-    let mut used = BTreeSet::new();
-    each_stmt(&kernel.body, &mut |stmt| stmt.each_mention(&mut |holder| _ = used.insert(holder)));
-    let (mut on_stack, mut in_scratch) = (0, kernel.scratch_bytes());
-    for holder in used {
-        let (Holder::Array(array), false) = (holder, kernel.is_param(holder)) else { continue };
-        let bytes = kernel.arrays[array.0].fixed_bytes().next_multiple_of(64);
-        if on_stack + bytes <= stack {
-            on_stack += bytes;
-        } else {
-            kernel.params.push(Param { holder, meaning: Meaning::Scratch(in_scratch) });
-            in_scratch += bytes;
-        }
-    }
-    in_scratch
 }

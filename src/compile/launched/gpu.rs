@@ -56,6 +56,7 @@ impl Emission<'_> {
         (1..=MOST_TABLES).contains(&self.arrangement.tables.count_ones())
             && self.arrangement.disjoint
             && !self.kernel.whole_groups
+            && !program.has_helpers()
             && straight_line_cost(program).is_some_and(|cost| cost <= ATOMIC)
     }
 }

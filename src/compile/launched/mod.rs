@@ -11,7 +11,6 @@ use crate::analysis::effects::effects;
 use crate::analysis::ranges::Bounds;
 use crate::analysis::{Interval, lanes, order};
 use crate::codegen::{self, Launched};
-use crate::diagnostic::Span;
 use crate::ir::*;
 use crate::limits;
 use crate::options::{Checks, Fp};
@@ -20,7 +19,7 @@ use crate::passes::layout::{self, Layout};
 use crate::passes::schedule::Geometry;
 use crate::passes::schedule::cpu::Vectors;
 use crate::passes::tally::{self, Tally};
-use crate::passes::{complex, floats, legalize, report, simplify, tidy, version};
+use crate::passes::{complex, floats, legalize, promote, report, scratch, simplify, tidy, version};
 
 /// All that is known of a launch whose sizes and lengths are at most `longest`.
 pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
@@ -53,7 +52,7 @@ pub fn prepare(kernel: &Checked, target: Target, checks: Checks) -> Program {
         if checks == Checks::Off {
             simplify::drop_checks(function);
         }
-        simplify::promote_arrays(function);
+        promote::promote_arrays(function);
         tidy::flatten_scopes(function);
         tidy::drop_unused(function);
         tidy::coalesce(function);
@@ -121,7 +120,7 @@ impl Emission<'_> {
         });
         layout::pass_implicitly(program.kernel_mut(), |_| true);
         let scratch_bytes = if matches!(target, Target::Cpu(_)) {
-            cpu::move_to_scratch(program.kernel_mut(), kernel.sanitised)
+            scratch::move_to_scratch(program.kernel_mut(), kernel.sanitised)
         } else {
             0
         };
@@ -199,6 +198,6 @@ fn straight_line_cost(program: &Program) -> Option<usize> {
     let kernel = program.kernel();
     let mut cost = size(&kernel.body);
     each_expr(&kernel.body, &mut |expr| cost += if matches!(expr.kind, ExprKind::Math(..)) { CALL } else { 0 });
-    let loops = any_stmt(&kernel.body, &mut |stmt| stmt.is_loop() && stmt.span != Span::default());
+    let loops = any_stmt(&kernel.body, &mut Stmt::is_users_loop);
     (!loops && program.callees_first().len() == 1).then_some(cost)
 }

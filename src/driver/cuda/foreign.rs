@@ -14,7 +14,10 @@ pub type Allocator = dyn Fn(usize, usize) -> std::result::Result<(u64, Box<dyn S
 static ALLOCATOR: RwLock<Option<Arc<Allocator>>> = RwLock::new(None);
 
 /// Sets where CUDA's memory comes from. `None` is our own pool.
-pub fn set_allocator(allocator: Option<Arc<Allocator>>) {
+///
+/// # Safety
+/// Each block that it gives has the size that was asked for, and nothing else uses it while its owner lives.
+pub unsafe fn set_allocator(allocator: Option<Arc<Allocator>>) {
     // The old one is dropped once the lock is free.
     let _old = std::mem::replace(&mut *ALLOCATOR.write().unwrap_or_else(PoisonError::into_inner), allocator);
 }

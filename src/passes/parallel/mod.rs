@@ -12,7 +12,7 @@ mod updates;
 use rustc_hash::FxHashSet;
 
 use self::sharing::Survey;
-use super::{inline, simplify, tidy};
+use super::{inline, loops, tidy};
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
 use crate::analysis::effects::effects;
 use crate::diagnostic::{Diagnostic, Span};
@@ -169,7 +169,7 @@ impl Serial {
 
     /// Moves to buffers the private arrays that must outlast a launch.
     fn share_private_arrays(&mut self, body: &mut Block, arrays: &[ArrayId]) {
-        simplify::expand_clears(&mut self.function, body, |array| arrays.contains(&array));
+        loops::expand_clears(&mut self.function, body, |array| arrays.contains(&array));
         for &array in arrays {
             let extent = |axis| self.function.extent(array, axis).as_int().expect("a private array is fixed") as usize;
             let shape = (0..self.function.arrays[array.0].shape.len()).map(extent).collect();

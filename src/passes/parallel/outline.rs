@@ -11,7 +11,6 @@ use crate::abi::function::{Input, MOST_SHARERS, Word};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{self, I64};
 use crate::ir::*;
-use crate::passes::regions::replace_escaping_jumps;
 
 pub struct Outlined {
     pub kernel: Function,

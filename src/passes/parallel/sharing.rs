@@ -7,7 +7,6 @@ use crate::analysis::effects::Effects;
 use crate::analysis::liveness::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
-use crate::passes::regions::each_escaping_jump;
 
 pub struct Survey {
     /// For each `prange` in order, but for those inside one that is shared out. `None` leaves it a plain loop.
@@ -107,8 +106,7 @@ impl<P: Fn(&Stmt) -> bool> Surveyor<'_, P> {
         let turn = [StmtKind::While { condition: Expr::bool(true), body: turn }.into()];
         let within = Liveness::of(&turn);
         let (exposed, around) = (&within.around(&turn[0]).inside, self.liveness.around(stmt));
-        let mut assigned = BTreeSet::new();
-        each_stmt(&range.body, &mut |stmt| assigned.extend(stmt.assigned().iter().copied()));
+        let assigned = BTreeSet::from_iter(assigned_in(&range.body));
 
         let mut sharing = Sharing { live: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
         for var in (0..kernel.vars.len()).map(VarId).filter(|&var| var != range.counter) {

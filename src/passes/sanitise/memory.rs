@@ -104,10 +104,6 @@ fn share_indices(function: &mut Function, place: &mut Place, out: &mut Block) {
     place.indices.iter_mut().for_each(|index| *index = function.share("index", index.take(), out));
 }
 
-fn number(value: usize) -> Expr {
-    Expr::int(value as i128, I64)
-}
-
 fn stop_if(what: &'static str, operands: Vec<Expr>) -> Stmt {
     Stmt::when(Expr::routine(watch(what), operands, Bool), vec![StmtKind::Stop.into()])
 }

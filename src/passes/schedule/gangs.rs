@@ -10,10 +10,6 @@ use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
 use crate::passes::interior;
 
-fn number(value: usize) -> Expr {
-    Expr::int(value as i128, I64)
-}
-
 /// The part of the launch that one call of the kernel runs.
 struct Stretch {
     /// Along the lanes.

@@ -6,7 +6,6 @@ use super::answer;
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
-use crate::passes::regions::each_escaping_jump;
 
 /// Past this many nodes, the copies would not fit the registers.
 const LARGEST: usize = 300;

@@ -3,12 +3,11 @@
 //! Each construct in which lanes part opens a level, with a mask of the lanes that are in it. A jump that only some
 //! lanes take removes them from every level up to its target, and a level that is left with none is left at once.
 
-use super::values::{blend, both, either, opposite};
-use super::{Vectorizer, call, lane_type, offset, splat, wide};
+use super::values::{any, blend, both, either, opposite};
+use super::{Vectorizer, call, lane_type, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
-use crate::passes::regions::each_escaping_jump;
 
 /// A branch of at most this many harmless nodes runs without asking whether any lane is in it.
 const CHEAP: usize = 40;
@@ -29,7 +28,7 @@ impl Vectorizer<'_> {
                 let masks = this.new_masks("active", |_, copy| {
                     wide(Expr::routine(
                         Routine::untyped("first_lanes"),
-                        vec![count.clone().minus(offset(copy * lanes))],
+                        vec![count.clone().minus(number(copy * lanes))],
                         Bool,
                     ))
                 });
@@ -74,8 +73,7 @@ impl Vectorizer<'_> {
     }
 
     fn any(&self, masks: &[VarId]) -> Expr {
-        let all = masks.iter().map(|&mask| self.function.read(mask)).reduce(either);
-        Expr::routine(Routine::untyped("any"), all.into_iter().collect(), Bool)
+        any(masks.iter().map(|&mask| self.function.read(mask)).reduce(either).expect("a gang has a vector"))
     }
 
     fn level(&mut self, masks: Vec<VarId>, target_of: Option<StmtKind>, work: impl FnOnce(&mut Self)) {
@@ -129,7 +127,7 @@ impl Vectorizer<'_> {
                 let holds = Expr::routine(Routine::untyped("all"), lanes.into_iter().collect(), Bool);
                 let unmasked = self.capture(|this| this.block(then, true));
                 let masked = self.capture(|this| this.branch(condition, then, otherwise));
-                let condition = Expr::routine(Routine::untyped("rarely"), vec![holds.negated()], Bool);
+                let condition = holds.negated().rarely();
                 self.out.push(StmtKind::If { condition, then: masked, otherwise: unmasked }.into());
             }
             StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
@@ -222,7 +220,7 @@ impl Vectorizer<'_> {
             return None;
         };
         let cannot_wrap = pair[0].ty.is_signed() && (pair[0].ty.size() < 8 || pair[0].facts.fits_i32);
-        let last = self.base(&pair[0]).plus(offset(stride as usize * (self.vectors.width() - 1)));
+        let last = self.base(&pair[0]).plus(number(stride as usize * (self.vectors.width() - 1)));
         cannot_wrap.then(|| Expr::compare(*comparison, last, self.scalar(&pair[1]).to(I64)))
     }
 
@@ -321,12 +319,10 @@ impl Vectorizer<'_> {
         for copy in 0..self.vectors.copies {
             let mask = self.mask(copy);
             let first = |mask: &Expr| Expr::routine(Routine::untyped("first_lane"), vec![mask.clone()], I64);
-            let (lane, mut one) = (mask.as_ref().map_or(offset(0), first), fault.clone());
+            let (lane, mut one) = (mask.as_ref().map_or(number(0), first), fault.clone());
             one.each_operand_mut(&mut |operand| *operand = self.in_lane(operand, copy, &lane));
             match mask.filter(|_| copy + 1 < self.vectors.copies) {
-                Some(mask) => {
-                    self.out.push(Stmt::when(Expr::routine(Routine::untyped("any"), vec![mask], Bool), vec![one]))
-                }
+                Some(mask) => self.out.push(Stmt::when(any(mask), vec![one])),
                 None => return self.out.push(one),
             }
         }
@@ -351,7 +347,7 @@ impl Vectorizer<'_> {
             if let Some(mask) = self.mask(copy) {
                 body = vec![Stmt::when(Expr::routine(Routine::of("lane", Bool), vec![mask, lane], Bool), body)];
             }
-            self.out.push(Stmt::count(counter, offset(0), offset(self.vectors.lanes), 1, body));
+            self.out.push(Stmt::count(counter, number(0), number(self.vectors.lanes), 1, body));
         }
     }
 }

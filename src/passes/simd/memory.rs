@@ -1,7 +1,7 @@
 //! Loads and stores: of one element, of neighbouring ones, or gathered and scattered.
 
 use super::values::{convert, ramp};
-use super::{Vectorizer, lane_type, offset, splat, wide};
+use super::{Vectorizer, lane_type, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{self, I32, I64};
 use crate::ir::*;
@@ -26,13 +26,13 @@ impl Vectorizer<'_> {
                 ..array.clone()
             };
             place.array = *self.private.entry(place.array).or_insert_with(|| self.function.add_array(whole));
-            place.indices[0] = place.indices[0].take().to(I64).times(offset(width)).plus(item);
+            place.indices[0] = place.indices[0].take().to(I64).times(number(width)).plus(item);
         }
     }
 
     pub fn place_in_lane(&mut self, place: &Place, copy: usize, lane: &Expr) -> Place {
         let mut place = Place { array: place.array, indices: vec![self.in_lane(&place.indices[0], copy, lane)] };
-        self.interleave(&mut place, offset(copy * self.vectors.lanes).plus(lane.clone()));
+        self.interleave(&mut place, number(copy * self.vectors.lanes).plus(lane.clone()));
         place
     }
 
@@ -42,8 +42,8 @@ impl Vectorizer<'_> {
         let at = |index: Expr| Place { array: place.array, indices: vec![index] };
         let shape = self.shapes.of(index);
         if self.function.arrays[place.array.0].space == Space::Private {
-            let mut first = at(if shape == Shape::Uniform { self.scalar(index) } else { offset(0) });
-            self.interleave(&mut first, offset(copy * self.vectors.lanes));
+            let mut first = at(if shape == Shape::Uniform { self.scalar(index) } else { number(0) });
+            self.interleave(&mut first, number(copy * self.vectors.lanes));
             if shape == Shape::Uniform {
                 return Access::Consecutive(first);
             }
@@ -60,7 +60,7 @@ impl Vectorizer<'_> {
                 Access::Scattered(at(self.base_of_copy(index, stride, copy)), ramp(Expr::zero(I32), stride), false)
             }
             _ => Access::Scattered(
-                at(offset(0)),
+                at(number(0)),
                 self.offsets(index, copy, index.facts.fits_i32),
                 shape.is_consecutive(),
             ),
@@ -105,7 +105,7 @@ impl Vectorizer<'_> {
     pub fn store(&mut self, place: &Place, value: &Expr) {
         let is_shared = self.function.arrays[place.array.0].space != Space::Private;
         if is_shared && self.shapes.of(&place.indices[0]) == Shape::Uniform && self.shapes.of(value) == Shape::Uniform {
-            let store = StmtKind::Store(self.place_in_lane(place, 0, &offset(0)), self.scalar(value));
+            let store = StmtKind::Store(self.place_in_lane(place, 0, &number(0)), self.scalar(value));
             return self.out.push(store.into());
         }
         // In a loop, each store may fill only part of a cache line.

@@ -18,11 +18,11 @@ use rustc_hash::FxHashMap;
 pub use plan::{Vectors, choose};
 
 use super::hoist::hoist_in;
-use super::simplify::expand_clears;
+use super::loops::expand_clears;
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::Shapes;
 use crate::analysis::uniformity::Uniformity;
-use crate::dtype::DType::{self, I32, I64};
+use crate::dtype::DType::{self, I32};
 use crate::ir::*;
 
 /// The work-items that run together.
@@ -42,7 +42,7 @@ pub fn vectorize(function: &mut Function, mut items: Block, gang: &Gang, effects
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
     let uniformity = Uniformity::of(&original, &items, effects);
     let mut assigned = vec![false; original.vars.len()];
-    each_stmt(&items, &mut |stmt| stmt.assigned().iter().for_each(|var| assigned[var.0] = true));
+    assigned_in(&items).iter().for_each(|var| assigned[var.0] = true);
     let mut vectorizer = Vectorizer {
         shapes: Shapes::in_gang(&original, &items, &uniformity),
         uniformity: &uniformity,
@@ -116,8 +116,4 @@ fn call(name: &'static str, ty: DType, operands: Vec<Expr>) -> Expr {
 fn splat(value: Expr) -> Expr {
     let ty = lane_type(value.ty);
     call("splat", ty, vec![value.to(ty)])
-}
-
-fn offset(value: usize) -> Expr {
-    Expr::int(value as i128, I64)
 }

@@ -4,11 +4,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::compare;
+use super::values::{any, compare};
 use super::{call, splat, wide};
-use crate::dtype::DType::Bool;
 use crate::ir::*;
-use crate::passes::regions::each_escaping_jump;
 
 /// Keeps the search linear: the most nodes in an index, and the most statements from one gather to its neighbour.
 const LARGEST_INDEX: usize = 60;
@@ -29,6 +27,13 @@ struct Gather {
     guess: Guess,
     /// Of its statement in the block.
     position: usize,
+}
+
+impl Gather {
+    /// A join replaces every gather that equals one of its two.
+    fn is_in(&self, block: &[Stmt]) -> bool {
+        block[self.position].any_node(&mut |expr| *expr == self.whole)
+    }
 }
 
 pub fn join_pairs(function: &mut Function, block: &mut Block) {
@@ -53,7 +58,10 @@ impl Joiner<'_> {
             block.push(stmt);
             for mut later in gathers {
                 later.position = block.len() - 1;
-                waiting.retain(|earlier| later.position - earlier.position <= FURTHEST);
+                waiting.retain(|earlier| later.position - earlier.position <= FURTHEST && earlier.is_in(block));
+                if !later.is_in(block) {
+                    continue;
+                }
                 match waiting.iter().position(|earlier| are_neighbours(earlier, &later) && can_wait(block, earlier)) {
                     Some(at) => self.join(block, waiting.remove(at), later, &mut waiting),
                     None => waiting.push(later),
@@ -142,8 +150,7 @@ impl Joiner<'_> {
         // The offsets are within an array, so the sum cannot wrap round to one.
         let [low, high] = offsets;
         let next = wide(Expr::binary(BinaryOp::Add, low, splat(Expr::int(1, high.ty))));
-        let differs = Expr::routine(Routine::untyped("any"), vec![compare(Comparison::NotEqual, next, high)], Bool);
-        let condition = Expr::routine(Routine::untyped("rarely"), vec![differs], Bool);
+        let condition = any(compare(Comparison::NotEqual, next, high)).rarely();
         block.push(StmtKind::If { condition, then: apart, otherwise: together }.into());
         each_expr_mut(&mut users, &mut |expr| {
             if let Some(at) = pair.iter().position(|gather| gather.whole == *expr) {

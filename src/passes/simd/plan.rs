@@ -91,7 +91,6 @@ pub fn choose(
     }
 
     // Several vectors hide the latency of a chain of operations, until registers run out.
-    let is_loop = |stmt: &Stmt| stmt.is_loop() && stmt.span != Default::default();
     let has = |test: &dyn Fn(&Stmt) -> bool| tried.iter().any(|(block, _)| any_stmt(block, &mut |stmt| test(stmt)));
     let held = tried.iter().map(|(block, _)| held_in_loops(&scratch, block)).max().unwrap_or(0);
     // Lanes that leave a `while` early wait for the rest, and so a wide gang wastes more.
@@ -99,8 +98,8 @@ pub fn choose(
         if cpu.isa == Isa::Avx512 && !has(&|stmt| matches!(stmt.kind, StmtKind::While { .. })) { 6 } else { 3 };
     let mut copies = match nodes {
         _ if nodes > LARGE => 1,
-        0..=LONG_CHAIN if !has(&is_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => 4,
-        _ if !has(&is_loop) => 1 + usize::from(nodes > LONG_CHAIN),
+        0..=LONG_CHAIN if !has(&Stmt::is_users_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => 4,
+        _ if !has(&Stmt::is_users_loop) => 1 + usize::from(nodes > LONG_CHAIN),
         0..=200 if held <= may_hold => 4,
         _ => 2,
     };

@@ -1,6 +1,5 @@
 //! Asks early for the vectors that a loop loads from one row after another, which the processor does not foresee.
 
-use super::offset;
 use crate::dtype::DType::I64;
 use crate::ir::*;
 
@@ -62,7 +61,7 @@ fn for_later_gangs(function: &Function, body: &mut Block) {
                 && arrays.len() < MOST_IN_A_LOOP
             {
                 let (mut address, ahead) = (address.clone(), BYTES_AHEAD / address.ty.size());
-                address.each_child_mut(&mut |index| *index = index.take().to(I64).plus(offset(ahead)));
+                address.each_child_mut(&mut |index| *index = index.take().to(I64).plus(number(ahead)));
                 out.push(StmtKind::Perform(Routine::PREFETCH, vec![address]).into());
                 arrays.push(array);
             }
@@ -83,10 +82,4 @@ fn global_load<'a>(function: &Function, expr: &'a Expr, name: &str) -> Option<(A
 fn is_row(expr: &Expr, changing: &[VarId]) -> bool {
     let ExprKind::Binary(BinaryOp::Multiply, pair) = &expr.kind else { return false };
     !pair.iter().any(Expr::is_literal) && changing.iter().any(|&var| expr.reads(var))
-}
-
-fn assigned_in(block: &[Stmt]) -> Vec<VarId> {
-    let mut assigned = Vec::new();
-    each_stmt(block, &mut |stmt| assigned.extend_from_slice(stmt.assigned()));
-    assigned
 }

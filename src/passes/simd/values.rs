@@ -1,6 +1,6 @@
 //! Expressions: as a vector, as the base of a linear value, or as the scalar of one lane.
 
-use super::{Vectorizer, call, lane_type, offset, splat, wide};
+use super::{Vectorizer, call, lane_type, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U32, U64};
 use crate::ir::math::{self, Math};
@@ -12,6 +12,11 @@ pub fn both(a: Expr, b: Expr) -> Expr {
 
 pub fn either(a: Expr, b: Expr) -> Expr {
     wide(Expr::binary(BinaryOp::BitOr, a, b))
+}
+
+/// Whether any lane is set.
+pub fn any(mask: Expr) -> Expr {
+    Expr::routine(Routine::untyped("any"), vec![mask], Bool)
 }
 
 pub fn opposite(mask: Expr) -> Expr {
@@ -53,13 +58,13 @@ impl Vectorizer<'_> {
 
     /// A uniform expression.
     pub fn scalar(&mut self, expr: &Expr) -> Expr {
-        self.in_lane(expr, 0, &offset(0))
+        self.in_lane(expr, 0, &number(0))
     }
 
     /// The expression as one work-item would evaluate it.
     pub fn in_lane(&mut self, expr: &Expr, copy: usize, lane: &Expr) -> Expr {
         let mut expr = expr.clone();
-        let item = offset(copy * self.vectors.lanes).plus(lane.clone());
+        let item = number(copy * self.vectors.lanes).plus(lane.clone());
         expr.each_mut(&mut |expr| match &mut expr.kind {
             ExprKind::Var(var) => {
                 let (var, ty) = (*var, expr.ty);
@@ -86,7 +91,7 @@ impl Vectorizer<'_> {
             ExprKind::Binary(op, pair) => Expr::binary(*op, self.base(&pair[0]), self.base(&pair[1])),
             ExprKind::Unary(op, operand) => Expr::unary(*op, self.base(operand)),
             ExprKind::Convert(inner) => self.base(inner),
-            _ => offset(0),
+            _ => number(0),
         }
     }
 

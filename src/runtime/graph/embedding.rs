@@ -19,6 +19,11 @@ pub fn close_graph(graph: &Graph, is_whole: bool) -> Result<()> {
     graph.close(is_whole)
 }
 
+/// Refuses a graph whose run this thread would wait for in vain, as inside that run.
+pub fn check_can_wait(graph: &Graph) -> Result<()> {
+    graph.0.runner.check_can_wait()
+}
+
 /// As [`Graph::set`] of each, or of none if one fails.
 pub fn set_scalars(graph: &Graph, values: &[(&str, &Arg)]) -> Result<()> {
     graph.set_all(values)

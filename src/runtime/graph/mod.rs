@@ -16,6 +16,7 @@ mod pace;
 mod plan;
 mod recording;
 mod replay;
+mod runner;
 mod scalars;
 mod transfer;
 
@@ -29,6 +30,7 @@ pub(super) use self::action::Action;
 pub(super) use self::call::Call;
 use self::recording::Recording;
 use self::replay::Replay;
+use self::runner::Runner;
 use self::scalars::Change;
 pub(super) use self::transfer::Transfer;
 use super::arg::{Arg, Value};
@@ -40,13 +42,15 @@ use crate::signature::Number;
 
 /// Launches, copies and fills that were checked once and can be run many times. [`graph`] records one.
 ///
-/// It keeps its arrays alive. Clones are the same graph, and its runs take turns.
+/// It keeps its arrays alive. Clones are the same graph, and its runs take turns. A run writes its arrays whoever
+/// holds them: another thread that reads one meanwhile gets unspecified values.
 #[derive(Clone)]
 pub struct Graph(Arc<Shared>);
 
 struct Shared {
     is_recording: AtomicBool,
     recording: Mutex<Recording>,
+    runner: Runner,
 }
 
 /// Records what this thread launches, copies and fills in `body`, in place of running it.
@@ -131,20 +135,29 @@ impl Graph {
             changes.push(Change { name, value, found: false });
         }
         let profiles = if scope::any_open() { Profiles::current() } else { Profiles::default() };
-        self.recording().set(&mut changes, &profiles)
+        self.between_runs()?.set(&mut changes, &profiles)
     }
 
     fn of(recording: Recording) -> Graph {
-        Graph(Arc::new(Shared { is_recording: false.into(), recording: Mutex::new(recording) }))
+        Graph(Arc::new(Shared {
+            is_recording: false.into(),
+            recording: Mutex::new(recording),
+            runner: Runner::default(),
+        }))
     }
 
     fn recording(&self) -> MutexGuard<'_, Recording> {
         self.0.recording.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn between_runs(&self) -> Result<MutexGuard<'_, Recording>> {
+        self.0.runner.check_can_wait().map(|()| self.recording())
+    }
+
     fn record_all(self, body: impl FnOnce() -> Result<()>) -> Result<Graph> {
         let recorded = Scope::current().recording(&self)?.around(body);
-        recorded.and(self.close(true)).map(|()| self)
+        let closed = self.close(recorded.is_ok());
+        recorded.and(closed).map(|()| self)
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -152,7 +165,7 @@ impl Graph {
     }
 
     pub(super) fn open(&self, base: &Arc<str>) -> Result<()> {
-        let mut recording = self.recording();
+        let mut recording = self.between_runs()?;
         if self.0.is_recording.swap(true, Relaxed) {
             return Err(error!(Graph, "this graph is already being recorded"));
         }
@@ -171,7 +184,7 @@ impl Graph {
     }
 
     fn runnable(&self) -> Result<MutexGuard<'_, Recording>> {
-        let recording = self.recording();
+        let recording = self.between_runs()?;
         if self.is_recording() {
             return Err(error!(
                 Graph,
@@ -187,7 +200,7 @@ impl Graph {
     fn replay(&self, times: u64, scope: &str, profiles: &Profiles) -> Result<()> {
         let mut recording = self.runnable()?;
         recording.make_plan(profiles)?;
-        let Recording { plan, entries, base, .. } = &*recording;
+        let (Recording { plan, entries, base, .. }, _running) = (&*recording, self.0.runner.start());
         plan.iter().try_for_each(|plan| Replay::new(plan, entries, base, scope, profiles).run(times))
     }
 

@@ -1,23 +1,20 @@
 //! A copy or a fill that can be run again and again.
 
 use std::slice;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::call::Call;
 use super::operand::{Access, Operand};
 use super::{Action, Graph};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
-use crate::fork::undisturbed;
 use crate::options::{Backend, Checks};
 use crate::runtime::arg::Arg;
-use crate::runtime::copy::{Image, copy_now};
+use crate::runtime::copy::{Image, copy_now, transfer_kernel};
 use crate::runtime::device::Device;
 use crate::runtime::element;
 use crate::runtime::host::View;
-use crate::runtime::kernel::Kernel;
 use crate::runtime::layout::Layout;
-use crate::runtime::module::Module;
 use crate::runtime::storage::Storage;
 use crate::runtime::watch::operation::{Argument, Operation, OperationKind};
 use crate::runtime::watch::{self, Profiles, Site};
@@ -102,7 +99,7 @@ impl Transfer {
             (Some(Number::Float(value)), _) if value.is_nan() && layout.dtype != DType::F64 => return Ok(None),
             (Some(value), _) => ("fill", to.clone(), Operand::Scalar(value, ParamType::Sized(layout.dtype))),
             (None, Some(from)) if from.device == to.device => {
-                ("copy", as_bits(to), Operand::Device(as_bits(from), false))
+                ("copy", unconverted(to), Operand::Device(unconverted(from), false))
             }
             _ => return Ok(None),
         };
@@ -195,7 +192,7 @@ unsafe fn move_span(storage: &Storage, view: &View, upload: bool) -> Result<()> 
 }
 
 /// Kernels convert these two types as they load them. The others keep their type, so that the copy can be fused.
-fn as_bits(storage: &Storage) -> Storage {
+fn unconverted(storage: &Storage) -> Storage {
     let mut bits = storage.clone();
     bits.layout.dtype = match storage.layout.dtype {
         DType::Bool => DType::U8,
@@ -203,10 +200,4 @@ fn as_bits(storage: &Storage) -> Storage {
         other => other,
     };
     bits
-}
-
-fn transfer_kernel(name: &str, rank: usize) -> Result<Kernel> {
-    static KERNELS: [OnceLock<Result<Kernel>>; 6] = [const { OnceLock::new() }; 6];
-    let parse = || Module::new(include_str!("../../../kernels/std/transfer.py"))?.kernel(&format!("{name}_{rank}d"));
-    undisturbed(|| KERNELS[2 * (rank - 1) + usize::from(name == "fill")].get_or_init(parse)).clone()
 }

@@ -37,7 +37,7 @@ pub struct ProfileRow {
     pub scope: String,
     /// The kernel's name, or else `copy` or `fill`.
     pub kernel: String,
-    /// The device's name, or `host`.
+    /// As in `opencl:0`, or else `host`.
     pub device: String,
     /// How often it ran.
     pub calls: u64,

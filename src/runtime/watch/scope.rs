@@ -51,6 +51,7 @@ pub fn check_interrupt() -> Result<()> {
 
 /// How a block orders its operations, beyond what they read and write. `true` and `false` convert to the first two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Sequence {
     /// Each ends before the next starts.
     Ordered,
@@ -256,6 +257,12 @@ impl Drop for Switch {
 
 /// The handle of a hook from [`on_launch`]. Dropping it leaves the hook in place.
 pub struct Hook(Watcher);
+
+impl std::fmt::Debug for Hook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hook").finish_non_exhaustive()
+    }
+}
 
 impl Hook {
     /// Removes the hook.

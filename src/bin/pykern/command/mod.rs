@@ -75,7 +75,7 @@ fn open(file: &Path, language: &Language) -> Outcome<Module> {
     let mut module = if file == "-" { Module::from_reader("<stdin>", io::stdin()) } else { Module::open(file) }?;
     module = module.single(language.single).elementwise(language.elementwise);
     if let Some(fp) = language.fp {
-        module = module.fp(fp.into());
+        module = module.fp(fp);
     }
     for (name, ty) in &language.types {
         module = module.param_type(name, ty).map_err(|error| Failure::Usage(error.to_string()))?;
@@ -89,7 +89,7 @@ fn compile(options: &Compile) -> Outcome {
     let backend: Backend = named.as_deref().unwrap_or("cpu").parse().map_err(Failure::of_naming)?;
     let mut module = open(&options.file, &options.language)?;
     if let Some(checks) = options.checks {
-        module = module.checks(checks.into());
+        module = module.checks(checks);
     }
     let launched = |kernel: Kernel| {
         let source = kernel.source_as_launched(backend);

@@ -18,7 +18,7 @@ pub fn run(options: &Run) -> Outcome {
     let device = options.backend.as_deref().map_or_else(Device::from_env, Device::open).map_err(Failure::of_naming)?;
     let mut module = open(&options.file, &options.language)?;
     if let Some(checks) = options.checks {
-        module = module.checks(checks.into());
+        module = module.checks(checks);
     }
     let kernel = options.selection.kernel.as_ref().map_or_else(|| module.only_kernel(), |name| module.kernel(name))?;
     let params = kernel.params();

@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
 use pykern::{Checks, Fp};
 
 use super::value::{self, Value};
@@ -83,8 +83,8 @@ pub struct Compile {
     #[arg(long, conflicts_with = "as_launched")]
     pub explain: bool,
     /// What --as-launched checks [default: the decorator's, or else bounds]
-    #[arg(long, value_name = "C", requires = "as_launched")]
-    pub checks: Option<ChecksName>,
+    #[arg(long, value_name = "C", value_parser = one_of(Checks::all(), Checks::name), requires = "as_launched")]
+    pub checks: Option<Checks>,
     #[command(flatten)]
     pub language: Language,
 }
@@ -108,8 +108,8 @@ pub struct Run {
     #[arg(long, value_name = "N[,N[,N]]", value_parser = value::shape)]
     pub local_size: Option<value::Shape>,
     /// What is checked while the kernel runs [default: the decorator's, or else bounds]
-    #[arg(long, value_name = "C")]
-    pub checks: Option<ChecksName>,
+    #[arg(long, value_name = "C", value_parser = one_of(Checks::all(), Checks::name))]
+    pub checks: Option<Checks>,
     /// Say what form was chosen for this launch, and why
     #[arg(long)]
     pub explain: bool,
@@ -133,8 +133,8 @@ pub struct Selection {
 #[derive(Args)]
 pub struct Language {
     /// How closely floating point follows NumPy [default: the decorator's, or else fused]
-    #[arg(long, value_name = "F")]
-    pub fp: Option<FpName>,
+    #[arg(long, value_name = "F", value_parser = one_of(Fp::all(), Fp::name))]
+    pub fp: Option<Fp>,
     /// Make every 64-bit float an f32
     #[arg(long)]
     pub single: bool,
@@ -146,38 +146,13 @@ pub struct Language {
     pub types: Vec<(String, String)>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FpName {
-    Exact,
-    Fused,
-    Fast,
-}
-
-impl From<FpName> for Fp {
-    fn from(name: FpName) -> Fp {
-        match name {
-            FpName::Exact => Fp::Exact,
-            FpName::Fused => Fp::Fused,
-            FpName::Fast => Fp::Fast,
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ChecksName {
-    Bounds,
-    Full,
-    Off,
-}
-
-impl From<ChecksName> for Checks {
-    fn from(name: ChecksName) -> Checks {
-        match name {
-            ChecksName::Bounds => Checks::Bounds,
-            ChecksName::Full => Checks::Full,
-            ChecksName::Off => Checks::Off,
-        }
-    }
+fn one_of<T>(choices: impl Iterator<Item = T>, name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    let choices = Vec::from_iter(choices);
+    PossibleValuesParser::new(choices.iter().copied().map(name))
+        .map(move |word| *choices.iter().find(|&&choice| name(choice) == word).expect("it is a possible value"))
 }
 
 fn split_at_equals<'a>(word: &'a OsStr, example: &str) -> Result<(String, &'a OsStr), String> {

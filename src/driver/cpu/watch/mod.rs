@@ -90,6 +90,19 @@ impl Watcher {
     }
 
     extern "C" fn access<const KIND: usize>(&mut self, address: usize, bytes: usize, site: u32) -> Verdict {
+        if let Ok(item) = u64::try_from(self.item)
+            && let Some(mark) = Mark::new(self.clock.stamp(item), site)
+            && let Some(shadow) = self.shadows.get_mut(self.recent[site as usize % 64])
+            && shadow.record_if_ordered(address, bytes, mark, KINDS[KIND], &self.clock)
+        {
+            return Verdict::GoOn;
+        }
+        self.access_in_full::<KIND>(address, bytes, site)
+    }
+
+    /// Apart, so that the usual case saves no registers.
+    #[inline(never)]
+    extern "C" fn access_in_full<const KIND: usize>(&mut self, address: usize, bytes: usize, site: u32) -> Verdict {
         let kind = KINDS[KIND];
         let holds = |shadow: &Shadow| shadow.span.contains(&address);
         let recent = &mut self.recent[site as usize % 64];

@@ -28,6 +28,12 @@ impl Mark {
         self.0 >> SITE_BITS
     }
 
+    /// Whether it is another work-item's, and nothing orders it before the `later` one.
+    #[inline(always)]
+    fn races_with(self, later: Mark, ordered: &Range<u64>) -> bool {
+        !ordered.contains(&self.stamp()) && self.0 != 0 && self.stamp() != later.stamp()
+    }
+
     pub fn site(self) -> usize {
         (self.0 % (1 << SITE_BITS)) as usize
     }
@@ -68,6 +74,34 @@ impl Shadow {
         Shadow { arrays, span, is_local, shift, cells, write, reads, atomics }
     }
 
+    /// Does what `record` would in the usual case, where all that is kept of the element is ordered before this access.
+    /// In any other it does nothing, and gives false.
+    #[inline(always)]
+    pub fn record_if_ordered(
+        &mut self,
+        address: usize,
+        bytes: usize,
+        mark: Mark,
+        kind: AccessKind,
+        clock: &Clock,
+    ) -> bool {
+        if bytes != 1 << self.shift || !self.atomics[0].0.is_empty() {
+            return false;
+        }
+        let (cell, ordered) =
+            (address.wrapping_sub(self.span.start) >> self.shift, clock.ordered_stamps(self.is_local));
+        let is_clear = |marks: &Marks| !marks.get(cell).races_with(mark, &ordered);
+        let kept = match kind {
+            _ if !is_clear(&self.write) || !is_clear(&self.reads[0]) => return false,
+            AccessKind::Read if !self.is_local || clock.is_this_group(self.write.get(cell).stamp()) => {
+                &mut self.reads[0]
+            }
+            AccessKind::Write if is_clear(&self.reads[1]) => &mut self.write,
+            _ => return false,
+        };
+        self.span.contains(&address) && kept.0.get_mut(cell).map(|slot| *slot = mark.0).is_some()
+    }
+
     /// Gives whether another work-item has made the same kind of access, with nothing to order the two. Any trouble comes
     /// with the address that has it.
     #[inline(always)]
@@ -104,8 +138,7 @@ impl Shadow {
     #[inline(always)]
     fn record_in(&mut self, cell: usize, mark: Mark, kind: AccessKind, clock: &Clock) -> Result<bool, Trouble> {
         let ordered = clock.ordered_stamps(self.is_local);
-        let is_unordered =
-            |earlier: Mark| earlier.0 != 0 && earlier.stamp() != mark.stamp() && !ordered.contains(&earlier.stamp());
+        let is_unordered = |earlier: Mark| earlier.races_with(mark, &ordered);
         let clear_of = |kept: &[Marks], kind| {
             // Most arrays never have most marks.
             for &earlier in kept.iter().map_while(|marks| marks.0.get(cell)) {
