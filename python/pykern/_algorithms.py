@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _capture, _native, _operands
+from . import _capture, _native, _operands, _protocols
 from ._function import Captured
 from ._operands import Place, Reshaped
 
@@ -48,11 +48,15 @@ def _plain(function: Callable[..., Any]) -> Captured:
     return Captured(function)
 
 
-def _result_type(op: _native.Op, x: Any, initial: object, dtype: DTypeLike | None) -> DTypeLike:
+def result_type(op: Op, element: np.dtype[Any], initial: Any, dtype: DTypeLike | None) -> np.dtype[Any]:
+    """The type in which `op` combines such elements."""
     if dtype is not None:
-        return dtype
-    is_number = isinstance(initial, int | float | complex | np.number)
-    return op.result_type(np.result_type(x.dtype, initial) if is_number else x.dtype)  # type: ignore[arg-type]
+        _protocols.check_dtype(np.dtype(dtype), "`dtype`")
+        return np.dtype(dtype)
+    if initial is not None:
+        initial = _protocols.adopt(initial, "`initial`")
+        element = np.result_type(element, getattr(initial, "dtype", initial))
+    return _operator(op).result_type(element)
 
 
 def reduce(
@@ -71,16 +75,14 @@ def reduce(
     scalar, unless `out` takes it. Floats give the same bits on every run, however many threads there are.
     """
     if hook := getattr(type(x), "__pykern_reduce__", None):
-        if out is not None or keepdims:
-            raise TypeError(f"a reduction of a `{type(x).__name__}` takes neither `out` nor `keepdims`")
-        return hook(x, op, initial, axis, dtype)
+        return hook(x, op, initial, axis, dtype, out, keepdims)
     x, native = _operands.array(x, "`x`"), _operator(op)
     axes = range(x.ndim) if axis is None else sorted(normalize_axis_tuple(axis, x.ndim))
     shape = tuple(1 if k in axes else extent for k, extent in enumerate(x.shape) if keepdims or k not in axes)
     result = None if out is None else _operands.target(out, dtype=dtype)
     place = Place([x, result])
     if result is None:
-        dtype = _result_type(native, x, initial, dtype)
+        dtype = result_type(op, x.dtype, initial, dtype)
         result = place.empty(shape, dtype) if shape else _one_number(dtype)
     elif not (len(axes) == x.ndim and result.size == 1):
         _operands.target(result, shape)
@@ -134,7 +136,7 @@ def scan(
     result = None if out is None else _operands.target(out, dtype=dtype)
     place, shape = Place([x, segments, result]), (x.size,) if axis is None else x.shape
     if result is None:
-        result = place.empty(shape, _result_type(native, x, initial, dtype))
+        result = place.empty(shape, result_type(op, x.dtype, initial, dtype))
     elif result.shape != x.shape:
         _operands.target(result, shape)
 
@@ -146,7 +148,7 @@ def scan(
             axis if axis is None else 1,
         )
     with Reshaped(result, flat) as array:
-        _native.scan(place.backend, native, (array, x, segments), initial, exclusive, axis)
+        _native.scan(place.backend, native, (array, x, segments), initial, bool(exclusive), axis)
     return result if out is None else out
 
 
@@ -168,11 +170,11 @@ def argsort(x: Any, axis: int | None = -1, *, out: Any = None) -> Any:
 
 def _sort(keys: Any, values: Any, axis: int | None, out: Any, indices: bool) -> Any:
     shape = (keys.size,) if axis is None else keys.shape
-    axis = normalize_axis_index(axis or 0, len(shape))
+    axis = normalize_axis_index(0 if axis is None else axis, len(shape))
     result = None if out is None else _operands.target(out, shape)
     place = Place([keys, values, result])
     if result is None:
-        result = place.empty(shape, np.int64 if indices else (keys if values is None else values).dtype)
+        result = place.empty(shape, np.dtype(np.int64) if indices else (keys if values is None else values).dtype)
     flat, axis = (shape, axis) if _operands.fits(result) else (_operands.around(shape, axis), 1)
     with Reshaped(result, flat) as array:
         keys, values = (each if each is None else _operands.reshaped(each, flat) for each in (keys, values))
@@ -237,7 +239,7 @@ class Scan:
         self.input, self.segment = (each and Captured(each, single=single) for each in (input, segment))
         self.output = Captured(output, single=single)
 
-    def __call__(self, /, backend: str | None = None, **named: Any) -> None:
+    def __call__(self, backend: str | None = None, /, **named: Any) -> None:
         input, segment = (each._compile() if each else None for each in (self.input, self.segment))
         op, fused = _operator(self.op), _native.FusedScan(input, segment, self.output._compile())
         args = [named.get(name, ...) for name in fused.names]

@@ -51,11 +51,13 @@ class DeviceArray(_native.Array):
         """Waits for the queued work, and copies the elements to a new NumPy array or to `out`."""
         if out is None:
             _native.check_readable()
-        host = np.empty(self.shape, self.dtype) if out is None else out
-        if host.shape != self.shape:
-            raise ValueError(f"`out` has the shape {host.shape}, but the array has {self.shape}")
-        _copy(host, self)
-        return host
+            out = np.empty(self.shape, self.dtype)
+        elif not hasattr(out, "shape"):
+            raise TypeError(f"`out` takes an array, but was given an object of type `{type(out).__name__}`")
+        elif out.shape != self.shape:
+            raise ValueError(f"`out` has the shape {out.shape}, but the array has {self.shape}")
+        _copy(out, self)
+        return out
 
     def item(self) -> Any:
         """Its only element, as a Python number."""
@@ -120,7 +122,8 @@ class DeviceArray(_native.Array):
     def __getitem__(self, index: Any) -> Any:
         """A view, or for a single element its value."""
         part = self._part(index)
-        return part if part.shape or index is ... else part.numpy()[()]
+        is_view = part.shape or ... in (index if isinstance(index, tuple) else (index,))
+        return part if is_view else part.numpy()[()]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """Copies from a number, or from an array of the same dtype on any device, with NumPy's broadcasting."""
@@ -132,9 +135,9 @@ class DeviceArray(_native.Array):
         if constant:
             source = np.array(value.item() if isinstance(value, np.generic) else value, self.dtype)
         if isinstance(source, DeviceArray):
-            _copy(part, source._like(lambda outline: np.broadcast_to(outline, part.shape)))
+            _copy(part, source._like(lambda outline: _spread(outline, part.shape)))
         else:
-            _copy(part, np.broadcast_to(source, part.shape), constant)
+            _copy(part, _spread(source, part.shape), constant)
 
     def _part(self, index: Any) -> DeviceArray:
         items = index if isinstance(index, tuple) else (index,)
@@ -205,6 +208,14 @@ class DeviceArray(_native.Array):
 _OUTLINE_ADDRESS = 1 << 62
 
 
+def _spread(source: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Broadcasts as NumPy's assignment does, which drops leading axes of one element."""
+    try:
+        return np.broadcast_to(source.squeeze(tuple(range(source.ndim - len(shape)))), shape)
+    except ValueError:
+        raise ValueError(f"an array of the shape {source.shape} cannot be assigned to one of {shape}") from None
+
+
 def _copy(to: Any, source: Any, constant: bool = False) -> None:
     # With no dimensions, a host array would count as a number.
     _native.copy(*((to, source) if to.shape else (to[None], source[None])), constant)
@@ -224,7 +235,9 @@ def asarray(
     An array that is there already is shared. Host data is copied, so that a program behaves alike on every back end.
     `copy=True` always copies; `copy=False` shares, host memory too on `c`, or raises `ValueError`.
     """
-    source = _protocols.view(data, "`asarray`") if dtype is None or not isinstance(data, np.ndarray) else data
+    # An array that is about to be converted may have any dtype.
+    converts = dtype is not None and isinstance(data, np.ndarray) and not _protocols.is_masked(data)
+    source = data if converts else _protocols.view(data, "`asarray`")
     on_device = isinstance(source, DeviceArray)
     target = source._backend if isinstance(source, DeviceArray) and backend is None else _backends.resolve(backend)
     if source is None or (dtype is not None and source.dtype != np.dtype(dtype)):

@@ -16,10 +16,7 @@ from ._protocols import MAX_RANK
 
 def array(thing: Any, what: str) -> Any:
     """`thing` as a device array or a NumPy array, which may have any number of dimensions."""
-    if type(thing) is np.ndarray:
-        _protocols.check_dtype(thing.dtype, what)
-        return thing
-    found = _protocols.view(thing, what)
+    found = _protocols.view(thing, what, any_rank=True)
     if found is None and isinstance(thing, list | tuple | range | int | float | complex):
         return array(np.asarray(thing), what)
     if found is None:
@@ -47,10 +44,28 @@ class Place:
         self.on_device = home is not None
         self.backend = home if home and backend is None else _backends.resolve(backend)
 
-    def empty(self, shape: Sequence[int], dtype: Any) -> Any:
-        dtype = np.dtype(dtype)
-        _protocols.check_dtype(dtype, "`dtype`")
+    def empty(self, shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
         return _native.allocate(self.backend, dtype, shape, False) if self.on_device else np.empty(shape, dtype)
+
+
+def common_shape(what: str, shapes: Sequence[tuple[int, ...]], outs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    """What operands of these shapes broadcast to. Each of the shapes `outs` must be that."""
+    try:
+        shape = np.broadcast_shapes(*shapes, *outs)
+    except ValueError:
+        listed = ", ".join(map(str, [*shapes, *outs]))
+        raise ValueError(f"{what} was given arrays of the shapes {listed}, which do not broadcast") from None
+    for out in outs:
+        if out != shape:
+            raise ValueError(f"`out` of {what} has the shape {out}, but the result has {shape}")
+    return shape
+
+
+def outs_of(out: Any) -> list[Any]:
+    """The arrays that a vectorized function was given as `out`."""
+    if isinstance(out, tuple) and not out:
+        raise TypeError("`out` takes an array for each result, but was given an empty tuple")
+    return [] if out is None else list(out) if isinstance(out, tuple) else [out]
 
 
 def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:

@@ -27,7 +27,7 @@ def adopt(thing: Any, what: str) -> object:
     return np.empty(array.shape, array.dtype) if isinstance(array, _native.Array) and 0 in array.shape else array
 
 
-def view(thing: Any, what: str) -> np.ndarray | _native.Array | None:
+def view(thing: Any, what: str, any_rank: bool = False) -> np.ndarray | _native.Array | None:
     """The elements of anything that is an array, where they are; otherwise None."""
     try:
         array = _view(thing)
@@ -36,7 +36,7 @@ def view(thing: Any, what: str) -> np.ndarray | _native.Array | None:
         raise kind(f"{what} cannot take this `{type(thing).__name__}`: {error}") from error
     if array is not None:
         check_dtype(array.dtype, what)
-        if len(array.shape) > MAX_RANK:
+        if len(array.shape) > MAX_RANK and not any_rank:
             raise ValueError(f"{what} was given {len(array.shape)} dimensions, past the limit of {MAX_RANK}")
     return array
 
@@ -50,7 +50,7 @@ def _view(thing: Any) -> np.ndarray | _native.Array | None:
     if isinstance(thing, _native.Array):
         return thing
     if isinstance(thing, np.ndarray | np.generic):
-        if "numpy.ma" in sys.modules and isinstance(thing, np.ma.MaskedArray):
+        if is_masked(thing):
             raise TypeError("a kernel would ignore its mask\n  = help: pass its `.data`, or `.filled()`")
         return np.asarray(thing)
     if isinstance(thing, type | str):
@@ -75,6 +75,10 @@ def _view(thing: Any) -> np.ndarray | _native.Array | None:
         array.flags.writeable = False
         return array
     return None
+
+
+def is_masked(thing: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(thing, np.ma.MaskedArray)
 
 
 def _is_immutable(thing: object) -> bool:

@@ -27,7 +27,7 @@ class Vectorized(Captured):
     def __call__(self, /, *operands: Any, out: Any = None, **named: Any) -> Any:
         function = self._compile()
         given = function.in_order(operands, named)
-        outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]
+        outs = _operands.outs_of(out)
         for each in given + outs:
             if hook := getattr(type(each), "__pykern_vectorize__", None):
                 return hook(each, self, tuple(given), out)
@@ -35,10 +35,12 @@ class Vectorized(Captured):
         args, results = _take_in(function, given), [_operands.target(each) for each in outs]
         place = Place(args + results)
         is_deep = any(getattr(each, "ndim", 0) > MAX_RANK for each in args + results)
+        if is_deep:
+            shapes = [each.shape for each in args if not isinstance(each, _NUMBERS)]
+            whole = _operands.common_shape(f"function `{self.__name__}`", shapes, [each.shape for each in results])
         if out is None:
             shape, dtypes, is_tuple = _native.mapped(function, _samples(args) if is_deep else args)
-            if is_deep:
-                shape = np.broadcast_shapes(*(getattr(each, "shape", ()) for each in args))
+            shape = whole if is_deep else shape
             if not shape and not place.on_device:
                 _native.check_readable()
             results = [place.empty(shape, dtype) for dtype in dtypes]
@@ -81,7 +83,7 @@ def _apply_deep(place: Place, function: _native.Function, results: list[Any], ar
         return _operands.reshaped(np.broadcast_to(each, shape[:-2] + each.shape[-2:]), (flat[0], *each.shape[-2:]))
 
     with contextlib.ExitStack() as stack:
-        arrays = [stack.enter_context(Reshaped(_operands.target(each, shape), flat)) for each in results]
+        arrays = [stack.enter_context(Reshaped(each, flat)) for each in results]
         _native.vectorize(place.backend, function, arrays, [flattened(each) for each in args])
 
 

@@ -95,6 +95,7 @@ def test_types_and_values_are_numpys(op, ufunc, dtype):
 
 def test_initial_promotes_halves_add_up_and_nans_spread():
     same(pk.reduce(np.arange(4), "sum", 0.5), np.float64(6.5))
+    same(pk.reduce(np.arange(4), "sum", np.array(0.5)), np.float64(6.5))
     same(pk.reduce(np.ones(5000, np.float16)), np.float16(5000))
     x = np.arange(1000, dtype=np.float32)
     x[600] = np.nan
@@ -121,7 +122,7 @@ def test_views_keep_their_order_and_any_number_of_axes():
     same(pk.reduce(x[0, :, :0], axis=1), x[0, :, :0].sum(1))
     for axis in range(4):
         same(pk.scan(x, axis=axis), x.cumsum(axis))
-    same(pk.sort(x, 1), np.sort(x, 1))
+    same(pk.sort(x.view(np.memmap), 1), np.sort(x, 1))
     same(pk.argsort(x, None), np.argsort(x, None, stable=True))
 
 
@@ -279,6 +280,9 @@ ONES = np.ones(3)
         (lambda: pk.sort(ONES, out=np.ones(3, int)), TypeError, "must be one of f64"),
         (lambda: pk.argsort(np.ones(300), out=np.ones(300, np.uint8)), TypeError, "cannot hold 300 indices"),
         (lambda: axpb(ONES, ONES[1:]), ValueError, "cannot be broadcast"),
+        (lambda: axpb(np.ones((2,) * 4), ONES), ValueError, "do not broadcast"),
+        (lambda: axpb(np.ones((3,) * 4), 1, out=ONES), ValueError, "`out` of function `axpb` has the shape"),
+        (lambda: pk.reduce(ONES, dtype=object), TypeError, "`dtype` was given"),
         (lambda: axpb(ONES), TypeError, "no argument for parameter `x`"),
         (lambda: axpb(ONES, 1, 2, 3), TypeError, "takes 3 arguments"),
         (lambda: axpb(ONES, 1, out=np.ones(3, int)), TypeError, "cannot hold"),

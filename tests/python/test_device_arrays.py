@@ -160,3 +160,18 @@ def test_a_device_array_of_no_dimensions_is_a_scalar(backend):
 
 def test_any_numpy_array_is_on_c():
     assert {pk.backend_of(x) for x in (np.zeros((1, 1, 1, 1)), np.zeros(1, ">f4"), np.zeros(1, object))} == {"c"}
+
+
+def test_indexing_and_assignment_follow_numpy_at_their_edges():
+    x = np.arange(6.0).reshape(2, 3)
+    d = pk.asarray(x, backend="c")
+    for each in (x, d):
+        each[0] = np.full((1, 1, 3), 7.0)
+        each[1, 2, ...][...] = -1
+    assert d.tolist() == x.tolist()
+    with pytest.raises(ValueError, match=r"shape \(2,\) cannot be assigned"):
+        d[0] = np.ones(2)
+    with pytest.raises(TypeError, match="`out` takes an array"):
+        d.numpy(out=[])
+    with pytest.raises(TypeError, match="mask"):
+        pk.asarray(np.ma.array(x), np.float32)

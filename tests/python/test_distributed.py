@@ -158,6 +158,14 @@ def test_reduce_takes_an_initial_value_and_a_function_that_does_not_commute():
     assert int(x.sum(axis=(0, 1))) == 78
 
 
+def test_initial_promotes_as_for_a_plain_array():
+    a = np.random.default_rng(1).integers(-9, 9, (4, 3), np.int8)
+    x = from_chunks((a[:2], a[2:]))
+    assert pk.reduce(x, "sum", 0.5) == a.sum() + 0.5
+    got = pk.reduce(x, "max", 2.5, axis=0, keepdims=True).get()
+    np.testing.assert_array_equal(got, np.maximum(a.max(0, keepdims=True), 2.5), strict=True)
+
+
 def test_a_function_may_broadcast_both_operands_and_give_several_results():
     a, b = np.arange(10, 14).reshape(4, 1), np.arange(1, 4)
     function, operands = pk.vectorize(lambda a, b: divmod(a, b)), [distributed_array(each, THREE) for each in (a, b)]
@@ -239,7 +247,10 @@ A = np.arange(12).reshape(3, 4)
         (np.asarray, TypeError, r"\.get\(\)"),
         (pk.sort, TypeError, r"\.get\(\)"),
         (pickle.dumps, TypeError, "cannot be pickled"),
-        (recording, ValueError, "a graph cannot record kernel `mark`"),
+        (lambda x: x == x.copy(), TypeError, "no `==`"),
+        (lambda x: pk.reduce(x, "sum", 0.5, dtype=int), ValueError, "`initial` is 0.5"),
+        (lambda x: trials.blend(x, 1, 1, out=()), TypeError, "empty tuple"),
+        (recording, pk.GraphError, "a graph cannot record kernel `mark`"),
     ],
 )
 def test_a_mistake_is_explained(mistake, error, message):

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._array import DeviceArray
 from .._kernel import Kernel
+from .._operands import outs_of
 from .._vectorize import Vectorized
 from . import _elementwise, _launch, _maps, _modes, _reduce
 from ._halo import Halo
@@ -148,7 +149,7 @@ class DistributedArray:
         """Of everything, a NumPy scalar. Along axes, a distributed array in the mode `MAX`."""
         return self._reduce("max", None, axis, None, out, keepdims)
 
-    def _reduce(self, op: Any, initial: Any, axis: Axis, dtype: Any, out: None = None, keepdims: bool = False) -> Any:
+    def _reduce(self, op: Any, initial: Any, axis: Axis, dtype: Any, out: None, keepdims: bool) -> Any:
         with self._operation(op if isinstance(op, str) else "reduce") as operation:
             if out is not None:
                 raise TypeError("a reduction of a distributed array takes no `out`")
@@ -158,8 +159,7 @@ class DistributedArray:
     __pykern_reduce__ = _reduce
 
     def __pykern_vectorize__(self, function: Vectorized, operands: Sequence[Any], out: Any) -> Any:
-        outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]
-        given, targets = [_store_or(each) for each in operands], [_store_or(each) for each in outs]
+        given, targets = [_store_or(each) for each in operands], [_store_or(each) for each in outs_of(out)]
         stores = [each for each in given + targets if isinstance(each, Store)]
         with Operation(self._store.ranks, f"function `{function.__name__}`", stores) as operation:
             results, is_tuple = _elementwise.apply(operation, function, given, targets)
@@ -184,6 +184,17 @@ class DistributedArray:
 
     def __float__(self) -> float:
         return float(self._only_element())
+
+    def __complex__(self) -> complex:
+        return complex(self._only_element())
+
+    def __eq__(self, other: object) -> bool:
+        # Python would compare identities, and so call equal arrays unequal.
+        if isinstance(other, int | float | complex) or hasattr(other, "shape"):
+            raise TypeError("a distributed array has no `==` or `!=`\n  = help: use `pk.vectorize`, or its `.get()`")
+        return NotImplemented
+
+    __hash__ = object.__hash__
 
     def _only_element(self) -> Any:
         if self.size != 1:

@@ -138,10 +138,15 @@ def _own_chunks(chunks: Any, ranks: Ranks) -> list[tuple[Any, Any]]:
     for key, arrays in chunks.items() if isinstance(chunks, Mapping) else [(None, chunks)]:
         if key is not None and _maps.parts_of(key, ranks)[0] != ranks.rank:
             raise ValueError(f"rank {ranks.rank} was given chunks for {key!r}, but each rank gives only its own")
-        for array in (_elements(each, "`from_chunks`") for each in _maps.listed(arrays)):
+        for array in (_elements(each, "`from_chunks`") for each in _listed(arrays)):
             default = ranks.rank if ranks.comm is not None else _home(array) or str(_backends.get_backend())
             own.append((default if key is None else key, array))
     return own
+
+
+def _listed(arrays: Any) -> Sequence[Any]:
+    """Unlike a tuple in an index map, a tuple of arrays is several, which NumPy would stack."""
+    return arrays if isinstance(arrays, list | tuple) else [arrays]
 
 
 def _home(array: Any) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _native
 from .._array import DeviceArray
+from .._operands import common_shape
 from .._vectorize import Vectorized
 from . import _maps
 from ._boxes import Box
@@ -58,14 +59,7 @@ def apply(operation: Operation, function: Vectorized, operands: list[Any], outs:
 
 def _arrangement(operation: Operation, operands: Sequence[Store], outs: Sequence[Store]) -> tuple[Layout, Halo]:
     stores = [*outs, *operands]
-    try:
-        shape = np.broadcast_shapes(*(store.shape for store in stores))
-    except ValueError:
-        shapes = ", ".join(str(store.shape) for store in stores)
-        raise ValueError(f"{operation.name} was given arrays of the shapes {shapes}, which do not broadcast") from None
-    for out in outs:
-        if out.shape != shape:
-            raise ValueError(f"`out` of {operation.name} has the shape {out.shape}, but the result has {shape}")
+    shape = common_shape(operation.name, [store.shape for store in operands], [out.shape for out in outs])
     for store in stores:
         if store.shape == shape:
             return store.layout, store.halo

@@ -58,7 +58,8 @@ def launch(kernel: Kernel, args: list[Any], named: dict[str, Any]) -> None:
 def _take_sizes(operation: Operation, named: dict[str, Any], parameters: list[str]) -> tuple[Any, Any]:
     def take(name: str) -> Any:
         value = None if name in parameters else named.pop(name, None)
-        return tuple(value) if isinstance(value, list | np.ndarray) else value
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        return tuple(value) if isinstance(value, list) else value
 
     if take("backend") is not None:
         raise ValueError(f"{operation.name} runs where its distributed arrays are, so it takes no `backend`")

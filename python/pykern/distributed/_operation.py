@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any, Protocol, Self
 
 from .. import _native
-from .._errors import Error, KernelFault
+from .._errors import Error, GraphError, KernelFault
 from ._ranks import Ranks
 
 
@@ -36,7 +36,7 @@ class Operation:
 
     def __enter__(self) -> Self:
         if _native.is_recording():
-            raise ValueError(f"a graph cannot record {self.name}, because it works on distributed arrays")
+            raise GraphError(f"a graph cannot record {self.name}, because it works on distributed arrays")
         for operand in self._operands:
             if operand.ranks is not self.ranks:
                 raise ValueError(f"{self.name} was given distributed arrays of different communicators")

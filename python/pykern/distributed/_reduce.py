@@ -23,11 +23,15 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     """A store, or a scalar if there is no `axis`."""
     ndim, mode = len(store.shape), _MODES.get(op) if isinstance(op, str) else None
     axes = tuple(range(ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, ndim)))
-    dtype = np.dtype(_algorithms._operator(op).result_type(store.dtype) if dtype is None else dtype)
+    dtype = _algorithms.result_type(op, store.dtype, initial, dtype)
     is_scalar = axis is None and not keepdims or not mode and len(axes) == ndim
     operation.depends_on(axes, dtype, is_scalar, bool(keepdims))
     if mode:
         _modes.checked(mode, dtype)
+    if initial is not None:
+        # A reduction of nothing converts it, or refuses it, as for any other array.
+        initial = _algorithms.reduce(np.empty(0, dtype), op, initial, dtype=dtype)
+        operation.depends_on(initial)
     if not math.prod(store.shape):
         return _of_nothing(store, op, initial, axes, dtype, keepdims, is_scalar)
 
@@ -44,7 +48,7 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
         part, start = _view(store, tiles[number]), None if mode else initial
         _algorithms.reduce(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
     if mode and initial is not None:
-        _elementwise.apply(operation, _modes.combiner(mode, dtype), [dtype.type(initial), result], [result])
+        _elementwise.apply(operation, _modes.combiner(mode, dtype), [initial, result], [result])
     return result
 
 
