@@ -96,6 +96,22 @@ def test_an_array_as_an_index(on):
     picks = [ours > 10, on([True, False, False]), on([2, 0]), on([2, 0, 1]), on([0, 0, 1, 1])]
     assert [list(ours[each]) for each in picks] == [[20, 30], [10], [30, 10], [30, 10, 20], [10, 10, 20, 20]]
     assert len(ours[ours > 99]) == 0
+    ours[ours > 20] = 0
+    ours[on([1, 0])] = on([7, 8])
+    assert list(ours) == [8, 7, 0]
+
+
+def test_a_transposed_array_is_read_in_c_order_and_an_unallocated_one_is_empty():
+    grid, ours = np.arange(6).reshape(2, 3).T, Array(int, allocate=False)
+    assert (list(ours), list(ours.copy()), array.sum(ours)) == ([], [], 0)
+    ours.extend(grid)
+    wrapped = wrap(grid)
+    with pytest.raises(ValueError, match="one row"):
+        array.cumsum(ours, out=wrapped)
+    wrapped.append(9)
+    assert list(wrapped) == [*ours, 9] == [*grid.ravel(), 9]
+    with pytest.raises(TypeError, match="`wrap` it"):
+        array.sum(grid)
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "lt", "le", "gt", "ge", "eq", "ne"])

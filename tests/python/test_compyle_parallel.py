@@ -220,13 +220,14 @@ def test_scans_and_reductions_take_the_precision_that_they_are_given():
 
 
 def test_a_result_is_dropped():
-    def doubled(i, x):
-        x[i] *= 2
+    def scaled(i, x, a=2.0, *, b=1):
+        x[i] = a * x[i] + b
         return x[i]
 
-    x = np.ones(2)
-    Elementwise(doubled)(x)
-    assert x.tolist() == [2, 2]
+    x = np.ones(3)
+    Elementwise(scaled)(x)
+    Elementwise(scaled)(x, b=0, range=slice(None, 0, -1))
+    assert x.tolist() == [3, 6, 6]
 
 
 def test_without_use_double_a_device_works_in_32_bits():
@@ -345,6 +346,8 @@ def test_operators_in_c_s_syntax(text, function):
 
 
 def test_neutral_elements():
+    with pytest.raises(ValueError, match="`neutral` is None"):
+        Reduction("a+b", neutral=None)(np.ones(2))
     cases = [("-INFINITY", "i2", -32768), ("INT_MAX", "i8", 2**31 - 1), ("-1", "u1", 255), ("1e300", "f4", math.inf)]
     assert [neutral_element(text, np.dtype(dtype)) for text, dtype, _ in cases] == [case[2] for case in cases]
     with pytest.raises(ValueError, match="`neutral` is 'nothing'"):

@@ -11,6 +11,7 @@ import numpy as np
 import pykern as pk
 
 from .._algorithms import Reduction
+from .._operands import reshaped
 from ._backends import device_name, is_host
 
 if TYPE_CHECKING:
@@ -78,10 +79,21 @@ def on(backend: str, array: Any) -> Buffer:
 
 
 def flat(buffer: Any) -> Any:
-    """compyle's kernels index every array as one row."""
+    """Its elements as one row, for reading: they are copied where they must be."""
+    return buffer if buffer.ndim == 1 else reshaped(buffer, (buffer.size,))
+
+
+def flat_view(buffer: Any) -> Any:
+    """Its own memory as one row, which is how compyle's kernels index every array."""
     if buffer.ndim == 1:
         return buffer
-    return buffer.reshape(-1, copy=False) if isinstance(buffer, np.ndarray) else buffer.reshape(-1)
+    try:
+        return buffer.reshape(-1, copy=False) if isinstance(buffer, np.ndarray) else buffer.reshape(-1)
+    except ValueError:
+        raise ValueError(
+            f"an array of the shape {buffer.shape} and the strides {buffer.strides} cannot be written as one row\n"
+            "  = help: wrap a copy that is in C order"
+        ) from None
 
 
 def store(target: Buffer, source: Any) -> None:
@@ -145,12 +157,12 @@ def total(buffer: Buffer, op: str) -> Any:
 
 
 @functools.cache
-def _products() -> Reduction:
-    return Reduction("sum", lambda i, a, b: a[i] * b[i])
+def _products(dtype: np.dtype[Any]) -> Reduction:
+    return Reduction("sum", lambda i, a, b: a[i] * b[i], dtype)
 
 
 def dot(a: Buffer, b: Buffer) -> Any:
-    return np.dot(a, b) if isinstance(a, np.ndarray) else _products()(flat(a), flat(b))
+    return np.dot(a, b) if isinstance(a, np.ndarray) else _products(np.result_type(a.dtype, b.dtype))(flat(a), flat(b))
 
 
 def _launch_at(indices: Any, length: int, kernel: pk.Kernel, *args: Any) -> None:
@@ -173,7 +185,19 @@ def take(values: Buffer, indices: Buffer) -> Buffer:
         return np.take(values, np.asarray(indices, np.intp))
     out = _like(values, indices.size)
     _launch_at(indices, values.size, _gather, out, flat(values))
-    return out
+    return adopt(out.reshape(indices.shape))
+
+
+def put(values: Buffer, key: Any, source: Any) -> None:
+    """`values[key] = source`. On a device, a key that picks elements goes through the host."""
+    if isinstance(values, np.ndarray):
+        values[key] = source
+    elif isinstance(key, list) or getattr(key, "ndim", 0) > 0:
+        host = values.numpy()
+        host[key if isinstance(key, list) else np.asarray(key)] = source
+        values[...] = host
+    else:
+        store(adopt(values._part(key)), source)
 
 
 def compress(values: Buffer, condition: Buffer) -> Buffer:

@@ -66,6 +66,8 @@ def neutral_element(neutral: Any, dtype: np.dtype[Any]) -> Any:
     """Its value in `dtype`. One past the type's range, such as `INFINITY` for integers, is the end of the range."""
     try:
         value = eval(in_python(neutral), {"__builtins__": {}}, _NAMES) if isinstance(neutral, str) else neutral
+        if value is None:
+            raise TypeError("it is not a number")  # NumPy would make it a NaN.
         if dtype.kind in "iu":
             limits = np.iinfo(dtype)
             if dtype.kind == "u" and isinstance(value, int) and value < 0:

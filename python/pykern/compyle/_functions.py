@@ -25,6 +25,27 @@ def from_text(text: str, name: str, scope: dict[str, Any]) -> FunctionType:
     return FunctionType(made.__code__, scope, name, made.__defaults__)
 
 
+def caller_of(function: FunctionType, name: str, leading: str, index: str) -> FunctionType:
+    """A function of the parameters `leading` and all but the first of `function`'s, which it calls at `index`."""
+    parameters = list(inspect.signature(function, follow_wrapped=False).parameters.values())
+    if not parameters:
+        raise TypeError(f"`{function.__name__}` needs a first parameter, for the index")
+    others = parameters[1:]
+    # Defaults are captured by their values, so any text will do for them.
+    bare = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else 0) for each in others
+    ]
+    passed = [f"{each.name}={each.name}" if each.kind is each.KEYWORD_ONLY else each.name for each in others]
+    text = f"def {name}({leading}, {str(inspect.Signature(bare))[1:]}:\n    function_({index}, {', '.join(passed)})\n"
+    caller = from_text(text, name, {"function_": function})
+    if caller.__defaults__ and function.__defaults__:
+        caller.__defaults__ = function.__defaults__[-len(caller.__defaults__) :]
+    caller.__kwdefaults__ = function.__kwdefaults__
+    # Its defaults give it no types: those are the called function's to say.
+    vars(caller)["is_jit"] = True
+    return caller
+
+
 def plain(func: object) -> FunctionType:
     """The Python function that `func` is or stands for, in a form whose text can be found."""
     function = _capture.function_of(func)

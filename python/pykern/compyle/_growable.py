@@ -20,7 +20,15 @@ _LEAST_ROOM = 16
 
 
 def unwrapped(value: Any) -> Any:
-    return value.dev if isinstance(value, Array) else value
+    return value._elements if isinstance(value, Array) else value
+
+
+def checked(value: Any) -> Array:
+    if not isinstance(value, Array):
+        raise TypeError(
+            f"expected an `Array`, but was given an object of type `{type(value).__name__}`\n  = help: `wrap` it"
+        )
+    return value
 
 
 def holding(buffer: Any, backend: str) -> Array:
@@ -35,8 +43,8 @@ def holding(buffer: Any, backend: str) -> Array:
 def _arithmetic(function: Any) -> tuple[Any, Any]:
     """Its plain and reflected methods."""
     return (
-        lambda self, other: holding(function(self.dev, self._operand(other)), self.backend),
-        lambda self, other: holding(function(self._operand(other), self.dev), self.backend),
+        lambda self, other: holding(function(self._elements, self._operand(other)), self.backend),
+        lambda self, other: holding(function(self._operand(other), self._elements), self.backend),
     )
 
 
@@ -44,7 +52,7 @@ def _comparison(function: Any) -> Any:
     def compare(self: Array, other: Any) -> Any:
         if other is None or isinstance(other, str):
             return NotImplemented
-        return holding(_buffers.compare(function, self.dev, self._operand(other)), self.backend)
+        return holding(_buffers.compare(function, self._elements, self._operand(other)), self.backend)
 
     return compare
 
@@ -68,14 +76,21 @@ class Array:
         self.minimum: Any = 0
         self.maximum: Any = 0
         if allocate:
-            self._hold(_buffers.zeros(n or _LEAST_ROOM, dtype, self.backend), n)
+            self._hold(_buffers.zeros(_length(n) or _LEAST_ROOM, dtype, self.backend), n)
 
     def _hold(self, room: Any, length: int) -> None:
         is_shared = self.data is not None and self.data is self.dev
+        if length != room.size:
+            room = _buffers.flat(room)
         self._room, self.alloc, self.length, self.dtype = room, room.size, length, room.dtype
-        self.dev = room if length == room.size else _buffers.flat(room)[:length]
+        self.dev = room if length == room.size else room[:length]
         if is_shared:
             self.data = self.dev
+
+    @property
+    def _elements(self) -> Any:
+        """`dev`; or before any is allocated, no elements."""
+        return _buffers.empty(0, self.dtype, self.backend) if self.dev is None else self.dev
 
     def _operand(self, value: Any) -> Any:
         value = unwrapped(value)
@@ -96,7 +111,7 @@ class Array:
 
     def get(self) -> np.ndarray:
         """The elements on the host: themselves on the CPU, and otherwise a copy."""
-        return np.asarray(self.dev)
+        return np.asarray(self._elements)
 
     def get_data(self) -> Any:
         """All `alloc` elements."""
@@ -113,7 +128,7 @@ class Array:
 
     def pull(self) -> None:
         """Copies the elements to `data`, which is replaced if it has another shape or type."""
-        if self.data is None or (self.data.shape, self.data.dtype) != (self.dev.shape, self.dev.dtype):
+        if self.data is None or (self.data.shape, self.data.dtype) != (self._elements.shape, self.dtype):
             self.data = self.get()
         elif self.data is not self.dev:
             self.data[...] = self.get()
@@ -131,10 +146,10 @@ class Array:
             _buffers.store(self.dev, self.data)
 
     def copy(self) -> Array:
-        return holding(self.dev.copy(), self.backend)
+        return holding(self._elements.copy(), self.backend)
 
     def fill(self, value: complex) -> None:
-        _buffers.store(self.dev, value)
+        _buffers.store(self._elements, value)
 
     def reserve(self, size: int) -> None:
         """Makes room for `size` elements."""
@@ -146,15 +161,13 @@ class Array:
 
     def resize(self, size: int) -> None:
         """Keeps the first elements. The values of any new ones are unspecified."""
-        size = operator.index(size)
-        if size < 0:
-            raise ValueError(f"an array cannot have {size} elements")
+        size = _length(size)
         self.reserve(size)
         self._hold(self._room, size)
 
     def squeeze(self) -> None:
         """Gives up the spare room."""
-        self._hold(self.dev, self.length)
+        self._hold(self._elements, self.length)
 
     def append(self, value: complex) -> None:
         self._add(np.array([value], self.dtype), 2 * self.length)
@@ -179,21 +192,19 @@ class Array:
 
     def align(self, indices: Any, out: Array | None = None) -> Array:
         """The elements at `indices`, in a new array or at the start of `out`."""
-        return deliver(_buffers.take(self.dev, self._operand(indices)), out, self.backend)
+        return deliver(_buffers.take(self._elements, self._operand(indices)), out, self.backend)
 
     def copy_values(self, indices: Array, dest: Array) -> None:
-        if not (isinstance(indices, Array) and isinstance(dest, Array)):
-            raise TypeError("`indices` and `dest` must each be an `Array`")
-        self.align(indices, dest)
+        self.align(checked(indices), checked(dest))
 
     @profile
     def update_min_max(self, only_min: bool = False, only_max: bool = False) -> None:
         if only_min and only_max:
             raise ValueError("`only_min` and `only_max` exclude each other")
         if not only_max:
-            self.minimum = _buffers.total(self.dev, "min")
+            self.minimum = _buffers.total(self._elements, "min")
         if not only_min:
-            self.maximum = _buffers.total(self.dev, "max")
+            self.maximum = _buffers.total(self._elements, "max")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copied view no longer shares its memory, and so the spare room is left behind.
@@ -208,29 +219,33 @@ class Array:
         return iter(self.get())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.dev, dtype, copy=copy)
+        return np.array(self._elements, dtype, copy=copy)
 
     def __getitem__(self, key: Any) -> Any:
         """An element, a view of a slice, or what an `Array` picks: as a mask if it could be one, or else as indices."""
         if isinstance(key, slice):
-            return holding(self.dev[key], self.backend)
+            return holding(self._elements[key], self.backend)
         if isinstance(key, Array):
             picks = self._operand(key)
-            if picks.dtype == bool or (picks.size == self.length and _is_zeros_and_ones(picks)):
-                return holding(_buffers.compress(self.dev, picks), self.backend)
+            if self._is_mask(picks):
+                return holding(_buffers.compress(self._elements, picks), self.backend)
             return self.align(picks)
         if is_host(self.backend):
-            return self.dev[key]
+            return self._elements[key]
         if isinstance(key, list) or getattr(key, "ndim", 0) > 0:
             return self.get()[np.asarray(key)]
-        part = self.dev[key]
+        part = self._elements[key]
         return part.item() if isinstance(part, np.generic) else part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if is_host(self.backend):
-            self.dev[unwrapped(key)] = unwrapped(value)
-        else:
-            _buffers.store(self.dev._part(key), unwrapped(value))
+        if isinstance(key, Array):
+            picks = self._operand(key)
+            key = np.asarray(picks) != 0 if self._is_mask(picks) else picks
+        _buffers.put(self._elements, key, unwrapped(value))
+
+    def _is_mask(self, picks: Any) -> bool:
+        """compyle's comparisons give integers, so a mask is told from indices by its length and its values."""
+        return picks.dtype == bool or (picks.size == self.length and _is_zeros_and_ones(picks))
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
@@ -244,6 +259,12 @@ class Array:
         return f"Array({self.dtype}, n={self.length}, backend={self.backend!r})"
 
 
+def _length(size: int) -> int:
+    if operator.index(size) < 0:
+        raise ValueError(f"an array cannot have {size} elements")
+    return operator.index(size)
+
+
 def _is_zeros_and_ones(buffer: Any) -> bool:
     if buffer.size == 0 or buffer.dtype.kind not in "iu":
         return True
@@ -254,7 +275,7 @@ def deliver(buffer: Any, out: Array | None, backend: str) -> Array:
     """A result as a new array, or at the start of `out`, which grows if it is too short."""
     if out is None:
         return holding(buffer, backend)
-    if out.dev is None or out.length < buffer.size:
+    if checked(out).dev is None or out.length < buffer.size:
         out.resize(buffer.size)
-    _buffers.store(_buffers.flat(out.dev)[: buffer.size], _buffers.flat(buffer))
+    _buffers.store(_buffers.flat_view(out.dev)[: buffer.size], _buffers.flat(buffer))
     return out

@@ -23,7 +23,7 @@ NO_SOURCE_YET = "// The first call gives the parameters their types, and so gene
 
 
 def argument(value: Any) -> Any:
-    return _buffers.flat(value.dev) if isinstance(value, Array) else value
+    return _buffers.flat_view(value._elements) if isinstance(value, Array) else value
 
 
 def is_single(backend: str, config: Config, arguments: Iterable[Any]) -> bool:

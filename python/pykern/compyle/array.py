@@ -12,7 +12,7 @@ import pykern as pk
 
 from . import _buffers
 from ._backends import device_name, get_backend, is_host
-from ._growable import Array, deliver, holding, unwrapped
+from ._growable import Array, checked, deliver, holding, unwrapped
 from .config import get_config
 from .profile import profile
 
@@ -73,16 +73,20 @@ def ones(n: Any, dtype: DTypeLike, backend: str | None = "cython") -> Array:
     return array
 
 
+def _shape(array: Array) -> tuple[int, ...]:
+    return checked(array)._elements.shape
+
+
 def empty_like(x: Array, backend: str | None = None) -> Array:
-    return empty(x.dev.shape, x.dtype, backend or x.backend)
+    return empty(_shape(x), x.dtype, backend or x.backend)
 
 
 def zeros_like(array: Array, backend: str | None = None) -> Array:
-    return zeros(array.dev.shape, array.dtype, backend or array.backend)
+    return zeros(_shape(array), array.dtype, backend or array.backend)
 
 
 def ones_like(array: Array, backend: str | None = None) -> Array:
-    return ones(array.dev.shape, array.dtype, backend or array.backend)
+    return ones(_shape(array), array.dtype, backend or array.backend)
 
 
 def arange(
@@ -108,7 +112,7 @@ def linspace(
 
 def _gathered(backend: str | None, *arrays: Any) -> tuple[Any, ...]:
     """The back end, and then each array's buffer there."""
-    backend = backend or arrays[0].backend
+    backend = backend or checked(arrays[0]).backend
     return backend, *(_buffers.on(backend, unwrapped(array)) for array in arrays)
 
 
@@ -128,7 +132,7 @@ def update_minmax_gpu(
     ary_list: Sequence[Array], only_min: bool = False, only_max: bool = False, backend: str | None = None
 ) -> None:
     for array in ary_list:
-        array.update_min_max(only_min, only_max)
+        checked(array).update_min_max(only_min, only_max)
 
 
 def dot(a: Array, b: Array, backend: str | None = None) -> Any:
@@ -176,6 +180,7 @@ def diff(a: Array, n: int, backend: str | None = None) -> Array:
 
 
 def where(condition: Array, x: Array, y: Array, backend: str | None = None) -> Array:
+    x, y = checked(x), checked(y)
     if backend is None and device_name(x.backend) != device_name(y.backend):
         raise TypeError(f"`x` is on {x.backend}, but `y` is on {y.backend}")
     if x.dtype != y.dtype:
@@ -215,7 +220,7 @@ def _order(keys: Array, backend: str | None) -> Array:
 
 def argsort(ary: Array, backend: str | None = None) -> Array:
     """The indices of a stable sort. As in compyle, `ary` is left sorted, and a NumPy array that it wrapped is not."""
-    order = _order(ary, backend)
+    order = _order(checked(ary), backend)
     ary.set_data(take(ary, order, backend))
     return order
 
@@ -229,6 +234,6 @@ def sort_by_keys(
     use_radix_sort: bool = False,
 ) -> list[Array]:
     """Each array in the order that sorts the first. The sort is stable, and looks at all of a key's bits."""
-    if len({array.length for array in ary_list}) != 1:
+    if len({checked(array).length for array in ary_list}) != 1:
         raise ValueError(f"arrays of the lengths {[array.length for array in ary_list]} cannot be sorted together")
     return align(ary_list, _order(ary_list[0], backend), out_list)

@@ -96,8 +96,10 @@ class Elementwise(_Operation):
     def _call_on(self, part: slice, clip: bool, config: Config, args: tuple[Any, ...], named: dict[str, Any]) -> None:
         """As in PyOpenCL, a `slice` is one of the first array, and a `range` is taken as it is."""
         first = next(filter(_functions.is_array, map(argument, [*args, *named.values()])), ())
-        as_given = not clip and part.stop is not None
-        indices = range(part.start or 0, part.stop, part.step or 1) if as_given else range(len(first))[part]
+        if clip or part.stop is None or (part.start is None and (part.step or 1) < 0):
+            indices = range(len(first))[part]
+        else:
+            indices = range(part.start or 0, part.stop, 1 if part.step is None else part.step)
         self._sliced = self._sliced or self._launcher_of(_with_start_and_step(self.func), self.backend, config)
         self._sliced((indices.start, indices.step, *args), named | {"global_size": len(indices)})
 
@@ -124,15 +126,12 @@ def _without_result(func: Function) -> Function:
     function = _functions.typed(func)
     if not any(isinstance(node, ast.Return) and node.value for node in ast.walk(definition_of(function).node)):
         return func
-    names, name = ", ".join(_parameter_names(function)), f"each_{function.__name__.strip('<>')}"
-    return _functions.from_text(f"def {name}({names}):\n    function_({names})\n", name, {"function_": function})
+    index = ", ".join(_parameter_names(function)[:1])
+    return _functions.caller_of(function, f"each_{function.__name__.strip('<>')}", index, index)
 
 
 def _with_start_and_step(func: Function) -> FunctionType:
-    function = _functions.typed(func)
-    names = ", ".join(_parameter_names(function)[1:])
-    text = f"def sliced(turn_, start_, step_, {names}):\n    function_(start_ + turn_ * step_, {names})\n"
-    return _functions.from_text(text, "sliced", {"function_": function})
+    return _functions.caller_of(_functions.typed(func), "sliced", "turn_, start_, step_", "start_ + turn_ * step_")
 
 
 @word
@@ -171,7 +170,8 @@ class _Combination(_Operation):
             function, {} if is_host(self.backend) else _functions.in_given_precision(function, named)
         )
 
-    def _run(self, args: list[Any], keywords: dict[str, Any], named: Mapping[str, Any]) -> Any:
+    def _run(self, named: Mapping[str, Any], call: Callable[[Any, str], Any]) -> Any:
+        """`call` is given the engine for these arguments, and the device."""
         config = self._bind()
         key = (config.use_double, *named, *map(kind_of, named.values()))
         is_new = key not in self._engines
@@ -179,7 +179,7 @@ class _Combination(_Operation):
             self._engines[key] = self._make_engine(named, is_single(self.backend, config, named.values()))
         timer = ProfileContext(self.name)
         try:
-            result = self._engines[key](*args, **keywords, backend=device_name(self.backend))
+            result = call(self._engines[key], device_name(self.backend))
             wait(self.backend)
         finally:
             timer.stop()
@@ -221,7 +221,8 @@ class Reduction(_Combination):
 
     def __call__(self, *args: Any) -> Any:
         arguments = [argument(each) for each in args]
-        result = self._run(arguments, {}, dict(zip(self._names, arguments, strict=False)))
+        named = dict(zip(self._names, arguments, strict=False))
+        result = self._run(named, lambda engine, device: engine(*arguments, backend=device))
         return result.item() if is_host(self.backend) else result
 
 
@@ -257,4 +258,4 @@ class Scan(_Combination):
 
     def __call__(self, /, **keywords: Any) -> None:
         named = {name: argument(each) for name, each in keywords.items()}
-        self._run([], named, named)
+        self._run(named, lambda engine, device: engine(device, **named))

@@ -15,8 +15,15 @@ from typing import Any
 from ._backends import get_backend, wait
 from .config import get_config
 
+# fmt: off
+__all__ = [
+    "ProfileContext", "profile", "profile_ctx", "profile_kernel", "named_profile",
+    "get_profile_info", "print_profile", "profile2csv",
+]
+# fmt: on
+
 #: By level and then by name: the `calls`, and their `time` in seconds.
-Info = Mapping[int, Mapping[str, Mapping[str, float]]]
+_Info = Mapping[int, Mapping[str, Mapping[str, float]]]
 
 
 class _Nesting(threading.local):
@@ -115,7 +122,7 @@ def get_profile_info() -> dict[int, dict[str, dict[str, float]]]:
     return _info
 
 
-def _rows(info: Info) -> list[tuple[int, str, float, float]]:
+def _rows(info: _Info) -> list[tuple[int, str, float, float]]:
     rows = [(level, name, each["calls"], each["time"]) for level in info for name, each in info[level].items()]
     return sorted(rows, key=lambda row: (row[0], -row[3]))
 
@@ -133,7 +140,7 @@ def print_profile() -> None:
     print(f"Total profiled time: {sum(row[3] for row in rows if row[0] == 0):g} s")
 
 
-def profile2csv(fname: str | os.PathLike[str], info: Sequence[Info] | None = None) -> None:
+def profile2csv(fname: str | os.PathLike[str], info: Sequence[_Info] | None = None) -> None:
     """Saves this process's totals, or those in `info`, which has one entry for each rank."""
     rows = [(rank, *row) for rank, each in enumerate([_info] if info is None else info) for row in _rows(each)]
     with open(fname, "w", newline="") as file:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import array
-from .array import Array
+from ._growable import Array, checked
+
+__all__ = ["radix_sort"]
 
 
 def radix_sort(
@@ -17,7 +19,9 @@ def radix_sort(
     backend: str | None = None,
 ) -> tuple[list[Array], Array]:
     """What `array.sort_by_keys` gives, and the index that each element came from."""
-    keys = ary_list[0]
+    if not len(ary_list):
+        raise ValueError("`ary_list` needs an array of keys")
+    keys = checked(ary_list[0])
     if keys.dtype.kind not in "iu":
         raise ValueError(f"a radix sort takes integer keys, but these are {keys.dtype}")
     indices = array.arange(0, keys.length, 1, np.int32, backend or keys.backend)

@@ -15,6 +15,8 @@ from .._source import Definition, definition_of
 from . import _functions
 from .types import KnownType, _decorator_line, kwtype_to_annotation
 
+__all__ = ["Template"]
+
 
 class Template:
     """Makes the function `name` from the method `template`, which a subclass writes."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
-from .. import _capture, _source
+from .. import _capture, _native, _source
 from .._errors import CompileError
 from ._words import word
 
@@ -67,7 +67,16 @@ TYPES = {_short_name(ctype): KnownType(ctype) for ctype in C_NP_TYPE_MAP} | {
     for ctype in C_NP_TYPE_MAP
     for prefix, space in [("", ""), ("g", "GLOBAL_MEM "), ("l", "LOCAL_MEM ")]
 }
-globals().update({name + "_" * (name == "long" or hasattr(builtins, name)): kind for name, kind in TYPES.items()})
+_NAMED = {name + "_" * (name == "long" or hasattr(builtins, name)): kind for name, kind in TYPES.items()}
+globals().update(_NAMED)
+
+# fmt: off
+__all__ = [
+    "KnownType", "annotate", "declare", "TYPES", "C_NP_TYPE_MAP", "NP_C_TYPE_MAP", "NP_TYPE_LIST",
+    "dtype_to_ctype", "ctype_to_dtype", "knowntype_to_ctype", "dtype_to_knowntype", "kwtype_to_annotation",
+]
+# fmt: on
+__all__ += list(_NAMED)
 
 if TYPE_CHECKING:
 
@@ -75,11 +84,20 @@ if TYPE_CHECKING:
 
 
 def dtype_to_ctype(dtype: DTypeLike, backend: str | None = None) -> str:
+    if np.dtype(dtype) not in NP_C_TYPE_MAP:
+        raise ValueError(f"compyle has no name for {np.dtype(dtype)}")
     return NP_C_TYPE_MAP[np.dtype(dtype)]
 
 
 def ctype_to_dtype(ctype: str) -> np.dtype[Any]:
-    return np.dtype(C_NP_TYPE_MAP[TYPES[ctype].type if ctype in TYPES else ctype])
+    name = TYPES[ctype].type if ctype in TYPES else ctype
+    if name in C_NP_TYPE_MAP:
+        return np.dtype(C_NP_TYPE_MAP[name])
+    # The compiler knows more spellings, such as `long long`.
+    match _native.type_named(name, True):
+        case ("sized", dtype):
+            return dtype
+    raise ValueError(f"{ctype!r} is not the name of a scalar type")
 
 
 def knowntype_to_ctype(knowntype: str) -> str:
@@ -113,7 +131,7 @@ def kwtype_to_annotation(kw: Mapping[str, str | KnownType]) -> dict[str, KnownTy
     """The type of each name, from entries like `x="floatp"` and like `floatp="x, y"`."""
     types = {}
     for key, value in kw.items():
-        if isinstance(value, KnownType) or value in TYPES:
+        if isinstance(value, KnownType) or (isinstance(value, str) and value in TYPES):
             names, kind = [key], value if isinstance(value, KnownType) else TYPES[value]
         elif isinstance(value, str) and key in TYPES:
             names, kind = value.replace(",", " ").split(), TYPES[key]

@@ -10,6 +10,8 @@ from typing import Any
 from .config import get_config
 from .profile import print_profile
 
+__all__ = ["ArgumentParser", "getsource", "getsourcelines"]
+
 _SWITCHES = {
     "--openmp": "let an Elementwise on the CPU run in any order",
     "--use-double": "keep 64-bit floats on OpenCL and CUDA",
