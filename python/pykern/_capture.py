@@ -46,6 +46,8 @@ class Capture:
         self._unwritten: list[_FunctionFile] = []
         self._items: list[tuple[dict[str, Any], str, object]] = []
         self._attributes: list[tuple[object, str, object]] = []
+        #: What no kernel can use, by the message that refuses it. The interpreter's `print` can.
+        self.refused: dict[str, object] = {}
         self.name = self._file_of(function).name
         while self._unwritten:
             file = self._unwritten.pop()
@@ -80,6 +82,8 @@ class Capture:
                 statements.append(f"{name} = {self._expression(path + name, value, uses, imports)}")
             except CompileError as refusal:
                 message = str(refusal).replace("\n  = help: ", "\n")
+                if value is not _MISSING:
+                    self.refused[message] = value
                 statements.append(f"{name} = __uncaptured__({message!a})")
         return [_spelling.IMPORTS, *imports, *statements] if values else []
 

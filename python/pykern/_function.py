@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, SupportsIndex, overload
 
 from . import _capture, _native, _source
-from ._kernel import Checks, Fp
+from ._decorators import Checks, Fp, decorate, found_by_name
 from ._language import word
 
 
 class Captured:
-    """A Python function that is compiled as it stands whenever it is used. Kernels can call it as a helper."""
+    """A Python function that is compiled as it stands whenever it is used. Kernels can call it as a helper.
+
+    Given another of its kind, it keeps the options that are not set here.
+    """
 
     __name__: str
     __qualname__: str
@@ -38,7 +40,9 @@ class Captured:
             setattr(self, attribute, getattr(found, attribute))
         self.__wrapped__ = found
         self.__pykern_function__: FunctionType = found
-        self._options = fp, checks, single
+        if isinstance(function, Captured):
+            fp, checks = fp or function._options[0], checks or function._options[1]
+        self._options: tuple[Fp | None, Checks | None, bool] = fp, checks, single
         self._current: tuple[_native.Guards, _native.Function] | None = None
 
     def _compile(self) -> _native.Function:
@@ -50,10 +54,13 @@ class Captured:
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name, like a function."""
-        if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
+        found = found_by_name(self)
+        if found is self:
             return self.__qualname__
+        # The function's name may stand for another decorated form of it.
+        source = found if _capture.function_of(found) is self.__pykern_function__ else self.__pykern_function__
         fp, checks, single = self._options
-        return functools.partial(type(self), fp=fp, checks=checks, single=single), (self.__pykern_function__,)
+        return functools.partial(type(self), fp=fp, checks=checks, single=single), (source,)
 
     def __repr__(self) -> str:
         return f"<pykern.{type(self).__name__} {self.__qualname__}>"
@@ -83,10 +90,7 @@ def function(
     function: Callable[..., Any] | None = None, /, *, fp: Fp | None = None, checks: Checks | None = None
 ) -> Any:
     """Compiles a function to be called once on the CPU. It may return a value, loop over a `prange`, and recurse."""
-    if function is None:
-        _native.check_options(fp, checks)
-        return functools.partial(Function, fp=fp, checks=checks)
-    return Function(function, fp=fp, checks=checks)
+    return decorate(Function, function, fp, checks)
 
 
 @word

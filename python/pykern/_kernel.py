@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 from . import _capture, _native, _source, _spelling
 from ._capture import Files
-
-Fp = Literal["exact", "fused", "fast"]
-Checks = Literal["bounds", "full", "off"]
+from ._decorators import Checks, Fp, decorate, found_by_name
 
 
 class _Options(NamedTuple):
@@ -93,11 +90,11 @@ class Kernel(_native.Launcher):
 
         if self.__pykern_function__:
             capture = _capture.Capture(self.__pykern_function__)
-            files, name = capture.files, capture.name
+            files, name, refused = capture.files, capture.name, capture.refused
         else:
-            files, name = self._files, self.__name__
+            files, name, refused = self._files, self.__name__, {}
         compiled = _build(_interpreter.without_debugging(files), name, self._options)
-        _interpreter.launch(files, name, *_native.outline(compiled, args, keywords))
+        _interpreter.launch(files, name, refused, *_native.outline(compiled, args, keywords))
 
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.
@@ -108,8 +105,7 @@ class Kernel(_native.Launcher):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where another process can import it, like a function; otherwise with all that it has captured."""
-        module = sys.modules.get(self.__module__)
-        if self.__module__ != "__main__" and getattr(module, self.__qualname__, None) is self:
+        if self.__module__ != "__main__" and found_by_name(self) is self:
             return self.__qualname__
         name = self._compile().name
         return _restore, (self._files, name, self._options)
@@ -142,7 +138,4 @@ def kernel(
     function: Callable[..., object] | None = None, /, *, fp: Fp | None = None, checks: Checks | None = None
 ) -> Any:
     """Makes a function a kernel. `fp` is how closely floats follow NumPy's, and `checks` what is checked as it runs."""
-    if function is None:
-        _native.check_options(fp, checks)
-        return functools.partial(Kernel, fp=fp, checks=checks)
-    return Kernel(function, fp=fp, checks=checks)
+    return decorate(Kernel, function, fp, checks)

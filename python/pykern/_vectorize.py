@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import numpy as np
 
 from . import _native, _operands
+from ._decorators import Checks, Fp, decorate
 from ._function import Captured
-from ._kernel import Checks, Fp
 from ._operands import Place, Reshaped
 from ._protocols import MAX_RANK
 
@@ -53,11 +52,6 @@ class Vectorized(Captured):
         values = tuple(each if each.ndim or place.on_device else each[()] for each in results)
         return values if is_tuple else values[0]
 
-    def result_types(self, *operands: Any) -> tuple[np.dtype[Any], ...]:
-        """The type of each value that the function gives for these operands. Nothing runs."""
-        function = self._compile()
-        return tuple(_native.mapped(function, _samples(_take_in(function, operands)))[1])
-
 
 def _take_in(function: _native.Function, operands: Sequence[Any]) -> list[Any]:
     names = function.parameters + ["..."] * len(operands)
@@ -95,7 +89,4 @@ def vectorize(
     function: Callable[..., Any] | None = None, /, *, fp: Fp | None = None, checks: Checks | None = None
 ) -> Any:
     """Makes a function of scalars apply to arrays, as one launch."""
-    if function is None:
-        _native.check_options(fp, checks)
-        return functools.partial(Vectorized, fp=fp, checks=checks)
-    return Vectorized(function, fp=fp, checks=checks)
+    return decorate(Vectorized, function, fp, checks)

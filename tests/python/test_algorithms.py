@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import pickle
 
 import numpy as np
 import pykern as pk
@@ -197,10 +198,14 @@ def test_a_vectorized_function_gives_the_types_that_it_would_in_numpy():
     same(axpb(np.int16(2), 4), np.int16(9))
     deep = x.reshape(2, 2, 3, 2)
     same(axpb(deep, deep[0, :, :1]), deep * deep[0, :, :1] + 1)
-    assert axpb.result_types(x, 1j) == (np.complex128,)
     quotient, is_even = pk.vectorize(lambda n: (n // 2, n % 2 == 0))(x)
     same(quotient, x // 2)
     same(is_even, x % 2 == 0)
+
+
+def test_a_function_that_is_decorated_again_keeps_its_options_and_can_be_pickled():
+    again = pickle.loads(pickle.dumps(pk.vectorize(pk.vectorize(axpb, fp="exact"), checks="full")))
+    assert again._options[:2] == ("exact", "full")
 
 
 def test_a_result_may_overlap_an_operand():

@@ -119,9 +119,11 @@ def test_print_may_say_what_the_compiler_refuses(capsys):
     @pk.kernel
     def show(x):
         print([int(x[0])], f"{x!s}", sep="|")
+        print(labels[x[1]], file=sys.stderr)
 
-    show(np.arange(2), global_size=1)
-    assert capsys.readouterr().out == "[0]|[0 1]\n"
+    for labels in (["a", "b"], ["c", "d"]):
+        show(np.arange(2), global_size=1)
+        assert capsys.readouterr() == ("[0]|[0 1]\n", labels[1] + "\n")
 
 
 def test_arguments_are_checked_and_arrays_belong_to_it():

@@ -11,7 +11,7 @@ import itertools
 import linecache
 import math
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import TracebackType
 from typing import Any
 
@@ -30,10 +30,13 @@ _load = functools.lru_cache(maxsize=64)(Program)
 _ENDED = object()
 
 
-def launch(files: Files, name: str, outline: _native.Outline, objects: list[Any]) -> None:
+def launch(
+    files: Files, name: str, refused: Mapping[str, object], outline: _native.Outline, objects: list[Any]
+) -> None:
     """`objects` are the launch's arguments. A graph may record the launch, and run it later."""
-    kernel = _load(files, name, outline.has_barriers).kernel
-    outline.launch(_Launch(kernel, outline, objects).run)
+    program = _load(files, name, outline.has_barriers)
+    program.bind(refused)
+    outline.launch(_Launch(program.kernel, outline, objects).run)
 
 
 def _indices(shape: Axes) -> Iterator[Axes]:

@@ -7,6 +7,7 @@ import ast
 import builtins
 import functools
 import re
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
@@ -77,14 +78,32 @@ class _Unbound(dict[str, Any]):
         return vars(builtins)[name]
 
 
+class _Refusal(str):
+    """The message that stands in a file for a value which the compiler cannot take."""
+
+
 class Program:
     def __init__(self, files: Files, name: str, has_barriers: bool) -> None:
         self._files, self._name, self._has_barriers = files, name, has_barriers
         self._has_queries = any(re.search(r"[LG](ID|DIM)_\d", text) for _, text in files)
         self._modules: dict[int, ModuleType] = {}
-        self._unbound = _Unbound(rewrite.SUPPORT, __import__=self._import, __uncaptured__=str)
+        self._unbound = _Unbound(rewrite.SUPPORT, __import__=self._import, __uncaptured__=_Refusal)
         self.kernel = vars(self._module(0))[name]
         self._open_to_debugging()
+        self._refusals = [
+            (names, name, value)
+            for names in map(vars, self._modules.values())
+            for name, value in names.items()
+            if isinstance(value, _Refusal)
+        ]
+
+    def bind(self, refused: Mapping[str, object]) -> None:
+        """Gives `print` and a debugger the values behind the refusals, such as `sys.stderr` or a list."""
+        for names, name, message in self._refusals:
+            if message in refused:
+                names[name] = refused[message]
+            else:
+                names.pop(name, None)
 
     def _open_to_debugging(self) -> None:
         """With the files loaded, no host code can run. `breakpoint()` imports `pdb` through its caller's built-ins."""
