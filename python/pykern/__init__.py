@@ -18,7 +18,7 @@ from ._allocator import set_gpu_allocator
 from ._array import DeviceArray, asarray, backend_of, empty, zeros
 from ._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
 from ._errors import BackendError, CompileError, Error, GraphError, KernelFault
-from ._graphs import Graph, gcg, get_current_graph, get_main_graph, gmg, graph
+from ._graphs import Graph, get_current_graph, get_main_graph, graph
 from ._kernel import Kernel, kernel
 from ._language import (
     Array,
@@ -60,7 +60,7 @@ from ._scopes import Hook, in_sequence, io_queue, name_scope, on_launch
 
 if _TYPE_CHECKING:
     from ._algorithms import argsort, reduce, scan, sort
-    from ._function import function, nogil, parallel, prange
+    from ._function import function, prange
     from ._vectorize import vectorize
 
 # fmt: off
@@ -69,20 +69,20 @@ __all__ = [
     "Error", "BackendError", "CompileError", "GraphError", "KernelFault",
     "Device", "backend_of", "devices", "get_backend", "set_backend", "synchronize", "use_backend",
     "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator",
-    "Graph", "graph", "get_current_graph", "get_main_graph", "gcg", "gmg", "in_sequence", "io_queue",
+    "Graph", "graph", "get_current_graph", "get_main_graph", "in_sequence", "io_queue",
     "Hook", "Operation", "name_scope", "on_launch", "Profile", "ProfileRow", "profile",
     "Array", "Array2D", "Array3D", "Local", "local_array", "private_array", "local_barrier",
     "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "c64", "c128",
     "global_id", "global_size", "group_id", "local_id", "local_size", "num_groups",
     "atomic_add", "atomic_cas", "atomic_exchange", "atomic_max", "atomic_min",
-    "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange", "nogil", "parallel",
+    "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange",
 ]
 # fmt: on
 
 #: The module of each name that is imported on first use. A package stands for itself.
 _LAZY = {
     **dict.fromkeys(["argsort", "reduce", "scan", "sort"], "_algorithms"),
-    **dict.fromkeys(["function", "nogil", "parallel", "prange"], "_function"),
+    **dict.fromkeys(["function", "prange"], "_function"),
     "vectorize": "_vectorize",
     "compyle": "compyle",
     "distributed": "distributed",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable
 from types import FunctionType
@@ -97,16 +96,3 @@ def function(
 def prange(*bounds: SupportsIndex, **options: object) -> range:
     """A `range` whose turns a CPU function shares among threads and vector lanes. Cython's options are ignored."""
     return range(*bounds)
-
-
-@word
-def parallel(**options: object) -> contextlib.nullcontext[None]:
-    """For Cython's `with nogil, parallel():`, whose body runs once."""
-    return contextlib.nullcontext()
-
-
-class _NoGil(contextlib.nullcontext[None]):
-    __pykern_word__ = "nogil"
-
-
-nogil = _NoGil()

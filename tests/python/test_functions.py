@@ -6,7 +6,8 @@ import numpy as np
 import pykern as pk
 import pytest
 from numpy.testing import assert_equal
-from pykern import f32, i32, nogil, parallel, prange
+from pykern import f32, i32, prange
+from pykern.compyle.low_level import nogil, parallel
 
 from harness.in_process import run_script
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ from typing import Any, Self
 
 import pykern as pk
 
-from .._function import Function, nogil, parallel, prange
+from .._function import Function, prange
 from .._language import outside_kernel
 from . import _functions
 from ._backends import get_backend
@@ -75,6 +76,19 @@ def address(element: Any) -> Any:
 def cast(x: Any, type_str: str) -> Any:
     """Converts to one of C's types, truncating toward zero."""
     return {"b": bool, "f": float}.get(ctype_to_dtype(type_str).kind, int)(x)
+
+
+@word
+def parallel(**options: object) -> contextlib.nullcontext[None]:
+    """For Cython's `with nogil, parallel():`, whose body runs once."""
+    return contextlib.nullcontext()
+
+
+class _NoGil(contextlib.nullcontext[None]):
+    __pykern_word__ = "nogil"
+
+
+nogil = _NoGil()
 
 
 class LocalMem(pk.LocalMem):
