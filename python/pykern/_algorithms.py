@@ -53,9 +53,8 @@ def result_type(op: Op, element: np.dtype[Any], initial: Any, dtype: DTypeLike |
     if dtype is not None:
         _protocols.check_dtype(np.dtype(dtype), "`dtype`")
         return np.dtype(dtype)
-    if initial is not None:
-        initial = _protocols.adopt(initial, "`initial`")
-        element = np.result_type(element, getattr(initial, "dtype", initial))
+    if isinstance(initial, int | float | complex | np.number | np.ndarray):
+        element = np.result_type(element, initial)
     return _operator(op).result_type(element)
 
 

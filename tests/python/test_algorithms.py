@@ -97,6 +97,7 @@ def test_types_and_values_are_numpys(op, ufunc, dtype):
 def test_initial_promotes_halves_add_up_and_nans_spread():
     same(pk.reduce(np.arange(4), "sum", 0.5), np.float64(6.5))
     same(pk.reduce(np.arange(4), "sum", np.array(0.5)), np.float64(6.5))
+    same(pk.reduce(np.zeros(4, bool), "max", True), np.True_)
     same(pk.reduce(np.ones(5000, np.float16)), np.float16(5000))
     x = np.arange(1000, dtype=np.float32)
     x[600] = np.nan
