@@ -18,7 +18,7 @@ from ._allocator import set_gpu_allocator
 from ._array import DeviceArray, asarray, backend_of, empty, zeros
 from ._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
 from ._errors import BackendError, CompileError, Error, GraphError, KernelFault
-from ._graphs import Graph, get_current_graph, get_main_graph, graph
+from ._graphs import Graph, gcg, get_current_graph, get_main_graph, gmg, graph
 from ._kernel import Kernel, kernel
 from ._language import (
     Array,
@@ -69,7 +69,7 @@ __all__ = [
     "Error", "BackendError", "CompileError", "GraphError", "KernelFault",
     "Device", "backend_of", "devices", "get_backend", "set_backend", "synchronize", "use_backend",
     "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator",
-    "Graph", "graph", "get_current_graph", "get_main_graph", "in_sequence", "io_queue",
+    "Graph", "graph", "get_current_graph", "get_main_graph", "gcg", "gmg", "in_sequence", "io_queue",
     "Hook", "Operation", "name_scope", "on_launch", "Profile", "ProfileRow", "profile",
     "Array", "Array2D", "Array3D", "Local", "local_array", "private_array", "local_barrier",
     "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "c64", "c128",

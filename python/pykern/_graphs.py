@@ -58,3 +58,7 @@ def get_main_graph() -> Graph:
     """The outermost graph that this thread or task is recording."""
     found: Graph = scope.get().graph(outermost=True)
     return found
+
+
+gcg = get_current_graph
+gmg = get_main_graph

@@ -1,4 +1,4 @@
-//! The order of passes for each target. No I/O happens here or below.
+//! The order of passes for each target. No I/O happens here, or in what it calls.
 
 mod arrangement;
 mod checked;

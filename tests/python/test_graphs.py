@@ -118,7 +118,7 @@ def test_a_graph_runs_inside_another_with_the_scalars_that_it_has_then(backend, 
     y, x = pk.zeros(8, np.float32), pk.asarray(ramp())
     with pk.graph(fuse=False) as outer:
         with pk.graph(fuse=False) as inner:
-            assert (pk.get_current_graph(), pk.get_main_graph()) == (inner, outer)
+            assert (pk.gcg(), pk.gmg()) == (inner, outer)
             saxpy(y, x, 1.0)
         assert pk.get_current_graph() is pk.get_main_graph() is outer
         inner.run(times)
@@ -145,7 +145,7 @@ def test_reading_while_recording_is_refused(read):
 
 
 def test_misuse_is_refused_where_it_happens():
-    for ask in (pk.get_current_graph, pk.get_main_graph):
+    for ask in (pk.gcg, pk.gmg):
         with pytest.raises(pk.GraphError, match=r"with pk\.graph\(\) as g"):
             ask()
     with pk.graph() as g:

@@ -95,7 +95,7 @@ def test_scopes_belong_to_their_task():
         with pk.on_launch(seen.append), pk.graph(fuse=False) as g, pk.name_scope(name):
             for _ in range(2):
                 await asyncio.sleep(0)
-                assert pk.get_current_graph() is g
+                assert pk.gcg() is g
                 saxpy(ones(), ones())
         return [operation.name for operation in g.operations + seen]
 
