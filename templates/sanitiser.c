@@ -6,7 +6,14 @@ typedef struct {
 } pk_array;
 
 enum { PK_GO_ON, PK_STOP_ITEM, PK_STOP_LAUNCH };
-enum { PK_READ, PK_KINDS = 4, PK_SETTLED = 2048 };
+enum { PK_READ, PK_WRITE, PK_KINDS = 4, PK_SETTLED = 2048, PK_WINDOWS = 64, PK_SITE_BITS = 22 };
+
+// The marks of the memory that a site last used, if no atomic has touched it. Those that nothing has set are null.
+typedef struct {
+    uint64_t start, bytes, element_bytes, is_local;
+    uint64_t *write, *read, *other_read;
+    uint64_t padding;
+} pk_window;
 
 typedef struct pk_watch {
     void (*array)(struct pk_watch *, const pk_array *);
@@ -18,6 +25,9 @@ typedef struct pk_watch {
     // The work-item that is running, or -1 for what the whole group works out.
     int64_t item;
     bool has_stopped_item;
+    pk_window windows[PK_WINDOWS];
+    // The first stamps of this group, and since its last barrier.
+    uint64_t group_start, phase_start;
 } pk_watch;
 
 PK_INLINE pk_watch *pk_watcher(pk_state *pk) { return pk->context->watcher; }
@@ -32,6 +42,37 @@ PK_INLINE void pk_watch_group(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher
 PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), false); }
 PK_INLINE void pk_watch_item(pk_state *pk, int64_t item) { pk_watcher(pk)->item = item; }
 
+// Whether nothing in these marks can race with an access that has this stamp.
+PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_window *window, const uint64_t *marks, uint64_t at, uint64_t stamp)
+{
+    if (!marks) {
+        return true;
+    }
+    uint64_t earlier = marks[at] >> PK_SITE_BITS;
+    return earlier < watch->phase_start ? window->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
+}
+
+// Records the usual access, which comes after all that is kept of its element. Any other is left to the host.
+PK_INLINE bool pk_record(pk_watch *watch, const void *element, uint64_t bytes, uint32_t site, int32_t kind)
+{
+    const pk_window *window = &watch->windows[site % PK_WINDOWS];
+    uint64_t offset = (uint64_t)element - window->start, at = offset / bytes, stamp = watch->phase_start + watch->item;
+    uint64_t *kept = kind == PK_READ ? window->read : window->write;
+    if (kind > PK_WRITE || offset >= window->bytes || bytes != window->element_bytes || !kept || watch->item < 0
+        || stamp >> (64 - PK_SITE_BITS) || site >> PK_SITE_BITS) {
+        return false;
+    }
+    if (!pk_is_clear(watch, window, window->write, at, stamp) || !pk_is_clear(watch, window, window->read, at, stamp)) {
+        return false;
+    }
+    if (kind == PK_WRITE ? !pk_is_clear(watch, window, window->other_read, at, stamp)
+                         : window->is_local && (!window->write || window->write[at] >> PK_SITE_BITS < watch->group_start)) {
+        return false;
+    }
+    kept[at] = stamp << PK_SITE_BITS | site;
+    return true;
+}
+
 // These two give whether to stop.
 PK_INLINE bool pk_watch_access(pk_state *pk, const void *element, uint64_t bytes, uint32_t site, int32_t kind)
 {
@@ -39,6 +80,9 @@ PK_INLINE bool pk_watch_access(pk_state *pk, const void *element, uint64_t bytes
     uint64_t at = (uint64_t)element / bytes % PK_SETTLED;
     if (kind == PK_READ && watch->settled[at].element == element
         && watch->settled[at].phase_and_bytes == watch->phase + bytes) {
+        return false;
+    }
+    if (pk_record(watch, element, bytes, site, kind)) {
         return false;
     }
     int32_t verdict = watch->access[kind](watch, element, bytes, site);

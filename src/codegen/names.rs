@@ -97,19 +97,24 @@ impl Namer {
 
     /// `name`, or else it with `hint` or a number added.
     pub fn take(&mut self, name: String, hint: Option<&str>, shared_by: Option<(crate::ir::Name, DType)>) -> String {
-        let stem = name.trim_end_matches('_');
-        let ending = &name[stem.len()..];
-        let hinted = hint.map(|hint| format!("{stem}_{hint}{ending}"));
-        let mut chosen = [Some(name.clone()), hinted].into_iter().flatten().find(|candidate| !self.is_taken(candidate));
-        while chosen.is_none() {
-            let number = self.numbers.entry(stem.to_owned()).or_insert(1);
-            *number += 1;
-            chosen = Some(format!("{stem}_{number}{ending}")).filter(|candidate| !self.is_taken(candidate));
-        }
-        let chosen = chosen.unwrap_or(name);
+        let chosen = if self.is_taken(&name) { self.vary(&name, hint) } else { name };
         self.visible.insert(chosen.clone(), shared_by);
         self.order.push(chosen.clone());
         chosen
+    }
+
+    fn vary(&mut self, name: &str, hint: Option<&str>) -> String {
+        let stem = name.trim_end_matches('_');
+        let ending = &name[stem.len()..];
+        let mut candidate = hint.map(|hint| format!("{stem}_{hint}{ending}"));
+        loop {
+            if let Some(free) = candidate.filter(|candidate| !self.is_taken(candidate)) {
+                return free;
+            }
+            let number = self.numbers.entry(stem.to_owned()).or_insert(1);
+            *number += 1;
+            candidate = Some(format!("{stem}_{number}{ending}"));
+        }
     }
 
     /// A visible variable that was declared for this Python name and type.

@@ -7,15 +7,17 @@
 
 use std::ops::Range;
 
+/// Generated code reads the first two fields.
+#[repr(C)]
 pub struct Clock {
+    /// The first stamps of this group, and since its last barrier.
+    group_start: u64,
+    phase_start: u64,
     grid: [i64; 3],
     block: [u32; 3],
     axes: [usize; 3],
     group_items: u64,
     groups_started: u64,
-    /// The first stamps of this group, and since its last barrier.
-    group_start: u64,
-    phase_start: u64,
     /// The groups that have ended.
     runs: Vec<Run>,
 }

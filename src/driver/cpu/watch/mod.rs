@@ -9,13 +9,14 @@ mod shadow;
 
 use self::arrays::WatchedArray;
 use self::clock::Clock;
-use self::shadow::{Mark, OutOfMemory, Shadow, Trouble};
+use self::shadow::{Mark, OutOfMemory, Shadow, Trouble, Window};
 use crate::abi::FaultRecord;
 use crate::driver::{DriverError, Result};
 use crate::fault::{Access, AccessKind, Fault, Hazard};
 
 const KINDS: [AccessKind; 4] = [AccessKind::Read, AccessKind::Write, AccessKind::Atomic, AccessKind::AtomicWrite];
 const SETTLED: usize = 2048;
+const WINDOWS: usize = 64;
 
 /// Starts with the `pk_watch` of `templates/sanitiser.c`.
 #[repr(C)]
@@ -28,11 +29,13 @@ pub struct Watcher {
     phase: usize,
     item: i64,
     has_stopped_item: bool,
-
+    /// By the low bits of a site.
+    windows: [Window; WINDOWS],
     clock: Clock,
+
     shadows: Vec<Shadow>,
     /// The shadow that a site last used, by the site's low bits.
-    recent: [usize; 64],
+    recent: [usize; WINDOWS],
     /// Arrays are told of again for each group or row.
     last_array: Option<i64>,
     found: Option<Result<Hazard>>,
@@ -57,6 +60,7 @@ impl Watcher {
             phase: 0,
             item: -1,
             has_stopped_item: false,
+            windows: [Window::default(); _],
             clock: Clock::new(grid, block, axes),
             shadows: Vec::new(),
             recent: [0; _],
@@ -82,6 +86,7 @@ impl Watcher {
         let joined = self.shadows.extract_if(.., |shadow| shadow.span.start < span.end && span.start < shadow.span.end);
         let arrays = joined.flat_map(|shadow| shadow.arrays).chain([*array]).collect();
         self.shadows.push(Shadow::new(arrays));
+        self.windows.fill(Window::default());
     }
 
     extern "C" fn barrier(&mut self, is_new_group: bool) {
@@ -90,32 +95,24 @@ impl Watcher {
     }
 
     extern "C" fn access<const KIND: usize>(&mut self, address: usize, bytes: usize, site: u32) -> Verdict {
-        if let Ok(item) = u64::try_from(self.item)
-            && let Some(mark) = Mark::new(self.clock.stamp(item), site)
-            && let Some(shadow) = self.shadows.get_mut(self.recent[site as usize % 64])
-            && shadow.record_if_ordered(address, bytes, mark, KINDS[KIND], &self.clock)
-        {
-            return Verdict::GoOn;
-        }
-        self.access_in_full::<KIND>(address, bytes, site)
-    }
-
-    /// Apart, so that the usual case saves no registers.
-    #[inline(never)]
-    extern "C" fn access_in_full<const KIND: usize>(&mut self, address: usize, bytes: usize, site: u32) -> Verdict {
         let kind = KINDS[KIND];
         let holds = |shadow: &Shadow| shadow.span.contains(&address);
-        let recent = &mut self.recent[site as usize % 64];
+        let recent = &mut self.recent[site as usize % WINDOWS];
         if !self.shadows.get(*recent).is_some_and(holds) {
             // A helper that was not inlined tells of arrays that nothing writes, too.
             let Some(found) = self.shadows.iter().position(holds) else { return Verdict::GoOn };
             *recent = found;
         }
         let shadow = *recent;
-        if self.item < 0 {
-            return self.access_by_group(shadow, address, bytes, site, kind);
+        let verdict = match u64::try_from(self.item) {
+            Ok(item) => self.access_by(item, shadow, address, bytes, site, kind),
+            Err(_) => self.access_by_group(shadow, address, bytes, site, kind),
+        };
+        if std::mem::take(&mut self.shadows[shadow].has_grown) {
+            self.windows.fill(Window::default());
         }
-        self.access_by(self.item as u64, shadow, address, bytes, site, kind)
+        self.windows[site as usize % WINDOWS] = self.shadows[shadow].window();
+        verdict
     }
 
     /// Every work-item reads what steers the group. Two are enough to race with any one.

@@ -28,12 +28,6 @@ impl Mark {
         self.0 >> SITE_BITS
     }
 
-    /// Whether it is another work-item's, and nothing orders it before the `later` one.
-    #[inline(always)]
-    fn races_with(self, later: Mark, ordered: &Range<u64>) -> bool {
-        !ordered.contains(&self.stamp()) && self.0 != 0 && self.stamp() != later.stamp()
-    }
-
     pub fn site(self) -> usize {
         (self.0 % (1 << SITE_BITS)) as usize
     }
@@ -56,12 +50,42 @@ pub struct Shadow {
     /// A cell has 2 to this many bytes.
     shift: u32,
     cells: usize,
+    /// It has taken memory for another kind of mark since this was last cleared.
+    pub has_grown: bool,
     write: Marks,
     reads: [Marks; 2],
     atomics: [Marks; 2],
 }
 
+/// The `pk_window` of `templates/sanitiser.c`, through which generated code records the usual access by itself. The
+/// default holds no element.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Window {
+    start: usize,
+    bytes: usize,
+    element_bytes: usize,
+    is_local: u64,
+    /// The addresses of the writes and of the two reads, or else zero.
+    marks: [usize; 3],
+    padding: u64,
+}
+
 impl Shadow {
+    /// It holds until the shadow has grown, or is dropped.
+    pub fn window(&mut self) -> Window {
+        let ([read, other_read], has_atomics) = (&mut self.reads, !self.atomics[0].0.is_empty());
+        let address = |marks: &mut Marks| if marks.0.is_empty() { 0 } else { marks.0.as_mut_ptr().expose_provenance() };
+        Window {
+            start: self.span.start,
+            bytes: if has_atomics { 0 } else { self.span.len() },
+            element_bytes: 1 << self.shift,
+            is_local: self.is_local.into(),
+            marks: [&mut self.write, read, other_read].map(address),
+            padding: 0,
+        }
+    }
+
     /// No array is empty.
     pub fn new(arrays: Vec<WatchedArray>) -> Shadow {
         let spans = || arrays.iter().filter_map(WatchedArray::span);
@@ -71,35 +95,7 @@ impl Shadow {
         let shift = offsets.fold(1 << 47, |bits, offset| bits | offset).trailing_zeros();
         let (is_local, cells) = (arrays[0].is_local != 0, span.len().div_ceil(1 << shift));
         let (write, reads, atomics) = Default::default();
-        Shadow { arrays, span, is_local, shift, cells, write, reads, atomics }
-    }
-
-    /// Does what `record` would in the usual case, where all that is kept of the element is ordered before this access.
-    /// In any other it does nothing, and gives false.
-    #[inline(always)]
-    pub fn record_if_ordered(
-        &mut self,
-        address: usize,
-        bytes: usize,
-        mark: Mark,
-        kind: AccessKind,
-        clock: &Clock,
-    ) -> bool {
-        if bytes != 1 << self.shift || !self.atomics[0].0.is_empty() {
-            return false;
-        }
-        let (cell, ordered) =
-            (address.wrapping_sub(self.span.start) >> self.shift, clock.ordered_stamps(self.is_local));
-        let is_clear = |marks: &Marks| !marks.get(cell).races_with(mark, &ordered);
-        let kept = match kind {
-            _ if !is_clear(&self.write) || !is_clear(&self.reads[0]) => return false,
-            AccessKind::Read if !self.is_local || clock.is_this_group(self.write.get(cell).stamp()) => {
-                &mut self.reads[0]
-            }
-            AccessKind::Write if is_clear(&self.reads[1]) => &mut self.write,
-            _ => return false,
-        };
-        self.span.contains(&address) && kept.0.get_mut(cell).map(|slot| *slot = mark.0).is_some()
+        Shadow { arrays, span, is_local, shift, cells, has_grown: false, write, reads, atomics }
     }
 
     /// Gives whether another work-item has made the same kind of access, with nothing to order the two. Any trouble comes
@@ -138,7 +134,8 @@ impl Shadow {
     #[inline(always)]
     fn record_in(&mut self, cell: usize, mark: Mark, kind: AccessKind, clock: &Clock) -> Result<bool, Trouble> {
         let ordered = clock.ordered_stamps(self.is_local);
-        let is_unordered = |earlier: Mark| earlier.races_with(mark, &ordered);
+        let is_unordered =
+            |earlier: Mark| earlier.0 != 0 && earlier.stamp() != mark.stamp() && !ordered.contains(&earlier.stamp());
         let clear_of = |kept: &[Marks], kind| {
             // Most arrays never have most marks.
             for &earlier in kept.iter().map_while(|marks| marks.0.get(cell)) {
@@ -167,6 +164,7 @@ impl Shadow {
             _ => &mut self.atomics,
         };
         let is_shared = kind != AccessKind::Write && is_unordered(kept[0].get(cell));
+        self.has_grown |= kept[usize::from(is_shared)].0.is_empty();
         kept[usize::from(is_shared)].set(cell, mark, self.cells).map_err(Trouble::NoMemory)?;
         if is_unwritten { Err(Trouble::Unwritten) } else { Ok(is_shared) }
     }
