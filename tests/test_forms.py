@@ -231,3 +231,15 @@ def test_the_commonest_functions_are_within_2_ulp(configuration, dtype, fp, tmp_
     with np.errstate(all="ignore"):
         want = np.array([f(x.astype(np.longdouble)) for f in (np.exp, np.log, np.sin, np.cos)]).astype(dtype)
     explained(source, [x, 0 * np.ones_like(want)], configuration, tmp_path, want={"o": want}, ulps={"o": 2}, fp=fp)
+
+
+@pytest.mark.parametrize("configuration", configurations.chosen(configurations.BACK_ENDS))
+def test_rounding_a_huge_number_that_only_the_devices_compiler_knows(configuration, tmp_path):
+    source = """
+        @kernel
+        def sample(o: Array[f64], p: Array[f32]):
+            i = global_id(0)
+            big = 2**62 + i - i
+            o[i], p[i] = np.rint(float(big)), np.rint(f32(-big))
+    """
+    explained(source, [np.ones(64), np.ones(64, np.float32)], configuration, tmp_path)

@@ -110,6 +110,13 @@ def to_integer(x, integer):
     return native.most(integer) if x >= too_large else whole
 
 
+def nearest_whole(x):
+    """rint, which is given no large number: PoCL's crashes on one that its optimiser knows."""
+    is_small = abs(x) < (2.0**23 if type(x) is f32 else 2.0**52)
+    whole = np.rint(x if is_small else 0)
+    return whole if is_small else x
+
+
 def ratio(a, b):
     """Python's a / b for integers, which rounds once however large they are."""
     top = -u64(a) if a < 0 else u64(a)

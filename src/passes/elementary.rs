@@ -1,25 +1,30 @@
-//! Computes the commonest math functions by `kernels/std/elementary.py`, in every form alike.
+//! Computes some math functions by our own code in `kernels/std`, in place of the target's.
 
 use super::floats;
 use super::legalize::Library;
 use crate::dtype::DType::{F32, F64};
 use crate::ir::*;
 
-const WRITTEN: [(&str, &str); 4] = [("exp", "exponential"), ("log", "logarithm"), ("sin", "sine"), ("cos", "cosine")];
+/// The commonest ones, which then give the same results in every form on the CPU.
+pub const COMMONEST: &[(&str, &str)] =
+    &[("exp", "exponential"), ("log", "logarithm"), ("sin", "sine"), ("cos", "cosine")];
+/// Those that an OpenCL for CPUs can get wrong.
+pub const UNRELIABLE: &[(&str, &str)] = &[("rint", "nearest_whole")];
 
-pub fn replace_calls(program: &mut Program, has_fma: bool) {
+/// `written` has each function's name and that of ours. With `fuse`, ours use `fma`.
+pub fn replace_calls(program: &mut Program, written: &[(&str, &'static str)], fuse: bool) {
     let (callers, known) = (program.callees_first(), program.functions.len());
     for id in callers {
         let mut body = std::mem::take(&mut program.functions[id.0].body);
         let mut library = Library::new(program);
         each_expr_mut(&mut body, &mut |expr| {
             if let (ExprKind::Math(function, operands), F32 | F64) = (&mut expr.kind, expr.ty)
-                && let Some((_, ours)) = WRITTEN.iter().find(|(name, _)| *name == function.name)
+                && let Some((_, ours)) = written.iter().find(|(name, _)| *name == function.name)
             {
                 *expr = library.call(ours, std::mem::take(operands));
             }
         });
         program.functions[id.0].body = body;
     }
-    program.functions[known..].iter_mut().filter(|_| has_fma).for_each(floats::fuse);
+    program.functions[known..].iter_mut().filter(|_| fuse).for_each(floats::fuse);
 }

@@ -56,7 +56,7 @@ impl Emission<'_> {
         }
         // Only `fma` keeps a compiler that may reassociate from merging the steps that reduce an argument.
         if self.kernel.fp == Fp::Fused || self.kernel.fp == Fp::Fast && cpu.fma {
-            elementary::replace_calls(program, cpu.fma);
+            elementary::replace_calls(program, elementary::COMMONEST, cpu.fma);
         }
         legalize::legalize(program, Legal { signed_wraps: true, integer_min_max: false });
         let may_vectorize = is_whole

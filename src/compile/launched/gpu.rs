@@ -7,7 +7,7 @@ use crate::compile::explain::Explanation;
 use crate::ir::{Expr, Program, Space};
 use crate::passes::legalize::{self, Legal};
 use crate::passes::schedule::{Geometry, gpu, stretches};
-use crate::passes::{converge, isolate, narrow};
+use crate::passes::{converge, elementary, isolate, narrow};
 
 const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true };
 
@@ -27,6 +27,10 @@ impl Emission<'_> {
             converge::converge(program.kernel_mut());
         }
         self.lay_out(program);
+        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
+        if is_cpu {
+            elementary::replace_calls(program, elementary::UNRELIABLE, false);
+        }
         let tallies = if may_tally { self.tally(program.kernel_mut(), Space::Private) } else { Vec::new() };
         if !tallies.is_empty() {
             explanation.memory(tallies.len(), 0);
@@ -40,7 +44,7 @@ impl Emission<'_> {
             false => self.arrangement.even_blocks[geometry.order[0]].map(|items| [items.into(), 1, 1]),
         };
         // A CPU's compiler takes an index that was cut to 32 bits for one that may wrap, and gathers.
-        let narrows = !matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
+        let narrows = !is_cpu;
         gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, narrows && self.arrangement.small);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
         legalize::legalize(program, LEGAL);

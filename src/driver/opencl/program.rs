@@ -150,7 +150,10 @@ pub fn explain_arguments(device: &Found, slots: &[Slot], DriverError(failure): D
 
 pub fn check_features(device: &Found, artifact: &Artifact) -> Result<()> {
     let (lack, help) = if artifact.abi.uses_f64 && !device.has_f64 {
-        ("64-bit floats", "use `f32` throughout, which the option `single` does for you, or use another device")
+        (
+            "64-bit floats",
+            "use `f32` throughout, which the option `single` (`--single`) does for you, or use another device",
+        )
     } else if artifact.abi.uses_64_bit_atomics && !device.has_64_bit_atomics {
         ("64-bit atomics", "use atomics on a 32-bit type, or use another device")
     } else {
