@@ -23,6 +23,7 @@ os.environ.setdefault("CC", "gcc -fno-tree-vectorize")
 import pykern as pk
 
 Checks = Literal["bounds", "full"]
+Work = Callable[[], object]
 GROUP = 128
 
 
@@ -40,29 +41,33 @@ def group_sums(sums: pk.Array[pk.f32], x: pk.Array[pk.f32]) -> None:
         sums[pk.group_id(0)] = tile[0]
 
 
-def milliseconds(work: Callable[[], object], runs: int = 3) -> float:
-    def once() -> float:
+def milliseconds(*sides: Work, rounds: int = 9) -> list[float]:
+    """The median time of each side. They take turns, so that a busy spell slows them alike."""
+
+    def once(work: Work) -> float:
         start = time.process_time()
         work()
         return (time.process_time() - start) * 1e3
 
-    work()
-    return statistics.median(once() for _ in range(runs))
+    for work in sides:
+        work()
+    turns = [[once(work) for work in sides] for _ in range(rounds)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
-def reduction(launch: Callable[[np.ndarray, np.ndarray], object], items: int, runs: int = 3) -> float:
+def reduction(launch: Callable[[np.ndarray, np.ndarray], object], items: int) -> Work:
     x, sums = np.random.default_rng(1).random(items, np.float32), np.zeros(items // GROUP, np.float32)
-    taken = milliseconds(lambda: launch(sums, x), runs)
+    launch(sums, x)
     assert np.allclose(sums, x.reshape(-1, GROUP).sum(axis=1))
-    return taken
+    return lambda: launch(sums, x)
 
 
-def with_pykern(checks: Checks, items: int) -> float:
+def with_pykern(checks: Checks, items: int) -> Work:
     kernel = pk.Kernel(group_sums, checks=checks)
     return reduction(lambda sums, x: kernel(sums, x, global_size=items, local_size=GROUP), items)
 
 
-def with_the_simulator(items: int) -> float:
+def with_the_simulator(items: int) -> Work:
     # The simulator works by swapping the function's global `cuda`.
     global cuda
     from numba import cuda, float32
@@ -79,16 +84,17 @@ def with_the_simulator(items: int) -> float:
         if lane == 0:
             sums[cuda.blockIdx.x] = tile[0]
 
-    return reduction(cuda.jit(group_sums)[items // GROUP, GROUP], items, runs=1)
+    return reduction(cuda.jit(group_sums)[items // GROUP, GROUP], items)
 
 
-def job(name: str, checks: Checks) -> float:
+def job(name: str, checks: Checks) -> Work:
     source, workload = (Path(__file__).parent / "jobs.py").read_text(), JOBS[name]
     kernel = pk.Kernel(source, name, checks=checks)
-    return milliseconds(lambda: kernel(*workload.arguments, local_size=workload.local_size))
+    return lambda: kernel(*workload.arguments, local_size=workload.local_size)
 
 
-def row(name: str, scalar: float, full: float) -> None:
+def row(name: str, *sides: Work) -> None:
+    scalar, full = milliseconds(*sides)
     print(f"| {name} | {scalar:.1f} | {full:.0f} | {full / scalar:.1f} |", flush=True)
 
 
@@ -98,5 +104,5 @@ for name in JOBS:
     row(name, job(name, "bounds"), job(name, "full"))
 row("group_sums", with_pykern("bounds", 1 << 22), with_pykern("full", 1 << 22))
 if importlib.util.find_spec("numba"):
-    ours, theirs = with_pykern("full", 4096), with_the_simulator(4096)
+    (ours,), (theirs,) = milliseconds(with_pykern("full", 4096)), milliseconds(with_the_simulator(4096), rounds=1)
     print(f"\ngroup_sums of 4,096: {ours:.3f} ms, and {theirs:.0f} ms simulated: {theirs / ours:.0f} times faster")
