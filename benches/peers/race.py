@@ -140,6 +140,8 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--out", type=Path, help="a folder for times.json and chart.svg")
     flags = parser.parse_args()
+    if flags.out:
+        flags.out.mkdir(parents=True, exist_ok=True)
     # It would add platforms, and PyOpenCL's loader corrupts its heap if it is set but empty.
     os.environ.pop("OCL_ICD_FILENAMES", None)
     jobs = {name: job for name, job in (workloads() | further_workloads()).items() if name == job.kernel}
