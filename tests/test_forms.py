@@ -128,6 +128,7 @@ def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtyp
     picks[0, 40], picks[1, 70] = -1, -1
     arguments = [whole(5, 150, dtype=dtype), np.sort(whole(12, dtype=dtype)), whole(10, 10, dtype=dtype), picks]
     explained(source, arguments, configuration, tmp_path, size=150)
+    explained(source.replace("@kernel", '@kernel(checks="off")'), arguments, configuration, tmp_path, size=150)
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-clang"]))

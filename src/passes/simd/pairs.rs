@@ -101,6 +101,13 @@ impl Joiner<'_> {
         match &expr.kind {
             ExprKind::Var(var) if let Some(guess) = self.guesses.get(var) => guess.clone(),
             ExprKind::Convert(inner) if inner.ty.is_integer() => self.guess(inner),
+            // With checks off, a negative index is wrapped without a branch.
+            ExprKind::Routine(Routine { name: "select", .. }, operands)
+                if let [mask, _, index] = &operands[..]
+                    && *mask == compare(Comparison::Less, index.clone(), splat(Expr::zero(index.ty))) =>
+            {
+                self.guess(index)
+            }
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), pair)
                 if let Some(step) = constant(&pair[1]) =>
             {
