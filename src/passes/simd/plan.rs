@@ -35,9 +35,8 @@ impl Vectors {
     /// With as many rows as leave half the registers for operands. Each work-item keeps `carried` values through a
     /// loop, and the rows divide `height`.
     pub fn deepened(self, cpu: Cpu, carried: usize, height: usize) -> Vectors {
-        let (registers, widest) = if cpu.isa == Isa::Avx512 { (32, 4) } else { (16, 2) };
-        let copies = self.copies.min(widest);
-        let fits = |rows: &usize| rows * copies * carried <= registers / 2 && height.is_multiple_of(*rows);
+        let copies = self.copies.min(registers(cpu) / 8);
+        let fits = |rows: &usize| rows * copies * carried <= registers(cpu) / 2 && height.is_multiple_of(*rows);
         [8, 4, 2].into_iter().find(fits).map_or(self, |rows| Vectors { rows, copies, ..self })
     }
 }
@@ -98,7 +97,10 @@ pub fn choose(
         if cpu.isa == Isa::Avx512 && !has(&|stmt| matches!(stmt.kind, StmtKind::While { .. })) { 6 } else { 3 };
     let mut copies = match nodes {
         _ if nodes > LARGE => 1,
-        0..=LONG_CHAIN if !has(&Stmt::is_users_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => 4,
+        0..=LONG_CHAIN if !has(&Stmt::is_users_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => {
+            let named = tried.iter().map(|(block, _)| named_loads(block)).max().unwrap_or(0);
+            [4, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
+        }
         _ if !has(&Stmt::is_users_loop) => 1 + usize::from(nodes > LONG_CHAIN),
         0..=200 if held <= may_hold => 4,
         _ => 2,
@@ -118,6 +120,10 @@ fn full_lanes(cpu: Cpu) -> usize {
     }
 }
 
+fn registers(cpu: Cpu) -> usize {
+    if cpu.isa == Isa::Avx512 { 32 } else { 16 }
+}
+
 fn uses_64_bits(block: &[Stmt]) -> bool {
     any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8))
 }
@@ -135,6 +141,17 @@ fn is_stencil(block: &[Stmt]) -> bool {
         }
     });
     places.iter().any(|place| places.iter().filter(|other| other.array == place.array).count() >= 3)
+}
+
+/// How many loaded vectors wait in variables, and so in registers. One within a sum is used at once.
+fn named_loads(block: &[Stmt]) -> usize {
+    let mut count = 0;
+    each_stmt(block, &mut |stmt| {
+        if let StmtKind::Assign(_, value) = &stmt.kind {
+            count += usize::from(matches!(value.kind, ExprKind::Routine(Routine { name: "load", .. }, _)));
+        }
+    });
+    count
 }
 
 /// The most vectors that any innermost loop keeps from turn to turn.
