@@ -19,8 +19,9 @@ use crate::driver::cache::{self, Key};
 use crate::driver::{DriverError, Result};
 use crate::options::Fp;
 
+/// A short loop that straddles two cache lines can take a quarter longer, so loops are aligned to one.
 const FLAGS: &str = "-O2 -std=gnu11 -fPIC -shared -pipe -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv \
-                     -fno-stack-protector -w";
+                     -fno-stack-protector -falign-loops=64 -w";
 /// Never `-ffast-math`, with which a library turns on flush-to-zero in the process that loads it.
 const FAST_FLAGS: &str = "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros";
 /// What clang does at `-O2` unasked: unroll small loops whole, and vectorise scalar code.
