@@ -63,7 +63,7 @@ pub fn vectorize(function: &mut Function, mut items: Block, gang: &Gang, effects
     if !gang.is_trial {
         pairs::join_pairs(function, &mut code);
     }
-    prefetch::prefetch_rows(function, &mut code);
+    prefetch::prefetch_rows(function, &mut code, gang.vectors.lanes);
     code
 }
 

@@ -3,35 +3,40 @@
 use crate::dtype::DType::I64;
 use crate::ir::*;
 
-const TURNS_AHEAD: i128 = 4;
+const TURNS_AHEAD: i128 = 8;
 const BYTES_AHEAD: usize = 128;
 const MOST_IN_A_LOOP: usize = 4;
 
-pub fn prefetch_rows(function: &Function, gang: &mut Block) {
+pub fn prefetch_rows(function: &Function, gang: &mut Block, lanes: usize) {
     each_stmt_mut(gang, &mut |stmt| {
         if stmt.blocks().any(|body| any_stmt(body, &mut Stmt::is_loop)) {
             return;
         }
         match &mut stmt.kind {
-            StmtKind::For(range) if range.step.as_int() == Some(1) => for_later_turns(function, range),
+            StmtKind::For(range) if range.step.as_int() == Some(1) => for_later_turns(function, range, lanes),
             StmtKind::While { body, .. } => for_later_gangs(function, body),
             _ => {}
         }
     });
 }
 
-fn for_later_turns(function: &Function, range: &mut For) {
-    let (counter, assigned, mut addresses) = (range.counter, assigned_in(&range.body), Vec::new());
+fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
+    let (counter, assigned, mut loads) = (range.counter, assigned_in(&range.body), Vec::new());
     each_expr(&range.body, &mut |expr| {
-        if let Some((_, address)) = global_load(function, expr, "load")
+        if let Some((array, address)) = global_load(function, expr, "load")
             && address.any(&mut |part| is_row(part, &[counter]))
             && !assigned.iter().any(|&var| address.reads(var))
-            && !addresses.contains(address)
+            && !loads.contains(&(array, address.clone()))
         {
-            addresses.push(address.clone());
+            loads.push((array, address.clone()));
         }
     });
-    for mut address in addresses.into_iter().take(MOST_IN_A_LOOP) {
+    let mut last_array = None;
+    for (array, mut address) in loads.into_iter().take(MOST_IN_A_LOOP) {
+        // Vectors side by side may start and end inside cache lines, so ask for the first lane of one and the last of the rest.
+        if last_array.replace(array) == Some(array) {
+            advance(&mut address, lanes - 1);
+        }
         address.each_mut(&mut |part| {
             if part.as_var() == Some(counter) {
                 let ty = part.ty;
@@ -61,13 +66,17 @@ fn for_later_gangs(function: &Function, body: &mut Block) {
                 && arrays.len() < MOST_IN_A_LOOP
             {
                 let (mut address, ahead) = (address.clone(), BYTES_AHEAD / address.ty.size());
-                address.each_child_mut(&mut |index| *index = index.take().to(I64).plus(number(ahead)));
+                advance(&mut address, ahead);
                 out.push(StmtKind::Perform(Routine::PREFETCH, vec![address]).into());
                 arrays.push(array);
             }
         });
         out.push(stmt);
     });
+}
+
+fn advance(address: &mut Expr, elements: usize) {
+    address.each_child_mut(&mut |index| *index = index.take().to(I64).plus(number(elements)));
 }
 
 /// The array and the address, if `expr` calls this routine on global memory and its index can do no harm.
