@@ -7,6 +7,7 @@ import pytest
 
 import oracle
 from harness import Case, configurations
+from harness.command import output_of
 from harness.snippets import write
 from random_programs import grids
 
@@ -129,6 +130,19 @@ def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtyp
     arguments = [whole(5, 150, dtype=dtype), np.sort(whole(12, dtype=dtype)), whole(10, 10, dtype=dtype), picks]
     explained(source, arguments, configuration, tmp_path, size=150)
     explained(source.replace("@kernel", '@kernel(checks="off")'), arguments, configuration, tmp_path, size=150)
+
+
+@pytest.mark.parametrize("checks", ["bounds", "off"])
+def test_neighbouring_gathers_are_joined(checks, tmp_path, monkeypatch):
+    source = f"""
+        @kernel(checks="{checks}")
+        def sample(o: Array[f32], table: Array[f32], picks: Array[i32]):
+            i = global_id(0)
+            k = picks[i]
+            o[i] = table[k] + table[k + 1]
+    """
+    monkeypatch.setenv("PYKERN_C_FORM", "vector")
+    assert "low_pairs" in output_of("compile", write(tmp_path, source), "--backend", "c", "--as-launched")
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-clang"]))

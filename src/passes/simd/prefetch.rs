@@ -33,7 +33,7 @@ fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
     });
     let mut last_array = None;
     for (array, mut address) in loads.into_iter().take(MOST_IN_A_LOOP) {
-        // Vectors side by side may start and end inside cache lines, so ask for the first lane of one and the last of the rest.
+        // Vectors side by side may start and end inside cache lines, so all but the first ask for their last lane.
         if last_array.replace(array) == Some(array) {
             advance(&mut address, lanes - 1);
         }
