@@ -61,7 +61,7 @@ impl Checked {
         settings: &Settings,
         sources: Vec<Arc<Source>>,
     ) -> Result<Checked, Vec<Diagnostic>> {
-        let Lowered { mut program, mut sites, params, private_bytes, height, span } = lowered;
+        let Lowered { mut program, mut sites, params, private_bytes, named_queries, height, span } = lowered;
         if settings.single {
             program.each_function_mut(floats::to_single);
             sites.iter_mut().for_each(floats::print_single);
@@ -72,7 +72,8 @@ impl Checked {
 
         let own = effects(&program).swap_remove(program.entry.0);
         let kernel = program.kernel();
-        let names_groups = own.queries.iter().any(|query| !matches!(query, Query::GlobalId(_) | Query::GlobalSize(_)));
+        let queries = || own.queries.iter().chain(&named_queries);
+        let names_groups = queries().any(|query| !matches!(query, Query::GlobalId(_) | Query::GlobalSize(_)));
         let local_arrays = || kernel.arrays.iter().filter(|array| array.space == Space::Local);
         let params = params.into_iter().zip(&kernel.params).map(|((name, ty), param)| {
             let touches = |by_array: &[bool]| matches!(param.holder, Holder::Array(array) if by_array[array.0]);
@@ -84,7 +85,7 @@ impl Checked {
         Ok(Checked {
             name: kernel.name.to_string(),
             params: params.collect(),
-            axes: 1 + own.queries.iter().filter_map(|query| query.axis()).max().unwrap_or(0),
+            axes: 1 + queries().filter_map(|query| query.axis()).max().unwrap_or(0),
             whole_groups: names_groups || own.barrier || local_arrays().next().is_some(),
             local_bytes: local_arrays().map(|array| array.fixed_bytes().next_multiple_of(8)).sum(),
             private_bytes,

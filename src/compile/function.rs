@@ -78,7 +78,7 @@ impl Module {
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let outline = outline(&function);
-        let Lowered { mut program, sites, params, private_bytes, height, span } = function.lowered;
+        let Lowered { mut program, sites, params, private_bytes, height, span, .. } = function.lowered;
         let parallel::Split { serial, loops, plan } = parallel::split(&mut program, &function.parallel_loops, span)?;
         let check = |kernel: Function, declared: &[(String, ParamType)]| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
@@ -91,7 +91,15 @@ impl Module {
             let params = declared.iter().cloned().chain(added).collect();
             let mut program = program.clone();
             *program.kernel_mut() = kernel;
-            let lowered = Lowered { program, sites: sites.clone(), params, private_bytes, height, span };
+            let lowered = Lowered {
+                program,
+                sites: sites.clone(),
+                params,
+                private_bytes,
+                named_queries: Default::default(),
+                height,
+                span,
+            };
             let checked = Checked::new(lowered, &Settings { single: false, ..settings.clone() }, self.0.sources());
             checked.map(|checked| Checked { in_function: true, ..checked })
         };

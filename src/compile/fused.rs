@@ -99,7 +99,9 @@ impl Checked {
             // The parts' own helpers wait until multiplies and adds have been fused, as they would alone.
             inline::inline(&mut program, |callee| entries.contains(&callee));
             forward::forward_elements(program.kernel_mut());
-            let lowered = Lowered { program, sites, params, private_bytes, height, span: Span::default() };
+            let named_queries = (0..parts[0].0.axes).map(Query::GlobalId).collect();
+            let lowered =
+                Lowered { program, sites, params, private_bytes, named_queries, height, span: Span::default() };
             let settings = Settings { fp: parts[0].0.fp, ..Settings::default() };
             let Ok(mut fused) = Checked::new(lowered, &settings, Vec::new()) else {
                 unreachable!("only barriers are checked after lowering, and there are none")

@@ -64,8 +64,9 @@ impl Lowerer<'_, '_> {
             value = self.foreign(*reference, None, span)?;
         }
         if let Value::Scalar(scalar) = &mut value {
-            if matches!(scalar.expr.kind, ExprKind::Query(_)) {
+            if let ExprKind::Query(query) = scalar.expr.kind {
                 self.expect_kernel(span)?;
+                self.session.named_queries.insert(query);
             }
             scalar.expr = self.shallow(scalar.expr.take());
         }

@@ -13,7 +13,7 @@ use super::ty::Class;
 use super::value::{FunctionRef, Value};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
-use crate::ir::{Dim, FuncId, Function, Program, Site, SiteId, Space};
+use crate::ir::{Dim, FuncId, Function, Program, Query, Site, SiteId, Space};
 use crate::limits;
 use crate::options::{Checks, Fp};
 use crate::signature::{Declared, ParamType};
@@ -28,6 +28,7 @@ pub struct Session<'f> {
     pub(super) on_cpu: bool,
     /// The spans of the `for` statements over a `prange`.
     pub(super) parallel_loops: FxHashSet<Span>,
+    pub(super) named_queries: FxHashSet<Query>,
     pub(super) recursion: Recursion,
     pub(super) functions: Vec<Function>,
     pub(super) instances: FxHashMap<FunctionRef, Vec<(Vec<Passed>, Compiled)>>,
@@ -71,6 +72,8 @@ pub struct Lowered {
     /// The parameters that a launch passes.
     pub params: Vec<(String, ParamType)>,
     pub private_bytes: usize,
+    /// The ids and sizes that the text asks for. One whose value is unused is not in `program`, and still shapes the launch.
+    pub named_queries: FxHashSet<Query>,
     /// A bound on the height of the kernel with every helper inlined.
     pub height: usize,
     /// The kernel's name.
@@ -100,6 +103,7 @@ impl<'f> Session<'f> {
             in_kernel: true,
             on_cpu: false,
             parallel_loops: FxHashSet::default(),
+            named_queries: FxHashSet::default(),
             recursion: Recursion::default(),
             functions: Vec::new(),
             instances: FxHashMap::default(),
@@ -228,7 +232,8 @@ impl<'f> Session<'f> {
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {
         let height = self.files.height() * self.functions.len().min(limits::CALL_DEPTH);
         let program = Program { entry: entry.id, functions: self.functions };
-        Lowered { program, sites: self.sites, params, private_bytes: entry.private_bytes, height, span }
+        let Session { sites, named_queries, .. } = self;
+        Lowered { program, sites, params, private_bytes: entry.private_bytes, named_queries, height, span }
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {

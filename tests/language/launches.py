@@ -48,6 +48,28 @@ def only_the_second_axis(counts: Array[i32]):
 
 
 @kernel
+def an_unused_id_names_its_axis(counts: Array2D[i32]):
+    i, _ = global_id(0), global_id(1)
+    atomic_add(counts[i], 0, 1)
+
+
+@kernel
+def an_unused_local_id_rounds_the_size(out: Array[i32]):
+    _ = local_id(0)
+    out[global_id(0)] = global_size(0)
+
+
+def ask_and_ignore():
+    group_id(1)
+
+
+@kernel
+def a_helper_asks_in_vain(count: Array[i64]):
+    ask_and_ignore()
+    atomic_add(count, 0, 1)
+
+
+@kernel
 def flattened(shape: Array2D[f32], out: Array[i32]):
     out[global_id(0)] = global_size(0) + global_id(0)
 
@@ -120,6 +142,9 @@ def cases():
     yield Case(exact_in_two_axes, np.zeros((3, 0), i32), label="empty")
     yield Case(exact_in_three_axes, np.zeros((19, 3, 5), i32), size=(3, 5, 19))
     yield Case(only_the_second_axis, np.zeros(21, i32), size=(6, 21))
+    yield Case(an_unused_id_names_its_axis, np.zeros((2, 3), i32))
+    yield Case(an_unused_local_id_rounds_the_size, np.zeros(9, i32), size=5, group=4)
+    yield Case(a_helper_asks_in_vain, np.zeros(1, i64), size=(3, 5), group=(2, 4))
     yield Case(flattened, np.zeros((5, 7), f32), np.zeros(36, i32))
     yield Case(ids_of_one_axis, np.zeros((6, 50), i64), size=37, group=12)
     yield Case(ids_of_three_axes, np.zeros((4, 9, 10), i64), size=(3, 7, 10), group=(2, 3, 5))

@@ -29,6 +29,7 @@ BACK = kernel("x[i] = y[i] * y[i] - x[i]")
 SET = kernel("y[i] = 0.3 * x[i]")
 ROWS = kernel("for k in range(y.shape[1]):", "    y[i, k] += x[i, k] * y[i, k - 1]")
 GRID = kernel("j = global_id(1)", "y[i, j] += 2 * x[j, i]")
+IDLE_AXIS = kernel("j = global_id(1)", "y[i, 0] = x[i, 1]")
 TURNED = kernel("j = global_id(1)", "x[i, j] = y[j, i] - 1")
 
 # What to launch on two arrays, their shape, and the sizes of the fused launches.
@@ -49,6 +50,7 @@ CASES = {
     "a place handed on": (launches(kernel("j = global_id(1)", "y[j, i] = x[i, j]"), TURNED), (8, 8), [2]),
     "rows": (lambda y, x: (ROWS(y, x, global_size=8), ROWS(x, y, global_size=8)), (8, 5), [2]),
     "two axes": (launches(GRID, GRID), (8, 8), [2]),
+    "an unused axis": (lambda y, x: (IDLE_AXIS(y[:4], y[4:]), IDLE_AXIS(x[:4], x[4:])), (8, 8), [2]),
     "neighbours that were written": (launches(ADD, kernel("x[i] = y[i - 1]")), N, []),
     "neighbours that will be written": (launches(kernel("x[i] = y[i - 1]"), ADD), N, []),
     "an index that changes": (launches(ADD, kernel("i = len(y) - 1 - i", "x[i] = y[i]")), N, []),
