@@ -132,6 +132,18 @@ def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtyp
     explained(source.replace("@kernel", '@kernel(checks="off")'), arguments, configuration, tmp_path, size=150)
 
 
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-scalar", "c-vector", "c-clang"]))
+def test_exact_products_are_rounded_before_they_are_added_and_subtracted(configuration, tmp_path):
+    source = """
+        @kernel(fp="exact")
+        def sample(o: Array2D[f64], a: Array2D[f64], b: Array2D[f64]):
+            i = global_id(0)
+            o[i, 0], o[i, 1] = a[i, 0] * b[i, 0] - o[i, 0], a[i, 1] * b[i, 1] + o[i, 1]
+    """
+    arguments = np.random.default_rng(1).random((3, 200, 2))
+    explained(source, [each.copy() for each in arguments], configuration, tmp_path, size=200)
+
+
 @pytest.mark.parametrize("checks", ["bounds", "off"])
 def test_neighbouring_gathers_are_joined(checks, tmp_path, monkeypatch):
     source = f"""
