@@ -103,8 +103,6 @@ pub struct Abi {
     pub uses_f64: bool,
     pub uses_64_bit_atomics: bool,
     pub uses_vector_math: bool,
-    /// It multiplies scalar floats, and subtracts them too.
-    pub may_subtract_products: bool,
     /// It needs [`CpuContext::watcher`], and all of its blocks run in order by one call.
     pub is_watched: bool,
 }

@@ -133,12 +133,13 @@ def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtyp
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(["c-scalar", "c-vector", "c-clang"]))
-def test_exact_products_are_rounded_before_they_are_added_and_subtracted(configuration, tmp_path):
-    source = """
+@pytest.mark.parametrize("less", ["- o[i, 0]", "+ math.copysign(o[i, 0], -1.0)"])
+def test_exact_products_are_rounded_before_they_are_added_and_subtracted(configuration, less, tmp_path):
+    source = f"""
         @kernel(fp="exact")
         def sample(o: Array2D[f64], a: Array2D[f64], b: Array2D[f64]):
             i = global_id(0)
-            o[i, 0], o[i, 1] = a[i, 0] * b[i, 0] - o[i, 0], a[i, 1] * b[i, 1] + o[i, 1]
+            o[i, 0], o[i, 1] = a[i, 0] * b[i, 0] {less}, a[i, 1] * b[i, 1] + o[i, 1]
     """
     arguments = np.random.default_rng(1).random((3, 200, 2))
     explained(source, [each.copy() for each in arguments], configuration, tmp_path, size=200)

@@ -209,7 +209,9 @@ fn cpu_file(
         recursion: [usize; 2],
     }
     let routines = file.routines.iter().copied().filter(|&routine| {
-        !templates::takes_state(routine) && !templates::is_scalar(routine) && routine.name != "rarely"
+        !templates::takes_state(routine)
+            && !templates::is_scalar(routine)
+            && !["rarely", "rounded"].contains(&routine.name)
     });
     let routines = templates::describe(routines, file.dialect);
     let bits = 128 << isa as usize;

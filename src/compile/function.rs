@@ -91,15 +91,7 @@ impl Module {
             let params = declared.iter().cloned().chain(added).collect();
             let mut program = program.clone();
             *program.kernel_mut() = kernel;
-            let lowered = Lowered {
-                program,
-                sites: sites.clone(),
-                params,
-                private_bytes,
-                named_queries: Default::default(),
-                height,
-                span,
-            };
+            let lowered = Lowered { span, ..Lowered::derived(program, sites.clone(), params, private_bytes, height) };
             let checked = Checked::new(lowered, &Settings { single: false, ..settings.clone() }, self.0.sources());
             checked.map(|checked| Checked { in_function: true, ..checked })
         };

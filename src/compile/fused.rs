@@ -8,7 +8,6 @@ use crate::abi::FaultRecord;
 use crate::analysis::effects::effects;
 use crate::analysis::ownership::owners;
 pub use crate::analysis::ownership::{Owners, in_common};
-use crate::diagnostic::Span;
 use crate::fault::Fault;
 use crate::front::Lowered;
 use crate::ir::*;
@@ -99,15 +98,12 @@ impl Checked {
             // The parts' own helpers wait until multiplies and adds have been fused, as they would alone.
             inline::inline(&mut program, |callee| entries.contains(&callee));
             forward::forward_elements(program.kernel_mut());
-            let named_queries = (0..parts[0].0.axes).map(Query::GlobalId).collect();
-            let lowered =
-                Lowered { program, sites, params, private_bytes, named_queries, height, span: Span::default() };
+            let lowered = Lowered::derived(program, sites, params, private_bytes, height);
             let settings = Settings { fp: parts[0].0.fp, ..Settings::default() };
-            let Ok(mut fused) = Checked::new(lowered, &settings, Vec::new()) else {
+            let Ok(fused) = Checked::new(lowered, &settings, Vec::new()) else {
                 unreachable!("only barriers are checked after lowering, and there are none")
             };
-            fused.parts = parts.iter().map(|(part, _)| part.clone()).collect();
-            fused
+            Checked { axes: parts[0].0.axes, parts: parts.iter().map(|(part, _)| part.clone()).collect(), ..fused }
         })
     }
 

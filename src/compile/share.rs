@@ -94,16 +94,7 @@ impl Checked {
             // No argument can be passed by such a name.
             let added = (0..needed.len()).map(|at| (format!("<place {at}>"), ParamType::Python(DType::I64)));
             let params = self.params.iter().map(|param| (param.name.clone(), param.ty)).chain(added).collect();
-            let (private_bytes, height) = (self.private_bytes, self.program.levels * TALLER);
-            let lowered = Lowered {
-                program,
-                sites,
-                params,
-                private_bytes,
-                named_queries: Default::default(),
-                height,
-                span: Span::default(),
-            };
+            let lowered = Lowered::derived(program, sites, params, self.private_bytes, self.program.levels * TALLER);
             let checked = Checked::new(lowered, &Settings { fp: self.fp, ..Settings::default() }, self.sources.clone())
                 .map_err(|errors| Report::new(&errors, &self.sources))?;
             let values = needed.into_iter().map(|needed| share.value(needed)).collect();

@@ -27,7 +27,6 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
         uses_f64: false,
         uses_64_bit_atomics: false,
         uses_vector_math: false,
-        may_subtract_products: false,
         is_watched: false,
     };
     Artifact { source: source.into(), fp: Fp::Exact, abi }

@@ -80,6 +80,20 @@ pub struct Lowered {
     pub span: Span,
 }
 
+impl Lowered {
+    /// A kernel that was made from others, and has no text of its own.
+    pub fn derived(
+        program: Program,
+        sites: Vec<Site>,
+        params: Vec<(String, ParamType)>,
+        private_bytes: usize,
+        height: usize,
+    ) -> Lowered {
+        let (named_queries, span) = Default::default();
+        Lowered { program, sites, params, private_bytes, named_queries, height, span }
+    }
+}
+
 /// A function that is called rather than launched.
 pub struct LoweredFunction {
     /// Its entry is a helper.

@@ -53,6 +53,27 @@ pub fn fuse(function: &mut Function) {
     });
 }
 
+/// Fences each scalar product that [`fuse`] left, so that the C compiler's vectoriser cannot fuse it either.
+pub fn fence_products(function: &mut Function) {
+    let fence = Routine::untyped("rounded");
+    each_expr_mut(&mut function.body, &mut |expr| {
+        let ExprKind::Binary(BinaryOp::Multiply, factors) = &mut expr.kind else { return };
+        if expr.wide || !expr.ty.is_float() {
+            return;
+        }
+        // Only the last product of a chain can meet a sum.
+        for factor in factors.iter_mut() {
+            if let ExprKind::Routine(routine, inner) = &mut factor.kind
+                && *routine == fence
+            {
+                *factor = inner[0].take();
+            }
+        }
+        let ty = expr.ty;
+        *expr = Expr::routine(fence, vec![expr.take()], ty);
+    });
+}
+
 /// Sends scalar calls to libmvec too, so that a result does not depend on which form computed it.
 pub fn share_vector_math(function: &mut Function, available: VectorMath) {
     each_expr_mut(&mut function.body, &mut |expr| {

@@ -94,6 +94,9 @@ impl Emission<'_> {
             report::mark_rare_branches(function);
             report::poll_in_loops(function);
             floats::share_vector_math(function, cpu.vector_math);
+            if self.kernel.fp != Fp::Fast {
+                floats::fence_products(function);
+            }
         });
         Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None }
     }

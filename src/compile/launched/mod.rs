@@ -145,7 +145,6 @@ impl Emission<'_> {
             uses_f64: printed.uses_f64,
             uses_64_bit_atomics: printed.uses_64_bit_atomics,
             uses_vector_math: printed.uses_vector_math,
-            may_subtract_products: may_subtract_products(&program),
             is_watched: kernel.sanitised,
         };
         Artifact { source: explanation.comment() + &printed.source, fp: kernel.fp, abi }
@@ -191,19 +190,6 @@ fn arrays_among(kernel: &Function, bits: u64) -> Vec<ArrayId> {
         _ => None,
     };
     kernel.params.iter().filter_map(chosen).filter(|array| kernel.arrays[array.0].space == Space::Global).collect()
-}
-
-fn may_subtract_products(program: &Program) -> bool {
-    let (mut multiplies, mut subtracts) = (false, false);
-    for id in program.callees_first() {
-        each_expr(&program.functions[id.0].body, &mut |expr| match expr.kind {
-            _ if expr.wide || !expr.ty.is_float() => {}
-            ExprKind::Binary(BinaryOp::Multiply, _) => multiplies = true,
-            ExprKind::Binary(BinaryOp::Subtract, _) | ExprKind::Unary(UnaryOp::Negate, _) => subtracts = true,
-            _ => {}
-        });
-    }
-    multiplies && subtracts
 }
 
 /// The operations in one work-item, if that can be told.

@@ -89,10 +89,6 @@ impl Compiler {
             command.arg("-fbracket-depth=4096");
         } else {
             command.args(GCC_FLAGS);
-            // gcc 12.2 makes one fused instruction of `a * b - c` and `d * e + f`, whatever `-ffp-contract` says.
-            if artifact.abi.may_subtract_products && artifact.fp != Fp::Fast {
-                command.arg("-fno-tree-vectorize");
-            }
             // Without these gcc loses the sign of some zeros: it turns `0.0 - (double)i` into `-(double)i`.
             command.args(["-frounding-math", "-fsignaling-nans"].iter().filter(|_| artifact.fp == Fp::Exact));
         }

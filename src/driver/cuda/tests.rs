@@ -61,7 +61,6 @@ fn artifact(slots: &[Slot], parameters_and_body: &str) -> Artifact {
         uses_f64: false,
         uses_64_bit_atomics: false,
         uses_vector_math: false,
-        may_subtract_products: false,
         is_watched: false,
     };
     Artifact { source: format!("extern \"C\" __global__ void test{parameters_and_body}"), fp: Fp::Fused, abi }
