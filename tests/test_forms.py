@@ -9,7 +9,7 @@ import oracle
 from harness import Case, configurations
 from harness.command import output_of
 from harness.snippets import write
-from random_programs import grids
+from random_programs import grids, streams
 
 ON_C = configurations.chosen(["c", *configurations.C_VARIANTS])
 numbers = np.random.default_rng(0)
@@ -27,6 +27,73 @@ def explained(source, arguments, configuration, folder, **options):
 @pytest.mark.parametrize(("seed", "configuration"), list(zip(range(36), itertools.cycle(ON_C))))
 def test_random_grids_agree_with_cpython(seed, configuration, tmp_path):
     grids.case(seed, tmp_path).check(configuration, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_streams_agree_with_cpython(seed, tmp_path):
+    for configuration in configurations.chosen([["c", "c-clang"][seed % 2]]):
+        streams.case(seed, tmp_path).check(configuration, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_a_stream"),
+    [
+        ("for k in range(a.shape[1]): o[i, k] = a[i, k] * 2", True),
+        ("for k in range(a.shape[1]): total = max(total, a[i, k])", True),
+        ("for k in range(a.shape[1]): total = total * 3 + a[i, k]", False),
+        ("for k in range(1, a.shape[1]): o[i, k] = o[i, k - 1] + a[i, k]", False),
+        ("for k in range(len(a)): total += a[k, i]", False),
+    ],
+)
+def test_a_loop_along_a_row_is_left_to_the_c_compiler(body, is_a_stream, tmp_path):
+    source = f"""
+        @kernel
+        def sample(o: Array2D[i32], a: Array2D[i32]):
+            i, total = global_id(0), i32(0)
+            {body}
+            o[i, 0] += total
+    """
+    a = whole(20, 45, dtype=np.int32)
+    assert ("C compiler can vectorise" in explained(source, [0 * a, a], "c", tmp_path, size=20)) == is_a_stream
+
+
+@pytest.mark.parametrize(("columns", "form"), [(131, "C compiler can vectorise"), (28, "lanes")])
+def test_long_rows_of_bytes_are_left_to_the_c_compiler(columns, form, tmp_path):
+    source = """
+        @kernel
+        def sample(o: Array2D[u8], a: Array2D[u8]):
+            i, j = global_id(0), global_id(1)
+            o[i, j] = min(i32(a[i, j]) + a[i, max(j - 1, 0)], 255)
+    """
+    a = whole(3, columns, dtype=np.uint8, below=256)
+    assert form in explained(source, [0 * a, a], "c", tmp_path)
+
+
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-scalar", "c-sanitized"]))
+def test_an_offset_that_wraps_in_32_bits_is_not_widened(configuration, tmp_path):
+    source = """
+        @kernel
+        def sample(o: Array[f32], x: Array[f32], half: i32):
+            i = i32(global_id(0))
+            at = half * 4 + i
+            o[i] = x[at] + x[(half + half) * 2 + i]
+    """
+    explained(source, [whole(40), whole(40), np.int32(1 << 30)], configuration, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-avx2", "c-portable", "c-clang"]))
+def test_lanes_convert_between_floats_and_integers_on_either_side_of_32_bits(configuration, kind, tmp_path):
+    source = f"""
+        @kernel
+        def sample(signed: Array[i64], unsigned: Array[u64], back: Array[f32], x: Array[{kind}], n: Array[i64]):
+            i = global_id(0)
+            signed[i], unsigned[i], back[i] = int(x[i]), u64(abs(x[i])), f32(n[i])
+    """
+    n = whole(200, dtype=np.int64, below=1 << 25) - (1 << 24)
+    n[::17] = [sign * (edge + step) for sign in (1, -1) for edge in (1 << 31, 1 << 40) for step in (-1, 0, 1)]
+    x = (n + 0.5).astype(oracle.TYPES[kind])
+    explained(source, [0 * n, np.zeros(200, np.uint64), whole(200), x, n], configuration, tmp_path)
 
 
 @pytest.mark.parametrize("configuration", ON_C)

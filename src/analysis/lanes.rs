@@ -62,21 +62,33 @@ pub struct Shapes<'a> {
 impl<'a> Shapes<'a> {
     /// An estimate for neighbours along `axis`, which ignores how control flow parts them.
     pub fn along(function: &'a Function, axis: usize) -> Shapes<'a> {
-        Shapes::solve(function, &function.body, Some(axis), None)
+        Shapes::new(function, Some(axis)).solve(&function.body, None)
+    }
+
+    /// The same estimate, in a block whose only varying query is [`Query::GangLane`].
+    pub fn by_lane(function: &'a Function, block: &[Stmt]) -> Shapes<'a> {
+        Shapes::new(function, None).solve(block, None)
+    }
+
+    /// The same estimate for neighbouring turns of one work-item's loop, which takes `carried` from each to the next.
+    pub fn by_turn(function: &'a Function, range: &For, carried: &[VarId]) -> Shapes<'a> {
+        let mut shapes = Shapes::new(function, None);
+        shapes.vars[range.counter.0] = Some(Linear(1));
+        carried.iter().for_each(|var| shapes.vars[var.0] = Some(Varying));
+        shapes.solve(&range.body, None)
     }
 
     /// The exact shapes in a block whose only varying query is [`Query::GangLane`].
     pub fn in_gang(function: &'a Function, block: &[Stmt], uniformity: &Uniformity) -> Shapes<'a> {
-        Shapes::solve(function, block, None, Some(uniformity))
+        Shapes::new(function, None).solve(block, Some(uniformity))
     }
 
-    fn solve(
-        function: &'a Function,
-        block: &[Stmt],
-        axis: Option<usize>,
-        uniformity: Option<&Uniformity>,
-    ) -> Shapes<'a> {
-        let mut shapes = Shapes { arrays: &function.arrays, axis, vars: vec![None; function.vars.len()] };
+    fn new(function: &'a Function, axis: Option<usize>) -> Shapes<'a> {
+        Shapes { arrays: &function.arrays, axis, vars: vec![None; function.vars.len()] }
+    }
+
+    fn solve(self, block: &[Stmt], uniformity: Option<&Uniformity>) -> Shapes<'a> {
+        let mut shapes = self;
         let mut changed = true;
         while std::mem::take(&mut changed) {
             each_stmt(block, &mut |stmt| {

@@ -7,6 +7,7 @@ pub mod liveness;
 pub mod order;
 pub mod ownership;
 pub mod ranges;
+pub mod streams;
 mod tiles;
 pub mod uniformity;
 pub mod uses;

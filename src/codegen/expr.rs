@@ -149,6 +149,9 @@ impl Printer<'_> {
                     ty,
                 )
             }
+            ExprKind::Convert(inner) if expr.wide && (inner.ty.size() != ty.size() || inner.ty == F64) => {
+                atom(self.routine(Routine::of("convert", ty).variant(inner.ty.name()), std::slice::from_ref(inner)))
+            }
             ExprKind::Convert(inner) if expr.wide => {
                 atom(format!("__builtin_convertvector({}, {})", self.exact(inner).code, self.type_name(ty, true)))
             }

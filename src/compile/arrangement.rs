@@ -7,6 +7,7 @@ use crate::passes::tally;
 
 /// Sizes up to this leave room for a block's worth of work-items more in 32 bits.
 pub const SMALL_SIZE: i64 = 1 << 30;
+const BYTE_AXIS: i64 = 128;
 
 /// What is known of one argument of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +50,8 @@ pub struct Arrangement {
     pub rounded: bool,
     /// The axes that are long enough to lay vector lanes along.
     pub long_axes: [bool; 3],
+    /// On a CPU, if an array has elements of one or two bytes: the axes that fill a few vectors of bytes.
+    pub byte_axes: [bool; 3],
     /// For OpenCL on a CPU: along each axis, a long block that divides the size.
     pub even_blocks: [Option<u16>; 3],
     /// On a CPU, a bit for each of the first parameters: it is written, in C order, and tiny beside the launch.
@@ -71,7 +74,7 @@ impl Arrangement {
         let rows = if whole_groups { local_size.map(i64::from) } else { size };
         let long_enough = rows[0].max(rows[1]).max(rows[2]).min(LONG_AXIS);
         let (mut unit_strides, mut small) = ([0; _], size.iter().all(|&size| size <= SMALL_SIZE));
-        let mut channels = [0; _];
+        let (mut channels, mut has_bytes) = ([0; _], false);
         for (param, arg) in facts.args.iter().enumerate() {
             if let ArgFacts::Array { shape, strides } = arg {
                 let last = kernel.params[param].ty.rank() - 1;
@@ -79,6 +82,7 @@ impl Arrangement {
                 if let (Some(known), Some(&stride @ 2..=4)) = (channels.get_mut(param), strides[..last].last()) {
                     *known = stride as u8;
                 }
+                has_bytes |= kernel.params[param].ty.dtype().size() < 4;
                 let reach = |axis: usize| shape[axis].max(1).saturating_mul(strides[axis].saturating_abs().max(1));
                 small &= (0..=last).all(|axis| reach(axis) <= SMALL_SIZE / 2);
             }
@@ -94,6 +98,7 @@ impl Arrangement {
                 local_size,
                 rounded: size != facts.requested_size,
                 long_axes,
+                byte_axes: rows.map(|row| has_bytes && row >= BYTE_AXIS && matches!(target, Target::Cpu(_))),
                 even_blocks: even_blocks(kernel, target, size),
                 tables,
                 outsize,
@@ -112,6 +117,7 @@ impl Arrangement {
             local_size: if whole_groups { local_size } else { [1; 3] },
             rounded: whole_groups,
             long_axes: local_size.map(|size| !whole_groups || size > 1),
+            byte_axes: local_size.map(|size| !whole_groups || i64::from(size) >= BYTE_AXIS),
             even_blocks: [None; 3],
             tables: 0,
             outsize: 0,

@@ -59,6 +59,7 @@ impl Explanation {
             Some(vectors) => {
                 format!("Form: vectors of {} lanes, {} at a time. {why}", vectors.lanes, vectors.copies)
             }
+            None if choice.has_streams => format!("Form: scalars, in loops that the C compiler can vectorise. {why}"),
             None => format!("Form: scalars, {} at a time. {why}", choice.scalars),
         });
         if let Some(rows) = choice.vectors.map(|vectors| vectors.rows).filter(|&rows| rows > 1) {

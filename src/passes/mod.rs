@@ -30,4 +30,5 @@ mod storage;
 pub mod tally;
 pub mod tidy;
 pub mod version;
+pub mod widen;
 pub mod window;

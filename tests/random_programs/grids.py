@@ -101,9 +101,13 @@ def case(seed, folder):
     return Case(sample, np.zeros_like(x), x, w, np.ones(2, np.int32), int(numbers.integers(8)), group=grid.group)
 
 
-if __name__ == "__main__":
+def try_many(case):
     count, first, names = int(sys.argv[1]), int(sys.argv[2]), configurations.parse(sys.argv[3])
     for seed in range(first, first + count):
         with tempfile.TemporaryDirectory(suffix=f"-seed-{seed}") as folder:
             case(seed, Path(folder)).check(names[seed % len(names)], Path(folder))
     print(f"{count} programs agree")
+
+
+if __name__ == "__main__":
+    try_many(case)

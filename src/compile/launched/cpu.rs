@@ -3,6 +3,7 @@
 use super::{Blocks, Emission, arrays_among};
 use crate::abi::{Cpu, Isa, VectorMath};
 use crate::analysis::effects::{Effects, effects};
+use crate::analysis::streams::Streams;
 use crate::compile::explain::Explanation;
 use crate::dtype::DType;
 use crate::ir::*;
@@ -11,7 +12,7 @@ use crate::passes::legalize::{self, Legal};
 use crate::passes::regions::{self, Numbering};
 use crate::passes::sanitise::Sanitiser;
 use crate::passes::schedule::{Geometry, cpu};
-use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy};
+use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy, widen};
 
 /// Larger kernels take the C compiler too long in vector form.
 const LARGEST_IN_LANES: usize = 8000;
@@ -83,6 +84,10 @@ impl Emission<'_> {
             streamed: &streamed,
             effects: &known,
             may_vectorize,
+            streams: Streams {
+                may_reassociate: self.kernel.fp == Fp::Fast,
+                has_long_rows: self.arrangement.byte_axes[geometry.order[0]],
+            },
             added_items_stop,
         };
         let choice = schedule.run(program.kernel_mut());
@@ -91,6 +96,9 @@ impl Emission<'_> {
         let ends_of_run = [Query::OpensRun, Query::ClosesRun].map(|end| Expr::query(end).truth());
         tallies.iter().for_each(|tally| tally.surround(program.kernel_mut(), ends_of_run.clone()));
         program.each_function_mut(|function| {
+            if choice.vectors.is_none() && !self.kernel.sanitised {
+                widen::widen_offsets(function);
+            }
             report::mark_rare_branches(function);
             report::poll_in_loops(function);
             floats::share_vector_math(function, cpu.vector_math);

@@ -5,6 +5,7 @@ use super::jam::Jam;
 use super::{Geometry, answer, expand_global, lesser, returning_to_next_group};
 use crate::abi::Cpu;
 use crate::analysis::effects::Effects;
+use crate::analysis::streams::Streams;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
 use crate::passes::report::exit_by;
@@ -23,6 +24,7 @@ pub struct Schedule<'a> {
     pub effects: &'a [Effects],
     /// The vector form may be chosen.
     pub may_vectorize: bool,
+    pub streams: Streams,
     /// Some work-items may stop where others would fault.
     pub added_items_stop: bool,
 }
@@ -33,6 +35,8 @@ pub struct Choice {
     pub vectors: Option<Vectors>,
     /// Without vectors, how many work-items run in step.
     pub scalars: usize,
+    /// Without vectors, the C compiler is expected to make its own.
+    pub has_streams: bool,
     /// How many times faster the cost model expects vectors to be, if they were tried.
     pub gain: Option<f64>,
     /// Of the interior, where it has code of its own.
@@ -49,7 +53,9 @@ impl Schedule<'_> {
         }
         let group = self.geometry.whole_groups.then(|| self.geometry.order.map(|axis| self.local_size[axis] as usize));
         let inner = interior::pick(&body, true);
-        let choose = |body: &[Stmt]| simd::choose(kernel, &self.regions_in_lanes(body), self.cpu, group, self.effects);
+        let choose = |body: &[Stmt]| {
+            simd::choose(kernel, &self.regions_in_lanes(body), self.cpu, group, self.effects, self.streams)
+        };
         let tried = self.may_vectorize.then(|| match choose(&inner) {
             // There is room for only one copy of so large a kernel, which must be the one that is right everywhere.
             (Some(Vectors { unmasked: false, .. }), _) if interior::margins(&body).is_some() => {
@@ -59,7 +65,10 @@ impl Schedule<'_> {
         });
         let (vectors, gain) = tried.unzip();
         let vectors = vectors.flatten().map(|vectors| self.with_rows(kernel, &inner, vectors));
-        let mut choice = Choice { block: [1; 3], vectors, scalars: 1, gain, margins: [0; 3] };
+        let has_streams = vectors.is_none()
+            && self.may_vectorize
+            && self.regions_in_lanes(&inner).iter().any(|(items, _)| self.streams.any_in(kernel, items));
+        let mut choice = Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3] };
         kernel.body = match group {
             Some(group) => {
                 choice.block = group.map(|size| size as u32);

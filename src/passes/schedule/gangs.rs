@@ -40,8 +40,8 @@ impl Schedule<'_> {
         let anywhere = interior::pick(&items, false);
         let inner: Block =
             interior::pick(&items, true).iter().map(|stmt| Duplicate::default().of(kernel, stmt)).collect();
-        let scalars =
-            (vectors.is_none() && self.may_vectorize).then(|| Jam::of(kernel, &inner, Query::GlobalId(along)));
+        let scalars = (vectors.is_none() && self.may_vectorize && !choice.has_streams)
+            .then(|| Jam::of(kernel, &inner, Query::GlobalId(along)));
         let scalars = scalars.flatten().filter(|jam| jam.scalars() > 1);
         let width = vectors.map_or(scalars.as_ref().map_or(1, Jam::scalars), Vectors::width);
         let stretch = self.stretch(kernel, width, vectors.map_or(1, |vectors| vectors.rows), &mut out);

@@ -6,6 +6,7 @@ use super::{Gang, vectorize};
 use crate::abi::{Cpu, Form, Isa, VectorMath};
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::{each_access, each_weighted};
+use crate::analysis::streams::Streams;
 use crate::ir::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +61,7 @@ pub fn choose(
     cpu: Cpu,
     group: Option<[usize; 3]>,
     effects: &[Effects],
+    streams: Streams,
 ) -> (Option<Vectors>, f64) {
     let row = group.map(|group| group[0]);
     let full = full_lanes(cpu);
@@ -80,11 +82,19 @@ pub fn choose(
     let is_halved = has_64_bits || row.is_some_and(|row| row <= full / 2);
     let lanes = if is_halved && cpu.isa > Isa::Portable { full / 2 } else { full };
 
-    let total = |blocks: &[(Block, f64)], lanes: usize| {
-        blocks.iter().map(|(block, weight)| cost(block, *weight, lanes)).sum::<f64>()
+    // The C compiler's own vectors are taken to be half as good as ours in a loop, and twice as good on bytes.
+    let as_scalars = |(items, weight): &(Block, f64)| {
+        let mut total = cost(items, *weight, 1);
+        each_weighted(items, *weight, &mut |stmt, weight| {
+            if streams.is_loop(kernel, stmt) {
+                total -= stmt.blocks().map(|body| cost(body, weight, 1)).sum::<f64>() * (1.0 - 2.0 / lanes as f64);
+            }
+        });
+        if streams.is_narrow(kernel, items) { total / (2 * full) as f64 } else { total }
     };
+    let as_vectors: f64 = tried.iter().map(|(block, weight)| cost(block, *weight, lanes)).sum();
     let busy_lanes = row.map_or(lanes as f64, |row| row as f64 / row.div_ceil(lanes) as f64);
-    let gain = total(regions, 1) * busy_lanes / total(&tried, lanes).max(1.0);
+    let gain = regions.iter().map(as_scalars).sum::<f64>() * busy_lanes / as_vectors.max(1.0);
     if !cpu.form.map_or(gain > LEAST_GAIN, |form| form == Form::Vector) {
         return (None, gain);
     }
