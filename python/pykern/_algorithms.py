@@ -14,6 +14,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from . import _capture, _native, _operands, _protocols
 from ._function import Captured
 from ._operands import Place, Reshaped
+from ._vectorize import Vectorized
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -58,6 +59,30 @@ def result_type(op: Op, element: np.dtype[Any], initial: Any, dtype: DTypeLike |
     return _operator(op).result_type(element)
 
 
+def _wider_room(place: Place, op: Op, x: Any, initial: Any, out: Any) -> Any:
+    """Where to combine values that the type of `out` would round. Otherwise `out` itself: integers wrap either way."""
+    if np.can_cast(x.dtype, out.dtype) or x.dtype.kind in "iu" and out.dtype.kind in "iu":
+        return out
+    dtype = result_type(op, x.dtype, initial, None)
+    if np.can_cast(dtype, out.dtype):
+        return out
+    if "bifc".index(out.dtype.kind.replace("u", "i")) < "bifc".index(dtype.kind.replace("u", "i")):
+        raise TypeError(
+            f"the result is {dtype}, which `out` cannot hold as {out.dtype}\n"
+            "  = help: give `dtype` too, to convert the values before they are combined"
+        )
+    return place.empty(out.shape, dtype)
+
+
+def _converted(value):  # type: ignore[no-untyped-def]
+    return value
+
+
+def _deliver(room: Any, out: Any) -> None:
+    if room is not out:
+        Vectorized(_converted)(room if room.ndim else room[None], out=out if out.ndim else out[None])
+
+
 def reduce(
     x: Any,
     op: Op = "sum",
@@ -85,14 +110,16 @@ def reduce(
         result = place.empty(shape, dtype) if shape else _one_number(dtype)
     elif not (len(axes) == x.ndim and result.size == 1):
         _operands.target(result, shape)
+    room = _wider_room(place, op, x, initial, result) if dtype is None else result
 
     if len(axes) == x.ndim:
         x, along, flat = x if _operands.fits(x) else _operands.reshaped(x, (x.size,)), None, (1,)
     else:
         x, along = _with_one_axis(x, list(axes))
         flat = x.shape[:along] + x.shape[along + 1 :]
-    with Reshaped(result, flat) as array:
+    with Reshaped(room, flat) as array:
         _native.reduce(place.backend, native, array, [x], initial=initial, axis=along)
+    _deliver(room, result)
     return out if out is not None else result if shape else result[()]
 
 
@@ -138,6 +165,7 @@ def scan(
         result = place.empty(shape, result_type(op, x.dtype, initial, dtype))
     elif result.shape != x.shape:
         _operands.target(result, shape)
+    room = _wider_room(place, op, x, initial, result) if dtype is None else result
 
     flat = result.shape if _operands.fits(x) else shape if axis is None else _operands.around(x.shape, axis)
     if not _operands.fits(x):
@@ -146,8 +174,9 @@ def scan(
             None if segments is None else _operands.reshaped(segments, flat),
             axis if axis is None else 1,
         )
-    with Reshaped(result, flat) as array:
+    with Reshaped(room, flat) as array:
         _native.scan(place.backend, native, (array, x, segments), initial, bool(exclusive), axis)
+    _deliver(room, result)
     return result if out is None else out
 
 

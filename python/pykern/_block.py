@@ -38,6 +38,12 @@ class Block(Generic[Given]):
         raise RuntimeError("a block must end in the thread or task that began it")
 
     def __call__(self, function: Function) -> Function:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(
+                f"`{function.__name__}` is a generator, whose body would run after the block has ended\n"
+                "  = help: use `with` inside it"
+            )
+
         def call(*args: Any, **keywords: Any) -> Any:
             with self:
                 return function(*args, **keywords)

@@ -66,7 +66,7 @@ def _read(code: CodeType, scope: dict[str, Any]) -> Definition:
     if not lines:
         raise CompileError(
             f"the source of `{code.co_name}` cannot be found in {filename}\n"
-            "  = help: define it in a file or a notebook cell, or give its text to `pk.Kernel`"
+            "  = help: define it in a file or a notebook cell; a kernel's text can also go to `pk.Kernel`"
         )
     try:
         if _was_edited(filename) and not _compiles_to(lines, code):

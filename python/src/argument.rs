@@ -14,6 +14,9 @@ use crate::backend::{Backend, current_backend};
 use crate::error::OrRaise;
 use crate::numpy::Numpy;
 
+const CELL_IN_GRAPH: &str = "error: a graph would keep only the present value of a host array of no dimensions\n  \
+                             = help: pass `x[()]` for that value, or `x[None]` as an array that each run reads";
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<LocalMem>()
 }
@@ -178,6 +181,8 @@ impl<'py> Arguments<'py> {
             Some(Arg::complex(number.real(), number.imag()))
         } else if let Ok(local) = object.cast::<LocalMem>() {
             Some(pykern::LocalMem::new(local.get().elements).into())
+        } else if !self.are_constants && numpy.is_cell(object) && pykern::unstable::is_recording() {
+            return Err(pykern::Error::Graph(CELL_IN_GRAPH.into())).or_raise();
         } else {
             numpy.scalar(object).map(Arg::from)
         })

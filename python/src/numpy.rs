@@ -99,6 +99,11 @@ impl Numpy {
         }
     }
 
+    /// Whether it is an array of no dimensions whose element can change.
+    pub fn is_cell(&self, object: &Bound<PyAny>) -> bool {
+        self.any_array(object).is_some_and(|(array, _)| array.rank == 0 && array.flags & WRITEABLE != 0)
+    }
+
     /// One of NumPy's scalars, or an array of no dimensions.
     pub fn scalar<'a>(&self, object: &'a Bound<PyAny>) -> Option<HostArray<'a>> {
         let (value, dtype) = match self.any_array(object) {

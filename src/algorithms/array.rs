@@ -28,13 +28,16 @@ enum Place {
 pub type Axis = (usize, isize);
 
 /// `chosen`, or else where the first device array lives, or else the default.
-pub fn device_for<'a: 'b, 'b>(chosen: Option<&Device>, args: impl IntoIterator<Item = &'b Arg<'a>>) -> Result<Device> {
+pub fn device_for<'a: 'b, 'b>(
+    chosen: Option<&'b Device>,
+    args: impl IntoIterator<Item = (&'b str, &'b Arg<'a>)>,
+) -> Result<Device> {
     let mut device = chosen;
-    for arg in args {
+    for (name, arg) in args {
         if let Value::Device { storage, .. } = arg.value {
             let (home, device) = (&storage.device, *device.get_or_insert(&storage.device));
             if home != device {
-                return Err(error!(Value, "an array is on {home}, but the work is on {device}"));
+                return Err(error!(Value, "`{name}` is on {home}, but the work is on {device}"));
             }
         }
     }
@@ -130,9 +133,18 @@ impl<'a> Array<'a> {
         bind::overlap(&self.bound().footprint(), &other.bound().footprint())
     }
 
-    /// Whether each element lies just where the other's at the same index does.
-    pub fn coincides_with(&self, other: &Array) -> bool {
-        self.bound().footprint() == other.bound().footprint() && self.axes() == other.axes()
+    /// Itself, or a copy if writing an element of `outs` could change any element of it but the one at the same index.
+    pub fn apart_from(&self, outs: &[Array], device: &Device) -> Result<Array<'a>> {
+        // Two views of a packed field could not share the aligned memory that a launch would move them to.
+        let coincides = |out: &Array| {
+            self.bound().footprint() == out.bound().footprint()
+                && self.axes() == out.axes()
+                && self.layout().has_whole_strides()
+        };
+        match outs.iter().all(|out| !self.overlaps(out) || coincides(out)) {
+            true => Ok(self.clone()),
+            false => self.copied(device),
+        }
     }
 
     /// Along other axes, which reach only its own elements.
@@ -172,7 +184,10 @@ impl<'a> Array<'a> {
 
     /// As [`Array::merged`], through a copy if need be.
     pub fn merged_or_copied(&self, kept: usize, device: &Device) -> Result<Array<'a>> {
-        self.merged(kept).map_or_else(|| self.copied(device)?.merged_or_copied(kept, device), Ok)
+        match self.merged(kept) {
+            Some(merged) => Ok(merged),
+            None => Ok(self.copied(device)?.merged(kept).expect("axes in C order join")),
+        }
     }
 
     /// Has `fill` write its elements through [`Array::merged`], or else through a copy.
@@ -197,6 +212,7 @@ impl<'a> Array<'a> {
 pub fn join(outer: Axis, inner: Axis) -> Option<Axis> {
     match (outer, inner) {
         ((1, _), only) | (only, (1, _)) => Some(only),
+        ((0, _), _) | (_, (0, _)) => Some((0, inner.1)),
         _ => (Some(outer.1) == inner.1.checked_mul(inner.0 as isize)).then_some((outer.0 * inner.0, inner.1)),
     }
 }

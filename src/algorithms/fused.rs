@@ -26,6 +26,15 @@ pub fn arguments<'a>(function: &'a Function, skipped: usize, args: &[Arg<'a>]) -
     params.iter().zip(&args[..given]).map(|(param, arg)| named(function, param, arg)).collect()
 }
 
+/// The same with their parameters' names, unchecked.
+pub fn by_name<'a, 'b>(
+    function: &'b Function,
+    skipped: usize,
+    args: &'b [Arg<'a>],
+) -> impl Iterator<Item = (&'b str, &'b Arg<'a>)> {
+    function.declared().iter().skip(skipped).map(|param| param.name.as_str()).zip(args)
+}
+
 fn named<'a>(function: &Function, param: &'a Declared, arg: &Arg<'a>) -> Result<Named<'a>> {
     let arg = match (arg.value, param.default) {
         (Value::Omitted, Some(default)) => Arg::new(Value::Scalar(default, scalar::python_type(default))),
@@ -115,7 +124,7 @@ impl Fused {
 
     /// Scans as values of `dtype`. Every input is as it was before any output.
     pub fn run(&self, scan: &Scan, dtype: DType, args: &[Arg]) -> Result<()> {
-        let device = &device_for(scan.device.as_ref(), args)?;
+        let device = &device_for(scan.device.as_ref(), self.names().into_iter().zip(args))?;
         let combiner = Combiner::new(&scan.op, dtype)?;
         combiner.accept(self.value_type(args)?)?;
         let args = self.arguments(args)?;

@@ -83,7 +83,7 @@ fn broadcast(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
 
 /// As [`vectorize`], on a device that the arrays need not name.
 pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], operands: &[Arg]) -> Result<()> {
-    let device = &device_for(device, out.iter().chain(operands))?;
+    let device = &device_for(device, fused::by_name(function, 0, operands).chain(out.iter().map(|out| ("out", out))))?;
     let Mapped { shape, dtypes, is_tuple } = mapped(function, operands)?;
     let out = outputs(function, out, &shape, &dtypes)?;
     let (shape, operands) = (out[0].shape().to_vec(), fused::arguments(function, 0, operands)?);
@@ -93,8 +93,7 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
 
     let mut arrays = out.clone();
     for array in operands.iter().filter_map(|named| Array::of(&named.arg)) {
-        let is_safe = |out: &Array| !array.overlaps(out) || array.coincides_with(out);
-        arrays.push(if out.iter().all(is_safe) { array } else { array.copied(device)? });
+        arrays.push(array.apart_from(&out, device)?);
     }
     let axes = common_axes(&shape, &arrays);
     // An array leaves out the axes that it is broadcast along, so that the compiler sees what stays the same.

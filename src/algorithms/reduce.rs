@@ -93,10 +93,11 @@ impl Reduce {
     pub fn run_into<'a>(&self, out: impl Into<Arg<'a>>, args: &[Arg<'_>]) -> Result<()> {
         let _caller = Caller::enter();
         let out = out.into();
-        let device = &device_for(
-            self.device.as_ref(),
-            args.iter().map(Arg::again).chain([out.again()]).collect::<Vec<_>>().iter(),
-        )?;
+        let inputs: Vec<_> = match &self.map {
+            Some(map) => fused::by_name(map, 1, args).collect(),
+            None => args.iter().map(|x| ("x", x)).collect(),
+        };
+        let device = &device_for(self.device.as_ref(), inputs.into_iter().chain([("out", &out)]))?;
         let out = Array::output(&out, "out")?;
         let combiner = Combiner::new(&self.op, out.dtype())?;
         let folding = Folding { device, combiner, initial: self.initial.clone().transpose()? };

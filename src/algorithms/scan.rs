@@ -81,7 +81,8 @@ impl Scan {
     }
 
     fn of_arrays<'a>(&self, out: &Arg<'a>, x: &Arg<'a>, segments: Option<&Arg<'a>>) -> Result<()> {
-        let device = &device_for(self.device.as_ref(), [out, x].into_iter().chain(segments))?;
+        let arrays = [("x", x), ("out", out)].into_iter().chain(segments.map(|segments| ("segments", segments)));
+        let device = &device_for(self.device.as_ref(), arrays)?;
         let (out, x) = (Array::output(out, "out")?, Array::input(x, "x")?);
         let segments = segments.map(|segments| Array::input(segments, "segments")).transpose()?;
         segments.iter().try_for_each(|segments| segments.expect_shape("segments", x.shape()))?;
@@ -104,10 +105,7 @@ impl Scan {
         let row = axis.map(|axis| x.shape()[axis]).filter(|&row| row < x.len());
         let (x, segments) = (in_order(&x)?, segments.as_ref().map(in_order).transpose()?);
         axis.map_or_else(|| out.clone(), |axis| out.with_last(axis)).fill_merged(0, device, |out| {
-            let apart = |array: &Array<'a>| match array.overlaps(out) && !array.coincides_with(out) {
-                true => array.copied(device),
-                false => Ok(array.clone()),
-            };
+            let apart = |array: &Array<'a>| array.apart_from(std::slice::from_ref(out), device);
             let scanning = Scanning { device, combiner, initial, length: x.len() };
             scanning.of_arrays(
                 out,

@@ -67,8 +67,10 @@ pub fn sort_on<'a>(
     axis: isize,
 ) -> Result<()> {
     let values = if let Sorted::Values(values) = sorted { Some(values) } else { None };
-    let device = &device_for(device, [out, keys].into_iter().chain(values))?;
-    let (out, keys) = (Array::output(out, "out")?, Array::input(keys, if values.is_some() { "keys" } else { "x" })?);
+    let name = if values.is_some() { "keys" } else { "x" };
+    let arrays = [(name, keys), ("out", out)].into_iter().chain(values.map(|values| ("values", values)));
+    let device = &device_for(device, arrays)?;
+    let (out, keys) = (Array::output(out, "out")?, Array::input(keys, name)?);
     let values = values.map(|values| Array::input(values, "values")).transpose()?;
     let axis = axis_of(axis, keys.shape().len())?;
     values.iter().try_for_each(|values| values.expect_shape("values", keys.shape()))?;

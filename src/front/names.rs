@@ -306,7 +306,9 @@ pub fn undefined<'a>(name: &str, span: Span, locals: impl Iterator<Item = &'a st
     match name {
         "np" | "numpy" => error.help("add `import numpy as np`"),
         "pk" | "pykern" => error.help("add `import pykern as pk`"),
-        "breakpoint" => error.help("launch the kernel from Python, on the `python` back end"),
+        "breakpoint" => {
+            error.help("only a kernel can stop at one, when it is launched from Python on the `python` back end")
+        }
         "true" | "false" => error.help("Python writes `True` and `False`"),
         "threadIdx" | "get_local_id" => error.help("use `local_id(0)`"),
         "blockIdx" | "get_group_id" => error.help("use `group_id(0)`"),

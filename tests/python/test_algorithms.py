@@ -51,6 +51,34 @@ def test_sums_and_scans_of_every_size(backend):
         same(pk.scan(x), x.cumsum())
 
 
+@pytest.mark.parametrize("shape", [(3, 0), (0, 3), (0, 0), (2, 0, 3), (2, 3, 0), (0, 2, 3), (2, 0, 1, 3)])
+def test_empty_arrays_of_several_axes(backend, shape):
+    host = np.zeros(shape)
+    for x, axis in itertools.product([host, pk.asarray(host)] if host.ndim < 4 else [host], [None, *range(host.ndim)]):
+        same(pk.scan(x, axis=axis, segments=host != 0), host.cumsum(axis))
+        same(pk.reduce(x, axis=axis), host.sum(axis))
+        same(pk.sort(x, axis), np.sort(host, axis))
+        same(pk.argsort(x, axis), np.argsort(host, axis))
+        same(axpb(2, x, x), host)
+
+
+def test_a_narrower_out_takes_the_finished_result(backend):
+    x, wide = np.array([2.0**24, 1, -(2.0**24)]) + 0.25, np.array([[200, 5]])
+    same(pk.reduce(x, out=np.zeros((), np.float32)), x.sum(out=np.zeros((), np.float32)))
+    same(pk.scan(pk.asarray(x), out=pk.zeros(3, np.float32)), x.cumsum(out=np.zeros(3, np.float32)))
+    same(pk.reduce(wide, "max", axis=1, out=np.zeros(1, np.int8)), wide.max(axis=1, out=np.zeros(1, np.int8)))
+    same(pk.scan(x, dtype=np.int32, out=np.zeros(3, np.int32)), x.cumsum(dtype=np.int32))
+
+
+def test_a_packed_field_is_updated_in_place(backend):
+    records = np.zeros(5, [("tag", "u1"), ("mass", "f8")])
+    records["tag"], records["mass"] = 7, np.arange(5)
+    axpb(2, records["mass"], 1, out=records["mass"])
+    pk.scan(records["mass"], out=records["mass"])
+    same(records["mass"], (2 * np.arange(5.0) + 1).cumsum())
+    assert (records["tag"] == 7).all()
+
+
 def test_an_operator_need_not_commute(backend):
     for size in SIZES:
         x = maps(size)
@@ -283,6 +311,8 @@ ONES = np.ones(3)
         (lambda: pk.scan(ONES, "a * b", exclusive=True), ValueError, "needs `initial`"),
         (lambda: pk.scan(ONES, segments=ONES[1:]), ValueError, "`segments` has the shape"),
         (lambda: pk.scan(ONES, out=np.broadcast_to(0.0, 3)), ValueError, "read-only"),
+        (lambda: pk.scan(ONES, out=np.ones(3, int)), TypeError, "`out` cannot hold as int64"),
+        (lambda: axpb(pk.zeros(3, backend="c"), pk.zeros(3, backend="opencl")), ValueError, "`x` is on opencl"),
         (lambda: pk.sort(ONES, out=np.ones(3, int)), TypeError, "must be one of f64"),
         (lambda: pk.argsort(np.ones(300), out=np.ones(300, np.uint8)), TypeError, "cannot hold 300 indices"),
         (lambda: axpb(ONES, ONES[1:]), ValueError, "cannot be broadcast"),

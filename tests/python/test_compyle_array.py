@@ -93,12 +93,17 @@ def test_it_can_be_pickled(on):
 
 def test_an_array_as_an_index(on):
     ours = on([10, 20, 30])
-    picks = [ours > 10, on([True, False, False]), on([2, 0]), on([2, 0, 1]), on([0, 0, 1, 1])]
-    assert [list(ours[each]) for each in picks] == [[20, 30], [10], [30, 10], [30, 10, 20], [10, 10, 20, 20]]
+    picks = [ours > 10, on([True, False, False]), on([2, 0]), on([1, 0, 1]), on([0, 0, 1, 1])]
+    assert [list(ours[each]) for each in picks] == [[20, 30], [10], [30, 10], [10, 30], [10, 10, 20, 20]]
     assert len(ours[ours > 99]) == 0
     ours[ours > 20] = 0
     ours[on([1, 0])] = on([7, 8])
     assert list(ours) == [8, 7, 0]
+    with pytest.raises(ValueError, match="use `align` for indices"):
+        ours[on([2, 0, 1])]
+    pair = on([1, 2])
+    pair[on([1, 0])] = on([7, 8])
+    assert list(pair) == [8, 7]
 
 
 def test_a_transposed_array_is_read_in_c_order_and_an_unallocated_one_is_empty():

@@ -52,6 +52,15 @@ def test_each_way_of_typing(where, function):
     assert function.__name__ in scale.source and scale.source in scale.all_source != scale.source
 
 
+@pytest.mark.parametrize("function", [typed, untyped])
+def test_an_elementwise_can_be_pickled_after_a_call(where, function):
+    x, y = wrap(np.arange(3.0), np.zeros(3), backend=where)
+    scale = Elementwise(function, where)
+    scale(x, y, 1)
+    pickle.loads(pickle.dumps(scale))(x, y, 3)
+    assert list(y) == [0, 4, 8]
+
+
 def test_an_untyped_function_is_compiled_for_each_set_of_types(where):
     scale = Elementwise(untyped, where)
     for dtype in (np.int32, np.float32, np.float64):

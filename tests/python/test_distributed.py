@@ -185,6 +185,11 @@ def test_full_checks_name_the_whole_arrays_elements():
         collide(zeros(8, int, {"c": [slice(4), slice(4, 8)]}, halo=1, periodic=True))
 
 
+def test_an_array_tells_its_halo():
+    x = zeros((4, 4), int, {"c": slice(None)}, halo=(1, 2), periodic=(False, True))
+    assert (x.halo, x.periodic) == ((1, 2), (False, True))
+
+
 def test_copies_are_independent():
     x = distributed_array(np.arange(4), THREE)
     copies = [x.copy(), copy.copy(x), copy.deepcopy(x), x.reshard(x.index_map), x.change_mode(REPLICA)]

@@ -144,6 +144,22 @@ def test_reading_while_recording_is_refused(read):
     assert not y.numpy().any()
 
 
+def test_a_host_array_of_no_dimensions_is_not_frozen(backend):
+    divide, x, total = pk.vectorize(lambda a, b: a / b), pk.asarray(np.array([1.0, 3.0])), np.ones(())
+    with pk.graph() as g:
+        pk.reduce(x, out=total)
+        for use in (
+            lambda: divide(x, total, out=x),
+            lambda: saxpy(ramp(), ramp(), total),
+            lambda: pk.scan(x, "sum", total),
+        ):
+            with pytest.raises(pk.GraphError, match="no dimensions"):
+                use()
+        divide(x, total[None], out=x)
+    g.run()
+    assert x.tolist() == [0.25, 0.75]
+
+
 def test_misuse_is_refused_where_it_happens():
     for ask in (pk.gcg, pk.gmg):
         with pytest.raises(pk.GraphError, match=r"with pk\.graph\(\) as g"):

@@ -166,6 +166,14 @@ def test_a_scope_can_be_entered_again():
     assert seen == [("step/step/saxpy", "python")] * 2 + [("saxpy", "c")]
 
 
+def test_a_scope_refuses_to_decorate_a_generator():
+    def steps():
+        yield
+
+    with pytest.raises(TypeError, match="`steps` is a generator"):
+        pk.name_scope("step")(steps)
+
+
 def test_a_scope_decorates_a_coroutine_that_tasks_share():
     @pk.name_scope("step")
     @pk.use_backend("python")

@@ -52,7 +52,9 @@ def _comparison(function: Any) -> Any:
     def compare(self: Array, other: Any) -> Any:
         if other is None or isinstance(other, str):
             return NotImplemented
-        return holding(_buffers.compare(function, self._elements, self._operand(other)), self.backend)
+        result = holding(_buffers.compare(function, self._elements, self._operand(other)), self.backend)
+        result._is_comparison = True
+        return result
 
     return compare
 
@@ -65,6 +67,8 @@ class Array:
 
     __module__ = "pykern.compyle.array"
     __array_priority__ = 2.0
+    #: compyle's comparisons give integers, which could otherwise be indices.
+    _is_comparison = False
 
     def __init__(self, dtype: DTypeLike, n: int = 0, allocate: bool = True, backend: str | None = None) -> None:
         self.backend, self.dtype = get_backend(backend), np.dtype(dtype)
@@ -222,14 +226,19 @@ class Array:
         return np.array(self._elements, dtype, copy=copy)
 
     def __getitem__(self, key: Any) -> Any:
-        """An element, a view of a slice, or what an `Array` picks: as a mask if it could be one, or else as indices."""
+        """An element, a view of a slice, or what an `Array` picks: as a mask if it is as long, or else as indices."""
         if isinstance(key, slice):
             return holding(self._elements[key], self.backend)
         if isinstance(key, Array):
             picks = self._operand(key)
-            if self._is_mask(picks):
-                return holding(_buffers.compress(self._elements, picks), self.backend)
-            return self.align(picks)
+            if not key._is_mask() and picks.size != self.length:
+                return self.align(picks)
+            if not key._is_mask() and not _is_zeros_and_ones(picks):
+                raise ValueError(
+                    "an index as long as the array is a mask, but this one holds numbers other than 0 and 1\n"
+                    "  = help: use `align` for indices, or `!= 0` for a mask"
+                )
+            return holding(_buffers.compress(self._elements, picks), self.backend)
         if is_host(self.backend):
             return self._elements[key]
         if isinstance(key, list) or getattr(key, "ndim", 0) > 0:
@@ -240,12 +249,11 @@ class Array:
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Array):
             picks = self._operand(key)
-            key = np.asarray(picks) != 0 if self._is_mask(picks) else picks
+            key = np.asarray(picks) != 0 if key._is_mask() else picks
         _buffers.put(self._elements, key, unwrapped(value))
 
-    def _is_mask(self, picks: Any) -> bool:
-        """compyle's comparisons give integers, so a mask is told from indices by its length and its values."""
-        return picks.dtype == bool or (picks.size == self.length and _is_zeros_and_ones(picks))
+    def _is_mask(self) -> bool:
+        return self._is_comparison or self.dtype == bool
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)

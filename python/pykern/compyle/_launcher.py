@@ -53,6 +53,11 @@ class Launcher:
         if _functions.declared_types(self._function).keys() >= set(self._names):
             self._fully_typed = self._prepare({})[1]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without its kernels, which are made again as they are needed."""
+        make = functools.partial(Launcher, elementwise=self._elementwise, serial=self._serial)
+        return make, (self._function, self._backend, self._config)
+
     def check(self) -> None:
         """Raises the errors that need no arguments to find."""
         self.source()

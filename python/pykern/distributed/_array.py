@@ -71,6 +71,11 @@ class DistributedArray:
         return self._store.halo.widths
 
     @property
+    def periodic(self) -> tuple[bool, ...]:
+        """Along each axis, whether the halo goes on from the array's other end."""
+        return self._store.halo.periodic
+
+    @property
     def comm(self) -> Any:
         """Its communicator, or None."""
         return self._store.ranks.comm
