@@ -34,13 +34,15 @@ class Stream:
             element = self.element(random.choice("ab"), random.choice([0, 0, 1, 2]))
             return random.choice([element, f"i32({element})", f"i32({element})", "n", "i32(j)"])
         a, b = self.value(depth - 1), self.value(random.randrange(depth))
+        # CPython's `min` keeps the type of the operand that it picks, where a kernel promotes the two.
+        kind = random.choice(["i32", "i32", *_NARROW])
         return random.choice(
             [
                 f"({a} {random.choice('++--*&|^')} {b})",
                 f"({a} {random.choice('+-*')} {b})",
                 f"({a} {random.choice(['+', '-', '*', '//', '%', '&'])} {random.choice([1, 2, 3, 7, 16, 100, 127])})",
                 f"({a} {random.choice(['>>', '>>', '<<'])} {random.choice([1, 2, 7, 8, 9, 15, 16, 17])})",
-                f"{random.choice(['min', 'max'])}({a}, {random.choice([b, '0', '127'])})",
+                f"{random.choice(['min', 'max'])}({kind}({a}), {kind}({random.choice([b, '0', '127'])}))",
                 f"{random.choice(['abs', '-', '~', *_NARROW])}({a})",
                 f"(i32({a} {random.choice(['<', '>=', '=='])} {b}) * 99)",
             ]
