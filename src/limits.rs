@@ -20,6 +20,8 @@ pub const RECURSION_BYTES: usize = 3 << 20;
 pub const CONSTANT_BITS: u64 = 4096;
 /// Scalars in a tuple, nested ones included.
 pub const TUPLE: usize = 1024;
+/// Items in a tuple that is indexed at run time, or looped over. Each costs a comparison.
+pub const PICKED: usize = 32;
 /// Parameters of a kernel.
 pub const PARAMETERS: usize = 255;
 pub const PRIVATE_BYTES: usize = 256 << 10;

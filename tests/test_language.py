@@ -74,7 +74,7 @@ def test_fault_is_reported(case, configuration, tmp_path):
 
 @pytest.mark.parametrize("case", CASES["faults"], ids=lambda case: case.label)
 def test_cpython_faults_at_the_same_line(case):
-    with pytest.raises((oracle.Fault, AssertionError)) as raised:
+    with pytest.raises((oracle.Fault, AssertionError, IndexError)) as raised:
         case.expected()
     lines = [frame.lineno for frame in traceback.extract_tb(raised.tb) if frame.filename == str(case.path)]
     assert lines[-1] in marks_of(case)

@@ -185,6 +185,17 @@ a, b = i  # error: tuple|unpack
 
 x[i] = 1, 2  # error: tuple
 
+x[i] = (1, (2, 3))[i]  # error: choose at run time; all be numbers
+
+x[i] = (x, x)[i][0]  # error: choose at run time
+
+for v in ():  # error: 1 to 32 items
+    pass
+
+x[i] = ord("a")  # error: not part of the kernel language
+
+atomic_add(x[i], 1)  # error: apart
+
 return 1  # error: return
 """
 

@@ -180,7 +180,7 @@ def _mangled(owner: object, name: str) -> str:
 
 def _refusal(name: str, value: object) -> str:
     if hasattr(value, "shape") or isinstance(value, list):
-        advice = "pass it as an array argument, or make it a tuple"
+        advice = "pass it as an array argument, or if it is short, make it a tuple"
     elif callable(value):
         advice = "a helper is a plain function, written in Python"
     else:

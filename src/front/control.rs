@@ -223,11 +223,12 @@ impl Lowerer<'_, '_> {
         }
         let mut array = match self.expr(source)? {
             array @ Value::Array(_) => array,
+            Value::Tuple(items) => return self.over_tuple(items, counter, span),
             other => {
                 let help = if matches!(other, Value::Scalar(_)) {
                     "write `range(n)`"
                 } else {
-                    "loop over `range`, an array or `enumerate`"
+                    "loop over `range`, an array, a tuple or `enumerate`"
                 };
                 return Err(Diagnostic::new(span, format!("cannot loop over {}", other.describe())).help(help).into());
             }
@@ -239,6 +240,19 @@ impl Lowerer<'_, '_> {
         self.function.vars[counter.0].name = "k".into();
         let stop = self.extent(&view, 0);
         let item = self.select(view, self.function.read(counter));
+        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None })
+    }
+
+    fn over_tuple(&mut self, mut items: Vec<Value>, counter: VarId, span: Span) -> Res<Iteration> {
+        // The body may change what the items were made from.
+        for item in &mut items {
+            item.each_expr_mut(&mut |value| {
+                *value = if value.is_literal() { value.take() } else { self.save("item", value.take()) }
+            });
+        }
+        self.function.vars[counter.0].name = "k".into();
+        let stop = number(items.len());
+        let item = self.pick(items, &self.function.read(counter), span)?;
         Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None })
     }
 
@@ -280,9 +294,11 @@ impl Lowerer<'_, '_> {
             ([source, first], []) => (source, Some(first)),
             ([source], [keyword]) if keyword.arg.as_deref() == Some("start") => (source, Some(&keyword.value)),
             _ => {
-                return Err(
-                    Diagnostic::new(span, "`enumerate` takes an array or a `range`, and perhaps a start").into()
-                );
+                return Err(Diagnostic::new(
+                    span,
+                    "`enumerate` takes an array, a tuple or a `range`, and perhaps a start",
+                )
+                .into());
             }
         };
         let mut inner = self.iteration(source, counter)?;

@@ -21,26 +21,7 @@ impl Lowerer<'_, '_> {
         let [owner] = owner;
         match owner {
             Value::Array(view) => self.index(view, index, &subscript.slice, span),
-            Value::Tuple(mut items) => {
-                let position = self.expect_integer(index, "an index", span)?.known_int();
-                let position = position.ok_or_else(|| {
-                    Diagnostic::new(span, "the index of a tuple must be a constant").help("use an array")
-                })?;
-                let length = items.len() as i128;
-                if !(-length..length).contains(&position) {
-                    let is_shape =
-                        matches!(&*subscript.value, ast::Expr::Attribute(name) if name.attr.as_str() == "shape");
-                    let whole = if is_shape {
-                        format!("an array of {length} dimensions")
-                    } else {
-                        format!("a tuple of {length}")
-                    };
-                    return Err(Diagnostic::new(span, format!("index {position} is out of range for {whole}")).into());
-                }
-                let item = items.remove(position.rem_euclid(length) as usize);
-                self.discard(Value::Tuple(items));
-                Ok(item)
-            }
+            Value::Tuple(items) => self.item(items, index, &subscript.value, span),
             Value::Generic(rank) => {
                 let dtype = self.expect_element_type(index, self.span_of(&*subscript.slice))?;
                 Ok(Value::Type(rank.map_or(ParamType::Local(dtype), |rank| ParamType::Array { dtype, rank })))
@@ -134,11 +115,7 @@ impl Lowerer<'_, '_> {
                 .help("convert it with `int(...)`")
                 .into());
         }
-        let index = match index.dtype() {
-            // Past `i64` it would turn negative and count from the end.
-            U64 => Expr::binary(BinaryOp::Min, index.expr, Expr::int(i64::MAX.into(), U64)).to(I64),
-            _ => self.convert(index, I64, index_span)?,
-        };
+        let index = self.as_index(index, index_span)?;
         let extent = self.extent(view, 0);
         if let (Some(at), Some(length)) = (index.as_int(), extent.as_int())
             && (-length..length).contains(&at)
@@ -150,6 +127,14 @@ impl Lowerer<'_, '_> {
         let array = if view.array.name.is_empty() { "array".into() } else { view.array.name.clone() };
         let site = self.site(span, SiteKind::Index { array, axis });
         Ok(Expr::new(ExprKind::Index(Some(site), Box::new([index, extent])), I64))
+    }
+
+    pub fn as_index(&mut self, integer: Scalar, span: Span) -> Res<Expr> {
+        match integer.dtype() {
+            // Past `i64` it would turn negative and count from the end.
+            U64 => Ok(Expr::binary(BinaryOp::Min, integer.expr, Expr::int(i64::MAX.into(), U64)).to(I64)),
+            _ => self.convert(integer, I64, span),
+        }
     }
 
     /// The row or element at an index that is known to be in bounds.
@@ -202,11 +187,17 @@ impl Lowerer<'_, '_> {
     /// `atomic_add(array, index, value)` and its kin.
     pub fn atomic_call(&mut self, op: AtomicOp, call: &ast::ExprCall, arguments: Arguments) -> Res<Value> {
         let span = arguments.span;
-        let mut values = arguments.exactly(if op == AtomicOp::CompareExchange { 4 } else { 3 })?.into_iter();
-        let (Some((Value::Array(view), _)), Some((index, _))) = (values.next(), values.next()) else {
-            return Err(Diagnostic::new(span, "an atomic takes the array and the index apart")
+        let apart = || {
+            Diagnostic::new(span, "an atomic takes the array and the index apart")
                 .help("write `atomic_add(a, k, value)`")
-                .into());
+        };
+        let count = if op == AtomicOp::CompareExchange { 4 } else { 3 };
+        if call.args.len() + 1 == count && call.args[0].is_subscript_expr() {
+            return Err(apart().into());
+        }
+        let mut values = arguments.exactly(count)?.into_iter();
+        let (Some((Value::Array(view), _)), Some((index, _))) = (values.next(), values.next()) else {
+            return Err(apart().into());
         };
         let element = self.index(view, index, &call.args[1], span)?;
         let place = self.expect_element(element, span)?;

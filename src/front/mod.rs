@@ -29,6 +29,7 @@ mod session;
 mod signature;
 mod stmt;
 mod syntax;
+mod tuples;
 mod ty;
 mod value;
 mod vocabulary;

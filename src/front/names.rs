@@ -20,14 +20,20 @@ use crate::stack::deep;
 /// As `before`: after the whole file has run, which is when functions are called.
 pub const AT_END: usize = usize::MAX;
 
-const OTHER_BUILTINS: [(&str, &str); 14] = [
+const OTHER_BUILTINS: [(&str, &str); 20] = [
     ("all", "write a `for` loop"),
     ("any", "write a `for` loop"),
+    ("bin", "use a loop of shifts"),
+    ("chr", "a kernel has no strings: keep the number"),
     ("dict", "use `private_array(n, f32)`"),
     ("filter", "write a `for` loop"),
+    ("getattr", "write the attribute's name"),
+    ("hash", "write the hash function as a helper"),
+    ("hex", "print an f-string, as in `f\"{x:x}\"`"),
     ("isinstance", "a helper is compiled for each set of types, so write one for each"),
     ("list", "use `private_array(n, f32)`"),
     ("map", "write a `for` loop"),
+    ("ord", "write the character's number"),
     ("reversed", "count down with `range(n - 1, -1, -1)`"),
     ("set", "use `private_array(n, f32)`"),
     ("sorted", "sort a `private_array` in a loop"),
@@ -266,7 +272,13 @@ impl Session<'_> {
                         .suggest(name, vocabulary::names(*namespace))
                 });
             }
-            other => return Err(Diagnostic::new(span, format!("{} has no attribute `{name}`", other.describe()))),
+            other => {
+                let error = Diagnostic::new(span, format!("{} has no attribute `{name}`", other.describe()));
+                return Err(match other {
+                    Value::Tuple(_) => error.help("a named tuple that is also used whole loses its names: unpack it"),
+                    _ => error,
+                });
+            }
         };
         let file = self.files.import(path).transpose()?;
         if let Some(found) = file.as_ref().and_then(|file| self.bound_in(file, name, AT_END, span, &mut Vec::new())) {
@@ -308,6 +320,10 @@ pub fn undefined<'a>(name: &str, span: Span, locals: impl Iterator<Item = &'a st
         "pk" | "pykern" => error.help("add `import pykern as pk`"),
         "breakpoint" => {
             error.help("only a kernel can stop at one, when it is launched from Python on the `python` back end")
+        }
+        "atomic_sub" => error.help("add the negative with `atomic_add`"),
+        "atomic_and" | "atomic_or" | "atomic_xor" => {
+            error.help("repeat `atomic_cas` until it finds the value expected")
         }
         "true" | "false" => error.help("Python writes `True` and `False`"),
         "threadIdx" | "get_local_id" => error.help("use `local_id(0)`"),

@@ -78,6 +78,18 @@ def column_out_of_range(grid: Array2D[f64]):
 
 
 @kernel
+def past_a_table(x: Array[f64]):
+    i, weights = global_id(0), (0.5, 0.25, 0.25)
+    x[i] = weights[i // 13]  # error: index 3; `weights`; length 3
+
+
+@kernel
+def unused_item_of_a_table(x: Array[f64]):
+    i = global_id(0)
+    x[i] = (1.0, x[i + 1])[i // 99]  # error: bounds; 40
+
+
+@kernel
 def middle_axis(cube: Array3D[f64]):
     i, j, k = global_id(0), global_id(1), global_id(2)
     cube[i, j + (i == 1 and k == 4), k] = 1  # error: bounds; cube; 3
@@ -227,6 +239,7 @@ def cases():
         yield Case(function, x, x)
     for function in (store_far_away, index_is_not_cut_to_32_bits, unused_load, search_runs_off_the_end):
         yield Case(function, x)
+    yield from (Case(function, x) for function in (past_a_table, unused_item_of_a_table))
     for function in (endless_after_the_fault, private_overrun, assert_with_message, bare_assert):
         yield Case(function, x)
     for function in (atomic_out_of_range, remainder_by_zero, zero_step, negative_power, first_of_two):

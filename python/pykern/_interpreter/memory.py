@@ -15,6 +15,18 @@ class OutOfBounds(Fault):
         self.index, self.axis, self.length = index, axis, length
 
 
+class _Table(tuple[Any, ...]):
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice) and not -len(self) <= (index := int(index)) < len(self):
+            raise OutOfBounds(index, None, len(self))
+        return super().__getitem__(index)
+
+
+def indexed(value: Any) -> Any:
+    """What is about to be indexed. A tuple then faults as an array does."""
+    return _Table(value) if type(value) is tuple else value
+
+
 class Elements:
     """A NumPy array that checks its indices, and converts what it is given."""
 

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
-from . import arithmetic, vocabulary
+from . import arithmetic, memory, vocabulary
 from .arithmetic import STAND_INS
 
 
@@ -42,6 +42,7 @@ SUPPORT: dict[str, Any] = {
         "negate": arithmetic.negate,
         "convert": arithmetic.convert,
         "bool": bool,
+        "indexed": memory.indexed,
         "fault": arithmetic.Fault,
         "stand in": _stand_in,
         "to its end": _to_its_end,
@@ -163,6 +164,12 @@ class Rewriter(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
         return _call("asked", node) if self.has_queries else node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = ast.copy_location(_call("indexed", node.value), node.value)
+        return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
