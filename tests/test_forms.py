@@ -40,6 +40,7 @@ def test_random_streams_agree_with_cpython(seed, tmp_path):
     [
         ("for k in range(a.shape[1]): o[i, k] = a[i, k] * 2", True),
         ("for k in range(a.shape[1]): total = max(total, a[i, k])", True),
+        ("for k in range(a[i, 0] * 5): total += a[0, k] == i", True),
         ("for k in range(a.shape[1]): total = total * 3 + a[i, k]", False),
         ("for k in range(1, a.shape[1]): o[i, k] = o[i, k - 1] + a[i, k]", False),
         ("for k in range(len(a)): total += a[k, i]", False),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Gang, vectorize};
 use crate::abi::{Cpu, Form, Isa, VectorMath};
 use crate::analysis::effects::Effects;
-use crate::analysis::lanes::{each_access, each_weighted};
+use crate::analysis::lanes::{Shape, Shapes, each_access, each_weighted};
 use crate::analysis::streams::Streams;
 use crate::ir::*;
 
@@ -82,19 +82,10 @@ pub fn choose(
     let is_halved = has_64_bits || row.is_some_and(|row| row <= full / 2);
     let lanes = if is_halved && cpu.isa > Isa::Portable { full / 2 } else { full };
 
-    // The C compiler's own vectors are taken to be half as good as ours in a loop, and twice as good on bytes.
-    let as_scalars = |(items, weight): &(Block, f64)| {
-        let mut total = cost(items, *weight, 1);
-        each_weighted(items, *weight, &mut |stmt, weight| {
-            if streams.is_loop(kernel, stmt) {
-                total -= stmt.blocks().map(|body| cost(body, weight, 1)).sum::<f64>() * (1.0 - 2.0 / lanes as f64);
-            }
-        });
-        if streams.is_narrow(kernel, items) { total / (2 * full) as f64 } else { total }
-    };
     let as_vectors: f64 = tried.iter().map(|(block, weight)| cost(block, *weight, lanes)).sum();
     let busy_lanes = row.map_or(lanes as f64, |row| row as f64 / row.div_ceil(lanes) as f64);
-    let gain = regions.iter().map(as_scalars).sum::<f64>() * busy_lanes / as_vectors.max(1.0);
+    let as_scalars = regions.iter().map(|(items, weight)| scalar_cost(kernel, items, *weight, streams, [lanes, full]));
+    let gain = as_scalars.sum::<f64>() * busy_lanes / as_vectors.max(1.0);
     if !cpu.form.map_or(gain > LEAST_GAIN, |form| form == Form::Vector) {
         return (None, gain);
     }
@@ -182,6 +173,35 @@ fn held_in_loops(function: &Function, block: &[Stmt]) -> usize {
     most
 }
 
+/// The cost of one work-item in scalar code. The C compiler's own vectors are taken to be half as good as our `lanes` in a
+/// loop, and on bytes twice as good as a `full` register of ours.
+fn scalar_cost(kernel: &Function, items: &[Stmt], weight: f64, streams: Streams, [lanes, full]: [usize; 2]) -> f64 {
+    let mut total = cost(items, weight, 1);
+    if streams.is_narrow(kernel, items) {
+        return total / (2 * full) as f64;
+    }
+    let saving = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::For(range) if streams.is_loop(kernel, stmt) => {
+            // Where the lengths come from data, half of our lanes would wait for the longest.
+            let shapes = Shapes::by_lane(kernel, items);
+            let is_uneven = [&range.start, &range.stop].iter().any(|bound| shapes.of(bound) == Shape::Varying);
+            1.0 - if is_uneven { 1.0 } else { 2.0 } / lanes as f64
+        }
+        _ => 0.0,
+    };
+    each_weighted(items, weight, &mut |stmt, weight| match &stmt.kind {
+        StmtKind::For(range) => total -= saving(stmt) * cost(&range.body, weight, 1),
+        // The copy of a loop that keeps its checks is counted for vectors too, so it must not tip the balance.
+        StmtKind::If { then, otherwise, .. } if let ([fast], [checked]) = (&then[..], &otherwise[..]) => {
+            if checked.is_loop() && checked.span == fast.span {
+                total -= saving(fast) * cost(otherwise, weight, 1);
+            }
+        }
+        _ => {}
+    });
+    total
+}
+
 /// Roughly the operations that one run of `block` takes.
 fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
     let of_routine = |routine: &Routine| match routine.name {
@@ -189,7 +209,8 @@ fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
         "gather" | "scatter" if routine.ty.is_some_and(|ty| ty.size() < 4) => 2.0 * PER_LANE * lanes as f64,
         "gather" | "scatter" | "divide" | "remainder" => PER_LANE * lanes as f64,
         "load_every" => 8.0,
-        "each" => MATH * lanes as f64,
+        // Idle lanes are computed too.
+        "each" => (MATH + PER_LANE) * lanes as f64,
         "libmvec" => MATH,
         _ => 1.0,
     };
