@@ -20,7 +20,8 @@ pub fn typed(value: Literal, ty: DType, dialect: &Dialect, hexadecimal: bool) ->
                 Some((least, _)) if value == least && ty.size() >= 4 && ty.is_signed() => {
                     format!("({}{suffix} - 1)", value + 1)
                 }
-                _ if hexadecimal && value > 15 || value > u32::MAX.into() && ty == U64 => {
+                // Such a large one is a mask or a multiplier, unless it is round.
+                _ if hexadecimal && value > 15 || value > i32::MAX.into() && ty.is_unsigned() && value % 1000 != 0 => {
                     format!("0x{value:X}{suffix}")
                 }
                 _ => format!("{value}{suffix}"),

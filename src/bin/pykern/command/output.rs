@@ -41,6 +41,11 @@ impl Destination {
         checked.map_err(|error| cannot_write(path, &error))
     }
 
+    pub fn replaces(&self, other: &Destination) -> bool {
+        let whole = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        matches!((self, other), (Destination::File(ours), Destination::File(theirs)) if whole(ours) == whole(theirs))
+    }
+
     pub fn write(&self, pieces: &[&[u8]]) -> Outcome {
         let fill =
             |to: &mut dyn Write| pieces.iter().try_for_each(|piece| to.write_all(piece)).and_then(|()| to.flush());

@@ -33,7 +33,11 @@ pub fn run(options: &Run) -> Outcome {
         if !matches!(values[at], Some(Value::File(_) | Value::Made(..))) {
             return Err(Failure::input(format!("--out saves an array, and none was given for parameter `{name}`")));
         }
-        outputs.push((at, Destination::check(path, &options.file)?));
+        let destination = Destination::check(path, &options.file)?;
+        if outputs.iter().any(|(_, earlier)| destination.replaces(earlier)) {
+            return Err(Failure::input(format!("--out names {} twice, so one array would be lost", path.display())));
+        }
+        outputs.push((at, destination));
     }
     let trace =
         options.profile.iter().flatten().next().map(|path| Destination::check(path, &options.file)).transpose()?;
