@@ -32,12 +32,16 @@ pub struct LaunchFacts<'a> {
     pub local_size: [u32; 3],
     /// No array that is written shares memory with another argument.
     pub disjoint: bool,
+    /// One does, with an argument of another type.
+    pub punned: bool,
 }
 
 /// What code depends on about a launch, besides the ranges of its integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arrangement {
     pub disjoint: bool,
+    /// Not on a CPU, whose compiler is told to expect it.
+    pub punned: bool,
     /// A bit for each parameter: its last axis has a stride of one.
     pub unit_strides: [u64; limits::PARAMETERS.div_ceil(64)],
     /// For each of the first parameters: the stride of its last axis but one if that is 2, 3 or 4, as for pixels. Else 0.
@@ -92,6 +96,7 @@ impl Arrangement {
         (
             Arrangement {
                 disjoint: facts.disjoint,
+                punned: facts.punned && !matches!(target, Target::Cpu(_)),
                 unit_strides,
                 channels,
                 small,
@@ -111,6 +116,7 @@ impl Arrangement {
     pub fn typical(whole_groups: bool, local_size: [u32; 3]) -> Arrangement {
         Arrangement {
             disjoint: true,
+            punned: false,
             unit_strides: [u64::MAX; _],
             channels: [0; _],
             small: true,

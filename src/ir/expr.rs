@@ -269,6 +269,8 @@ impl Routine {
     pub const PREFETCH: Routine = Routine::untyped("prefetch");
     /// Does nothing, but a C compiler neither merges it with another nor packs the stores around it into a vector.
     pub const KEEP_APART: Routine = Routine::untyped("keep_apart");
+    /// On a GPU: the compiler moves no access to global memory past it.
+    pub const FENCE: Routine = Routine::untyped("fence");
 
     pub const fn untyped(name: &'static str) -> Routine {
         Routine { name, ty: None, variant: None }

@@ -18,6 +18,7 @@ mod loops;
 pub mod narrow;
 pub mod parallel;
 pub mod promote;
+pub mod puns;
 pub mod regions;
 pub mod report;
 pub mod sanitise;

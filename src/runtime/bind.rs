@@ -40,6 +40,17 @@ impl Bound<'_> {
         matches!(self, Bound::Host(_)) || matches!(self, Bound::Device(storage) if storage.is_foreign())
     }
 
+    /// As [`overlap`] of their footprints, but it tells apart arrays that interleave, as the fields of records do.
+    pub fn may_share(&self, other: &Bound) -> bool {
+        let footprints = [self.footprint(), other.footprint()];
+        match (&footprints, self.layout().zip(other.layout())) {
+            ([Some((_, ours)), Some((_, theirs))], Some((a, b))) if overlap(&footprints[0], &footprints[1]) => {
+                !a.interleaves(b, theirs.start - ours.start)
+            }
+            _ => false,
+        }
+    }
+
     /// The memory that an array lies in, which is 0 for the host's, and its span there.
     #[inline(always)]
     pub fn footprint(&self) -> Option<(u64, Range<isize>)> {
@@ -203,7 +214,7 @@ impl Named<'_> {
         };
         let help = match self.param.ty {
             ParamType::Array { dtype, rank: 2.. } if is_flat(dtype) => {
-                "\n  = help: give it a shape with `reshape`; for a slice in Rust, `HostArray::from(slice).reshape(&shape)`"
+                "\n  = help: give it a shape: by `reshape`, which in Rust is `HostArray`'s, or to the command as in `zeros:3,4`"
             }
             ParamType::Local(_) => {
                 "\n  = help: pass `LocalMem` with the elements for each work-item, or `local:K` to the command"
@@ -227,5 +238,14 @@ pub fn disjoint(params: &[Param], bound: &[Bound]) -> bool {
         let own = bound[at].footprint();
         !bound[at].layout().is_some_and(Layout::may_overlap_itself)
             && (0..bound.len()).all(|other| other == at || !overlap(&own, &bound[other].footprint()))
+    })
+}
+
+/// Whether an array that is written may share memory with one of another type.
+#[cold]
+pub fn punned(params: &[Param], bound: &[Bound]) -> bool {
+    let arguments = || params.iter().zip(bound);
+    arguments().filter(|(param, _)| param.written).any(|(written, own)| {
+        arguments().any(|(param, other)| param.ty.dtype() != written.ty.dtype() && own.may_share(other))
     })
 }

@@ -235,6 +235,7 @@ impl Selection<'_> {
         built: &mut bool,
     ) -> Result<(Arc<Built>, [u32; 3], [u32; 3])> {
         let disjoint = bind::disjoint(&self.kernel.params, self.bound);
+        let punned = !disjoint && bind::punned(&self.kernel.params, self.bound);
         // A kernel's own limit is known only once it is built, so a group that proves too large is chosen again.
         loop {
             let local_size = self.groups.local_size(self.size, compiled.max_group_items.load(Relaxed))?;
@@ -243,7 +244,7 @@ impl Selection<'_> {
             for param in 0..self.bound.len() {
                 facts.push(self.facts(param, items));
             }
-            let launch = LaunchFacts { args: facts, requested_size: self.size, local_size, disjoint };
+            let launch = LaunchFacts { args: facts, requested_size: self.size, local_size, disjoint, punned };
             let variant = compiled.variants.select(&launch);
             let program = match variant.built.get() {
                 Some(program) => program,

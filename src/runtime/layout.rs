@@ -161,6 +161,17 @@ impl Layout {
         })
     }
 
+    /// Whether its elements and the other's, whose lowest lies `distance` bytes after its own, take turns within a period.
+    pub fn interleaves(&self, other: &Layout, distance: isize) -> bool {
+        fn divisor(a: usize, b: usize) -> usize {
+            if b == 0 { a } else { divisor(b, a % b) }
+        }
+        let steps = [self, other].into_iter().flat_map(|layout| layout.extents.into_iter().zip(layout.strides));
+        let period = steps.filter(|&(extent, _)| extent > 1).map(|(_, stride)| stride.unsigned_abs()).fold(0, divisor);
+        let phase = distance.checked_rem_euclid(period as isize).map(|phase| phase as usize);
+        phase.is_some_and(|phase| self.dtype.size() <= phase && phase + other.dtype.size() <= period)
+    }
+
     /// Without the repeats that a stride of zero makes.
     pub fn distinct(&self) -> Layout {
         let extents = [0, 1, 2].map(|axis| if self.strides[axis] == 0 { 1 } else { self.extents[axis] });

@@ -6,7 +6,7 @@
 use std::slice;
 
 use super::array::out_of_memory;
-use super::bind::{Bound, overlap};
+use super::bind::Bound;
 use super::copy::copy_elements;
 use super::host::View;
 use super::layout::Layout;
@@ -96,7 +96,7 @@ fn entangled<'a>(kernel: &Checked, bound: &[Bound<'a>], first: usize) -> Vec<Mem
         visited += 1;
         for other in 0..bound.len() {
             let written = kernel.params[param].written || kernel.params[other].written;
-            if written && !params.contains(&other) && overlap(&bound[param].footprint(), &bound[other].footprint()) {
+            if written && !params.contains(&other) && bound[param].may_share(&bound[other]) {
                 params.push(other);
             }
         }

@@ -90,6 +90,37 @@ def test_read_only_arrays_are_refused_only_where_they_are_written(backend):
                 reverse(provide(frozen)[0], y)
 
 
+@pytest.mark.parametrize(("number", "bits"), [("f4", "u4"), ("f8", "i8"), ("i4", "i2")])
+def test_views_of_another_type_see_each_write(backend, number, bits):
+    @pk.kernel
+    def flip(out, numbers, words, step):
+        i = pk.global_id(0)
+        numbers[i] = 3
+        words[step * i] ^= 1
+        out[i] = numbers[i]
+
+    out, numbers, want = np.zeros(5, number), np.zeros(5, number), np.full(5, 3, number)
+    step = numbers.itemsize // np.dtype(bits).itemsize
+    flip(out, numbers, numbers.view(bits), step)
+    want.view(bits)[::step] ^= 1
+    assert_array_equal(out, want)
+
+
+def test_the_fields_of_packed_records_do_not_overlap(backend):
+    @pk.kernel
+    def weigh(masses, ids):
+        i = pk.global_id(0)
+        masses[i], ids[i] = ids[i] / 2, -1
+
+    records = np.zeros(5, [("id", "i4"), ("mass", "f8"), ("tag", "u1")])
+    records["id"], records["tag"] = np.arange(5), 9
+    weigh(records["mass"][::-1], records["id"])
+    assert records.tolist() == [(-1, (4 - k) / 2, 9) for k in range(5)]
+    straddling = np.ndarray(5, "i4", records, offset=1, strides=records.strides)
+    with pytest.raises(ValueError, match="overlapping, misaligned"):
+        weigh(records["mass"], straddling)
+
+
 def test_overlapping_arguments_share_memory(backend):
     @pk.kernel
     def smear(to, source):

@@ -7,7 +7,7 @@ use crate::compile::explain::Explanation;
 use crate::ir::{Expr, Program, Space};
 use crate::passes::legalize::{self, Legal};
 use crate::passes::schedule::{Geometry, gpu, stretches};
-use crate::passes::{converge, elementary, isolate, narrow};
+use crate::passes::{converge, elementary, isolate, narrow, puns};
 
 const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true };
 
@@ -48,6 +48,9 @@ impl Emission<'_> {
         gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, narrows && self.arrangement.small);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
         legalize::legalize(program, LEGAL);
+        if self.arrangement.punned {
+            program.each_function_mut(puns::fence_writes);
+        }
         Blocks { shape: block, ..Blocks::default() }
     }
 

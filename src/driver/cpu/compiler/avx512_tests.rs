@@ -37,7 +37,8 @@ fn artifact(dtype: &str, edge: &str, cpu: Cpu) -> Artifact {
     let kernel = module.check("sample", &Settings::default()).unwrap();
     let row = ArgFacts::Array { shape: [LEN, 1, 1], strides: [1, 0, 0] };
     let args = [row, row, row, ArgFacts::Array { shape: [LEN, 3, 1], strides: [3, 1, 0] }, row];
-    let facts = LaunchFacts { args: &args, requested_size: [LEN, 1, 1], local_size: [1; 3], disjoint: true };
+    let facts =
+        LaunchFacts { args: &args, requested_size: [LEN, 1, 1], local_size: [1; 3], disjoint: true, punned: false };
     Variants::<()>::new(Arc::new(kernel), Target::Cpu(cpu), Checks::Bounds).select(&facts).artifact.clone()
 }
 
