@@ -213,6 +213,17 @@ def test_exact_products_are_rounded_before_they_are_added_and_subtracted(configu
     explained(source, [each.copy() for each in arguments], configuration, tmp_path, size=200)
 
 
+@pytest.mark.parametrize("configuration", ON_C)
+def test_a_trip_through_f32_rounds(configuration, tmp_path):
+    source = """
+        @kernel
+        def sample(o: Array[f64], a: Array[f64]):
+            i = global_id(0)
+            o[i] = f32(a[i])
+    """
+    explained(source, [np.zeros(46), np.random.default_rng(1).random(46)], configuration, tmp_path)
+
+
 @pytest.mark.parametrize("checks", ["bounds", "off"])
 def test_neighbouring_gathers_are_joined(checks, tmp_path, monkeypatch):
     source = f"""

@@ -74,6 +74,17 @@ pub fn fence_products(function: &mut Function) {
     });
 }
 
+/// Fences each scalar conversion to `f32`, which gcc's vectoriser drops if one back to `f64` follows.
+pub fn fence_narrowing(function: &mut Function) {
+    each_expr_mut(&mut function.body, &mut |expr| {
+        if let ExprKind::Convert(inner) = &mut expr.kind
+            && (inner.ty, expr.ty, expr.wide) == (DType::F64, DType::F32, false)
+        {
+            *expr = Expr::routine(Routine::of("narrow", expr.ty), vec![inner.take()], expr.ty);
+        }
+    });
+}
+
 /// Sends scalar calls to libmvec too, so that a result does not depend on which form computed it.
 pub fn share_vector_math(function: &mut Function, available: VectorMath) {
     each_expr_mut(&mut function.body, &mut |expr| {

@@ -104,6 +104,7 @@ impl Emission<'_> {
             floats::share_vector_math(function, cpu.vector_math);
             if self.kernel.fp != Fp::Fast {
                 floats::fence_products(function);
+                floats::fence_narrowing(function);
             }
         });
         Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None }

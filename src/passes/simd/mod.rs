@@ -7,6 +7,7 @@
 //! because checks were removed on the strength of the conditions around it.
 
 mod control;
+mod cost;
 mod memory;
 mod pairs;
 mod plan;

@@ -1,0 +1,98 @@
+//! Roughly how many operations a work-item takes, as scalars and in lanes.
+
+use crate::analysis::lanes::{Shape, Shapes, each_access, each_weighted};
+use crate::analysis::streams::Streams;
+use crate::ir::*;
+
+/// What a gathered lane, or one handled by itself, costs in scalar operations.
+const PER_LANE: f64 = 3.5;
+/// What a call of a math function costs, for a scalar or for a vector.
+const MATH: f64 = 20.0;
+
+/// The cost of one work-item in scalar code. The C compiler's own vectors are taken to be half as good as our `lanes` in a
+/// loop, and on bytes twice as good as a `full` register of ours.
+pub fn scalar_cost(kernel: &Function, items: &[Stmt], weight: f64, streams: Streams, [lanes, full]: [usize; 2]) -> f64 {
+    let mut total = cost(items, weight, 1);
+    if streams.is_narrow(kernel, items) {
+        return total / (2 * full) as f64;
+    }
+    let saving = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::For(range) if streams.is_loop(kernel, stmt) => {
+            // Where the lengths come from data, half of our lanes would wait for the longest.
+            let shapes = Shapes::by_lane(kernel, items);
+            let is_uneven = [&range.start, &range.stop].iter().any(|bound| shapes.of(bound) == Shape::Varying);
+            1.0 - if is_uneven { 1.0 } else { 2.0 } / lanes as f64
+        }
+        _ => 0.0,
+    };
+    each_weighted(items, weight, &mut |stmt, weight| match &stmt.kind {
+        StmtKind::For(range) => total -= saving(stmt) * cost(&range.body, weight, 1),
+        // The copy of a loop that keeps its checks is counted for vectors too, so it must not tip the balance.
+        StmtKind::If { then, otherwise, .. }
+            if let ([fast], [checked]) = (&then[..], &otherwise[..])
+                && checked.is_loop()
+                && checked.span == fast.span =>
+        {
+            total -= saving(fast) * cost(otherwise, weight, 1)
+        }
+        _ => {}
+    });
+    total
+}
+
+/// Roughly the operations that one run of `block` takes.
+pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
+    let of_routine = |routine: &Routine| match routine.name {
+        "splat" | "lane" | "prefetch" => 0.0,
+        "gather" | "scatter" if routine.ty.is_some_and(|ty| ty.size() < 4) => 2.0 * PER_LANE * lanes as f64,
+        "gather" | "scatter" | "divide" | "remainder" => PER_LANE * lanes as f64,
+        "load_every" => 8.0,
+        // Idle lanes are computed too.
+        "each" => (MATH + PER_LANE) * lanes as f64,
+        "libmvec" => MATH,
+        _ => 1.0,
+    };
+    let mut total = 0.0;
+    each_weighted(block, weight, &mut |stmt, weight| {
+        // The code that reports a fault does not run.
+        if matches!(stmt.kind, StmtKind::Fault(..)) {
+            return;
+        }
+        let mut own = match &stmt.kind {
+            StmtKind::Perform(routine, _) => of_routine(routine),
+            StmtKind::Atomic { .. } | StmtKind::Print(..) => MATH,
+            StmtKind::Store(..) | StmtKind::For(_) => 1.0,
+            _ => 0.0,
+        };
+        stmt.each_node(&mut |expr| {
+            own += match &expr.kind {
+                ExprKind::Routine(routine, _) => of_routine(routine),
+                ExprKind::Math(function, _) if !function.is_instruction() => MATH,
+                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => 3.0,
+                ExprKind::Address(_) => 0.0,
+                ExprKind::Convert(inner) if inner.ty.is_integer() && expr.ty.is_integer() => 0.0,
+                _ => f64::from(u8::from(!expr.is_atom())),
+            };
+        });
+        // The C compiler steps an address along, rather than working it out each time.
+        let mut stepped = |place: &Place| own -= place.indices.iter().map(sums_and_products).sum::<f64>();
+        each_access(stmt, &mut stepped);
+        stmt.each_node(&mut |expr| {
+            if let ExprKind::Address(place) = &expr.kind {
+                stepped(place);
+            }
+        });
+        total += own * weight;
+    });
+    total
+}
+
+fn sums_and_products(index: &Expr) -> f64 {
+    match &index.kind {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, pair) => {
+            1.0 + pair.iter().map(sums_and_products).sum::<f64>()
+        }
+        ExprKind::Convert(inner) => sums_and_products(inner),
+        _ => 0.0,
+    }
+}
