@@ -8,6 +8,7 @@ use super::isolate;
 use crate::ir::*;
 
 pub fn converge(kernel: &mut Function) {
+    lift_barriers(kernel);
     close_turns(kernel);
     rewrite(&mut kernel.body, &mut |mut stmt, out| {
         let is_conditional = !stmt.is_loop() && encloses_barrier(&stmt);
@@ -22,11 +23,38 @@ pub fn converge(kernel: &mut Function) {
     end_with_barrier(&mut kernel.body);
 }
 
-/// The routine that looks for a failure in the group holds barriers too.
+/// Runs the barriers of a simple `if` whichever way it goes. PoCL copies all the code after a conditional barrier, so
+/// each one in a row would triple the time of a build.
+fn lift_barriers(function: &mut Function) {
+    let mut body = std::mem::take(&mut function.body);
+    rewrite(&mut body, &mut |stmt, out| {
+        let mut is_simple = encloses_barrier(&stmt);
+        is_simple &= !stmt.blocks().flatten().any(|inner| encloses_barrier(inner) || inner.any_node(&mut waits));
+        each_escaping_jump(&stmt, &mut |_| is_simple = false);
+        match stmt.kind {
+            StmtKind::If { condition, then, otherwise } if is_simple => {
+                let taken = function.save("taken", condition, out);
+                for (block, test) in [(then, taken.clone()), (otherwise, taken.negated())] {
+                    for (at, piece) in block.split(|inner| inner.kind == StmtKind::Barrier).enumerate() {
+                        out.extend((at > 0).then(|| StmtKind::Barrier.into()));
+                        out.extend((!piece.is_empty()).then(|| Stmt::when(test.clone(), piece.to_vec())));
+                    }
+                }
+            }
+            kind => out.push(Stmt { kind, ..stmt }),
+        }
+    });
+    function.body = body;
+}
+
+/// The routines that look for a failure in the group, and that share a value, hold barriers too.
+fn waits(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Routine(isolate::ANY_STOPPED | isolate::BROADCAST, _))
+}
+
 fn encloses_barrier(stmt: &Stmt) -> bool {
-    let looks = |expr: &Expr| matches!(expr.kind, ExprKind::Routine(routine, _) if routine == isolate::ANY_STOPPED);
     stmt.blocks()
-        .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut { looks })))
+        .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut waits)))
 }
 
 /// An optimiser would otherwise merge the barriers of two branches into one, where their paths meet.

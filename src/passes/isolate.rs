@@ -13,6 +13,7 @@ use crate::dtype::DType::{Bool, I64, U32};
 use crate::ir::*;
 
 pub const ANY_STOPPED: Routine = Routine::untyped("any_stopped");
+pub const BROADCAST: Routine = Routine::untyped("broadcast");
 /// Turns of a loop between two looks for a failure.
 const PATIENCE: i128 = 1024;
 
@@ -119,7 +120,7 @@ impl Isolator<'_> {
 
     fn broadcast(&self, var: VarId) -> Stmt {
         let mine = self.function.read(var);
-        Stmt::assign(var, Expr::routine(Routine::untyped("broadcast"), vec![mine.clone().to(I64)], I64).to(mine.ty))
+        Stmt::assign(var, Expr::routine(BROADCAST, vec![mine.clone().to(I64)], I64).to(mine.ty))
     }
 
     /// What goes at the top of a loop. Its counter is started in `before`.

@@ -262,7 +262,35 @@ def racing_flag(out: Array[i32], flag: Local[i32]):
     out[global_id(0)] = 1
 
 
+@kernel
+def unrolled_steps(x: Array[i64], out: Array[i64], n: int):
+    shared, t = local_array(64, i64), local_id(0)
+    shared[t] = x[global_id(0)]
+    local_barrier()
+    if n >= 64:
+        if t < 32:
+            shared[t] += shared[t + 32]
+        local_barrier()
+    if n >= 32:
+        if t < 16:
+            shared[t] += shared[t + 16]
+        local_barrier()
+        n = 0
+        mine = shared[t ^ 1]
+        local_barrier()
+        if shared[0] % 2 == 0:
+            local_barrier()
+            shared[t] = mine
+    else:
+        local_barrier()
+        shared[t] += 1000
+    local_barrier()
+    out[global_id(0)] = shared[63 - t] + n
+
+
 def cases():
+    for n in (16, 32):
+        yield Case(unrolled_steps, np.arange(192) ** 2 % 97, np.zeros(192, i64), n, group=64)
     random = np.random.default_rng(4)
     one = LocalMem(1)
     yield Case(in_helpers, random.random(96), one, group=32)

@@ -86,7 +86,7 @@ def past_a_table(x: Array[f64]):
 @kernel
 def unused_item_of_a_table(x: Array[f64]):
     i = global_id(0)
-    x[i] = (1.0, x[i + 1])[i // 99]  # error: bounds; 40
+    x[i] = (1.0, x[i + len(x)])[i // 99]  # error: bounds; 40
 
 
 @kernel
