@@ -4,11 +4,18 @@
 //! the first work-item choose for all between paths that end at different places. No optimiser can split a path at a
 //! barrier, so one at each meeting point keeps the shape that it handles. Every work-item must run to the kernel's end.
 
-use super::isolate;
+use super::isolate::{encloses_barrier, waits};
+use super::stages::run_in_stages;
 use crate::ir::*;
 
-pub fn converge(kernel: &mut Function) {
+/// Past this many ways round barriers, a CPU's compiler is given the kernel in stages.
+const MOST_DETOURS: usize = 4;
+
+pub fn converge(kernel: &mut Function, is_cpu: bool) {
     lift_barriers(kernel);
+    if is_cpu && detours(&kernel.body) > MOST_DETOURS {
+        run_in_stages(kernel);
+    }
     close_turns(kernel);
     rewrite(&mut kernel.body, &mut |mut stmt, out| {
         let is_conditional = !stmt.is_loop() && encloses_barrier(&stmt);
@@ -21,6 +28,13 @@ pub fn converge(kernel: &mut Function) {
         out.extend(is_conditional.then(|| StmtKind::Barrier.into()));
     });
     end_with_barrier(&mut kernel.body);
+}
+
+/// A loop can be missed, and a branch counts twice since it gains barriers on both sides.
+fn detours(body: &[Stmt]) -> usize {
+    let mut count = 0;
+    each_stmt(body, &mut |stmt| count += usize::from(encloses_barrier(stmt)) * if stmt.is_loop() { 1 } else { 2 });
+    count
 }
 
 /// Runs the barriers of a simple `if` whichever way it goes. PoCL copies all the code after a conditional barrier, so
@@ -45,16 +59,6 @@ fn lift_barriers(function: &mut Function) {
         }
     });
     function.body = body;
-}
-
-/// The routines that look for a failure in the group, and that share a value, hold barriers too.
-fn waits(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Routine(isolate::ANY_STOPPED | isolate::BROADCAST, _))
-}
-
-fn encloses_barrier(stmt: &Stmt) -> bool {
-    stmt.blocks()
-        .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut waits)))
 }
 
 /// An optimiser would otherwise merge the barriers of two branches into one, where their paths meet.

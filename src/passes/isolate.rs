@@ -17,6 +17,16 @@ pub const BROADCAST: Routine = Routine::untyped("broadcast");
 /// Turns of a loop between two looks for a failure.
 const PATIENCE: i128 = 1024;
 
+/// The routines that look for a failure in the group, and that share a value, hold barriers too.
+pub fn waits(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Routine(ANY_STOPPED | BROADCAST, _))
+}
+
+pub fn encloses_barrier(stmt: &Stmt) -> bool {
+    stmt.blocks()
+        .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut waits)))
+}
+
 /// With `regardless`, the kernel stays split even if nothing can go wrong, so that no work-item returns by itself.
 pub fn isolate(function: &mut Function, effects: &[Effects], can_fault: bool, regardless: bool) {
     let original = function.clone();

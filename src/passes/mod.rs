@@ -27,6 +27,7 @@ pub mod scratch;
 mod simd;
 pub mod simplify;
 mod spill;
+mod stages;
 mod storage;
 pub mod tally;
 pub mod tidy;

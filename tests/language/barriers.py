@@ -288,7 +288,41 @@ def unrolled_steps(x: Array[i64], out: Array[i64], n: int):
     out[global_id(0)] = shared[63 - t] + n
 
 
+def passed_round(shared, value, times):
+    if shared[0] % 3 == 0:
+        for _ in range(times):
+            local_barrier()
+            shared[local_id(0)] = value
+            local_barrier()
+            value += shared[local_id(0) - 1]
+        return value
+    local_barrier()
+    return value + 1
+
+
+@kernel
+def many_ways_round_barriers(x: Array[i64], out: Array[i64], n: int):
+    shared, kept, i = local_array(8, i64), private_array(2, i64), global_id(0)
+    value = shared[local_id(0)] = x[i]
+    local_barrier()
+    for turn in range(n, 0, -1):
+        kept[turn % 2] += passed_round(shared, value, turn)
+        if group_id(0) == turn:
+            continue
+        while shared[1] % 2:
+            local_barrier()
+            shared[local_id(0)] //= 2
+            local_barrier()
+            if shared[2] == 5:
+                break
+        value = passed_round(shared, value % 50, group_id(0) % 2)
+        if x[group_id(0)] == turn:
+            return
+    out[i] = passed_round(shared, value, 1) + kept[0] * 3 + kept[1]
+
+
 def cases():
+    yield Case(many_ways_round_barriers, np.arange(48) * 21 % 23, np.zeros(48, i64), 3, group=8)
     for n in (16, 32):
         yield Case(unrolled_steps, np.arange(192) ** 2 % 97, np.zeros(192, i64), n, group=64)
     random = np.random.default_rng(4)

@@ -23,11 +23,11 @@ impl Emission<'_> {
         }
         self.place_checks(program);
         isolate::skip_regions(program.kernel_mut(), can_fault);
+        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
         if must_converge {
-            converge::converge(program.kernel_mut());
+            converge::converge(program.kernel_mut(), is_cpu);
         }
         self.lay_out(program);
-        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
         if is_cpu {
             elementary::replace_calls(program, elementary::UNRELIABLE, false);
         }
