@@ -59,19 +59,18 @@ def result_type(op: Op, element: np.dtype[Any], initial: Any, dtype: DTypeLike |
     return _operator(op).result_type(element)
 
 
-def _wider_room(place: Place, op: Op, x: Any, initial: Any, out: Any) -> Any:
-    """Where to combine values that the type of `out` would round. Otherwise `out` itself: integers wrap either way."""
-    if np.can_cast(x.dtype, out.dtype) or x.dtype.kind in "iu" and out.dtype.kind in "iu":
-        return out
+def _room_for(out: Any, place: Place, op: Op, x: Any, initial: Any) -> Any:
+    """Where to combine values: in `out` if its type gives the same result, and else in a new array."""
     dtype = result_type(op, x.dtype, initial, None)
-    if np.can_cast(dtype, out.dtype):
-        return out
-    if "bifc".index(out.dtype.kind.replace("u", "i")) < "bifc".index(dtype.kind.replace("u", "i")):
+    is_whole = all(each.kind in "iu" for each in (dtype, out.dtype))
+    if not is_whole and not np.can_cast(dtype, out.dtype, "same_kind"):
         raise TypeError(
             f"the result is {dtype}, which `out` cannot hold as {out.dtype}\n"
             "  = help: give `dtype` too, to convert the values before they are combined"
         )
-    return place.empty(out.shape, dtype)
+    wraps_alike = is_whole and op in ("sum", "prod", "min", "max", np.add, np.multiply, np.minimum, np.maximum)
+    holds_all = dtype == out.dtype or np.can_cast(dtype, out.dtype) and np.can_cast(x.dtype, out.dtype)
+    return out if wraps_alike or holds_all else place.empty(out.shape, dtype)
 
 
 def _converted(value):  # type: ignore[no-untyped-def]
@@ -110,7 +109,7 @@ def reduce(
         result = place.empty(shape, dtype) if shape else _one_number(dtype)
     elif not (len(axes) == x.ndim and result.size == 1):
         _operands.target(result, shape)
-    room = _wider_room(place, op, x, initial, result) if dtype is None else result
+    room = result if out is None or dtype is not None else _room_for(result, place, op, x, initial)
 
     if len(axes) == x.ndim:
         x, along, flat = x if _operands.fits(x) else _operands.reshaped(x, (x.size,)), None, (1,)
@@ -165,7 +164,7 @@ def scan(
         result = place.empty(shape, result_type(op, x.dtype, initial, dtype))
     elif result.shape != x.shape:
         _operands.target(result, shape)
-    room = _wider_room(place, op, x, initial, result) if dtype is None else result
+    room = result if out is None or dtype is not None else _room_for(result, place, op, x, initial)
 
     flat = result.shape if _operands.fits(x) else shape if axis is None else _operands.around(x.shape, axis)
     if not _operands.fits(x):

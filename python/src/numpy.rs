@@ -99,9 +99,12 @@ impl Numpy {
         }
     }
 
-    /// Whether it is an array of no dimensions whose element can change.
+    /// Whether it is an array of no dimensions whose element can change, by itself or through the array that it views.
     pub fn is_cell(&self, object: &Bound<PyAny>) -> bool {
-        self.any_array(object).is_some_and(|(array, _)| array.rank == 0 && array.flags & WRITEABLE != 0)
+        let Some((array @ ArrayObject { rank: 0, .. }, _)) = self.any_array(object) else { return false };
+        // SAFETY: an array keeps its base alive.
+        let is_view = !array.base.is_null() && unsafe { ffi::Py_TYPE(array.base) }.cast() == self.array.as_ptr();
+        is_view || array.flags & WRITEABLE != 0
     }
 
     /// One of NumPy's scalars, or an array of no dimensions.

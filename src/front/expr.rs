@@ -6,7 +6,7 @@ use super::constant::Const;
 use super::file::normal;
 use super::flow::{Slot, State};
 use super::lowerer::{Fail, Lowerer, Res};
-use super::ty::{Class, Kind};
+use super::ty::{Class, Kind, Ty};
 use super::value::{Scalar, Value};
 use super::vocabulary::Builtin;
 use super::{names, syntax};
@@ -322,12 +322,19 @@ impl Lowerer<'_, '_> {
 
     /// Both values in a type that holds either.
     pub fn joined(&mut self, a: Scalar, b: Scalar, span: Span) -> Res<(Class, [Expr; 2])> {
-        let Some(class) = a.ty.join(&b.ty).map(|ty| ty.class) else {
-            let message = format!("no one type holds both {} and {}", a.class().as_type(), b.class().as_type());
-            return Err(Diagnostic::new(span, message).help("convert one of them, as in `u64(x)` or `i64(x)`").into());
-        };
-        let class = if class.python && !class.fits(class.dtype) { class.at_run_time() } else { class };
+        let class = self.joined_class(&[&a.ty, &b.ty], span)?;
         Ok((class, [self.convert(a, class.dtype, span)?, self.convert(b, class.dtype, span)?]))
+    }
+
+    /// A class that holds the values of each of some types.
+    pub fn joined_class(&self, types: &[&Ty], span: Span) -> Res<Class> {
+        let Ty { class, .. } = types[1..].iter().try_fold(types[0].clone(), |a, b| {
+            a.join(b).ok_or_else(|| {
+                let message = format!("no one type holds both {} and {}", a.class.as_type(), b.class.as_type());
+                Diagnostic::new(span, message).help("convert one of them, as in `u64(x)` or `i64(x)`")
+            })
+        })?;
+        Ok(if class.python && !class.fits(class.dtype) { class.at_run_time() } else { class })
     }
 
     pub fn attribute(&mut self, owner: Value, name: &str, span: Span) -> Res<Value> {

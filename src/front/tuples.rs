@@ -1,5 +1,7 @@
 //! Picking an item of a tuple, by a constant index or at run time.
 
+use std::cmp::Reverse;
+
 use rustpython_parser::ast;
 
 use super::lowerer::{Lowerer, Res};
@@ -67,13 +69,17 @@ impl Lowerer<'_, '_> {
         }
 
         let scalar = |item| if let Value::Scalar(scalar) = item { Ok(scalar) } else { Err(unlike(&item)) };
-        let mut scalars = items.into_iter().map(scalar).collect::<Result<Vec<_>, _>>()?;
-        let mut picked = scalars.pop().expect("there is an item");
-        for (at, item) in scalars.into_iter().enumerate().rev() {
-            let (class, [then, otherwise]) = self.joined(item, picked, span)?;
-            let is_here = Expr::compare(Comparison::Equal, position.clone(), number(at));
-            picked = Scalar::new(Expr::select(is_here, then, otherwise), class);
-        }
-        Ok(picked.into())
+        let scalars = items.into_iter().map(scalar).collect::<Result<Vec<_>, _>>()?;
+        // An integer that no other integer's type holds may yet fit a float's, so the highest kind goes first.
+        let mut by_kind: Vec<_> = scalars.iter().map(|item| &item.ty).collect();
+        by_kind.sort_by_key(|ty| Reverse(ty.class.kind()));
+        let class = self.joined_class(&by_kind, span)?;
+        let mut values =
+            scalars.into_iter().map(|item| self.convert(item, class.dtype, span)).collect::<Res<Vec<_>>>()?;
+        let last = values.pop().expect("there is an item");
+        let picked = values.into_iter().enumerate().rev().fold(last, |later, (at, value)| {
+            Expr::select(Expr::compare(Comparison::Equal, position.clone(), number(at)), value, later)
+        });
+        Ok(Scalar::new(picked, class).into())
     }
 }

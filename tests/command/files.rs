@@ -59,6 +59,7 @@ fn a_failure_loses_no_file_and_leaves_none() {
     desk.command("run saxpy.py y=ones:4 x=ones:3 a=1 --out y=y.npy --out x=new.npy").ends(1, &["saxpy.py:4"]);
     desk.command(&format!("{RUN} --out y=y.npy --out x=nowhere/x.npy")).ends(1, &["nowhere/x.npy", "folder"]);
     desk.command(&format!("{RUN} --out y=new.npy --out x=./new.npy")).ends(1, &["twice"]);
+    desk.command(&format!("{RUN} --out y=new.npy --profile=new.npy")).ends(1, &["twice"]);
     desk.command("compile saxpy.py -o ./saxpy.py").ends(1, &["own file"]);
     assert_eq!(fs::read(desk.path("y.npy")).unwrap(), b"precious");
     let mut names: Vec<_> = fs::read_dir(desk.0.path()).unwrap().map(|file| file.unwrap().file_name()).collect();

@@ -36,7 +36,7 @@ def picks(at: Array[i32], out: Array2D[i64], scaled: Array[f64]):
     out[1, i] = STEPS[i % 4][i // 4 % 2]
     out[2, i] = nth((i, at[i], -5), i % 3) + (10, 20)[at[i] > 0]
     out[3, i] = out.shape[i % 2] + PRIMES[u8(i % 27)] + PRIMES[u64(i % 5)]
-    scaled[i] = (1, 2.5, f64(i))[i % 3 - 3]
+    scaled[i] = (1, 2.5, f64(i))[i % 3 - 3] + (0.5, 10**19, -1)[i % 3]
 
 
 @kernel

@@ -96,7 +96,7 @@ def test_an_array_as_an_index(on):
     picks = [ours > 10, on([True, False, False]), on([2, 0]), on([1, 0, 1]), on([0, 0, 1, 1])]
     assert [list(ours[each]) for each in picks] == [[20, 30], [10], [30, 10], [10, 30], [10, 10, 20, 20]]
     assert len(ours[ours > 99]) == 0
-    ours[ours > 20] = 0
+    ours[(ours > 20).copy()] = 0
     ours[on([1, 0])] = on([7, 8])
     assert list(ours) == [8, 7, 0]
     with pytest.raises(ValueError, match="use `align` for indices"):

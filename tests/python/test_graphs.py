@@ -155,6 +155,8 @@ def test_a_host_array_of_no_dimensions_is_not_frozen(backend):
         ):
             with pytest.raises(pk.GraphError, match="no dimensions"):
                 use()
+        with pytest.raises(pk.GraphError, match="no dimensions"):
+            divide(x, np.broadcast_to(total, ()), out=x)
         divide(x, total[None], out=x)
     g.run()
     assert x.tolist() == [0.25, 0.75]

@@ -52,9 +52,7 @@ def _comparison(function: Any) -> Any:
     def compare(self: Array, other: Any) -> Any:
         if other is None or isinstance(other, str):
             return NotImplemented
-        result = holding(_buffers.compare(function, self._elements, self._operand(other)), self.backend)
-        result._is_comparison = True
-        return result
+        return holding(_buffers.compare(function, self._elements, self._operand(other)), self.backend)
 
     return compare
 
@@ -67,8 +65,6 @@ class Array:
 
     __module__ = "pykern.compyle.array"
     __array_priority__ = 2.0
-    #: compyle's comparisons give integers, which could otherwise be indices.
-    _is_comparison = False
 
     def __init__(self, dtype: DTypeLike, n: int = 0, allocate: bool = True, backend: str | None = None) -> None:
         self.backend, self.dtype = get_backend(backend), np.dtype(dtype)
@@ -231,9 +227,9 @@ class Array:
             return holding(self._elements[key], self.backend)
         if isinstance(key, Array):
             picks = self._operand(key)
-            if not key._is_mask() and picks.size != self.length:
+            if picks.dtype != bool and picks.size != self.length:
                 return self.align(picks)
-            if not key._is_mask() and not _is_zeros_and_ones(picks):
+            if not _is_zeros_and_ones(picks):
                 raise ValueError(
                     "an index as long as the array is a mask, but this one holds numbers other than 0 and 1\n"
                     "  = help: use `align` for indices, or `!= 0` for a mask"
@@ -248,12 +244,15 @@ class Array:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Array):
-            picks = self._operand(key)
-            key = np.asarray(picks) != 0 if key._is_mask() else picks
+            key = self._operand(key)
+            # compyle's comparisons give integers, so a mask is told from indices by its length and its values.
+            could_mask = key.dtype == bool or key.size == self.length and _is_zeros_and_ones(key)
+            # A value for every index does not suit a mask that leaves some out.
+            if could_mask and (
+                key.dtype == bool or not 1 < key.size == np.size(unwrapped(value)) or np.all(np.asarray(key))
+            ):
+                key = np.asarray(key) != 0
         _buffers.put(self._elements, key, unwrapped(value))
-
-    def _is_mask(self) -> bool:
-        return self._is_comparison or self.dtype == bool
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)

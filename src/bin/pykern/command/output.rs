@@ -41,9 +41,10 @@ impl Destination {
         checked.map_err(|error| cannot_write(path, &error))
     }
 
-    pub fn replaces(&self, other: &Destination) -> bool {
-        let whole = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        matches!((self, other), (Destination::File(ours), Destination::File(theirs)) if whole(ours) == whole(theirs))
+    /// The file that it replaces, by its one true name.
+    pub fn replaced(&self) -> Option<PathBuf> {
+        let Destination::File(path) = self else { return None };
+        Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?))
     }
 
     pub fn write(&self, pieces: &[&[u8]]) -> Outcome {
@@ -71,8 +72,12 @@ impl Destination {
     }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 fn partial_file(beside: &Path) -> io::Result<NamedTempFile> {
-    let folder = beside.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(beside);
     let partial =
         tempfile::Builder::new().prefix(".pykern-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
     // The error would name the temporary file, which the user has never heard of.

@@ -33,14 +33,15 @@ pub fn run(options: &Run) -> Outcome {
         if !matches!(values[at], Some(Value::File(_) | Value::Made(..))) {
             return Err(Failure::input(format!("--out saves an array, and none was given for parameter `{name}`")));
         }
-        let destination = Destination::check(path, &options.file)?;
-        if outputs.iter().any(|(_, earlier)| destination.replaces(earlier)) {
-            return Err(Failure::input(format!("--out names {} twice, so one array would be lost", path.display())));
-        }
-        outputs.push((at, destination));
+        outputs.push((at, Destination::check(path, &options.file)?));
     }
     let trace =
         options.profile.iter().flatten().next().map(|path| Destination::check(path, &options.file)).transpose()?;
+    let mut files: Vec<_> = outputs.iter().map(|(_, to)| to).chain(&trace).filter_map(Destination::replaced).collect();
+    files.sort();
+    if let Some([file, _]) = files.array_windows().find(|[first, second]| first == second) {
+        return Err(Failure::input(format!("{} is named twice, so one output would be lost", file.display())));
+    }
     let untyped = if options.language.single { DType::F32 } else { DType::F64 };
     let arrays = params.iter().zip(&values).map(|(param, value)| load(param, *value, untyped));
     let mut arrays = arrays.collect::<Outcome<Vec<_>>>()?;
