@@ -1,7 +1,6 @@
 //! Turns any nest of barriers into one loop with one barrier, in which a variable says what stage runs next.
 //!
-//! PoCL copies the code after each barrier that a path can miss, so its time to build grows exponentially, and some nests
-//! abort it. This form runs slower, but always builds.
+//! No path can then miss a barrier. The price is that every variable lasts across it.
 
 use rustc_hash::FxHashMap;
 

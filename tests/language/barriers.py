@@ -321,7 +321,42 @@ def many_ways_round_barriers(x: Array[i64], out: Array[i64], n: int):
     out[i] = passed_round(shared, value, 1) + kept[0] * 3 + kept[1]
 
 
+@kernel
+def uneven_loops_after_a_watched_one(o: Array[i64], x: Array[i32], sh: Local[i64], p: int):
+    i, t, w = global_id(0), local_id(0), private_array(3, i64)
+    s, turn = i64(x[i]), 0
+    while turn < p:
+        turn += 1
+        local_barrier()
+        sh[t] = s
+        local_barrier()
+        s += sh[-1 - t]
+    local_barrier()
+    if p > 1:
+        sh[t] = s
+    local_barrier()
+    if p > 1:
+        s += sh[t - 1]
+        for e in range(t % 4):
+            s += w[e] + e
+            if x[i] > 4:
+                break
+    elif t % 2:
+        s += x[i + p * 3]
+    for e in range(t % 4):
+        s += w[e] + e
+        if t == 0:
+            break
+    local_barrier()
+    sh[t] = s
+    local_barrier()
+    o[i] += s + sh[t - 1]
+
+
 def cases():
+    yield Case(
+        uneven_loops_after_a_watched_one, np.zeros(48, i64), i32(np.arange(48) * 7 % 9), LocalMem(1), 2, group=16
+    )
     yield Case(many_ways_round_barriers, np.arange(48) * 21 % 23, np.zeros(48, i64), 3, group=8)
     for n in (16, 32):
         yield Case(unrolled_steps, np.arange(192) ** 2 % 97, np.zeros(192, i64), n, group=64)

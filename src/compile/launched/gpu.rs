@@ -17,15 +17,15 @@ impl Emission<'_> {
         let local_size = self.arrangement.local_size;
         let effects = effects(program);
         let can_fault = effects[program.entry.0].faults;
-        let must_converge = self.kernel.has_barriers && matches!(self.target, Target::OpenCl { .. });
+        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
+        let must_converge = self.kernel.has_barriers && is_cpu;
         if self.kernel.has_barriers {
             isolate::isolate(program.kernel_mut(), &effects, can_fault, must_converge);
         }
         self.place_checks(program);
         isolate::skip_regions(program.kernel_mut(), can_fault);
-        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
         if must_converge {
-            converge::converge(program.kernel_mut(), is_cpu);
+            converge::converge(program.kernel_mut());
         }
         self.lay_out(program);
         if is_cpu {
