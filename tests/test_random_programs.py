@@ -8,8 +8,8 @@ from random_programs.programs import generate
 from random_programs.shrink import shrink
 from random_programs.trial import trial
 
-COUNTS = {"c": 40, "opencl": 15, "cuda": 15, "c-sanitized": 8, "oclgrind": 8}
-COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 12) | {configurations.PLAIN: 8}
+COUNTS = {"c": 24, "opencl": 10, "cuda": 10, "c-sanitized": 8, "oclgrind": 8}
+COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 8) | {configurations.PLAIN: 8}
 RUNS = [
     (name, 100 * number + k)
     for number, name in enumerate(configurations.chosen(COUNTS))

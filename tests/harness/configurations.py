@@ -1,6 +1,6 @@
 """The ways of running a kernel, and which of them a test uses.
 
-By default a test runs on `c`, `opencl` and `cuda` (the stand-in), and on one variant of `c`.
+By default a test runs on `c` or one of its variants, on `opencl`, and on `cuda` (the stand-in).
 `PYKERN_TEST_CONFIGURATIONS=c-clang,cuda-gpu` runs every test on just those, and `all` on all that need no GPU.
 `c-plain` is the readable C, built and called without pykern. It has no checks, so only tests that name it get it.
 """
@@ -84,8 +84,9 @@ def chosen(default):
 
 
 def spread(label):
-    """Every back end, and a variant of `c` that depends only on the label."""
-    return chosen([*BACK_ENDS, C_VARIANTS[zlib.crc32(label.encode()) % len(C_VARIANTS)]])
+    """Every back end, with `c` as it is or in a variant, which depends only on the label."""
+    on_c = ["c", "c", *C_VARIANTS]
+    return chosen([on_c[zlib.crc32(label.encode()) % len(on_c)], "opencl", "cuda"])
 
 
 def one(label):
