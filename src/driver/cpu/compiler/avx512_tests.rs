@@ -24,8 +24,7 @@ def sample(o: Array[T], moved: Array[T], x: Array[T], pixels: Array2D[T], picks:
     o[i] = a if count == 0 else b
 ";
 const ON_INTEGERS: &str = "b = a // b + a % b + (a >> b) + T(f32(a) * 0.5)";
-const ON_FLOATS: &str =
-    "b = math.sqrt(a) * b + np.floor(a) + math.copysign(a, b) + math.exp(a) + math.atan2(a, b) + math.gamma(f32(a))";
+const ON_FLOATS: &str = "b = math.sqrt(a) * b + np.floor(a) + math.copysign(a, b) + math.exp(a) + math.atan2(a, b) + math.gamma(a) + f32(a)";
 const WIDE_EDGE: &str = "if i == 0: a = T(math.sqrt(f64(a)))";
 
 fn artifact(dtype: &str, edge: &str, cpu: Cpu) -> Artifact {
