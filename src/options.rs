@@ -16,10 +16,12 @@ pub enum Backend {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fp {
-    /// `+ - * /` and `sqrt` give NumPy's bits.
+    /// `+ - * /` and `sqrt` give NumPy's bits, and other functions are the device's own.
     Exact,
-    /// As `Exact`, but a multiply and an add in one statement may round once.
+    /// As `Exact`, but a CPU uses vector math functions, and each of its threads may sum atomic additions privately.
     #[default]
+    Precise,
+    /// As `Precise`, but a multiply and an add in one statement may round once.
     Fused,
     /// May reassociate and approximate.
     Fast,
@@ -29,11 +31,12 @@ pub enum Fp {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Checks {
-    /// Indices, integer divisors, `range` steps, integer exponents and `assert`.
+    /// Indices, integer divisors, `range` steps, integer exponents, `assert`, unassigned variables, and Python `int`s
+    /// that do not fit.
     #[default]
     Bounds,
-    /// Those, and data races, reads of unwritten local memory or unassigned variables, signed overflow, and conversions
-    /// that do not fit. It runs on the C back end, on one thread.
+    /// Those, and data races, reads of unwritten local memory, signed overflow, and any conversion that does not fit.
+    /// It runs on the C back end, on one thread.
     Full,
     /// Nothing. Only an `unsafe` launch accepts this.
     Off,
@@ -42,12 +45,17 @@ pub enum Checks {
 impl Fp {
     /// Every mode.
     pub fn all() -> impl Iterator<Item = Fp> {
-        [Fp::Exact, Fp::Fused, Fp::Fast].into_iter()
+        [Fp::Exact, Fp::Precise, Fp::Fused, Fp::Fast].into_iter()
+    }
+
+    /// Whether a multiply and an add of the user's may round once.
+    pub(crate) const fn fuses(self) -> bool {
+        matches!(self, Fp::Fused | Fp::Fast)
     }
 
     /// As the decorator and the command spell it.
     pub const fn name(self) -> &'static str {
-        ["exact", "fused", "fast"][self as usize]
+        ["exact", "precise", "fused", "fast"][self as usize]
     }
 }
 

@@ -60,7 +60,9 @@ def test_inputs_are_read_through_the_read_only_cache(name):
     assert all(".nc" in load for load in loads)
     assert loads or name == "mandelbrot"
     pointers = re.findall(r"__global [^,]*\*[^,]*", launched(name, "opencl", "--checks", "off"))
-    assert pointers and all("restrict" in pointer for pointer in pointers)
+    # With `restrict`, a compiler may move the accesses to a written array across a barrier.
+    has_barriers = name.endswith("tiled")
+    assert pointers and all(("restrict" in each) == ("const" in each or not has_barriers) for each in pointers)
 
 
 @pytest.mark.parametrize("name", ["saxpy", "stencil", "matmul", "matmul_tiled"])

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from . import _native
 
-Fp = Literal["exact", "fused", "fast"]
+Fp = Literal["exact", "precise", "fused", "fast"]
 Checks = Literal["bounds", "full", "off"]
 
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::plain::{SHARED, carve};
-use super::printer::{File, Printer, Shell};
+use super::printer::{File, Printer, Restrict, Shell};
 use super::templates::{self, Described};
 use crate::abi::{Isa, LOG_WORDS, Slot, Target};
 use crate::dtype::DType;
@@ -101,7 +101,7 @@ fn cpu_kernel(printer: &mut Printer, launched: &Launched, name: &str) -> (String
     let shell = Shell {
         prefix: "__attribute__((noinline))\nstatic void ".into(),
         name: name.into(),
-        restrict: launched.disjoint,
+        restrict: if launched.disjoint { Restrict::All } else { Restrict::None },
     };
     let (mut params, mut slots, mut arguments) = (vec!["pk_state *pk".to_owned()], Vec::new(), Vec::new());
     for param in &printer.function.params {
@@ -136,7 +136,15 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
         (_, Some([x, y, z])) => format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n{} ", dialect.kernel),
         (_, None) => format!("{} ", dialect.kernel),
     };
-    let shell = Shell { prefix, name: name.into(), restrict: launched.disjoint };
+    // `restrict` says that no other work-item touches an array either, so a compiler may move its accesses across a
+    // barrier. Foreign code may hold barriers of its own.
+    let has_foreign = printer.program.functions.iter().any(|function| function.foreign.is_some());
+    let restrict = match launched.disjoint {
+        false => Restrict::None,
+        true if printer.effects.barrier || has_foreign => Restrict::ReadOnly,
+        true => Restrict::All,
+    };
+    let shell = Shell { prefix, name: name.into(), restrict };
     let (long, word) = (dialect.scalar(DType::I64), dialect.scalar(DType::U64));
     let (mut params, mut prologue) = (Vec::new(), Vec::new());
     for param in &printer.function.params {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::printer::{File, Printer, Shell};
+use super::printer::{File, Printer, Restrict, Shell};
 use super::{convention, templates};
 use crate::dtype::DType;
 use crate::ir::*;
@@ -15,6 +15,7 @@ pub struct PlainKernel<'a> {
     pub types: Vec<DType>,
     pub axes: usize,
     pub whole_groups: bool,
+    pub fp: Fp,
     /// What the code takes for granted, a sentence each.
     pub assumptions: Vec<&'static str>,
     /// It only calls a CPU function, which is printed without it.
@@ -25,7 +26,10 @@ pub struct PlainKernel<'a> {
 struct Values<'a> {
     dialect: &'static str,
     title: &'static str,
-    exact: bool,
+    /// The compiler must be told not to fuse.
+    rounds_products: bool,
+    /// OpenCL must be told to round `/` and `sqrt` correctly.
+    rounds_quotients: bool,
     uses_math: bool,
     uses_printf: bool,
     uses_bool: bool,
@@ -35,7 +39,7 @@ struct Values<'a> {
     parts: Vec<&'a str>,
 }
 
-pub fn plain(kernels: &[PlainKernel], backend: Backend, fp: Fp) -> String {
+pub fn plain(kernels: &[PlainKernel], backend: Backend) -> String {
     let mut file = File::new(backend, false);
     let names: Vec<_> =
         kernels.iter().map(|kernel| (!kernel.is_hidden).then(|| file.name_kernel(&kernel.program))).collect();
@@ -53,7 +57,13 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend, fp: Fp) -> String {
     templates::PLAIN.render(&Values {
         dialect: file.dialect.id,
         title: file.dialect.title,
-        exact: fp == Fp::Exact,
+        rounds_products: needs_numpys_bits(kernels, |expr| {
+            matches!(expr.kind, ExprKind::Binary(BinaryOp::Multiply, _))
+        }),
+        rounds_quotients: needs_numpys_bits(kernels, |expr| {
+            let is_root = matches!(expr.kind, ExprKind::Math(function, _) if *function == math::SQRT);
+            expr.ty == DType::F32 && (is_root || matches!(expr.kind, ExprKind::Binary(BinaryOp::Divide, _)))
+        }),
         uses_math: file.uses_math
             && (backend == Backend::C
                 || file
@@ -69,8 +79,17 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend, fp: Fp) -> String {
     })
 }
 
+/// Whether a kernel that may not fuse has a float operation that passes the test.
+fn needs_numpys_bits(kernels: &[PlainKernel], test: impl Fn(&Expr) -> bool) -> bool {
+    let mut test = |expr: &Expr| expr.ty.is_float() && test(expr);
+    kernels.iter().filter(|kernel| !kernel.fp.fuses()).any(|PlainKernel { program, .. }| {
+        let mut bodies = program.callees_first().into_iter().map(|id| &program.functions[id.0].body);
+        bodies.any(|body| any_stmt(body, &mut |stmt| stmt.any_node(&mut test)))
+    })
+}
+
 fn print_kernel(printer: &mut Printer, kernel: &PlainKernel, name: String) -> String {
-    let shell = Shell { prefix: format!("{} ", printer.file.dialect.kernel), name, restrict: false };
+    let shell = Shell { prefix: format!("{} ", printer.file.dialect.kernel), name, restrict: Restrict::None };
     let (mut params, mut prologue, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
     for param in &printer.function.params {
         let declaration = printer.parameter(param.holder, Some(&shell));

@@ -42,7 +42,16 @@ pub struct Shell {
     /// All that comes before its name.
     pub prefix: String,
     pub name: String,
-    pub restrict: bool,
+    pub restrict: Restrict,
+}
+
+/// Which of a kernel's arrays are declared `restrict`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Restrict {
+    #[default]
+    None,
+    ReadOnly,
+    All,
 }
 
 /// Stands for a helper's name until it is known whether the file has the helper already.
@@ -269,9 +278,12 @@ impl<'a> Printer<'a> {
         let constant = if self.effects.writes[id.0] || is_table && array.shape.len() > 1 { "" } else { "const " };
         let element =
             format!("{}{constant}{}", self.file.dialect.pointer_to(array.space), self.type_name(array.dtype, false));
+        let is_input = array.space == Space::Global && !self.effects.writes[id.0];
         match in_kernel {
             _ if is_table => format!("{element} {}{}", self.arrays[id.0], self.dimensions(id)),
-            Some(Shell { restrict: true, .. }) => {
+            Some(&Shell { restrict, .. })
+                if restrict == Restrict::All || restrict == Restrict::ReadOnly && is_input =>
+            {
                 format!("{element} *{} {}", self.file.dialect.restrict, self.arrays[id.0])
             }
             _ => format!("{element} *{}", self.arrays[id.0]),
@@ -301,7 +313,7 @@ impl<'a> Printer<'a> {
             }
         };
         let qualifier = if function.support { self.file.dialect.inline } else { self.file.dialect.helper };
-        (Shell { prefix: format!("{qualifier} {result} "), name: UNNAMED.into(), restrict: false }, params)
+        (Shell { prefix: format!("{qualifier} {result} "), name: UNNAMED.into(), restrict: Restrict::None }, params)
     }
 
     /// The whole function. `notes` follow its documentation, and `prologue` starts its body.

@@ -9,7 +9,7 @@ use crate::codegen::{self, PlainKernel};
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::limits;
-use crate::options::{Backend, Fp};
+use crate::options::Backend;
 use crate::passes::layout::{self, Layout};
 use crate::passes::legalize::{self, Legal};
 use crate::passes::regions::{self, Numbering};
@@ -20,11 +20,8 @@ use crate::stack::deep;
 
 /// The kernels as one readable source.
 pub fn plain_source(kernels: &[&Checked], backend: Backend) -> String {
-    let fp = if kernels.iter().any(|kernel| kernel.fp == Fp::Exact) { Fp::Exact } else { Fp::Fused };
     let levels = kernels.iter().map(|kernel| kernel.program.levels).max().unwrap_or(0);
-    deep(levels, || {
-        codegen::plain(&kernels.iter().map(|kernel| lower(kernel, backend)).collect::<Vec<_>>(), backend, fp)
-    })
+    deep(levels, || codegen::plain(&kernels.iter().map(|kernel| lower(kernel, backend)).collect::<Vec<_>>(), backend))
 }
 
 fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
@@ -76,6 +73,7 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         types,
         axes: kernel.axes,
         whole_groups: kernel.whole_groups,
+        fp: kernel.fp,
         assumptions,
         is_hidden: kernel.in_function,
     }

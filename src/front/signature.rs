@@ -241,7 +241,7 @@ impl Session<'_> {
             }
             _ => {
                 return Err(Diagnostic::new(file.span(keyword), "`@kernel` does not have this option")
-                    .help("it takes `fp=\"exact\"`, `\"fused\"` or `\"fast\"`, and `checks=\"bounds\"`, `\"full\"` or `\"off\"`"));
+                    .help("it takes `fp=\"exact\"`, `\"precise\"`, `\"fused\"` or `\"fast\"`, and `checks=\"bounds\"`, `\"full\"` or `\"off\"`"));
             }
         }
         Ok(())

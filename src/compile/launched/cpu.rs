@@ -56,7 +56,7 @@ impl Emission<'_> {
             narrow::narrow_lanes(program.kernel_mut(), geometry.order[0], &known);
         }
         // Only `fma` keeps a compiler that may reassociate from merging the steps that reduce an argument.
-        if self.kernel.fp == Fp::Fused || self.kernel.fp == Fp::Fast && cpu.fma {
+        if matches!(self.kernel.fp, Fp::Precise | Fp::Fused) || self.kernel.fp == Fp::Fast && cpu.fma {
             elementary::replace_calls(program, elementary::COMMONEST, cpu.fma);
         }
         legalize::legalize(program, Legal { signed_wraps: true, integer_min_max: false });

@@ -42,7 +42,7 @@ pub fn prepare(kernel: &Checked, target: Target, checks: Checks) -> Program {
     let has_fma = !matches!(target, Target::Cpu(Cpu { fma: false, .. }) | Target::OpenCl { fma: false, .. });
     let mut program = kernel.program.clone();
     program.each_function_mut(|function| {
-        if kernel.fp != Fp::Exact && has_fma && !function.support {
+        if kernel.fp.fuses() && has_fma && !function.support {
             floats::fuse(function);
         }
     });

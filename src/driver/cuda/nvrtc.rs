@@ -147,7 +147,7 @@ impl Compiler {
         // Not `--use_fast_math`, whose `powf` gives NaN for every negative base.
         let floats: &[&str] = match fp {
             Fp::Fast => &["--fmad=true", "--prec-div=false", "--prec-sqrt=false"],
-            Fp::Exact | Fp::Fused => &["--fmad=false"],
+            Fp::Exact | Fp::Precise | Fp::Fused => &["--fmad=false"],
         };
         options.extend(floats.iter().map(|option| option.to_string()));
         options

@@ -132,7 +132,7 @@ pub struct Selection {
 
 #[derive(Args)]
 pub struct Language {
-    /// How closely floating point follows NumPy [default: the decorator's, or else fused]
+    /// How closely floating point follows NumPy [default: the decorator's, or else precise]
     #[arg(long, value_name = "F", value_parser = one_of(Fp::all(), Fp::name))]
     pub fp: Option<Fp>,
     /// Make every 64-bit float an f32
