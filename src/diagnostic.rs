@@ -100,9 +100,17 @@ impl Diagnostic {
     }
 
     pub fn render(&self, sources: &[Arc<Source>]) -> String {
+        self.render_as(Level::ERROR, sources)
+    }
+
+    pub fn render_as_warning(&self, sources: &[Arc<Source>]) -> String {
+        self.render_as(Level::WARNING, sources)
+    }
+
+    fn render_as(&self, level: Level<'static>, sources: &[Arc<Source>]) -> String {
         const CALLS_SHOWN: usize = 8;
         let Parts { message, span, labels, calls, notes, help } = &*self.0;
-        let mut main = Group::with_title(Level::ERROR.primary_title(printable(message)));
+        let mut main = Group::with_title(level.primary_title(printable(message)));
         let mut marks: Vec<_> = span.iter().map(|&span| (span, AnnotationKind::Primary, None)).collect();
         marks.extend(labels.iter().map(|(span, text)| (*span, AnnotationKind::Context, Some(text.as_str()))));
         for same_file in marks.chunk_by(|a, b| a.0.file == b.0.file) {

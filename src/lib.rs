@@ -68,6 +68,7 @@ pub use runtime::host::HostArray;
 pub use runtime::kernel::{Kernel, Param};
 pub use runtime::launch::Launch;
 pub use runtime::module::Module;
+pub use runtime::output::on_warning;
 pub use runtime::size::Size;
 pub use runtime::watch::operation::{Operation, OperationKind};
 pub use runtime::watch::profile::{Profile, ProfileRow, profile};

@@ -33,6 +33,12 @@ impl<T> std::ops::Deref for Deep<T> {
     }
 }
 
+impl<T> std::ops::DerefMut for Deep<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.tree.as_mut().expect("it is taken only to be dropped")
+    }
+}
+
 impl<T> Drop for Deep<T> {
     fn drop(&mut self) {
         deep(self.levels, || self.tree = None);

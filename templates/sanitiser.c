@@ -96,31 +96,3 @@ PK_INLINE bool pk_watch_region_end(pk_state *pk)
     pk_watcher(pk)->item = -1;
     return pk_watcher(pk)->has_stopped_item;
 }
-
-// These give whether the result overflows a signed integer of so many bits.
-PK_INLINE bool pk_too_wide(int64_t value, int bits) { return value >> (bits - 1) != value >> 63; }
-PK_INLINE bool pk_watch_sum(pk_state *pk, int64_t a, int64_t b, int bits)
-{
-    return __builtin_add_overflow(a, b, &a) || pk_too_wide(a, bits);
-}
-PK_INLINE bool pk_watch_difference(pk_state *pk, int64_t a, int64_t b, int bits)
-{
-    return __builtin_sub_overflow(a, b, &a) || pk_too_wide(a, bits);
-}
-PK_INLINE bool pk_watch_product(pk_state *pk, int64_t a, int64_t b, int bits)
-{
-    return __builtin_mul_overflow(a, b, &a) || pk_too_wide(a, bits);
-}
-PK_INLINE bool pk_watch_shift(pk_state *pk, int64_t a, int64_t count, int bits)
-{
-    return a != 0 && count > 0 && (count >= bits || pk_too_wide(a, bits - count));
-}
-static inline bool pk_watch_power(pk_state *pk, int64_t base, int64_t exponent, int bits)
-{
-    for (int64_t power = 1; exponent > 0 && (base < -1 || base > 1); exponent--) {
-        if (__builtin_mul_overflow(power, base, &power) || pk_too_wide(power, bits)) {
-            return true;
-        }
-    }
-    return false;
-}

@@ -69,6 +69,36 @@ def shift_right(a, count):
     return native.shift_right(a, count) if count < (64 if type(a) is u64 else 32) else 0
 
 
+def product_overflows(a, b):
+    """Whether a * b is outside their type, which has 64 bits."""
+    first = -u64(a) if a < 0 else u64(a)
+    second = -u64(b) if b < 0 else u64(b)
+    small, large = min(first, second), max(first, second)
+    upper = (large >> 32) * small + ((large & 0xFFFFFFFF) * small >> 32)
+    most = u64(native.most(type(a))) + ((a < 0) != (b < 0))
+    return (small | upper) >> 32 != 0 or small * large > most
+
+
+def shift_overflows(a, count):
+    """Whether a << count loses any of 64 bits."""
+    return a != 0 and (count > 63 or (a << count) >> count != a)
+
+
+def power_overflows(base, exponent):
+    """Whether base ** exponent is outside their type, which has 64 bits."""
+    result = type(base)(1)
+    while exponent > 0:
+        if exponent & 1:
+            if product_overflows(result, base):
+                return True
+            result *= base
+        exponent = native.shift_right(exponent, 1)
+        if exponent > 0 and product_overflows(base, base):
+            return True
+        base *= base
+    return False
+
+
 def wrap(index, length):
     """A negative index counts from the end."""
     return index + length if index < 0 else index
@@ -371,19 +401,66 @@ def complex_isnan(z):
     return math.isnan(z.real) or math.isnan(z.imag)
 
 
+def overflows_exp(x):
+    return x > (88 if type(x) is f32 else 709)
+
+
+def times_exp(factor, x, scale):
+    """factor * exp(x) * scale, where exp(x) alone would overflow."""
+    root = math.exp(x / 4)
+    return factor * root * scale * root * root * root
+
+
+def times_cosh(factor, x):
+    """factor * cosh(x), which is zero for a factor of zero, and overflows only if it must."""
+    if factor == 0:
+        return factor
+    return times_exp(factor, abs(x), 0.5) if overflows_exp(abs(x)) else factor * math.cosh(x)
+
+
+def times_sinh(factor, x):
+    """factor * sinh(x), which is zero if either is, and overflows only if it must."""
+    if factor == 0 or x == 0:
+        return math.copysign(0, factor) * math.copysign(1, x)
+    return times_exp(factor, abs(x), math.copysign(0.5, x)) if overflows_exp(abs(x)) else factor * math.sinh(x)
+
+
 def complex_exp(z):
+    if z.imag == 0:
+        return type(z)(math.exp(z.real), z.imag)
+    if isinf(z.real) and not isfinite(z.imag):
+        return type(z)(z.real, math.nan) if z.real > 0 else type(z)(0, math.copysign(0, z.imag))
+    cosine, sine = math.cos(z.imag), math.sin(z.imag)
+    if overflows_exp(z.real):
+        return type(z)(times_exp(cosine, z.real, 1), times_exp(sine, z.real, 1))
     size = math.exp(z.real)
-    return type(z)(size * math.cos(z.imag), size * math.sin(z.imag) if z.imag != 0 else z.imag)
+    return type(z)(size * cosine, size * sine)
+
+
+def root_of_scale(z):
+    """A power of two whose square brings z well within the range of its parts."""
+    largest = max(abs(z.real), abs(z.imag))
+    far = 2.0**100 if type(largest) is f32 else 2.0**1000
+    return type(largest)(0.25 if largest > far else 2.0**32 if largest < 1 / far else 1)
 
 
 def complex_log(z):
-    return type(z)(math.log(abs(z)), math.atan2(z.imag, z.real))
+    larger, smaller = max(abs(z.real), abs(z.imag)), min(abs(z.imag), abs(z.real))
+    root = root_of_scale(z)
+    size = math.hypot(z.real * root * root, z.imag * root * root)
+    angle = math.atan2(z.imag, z.real)
+    if root == 1 and 0.75 < size < 1.5:
+        # The logarithm of a rounded size would keep few digits here.
+        return type(z)(math.log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2, angle)
+    return type(z)(math.log(size) - 2 * math.log(root), angle)
 
 
 def complex_sqrt(z):
-    if z == 0:
-        return type(z)(0, z.imag)
-    larger = math.sqrt(abs(z.real) / 2 + abs(z) / 2)
+    if z == 0 or isinf(z.imag):
+        return type(z)(abs(z.imag), z.imag)
+    root = root_of_scale(z)
+    real, imaginary = z.real * root * root, z.imag * root * root
+    larger = math.sqrt(abs(real) / 2 + math.hypot(real, imaginary) / 2) / root
     smaller = abs(z.imag) / (2 * larger)
     if z.real >= 0:
         return type(z)(larger, math.copysign(smaller, z.imag))
@@ -391,8 +468,12 @@ def complex_sqrt(z):
 
 
 def complex_sin(z):
-    return type(z)(math.sin(z.real) * math.cosh(z.imag), math.cos(z.real) * math.sinh(z.imag))
+    if isinf(z.imag) and not isfinite(z.real):
+        return type(z)(math.nan, math.inf)
+    return type(z)(times_cosh(math.sin(z.real), z.imag), times_sinh(math.cos(z.real), z.imag))
 
 
 def complex_cos(z):
-    return type(z)(math.cos(z.real) * math.cosh(z.imag), -math.sin(z.real) * math.sinh(z.imag))
+    if isinf(z.imag) and not isfinite(z.real):
+        return type(z)(math.inf, math.nan)
+    return type(z)(times_cosh(math.cos(z.real), z.imag), -times_sinh(math.sin(z.real), z.imag))

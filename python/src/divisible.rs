@@ -64,6 +64,11 @@ impl Divisible {
         self.0.uses().iter().map(|each| (each.reads, each.writes, each.accumulates)).collect()
     }
 
+    fn default_size(&self, shapes: Vec<Option<Vec<usize>>>) -> PyResult<[i64; 3]> {
+        let shapes: Vec<_> = shapes.iter().map(|shape| shape.as_deref().map(pykern::Size::from)).collect();
+        self.0.default_size(&shapes).or_raise()
+    }
+
     fn sizes(&self, global: &Bound<PyAny>, local: &Bound<PyAny>) -> PyResult<([i64; 3], Option<[i64; 3]>)> {
         self.0.sizes(size(global, "global_size")?.unwrap_or(1.into()), size(local, "local_size")?).or_raise()
     }

@@ -31,7 +31,9 @@ pub trait OrRaise<T> {
 impl<T> OrRaise<T> for pykern::Result<T> {
     #[inline]
     fn or_raise(self) -> PyResult<T> {
-        self.map_err(exception)
+        let outcome = self.map_err(exception);
+        crate::warnings::issue_waiting()?;
+        outcome
     }
 }
 

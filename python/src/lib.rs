@@ -24,6 +24,7 @@ mod profile;
 mod scopes;
 mod sharing;
 mod threads;
+mod warnings;
 
 use pyo3::prelude::*;
 

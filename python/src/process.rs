@@ -9,6 +9,7 @@ use pyo3::{ffi, intern};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     unstable::set_printer(print);
+    crate::warnings::collect();
     module.add_function(wrap_pyfunction!(stop_on_interrupt, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }
@@ -36,5 +37,6 @@ fn stop_on_interrupt(thread: usize) {
 
 #[pyfunction]
 fn run_command(py: Python, args: Vec<OsString>) -> u8 {
+    pykern::on_warning(|warning| eprintln!("{warning}"));
     py.detach(|| crate::command::main(args))
 }

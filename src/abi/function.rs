@@ -36,6 +36,8 @@ pub struct Loop {
     pub inputs: Vec<Input>,
     /// Its kernel runs whole groups, each of which takes a stretch of turns. Otherwise a work-item takes one turn.
     pub has_outputs: bool,
+    /// Each work-item must take neighbouring turns, so a group has only one.
+    pub in_order: bool,
 }
 
 #[derive(Clone, Copy)]

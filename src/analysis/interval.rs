@@ -115,6 +115,27 @@ impl Interval {
         }
     }
 
+    /// The result of an operator that can overflow, in integers with no limit. It saturates far past 64 bits.
+    pub fn unbounded(op: BinaryOp, a: Interval, b: Interval) -> Interval {
+        use BinaryOp::*;
+        let largest = a.low.abs().max(a.high.abs());
+        let up_to = |most: i128| Interval::new(if a.low >= 0 { 0 } else { -most }, most);
+        let power = |base: i128, count: i128| base.saturating_pow(count.clamp(0, 128) as u32);
+        match op {
+            Add => a.corners(b, |a, b| a + b),
+            Subtract => a.corners(b, |a, b| a - b),
+            Multiply => a.corners(b, i128::saturating_mul),
+            ShiftLeft => a.corners(b, |a, b| a.saturating_mul(power(2, b))),
+            Power if a.low >= 1 => a.corners(b, power),
+            Power => up_to(power(largest.max(1), b.high)),
+            FloorDivide if b.low > 0 => a.corners(b, i128::div_euclid),
+            Divide if b.low > 0 => a.corners(b, |a, b| a / b),
+            _ if b.low >= 0 => Interval::new(a.low.min(0), a.high.max(0)),
+            _ if b.contains(-1) => Interval::new(-largest, largest),
+            _ => Interval::new(-largest, largest.min(a.high.max(largest / 2 + 1))),
+        }
+    }
+
     /// The result of an operator in `ty`, and whether its plain C form is right.
     pub fn binary(op: BinaryOp, a: Interval, b: Interval, ty: DType) -> (Interval, bool) {
         use BinaryOp::*;
@@ -159,6 +180,7 @@ impl Interval {
                 Interval { creeping: a.creeping && b.creeping, ..Interval::new(a.low.max(b.low), a.high.max(b.high)) },
                 true,
             ),
+            Power if b.low >= 0 => (wrapped(Interval::unbounded(op, a, b)).0, false),
             Power | Ratio | Excess => (all, false),
         }
     }

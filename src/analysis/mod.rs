@@ -1,9 +1,11 @@
 //! What can be known of a program without changing what it does.
 
 pub mod effects;
+pub mod indexing;
 mod interval;
 pub mod lanes;
 pub mod liveness;
+pub mod low_bits;
 pub mod order;
 pub mod ownership;
 pub mod ranges;

@@ -37,7 +37,7 @@ pub fn array_uses(kernel: &Function) -> Vec<ArrayUse> {
                     AtomicOp::Add => Some("sum"),
                     AtomicOp::Min => Some("min"),
                     AtomicOp::Max => Some("max"),
-                    AtomicOp::Exchange | AtomicOp::CompareExchange => None,
+                    AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::Replace => None,
                 };
                 note(place, ArrayUse { accumulates, ..written });
             }

@@ -138,13 +138,13 @@ impl Dialect {
         let is_native = match (self.backend, op) {
             (Backend::C, _) => false,
             (Backend::OpenCl, _) => matches!(ty, I32 | U32),
-            (Backend::Cuda, AtomicOp::Add) => ty != I64,
+            (Backend::Cuda, AtomicOp::Add) => matches!(ty, I32 | U32 | U64 | F32 | F64),
             (Backend::Cuda, AtomicOp::Min | AtomicOp::Max) => ty.is_integer(),
             (Backend::Cuda, _) => matches!(ty, I32 | U32 | U64),
         };
         let names = match self.backend {
-            Backend::Cuda => ["atomicAdd", "atomicMin", "atomicMax", "atomicExch", "atomicCAS"],
-            _ => ["atomic_add", "atomic_min", "atomic_max", "atomic_xchg", "atomic_cmpxchg"],
+            Backend::Cuda => ["atomicAdd", "atomicMin", "atomicMax", "atomicExch", "atomicCAS", "atomicCAS"],
+            _ => ["atomic_add", "atomic_min", "atomic_max", "atomic_xchg", "atomic_cmpxchg", "atomic_cmpxchg"],
         };
         is_native.then_some(names[op as usize])
     }

@@ -250,12 +250,12 @@ impl<'a> Printer<'a> {
         let operands: Vec<_> = std::iter::once(Expr::new(ExprKind::Address(place.clone()), dtype))
             .chain(operands.iter().cloned())
             .collect();
-        self.file.uses_64_bit_atomics |= dtype.size() == 8;
+        self.file.uses_64_bit_atomics |= dtype.part().size() == 8;
         if let Some(native) = self.file.dialect.atomic(op, dtype).filter(|_| space != Space::Private) {
             return self.overloaded(native, &operands);
         }
-        let name = ["atomic_add", "atomic_min", "atomic_max", "atomic_exchange", "atomic_cas"][op as usize];
-        let routine = Routine::of(name, dtype);
+        let names = ["atomic_add", "atomic_min", "atomic_max", "atomic_exchange", "atomic_cas", "atomic_replace"];
+        let routine = Routine::of(names[op as usize], dtype);
         let routine = match self.file.dialect.backend {
             _ if space == Space::Private => routine.variant("serial"),
             // A group runs on one thread, and so does the whole of readable C.

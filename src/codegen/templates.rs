@@ -71,6 +71,7 @@ fn needs(routine: Routine) -> Vec<Routine> {
         "load_masked" | "load_every" => vec![Routine::of("load", ty)],
         "store_masked" | "stream" => vec![like("store")],
         "lesser" | "greater" | "absolute" => vec![like("compare").variant("lt"), like("select")],
+        "atomic_add" if ty.is_complex() => vec![Routine { ty: Some(ty.part()), ..routine }],
         "count" => vec![like("select")],
         "libmvec" | "one" => vec![like("import")],
         _ => Vec::new(),
@@ -88,6 +89,7 @@ pub struct Described {
     c: &'static str,
     bits: u32,
     float: bool,
+    complex: bool,
     signed: bool,
     /// The type of the lanes that hold it, and their size.
     lane: &'static str,
@@ -97,6 +99,8 @@ pub struct Described {
     /// The type that the variant names, or that of a complex number's parts, in C.
     other: &'static str,
     other_bits: u32,
+    /// The same routine for that type.
+    other_id: String,
     /// The names of a math function's operands.
     operands: &'static [&'static str],
 }
@@ -127,12 +131,14 @@ pub fn describe(routines: impl IntoIterator<Item = Routine>, dialect: &Dialect) 
             c: dialect.scalar(ty),
             bits: ty.bits(),
             float: matches!(ty, F32 | F64),
+            complex: ty.is_complex(),
             signed: matches!(lane, I32 | I64) && !ty.is_unsigned(),
             lane: lane.name(),
             lane_bits: lane.bits(),
             word: dialect.scalar(if ty.size() == 8 { U64 } else { U32 }),
             other: dialect.scalar(other),
             other_bits: other.bits(),
+            other_id: identifier(Routine { ty: Some(other), ..routine }),
             operands: &["a", "b", "c"][..arity],
         }
     };

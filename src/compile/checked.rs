@@ -1,19 +1,23 @@
 //! A kernel that has passed every check that needs no launch.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::fused::Uses;
+use super::launched::any_launch;
 use super::{Settings, Share};
 use crate::analysis::effects::effects;
+use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::uniformity::Uniformity;
+use crate::analysis::{Interval, indexing, low_bits};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::front::Lowered;
 use crate::ir::*;
 use crate::limits;
 use crate::options::Fp;
-use crate::passes::{floats, ids, inline, regions, sanitise};
+use crate::passes::{floats, ids, inline, mixed, regions, sanitise, scatter, tidy};
 use crate::signature::{Param, ParamType};
-use crate::stack::Deep;
+use crate::stack::{Deep, deep};
 
 pub struct Checked {
     pub name: String,
@@ -30,6 +34,8 @@ pub struct Checked {
     pub sanitised: bool,
     pub(super) program: Deep<Program>,
     pub has_barriers: bool,
+    /// It asks about the launch, or calls an atomic or an extern.
+    pub(super) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
     pub in_function: bool,
     /// The share of a launch over distributed arrays that it runs.
@@ -38,12 +44,21 @@ pub struct Checked {
     pub(super) sites: Vec<Site>,
     pub(super) sources: Vec<Arc<Source>>,
     pub(super) uses: OnceLock<Uses>,
+    pub(super) indexed_by_id: OnceLock<Vec<bool>>,
+    /// Each is rendered, and starts with `warning: `.
+    pub warnings: Vec<String>,
     /// The kernels that were fused into this one, whose sites it has one after another.
     pub(super) parts: Vec<Arc<Checked>>,
 }
 
 /// A kernel that inlining would grow by more than this keeps its helpers, and is not vectorised.
 const INLINE_ALL: usize = 20_000;
+
+/// The passes that settle what the front end meant, before a program is cut up or changed in precision.
+pub fn settle(program: &mut Program) {
+    mixed::narrow_choices(program);
+    low_bits::exempt(program);
+}
 
 pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
     let dtype = if settings.single { floats::single(ty.dtype()) } else { ty.dtype() };
@@ -61,13 +76,10 @@ impl Checked {
         settings: &Settings,
         sources: Vec<Arc<Source>>,
     ) -> Result<Checked, Vec<Diagnostic>> {
-        let Lowered { mut program, mut sites, params, private_bytes, named_queries, height, span } = lowered;
+        let Lowered { mut program, mut sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
         if settings.single {
             program.each_function_mut(floats::to_single);
-            sites.iter_mut().for_each(floats::print_single);
-        }
-        if settings.sanitised {
-            program.each_function_mut(|function| sanitise::mark_accesses(function, &mut sites));
+            sites.iter_mut().for_each(floats::report_single);
         }
 
         let own = effects(&program).swap_remove(program.entry.0);
@@ -82,7 +94,7 @@ impl Checked {
         if own.barrier {
             check_barriers(&program, span)?;
         }
-        Ok(Checked {
+        let mut checked = Checked {
             name: kernel.name.to_string(),
             params: params.collect(),
             axes: 1 + queries().filter_map(|query| query.axis()).max().unwrap_or(0),
@@ -90,20 +102,74 @@ impl Checked {
             local_bytes: local_arrays().map(|array| array.fixed_bytes().next_multiple_of(8)).sum(),
             private_bytes,
             has_barriers: own.barrier,
+            tells_items_apart: queries().next().is_some() || own.atomics,
             in_function: false,
             share: None,
             fp: settings.fp,
             sanitised: settings.sanitised,
             sites,
+            warnings: rendered(&warnings, &sources),
             sources,
+            indexed_by_id: OnceLock::new(),
             uses: OnceLock::new(),
             parts: Vec::new(),
             program: {
                 program.each_function_mut(ids::join_ids);
                 Deep::new(program, height)
             },
+        };
+        if settings.sanitised {
+            // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
+            let shared = checked.shared_updates(false);
+            scatter::keep_marks(&mut checked.program, &shared);
+            scatter::protect(&mut checked.program, true);
+            checked.program.each_function_mut(|function| sanitise::mark_accesses(function, &mut checked.sites));
+        }
+        Ok(checked)
+    }
+
+    /// The sites of the updates that must be atomic in a launch of any size. `spread` is as in [`Bounds`].
+    pub(super) fn shared_updates(&self, spread: bool) -> BTreeSet<SiteId> {
+        let marked = scatter::marked_sites(&self.program);
+        if marked.is_empty() {
+            return marked;
+        }
+        let mut bounds = Bounds { spread, ..any_launch(self, i32::MAX.into()) };
+        if spread && self.runs_once() {
+            bounds.global_size = [Interval::exactly(1); 3];
+        }
+        let mut program = self.program.clone();
+        inline_for_launch(&mut program);
+        program.each_function_mut(tidy::flatten_scopes);
+        ranges::annotate(&mut program, &bounds);
+        scatter::marked_sites(&program)
+    }
+
+    /// Whether a launch that is given no size has one work-item, since more would all do the same.
+    pub fn runs_once(&self) -> bool {
+        !self.tells_items_apart
+    }
+
+    /// By parameter, whether it is an array that the work-item's id indexes.
+    pub fn indexed_by_id(&self) -> &[bool] {
+        self.indexed_by_id.get_or_init(|| {
+            deep(self.program.levels, || {
+                let mut program = self.program.clone();
+                inline_for_launch(&mut program);
+                let by_array = indexing::indexed_by_id(program.kernel_mut());
+                let is_indexed =
+                    |param: &crate::ir::Param| matches!(param.holder, Holder::Array(array) if by_array[array.0]);
+                program.kernel().params.iter().map(is_indexed).collect()
+            })
         })
     }
+}
+
+/// A helper is lowered for each set of types, and may give one warning each time.
+fn rendered(warnings: &[Diagnostic], sources: &[Arc<Source>]) -> Vec<String> {
+    let is_first =
+        |(at, warning): &(usize, &Diagnostic)| !warnings[..*at].iter().any(|earlier| earlier.repeats(warning));
+    warnings.iter().enumerate().filter(is_first).map(|(_, warning)| warning.render_as_warning(sources)).collect()
 }
 
 /// Inlines every helper if that is affordable, or else those with barriers.

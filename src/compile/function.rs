@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::checked::{Checked, in_precision};
+use super::checked::{Checked, in_precision, settle};
 use super::{Module, Report, Settings, plain_source, request};
 use crate::abi::function::Plan;
 use crate::analysis::effects::effects;
@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::front::{Lowered, LoweredFunction};
 use crate::ir::*;
 use crate::options::Backend;
-use crate::passes::{floats, parallel, tidy};
+use crate::passes::{floats, parallel, scatter, tidy};
 use crate::signature::ParamType;
 use crate::stack::deep;
 
@@ -65,9 +65,10 @@ impl Module {
         self.run(|session| {
             let mut function = session.lower_function(&request(name, settings), on_cpu)?;
             deep(function.lowered.height, || {
+                settle(&mut function.lowered.program);
                 if settings.single {
                     function.lowered.program.each_function_mut(floats::to_single);
-                    function.lowered.sites.iter_mut().for_each(floats::print_single);
+                    function.lowered.sites.iter_mut().for_each(floats::report_single);
                     let params = function.lowered.params.iter_mut().map(|param| &mut param.1);
                     params.chain(&mut function.results).for_each(|ty| *ty = in_precision(*ty, settings));
                 }
@@ -78,9 +79,9 @@ impl Module {
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let outline = outline(&function);
-        let Lowered { mut program, sites, params, private_bytes, height, span, .. } = function.lowered;
+        let Lowered { mut program, sites, params, private_bytes, height, span, warnings, .. } = function.lowered;
         let parallel::Split { serial, loops, plan } = parallel::split(&mut program, &function.parallel_loops, span)?;
-        let check = |kernel: Function, declared: &[(String, ParamType)]| {
+        let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
                 Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
                 Holder::Array(array) => {
@@ -91,13 +92,19 @@ impl Module {
             let params = declared.iter().cloned().chain(added).collect();
             let mut program = program.clone();
             *program.kernel_mut() = kernel;
-            let lowered = Lowered { span, ..Lowered::derived(program, sites.clone(), params, private_bytes, height) };
+            if is_serial {
+                scatter::keep_marks(&mut program, &Default::default());
+            }
+            let warnings = if is_serial { warnings.clone() } else { Vec::new() };
+            let lowered =
+                Lowered { span, warnings, ..Lowered::derived(program, sites.clone(), params, private_bytes, height) };
             let checked = Checked::new(lowered, &Settings { single: false, ..settings.clone() }, self.0.sources());
             checked.map(|checked| Checked { in_function: true, ..checked })
         };
         // As a group of one, the serial kernel is not worth vectors.
-        let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params)? });
-        let loops = loops.into_iter().map(|kernel| check(kernel, &[]).map(Arc::new)).collect::<Result<_, _>>()?;
+        let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params, true)? });
+        let loops =
+            loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
         Ok(CpuFunction { outline, serial, loops, plan })
     }
 }

@@ -137,6 +137,7 @@ fn renumbered(function: &Function, first_function: usize, first_site: usize) -> 
             if let ExprKind::Index(Some(site), _) | ExprKind::Require(_, site, _) = &mut expr.kind {
                 site.0 += first_site;
             }
+            expr.mark.site_mut().into_iter().for_each(|site| site.0 += first_site);
         });
         if let StmtKind::Fault(site, _) | StmtKind::Print(site, _) = &mut stmt.kind {
             site.0 += first_site;

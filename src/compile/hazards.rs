@@ -1,4 +1,4 @@
-//! Puts into words what `checks="full"` has found.
+//! Puts into words the races, the unassigned variables and the overflows that checks find.
 
 use super::checked::Checked;
 use super::messages::{shortest, tuple};
@@ -101,21 +101,29 @@ pub fn overflow(span: Span, operation: Operation, ty: ParamType, [a, b]: [i64; 2
     };
     let error = Diagnostic::new(span, format!("signed overflow: {written} does not fit in {ty}"));
     match ty {
-        ParamType::Python(_) => error.note("a Python `int` has 64 bits in a kernel"),
-        _ => error,
+        ParamType::Python(_) => error
+            .note("a Python `int` has 64 bits in a kernel")
+            .help("use a float; or if only the low bits matter, mask them with `&` or compute in `u64`"),
+        _ => error.help("use a wider type, or an unsigned one if it is meant to wrap"),
     }
-    .help("use a wider type, or an unsigned one if it is meant to wrap")
 }
 
-/// `word` holds an integer's bits, or a float's as an `f64`.
-pub fn misfit(span: Span, from: DType, to: DType, word: i64) -> Diagnostic {
+/// `word` holds an integer's bits, or a float's. Those of an `f16` are an `f32`'s.
+pub fn misfit(span: Span, from: DType, to: ParamType, word: i64) -> Diagnostic {
     let value = match from {
         DType::U64 => (word as u64).to_string(),
-        _ if from.is_float() => shortest(f64::from_bits(word as u64), from),
+        DType::F64 => shortest(f64::from_bits(word as u64), from),
+        _ if from.is_float() => shortest(f32::from_bits(word as u32).into(), from),
         _ => word.to_string(),
     };
-    let help =
-        if from.is_integer() && to.is_unsigned() { "mask it with `&` if it is meant to wrap" } else { "clamp it" };
-    Diagnostic::new(span, format!("conversion overflow: {value} does not fit in {to}"))
-        .help(format!("use a wider type, or {help}"))
+    let help = match to {
+        _ if value == "nan" => "test for it first, with `math.isnan`".into(),
+        ParamType::Python(_) if from.is_float() => "clamp it first, or round it to a float with `np.floor`".into(),
+        ParamType::Python(_) => "keep it as a `u64`".into(),
+        _ if from.is_integer() && to.dtype().is_unsigned() => {
+            "use a wider type, or mask it with `&` if it is meant to wrap".to_owned()
+        }
+        _ => "use a wider type, or clamp it".into(),
+    };
+    Diagnostic::new(span, format!("conversion overflow: {value} does not fit in {to}")).help(help)
 }

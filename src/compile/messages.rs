@@ -41,6 +41,7 @@ impl Checked {
             SiteKind::NegativeExponent => {
                 error("an integer is raised to a negative power".into()).help("convert it with `float(...)`")
             }
+            SiteKind::NegativeShift => error(format!("the shift count {index} is negative")),
             SiteKind::Assert(message) => {
                 error(message.as_ref().map_or("assertion failed".into(), |text| format!("assertion failed: {text}")))
             }
@@ -55,7 +56,7 @@ impl Checked {
             SiteKind::Unassigned(name) => hazards::unassigned(*span, name),
             SiteKind::Overflow { operation, ty } => hazards::overflow(*span, *operation, *ty, [index, extent]),
             SiteKind::Misfit { from, to } => hazards::misfit(*span, *from, *to, index),
-            SiteKind::Print(_) | SiteKind::Access(_) => error("the device failed here".into()),
+            SiteKind::Print(_) | SiteKind::Access(_) | SiteKind::Update => error("the device failed here".into()),
         };
         if self.in_function {
             return Report::new(&[error.note(format!("in function `{}`", self.name))], &self.sources);

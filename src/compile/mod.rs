@@ -89,8 +89,11 @@ impl Module {
     /// Checks the function `name`. A parameter with no type is an error that mentions `--type`.
     pub fn check(&self, name: &str, settings: &Settings) -> Result<Checked, Report> {
         self.run(|session| {
-            let lowered = session.lower(&request(name, settings))?;
-            deep(lowered.height, || Checked::new(lowered, settings, self.0.sources()))
+            let mut lowered = session.lower(&request(name, settings))?;
+            deep(lowered.height, || {
+                checked::settle(&mut lowered.program);
+                Checked::new(lowered, settings, self.0.sources())
+            })
         })
     }
 

@@ -1,5 +1,7 @@
 //! The passes for source that people read.
 
+use std::collections::BTreeSet;
+
 use super::checked::{Checked, barrier_errors, inline_barriers, inline_for_launch};
 use super::launched;
 use crate::analysis::effects::effects;
@@ -9,12 +11,12 @@ use crate::codegen::{self, PlainKernel};
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::limits;
-use crate::options::Backend;
+use crate::options::{Backend, Fp};
 use crate::passes::layout::{self, Layout};
 use crate::passes::legalize::{self, Legal};
 use crate::passes::regions::{self, Numbering};
 use crate::passes::schedule::{Geometry, gpu, serial};
-use crate::passes::{simplify, tidy};
+use crate::passes::{scatter, simplify, tidy};
 use crate::signature::ParamType;
 use crate::stack::deep;
 
@@ -35,6 +37,11 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         }
         tidy::flatten_scopes(program.kernel_mut());
     }
+    // Readable C runs on one thread.
+    let shared = if backend == Backend::C { BTreeSet::new() } else { kernel.shared_updates(true) };
+    let is_spread = backend != Backend::C && shared != kernel.shared_updates(false);
+    scatter::keep_marks(&mut program, &shared);
+    scatter::protect(&mut program, kernel.fp == Fp::Exact);
     program.each_function_mut(|function| {
         simplify::drop_checks(function);
         rewrite(&mut function.body, &mut |stmt, out| {
@@ -44,7 +51,8 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         });
         tidy::drop_unused(function);
     });
-    let assumptions = annotate(&mut program, kernel);
+    let mut assumptions = annotate(&mut program, kernel);
+    assumptions.extend(is_spread.then_some("No two work-items may update one element, except by an atomic."));
     program.each_function_mut(|function| {
         simplify::apply_ranges(function);
         tidy::coalesce(function);

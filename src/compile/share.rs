@@ -12,7 +12,7 @@ use crate::ir::*;
 use crate::limits;
 pub use crate::passes::window::Form;
 use crate::passes::window::{self, At, Needed, WindowForm};
-use crate::passes::{inline, regions};
+use crate::passes::{inline, regions, scatter};
 use crate::signature::ParamType;
 use crate::stack::{Deep, deep};
 
@@ -67,6 +67,9 @@ impl Checked {
                 )));
             }
             let mut program = self.program.clone();
+            // Whether an array accumulates decides how it may be distributed.
+            scatter::keep_marks(&mut program, &self.shared_updates(true));
+            scatter::protect(&mut program, true);
             inline::inline(&mut program, |_| true);
             regions::gather_jumps(program.kernel_mut());
             if let Some(array) = passed_on(program.kernel()) {

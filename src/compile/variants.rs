@@ -19,7 +19,7 @@ use crate::fork::Forgetful;
 use crate::ir::Program;
 use crate::limits;
 use crate::options::Checks;
-use crate::passes::interior;
+use crate::passes::{interior, scatter};
 use crate::stack::{Deep, deep};
 
 /// The variants of one kernel for one target, each with whatever the runtime built from it.
@@ -115,7 +115,9 @@ impl<T: Default> Variants<T> {
     pub fn typical(&self, local_size: [u32; 3]) -> Artifact {
         let arrangement = Arrangement::typical(self.kernel.whole_groups, local_size);
         deep(self.kernel.program.levels, || {
-            self.emission(arrangement).emit(self.annotated(&self.general_bounds(arrangement)).1)
+            let mut program = self.annotated(&self.general_bounds(arrangement)).1;
+            scatter::keep_marks(&mut program, &self.kernel.shared_updates(true));
+            self.emission(arrangement).emit(program)
         })
     }
 
@@ -165,7 +167,9 @@ impl<T: Default> Variants<T> {
         }
         ranges::annotate(&mut program, bounds);
         let has_gangs = matches!(self.target, Target::Cpu(_)) && !self.kernel.whole_groups;
+        let shared = scatter::marked_sites(&program);
         let margins = if has_gangs { interior::add(&mut program, prepared, bounds) } else { [0; 3] };
+        scatter::keep_marks(&mut program, &shared);
         ([ranges::fingerprint(&program), margins.into()].concat(), program)
     }
 

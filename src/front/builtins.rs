@@ -26,7 +26,7 @@ impl Lowerer<'_, '_> {
                 let dtype = self.expr(ty).and_then(|value| self.expect_element_type(value, self.span_of(ty)))?;
                 let converted = self.expr_for(value, dtype.is_integer())?;
                 let converted = self.expect_scalar(converted, self.span_of(value))?;
-                return self.cast(converted, Class::sized(dtype), span).map(Value::Scalar);
+                return self.written_cast(converted, Class::sized(dtype), span).map(Value::Scalar);
             }
             _ => {}
         }
@@ -50,7 +50,7 @@ impl Lowerer<'_, '_> {
             Builtin::Foreign(reference) => self.foreign(reference, Some(arguments), span)?,
             Builtin::Len => self.len(arguments)?.into(),
             Builtin::TypeOf => match arguments.named(["object"])? {
-                [(Value::Scalar(scalar), _)] => Value::Type(scalar.class().as_type()),
+                [(Value::Scalar(scalar), _)] => Value::Type(scalar.class().computed().as_type()),
                 [(other, span)] => {
                     return Err(Diagnostic::new(span, format!("expected a number, found {}", other.describe())).into());
                 }

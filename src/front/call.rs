@@ -204,7 +204,7 @@ impl Lowerer<'_, '_> {
             (Some(class), Value::Scalar(scalar)) => {
                 // A constant keeps its class, so that the helper can take it in the type that it works in.
                 let stays = class.python && scalar.class().literal && scalar.dtype() == class.dtype;
-                Ok(if stays { scalar } else { Scalar::new(self.convert(scalar, class.dtype, span)?, class) }.into())
+                Ok(if stays { scalar } else { Scalar::new(self.assigned_as(scalar, class, span)?.expr, class) }.into())
             }
             (None, Value::Array(view)) if suits(view.array.dtype) && view.rank() == ty.rank() => Ok(Value::Array(view)),
             (_, other) => {

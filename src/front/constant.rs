@@ -71,7 +71,7 @@ impl Const {
         self.parts()[0] < 0.0
     }
 
-    /// Whether `dtype` holds an integer exactly, or any other number without overflow.
+    /// Whether `dtype` holds it exactly.
     pub fn fits(&self, dtype: DType) -> bool {
         match (self, dtype.limits()) {
             (Const::Int(value), Some((low, high))) => {
@@ -81,7 +81,26 @@ impl Const {
             (Const::Int(value), None) if value.bits() <= 11 => true,
             (Const::Int(value), None) => BigInt::from_f64(round_to(self.parts()[0], dtype)).as_ref() == Some(value),
             (_, Some(_)) => false,
-            (_, None) => !self.overflows(dtype),
+            (_, None) => self.parts().into_iter().all(|part| part.is_nan() || round_to(part, dtype) == part),
+        }
+    }
+
+    /// Whether it prints the same once it has been rounded to this float type, as 0.1 does and `math.pi` does not.
+    pub fn survives(&self, dtype: DType) -> bool {
+        let prints_back = |part: f64| {
+            let rounded = round_to(part, dtype);
+            let mut decimals = (0..9).filter_map(|digits| format!("{rounded:.digits$e}").parse().ok());
+            decimals.find(|&decimal| round_to(decimal, dtype) == rounded) == Some(part)
+        };
+        self.fits(dtype) || !matches!(self, Const::Int(_)) && self.parts().into_iter().all(prints_back)
+    }
+
+    /// `int(value)`, where Python has one.
+    pub fn truncated(&self) -> Option<Const> {
+        match self {
+            Const::Int(_) => Some(self.clone()),
+            Const::Float(value) => BigInt::from_f64(value.trunc()).map(Const::Int),
+            Const::Complex(..) => None,
         }
     }
 

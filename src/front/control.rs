@@ -162,6 +162,7 @@ impl Lowerer<'_, '_> {
         let finished = (!orelse.is_empty()).then(|| self.function.add_var("finished", Bool));
         let (env, results, cursor) = (self.flow.env.clone(), self.results.clone(), self.cursor);
         let (errors, arrays, declared) = (self.errors.len(), self.function.arrays.len(), self.declared.clone());
+        let warnings = self.warnings.len();
         loop {
             let head = self.flow.enter_loop(self.span);
             let heading = heading(self);
@@ -183,6 +184,7 @@ impl Lowerer<'_, '_> {
                     (self.flow.env, self.results, self.cursor, self.declared) =
                         (env.clone(), results.clone(), cursor, declared.clone());
                     self.errors.truncate(errors);
+                    self.warnings.truncate(warnings);
                     self.function.arrays.truncate(arrays);
                 }
             }

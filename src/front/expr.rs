@@ -349,7 +349,9 @@ impl Lowerer<'_, '_> {
             }
             (Value::Array(view), "ndim") => return Ok(Scalar::literal(Const::int(view.rank())).into()),
             (Value::Array(view), "dtype") => return Ok(Value::Type(ParamType::Sized(view.array.dtype))),
-            (Value::Scalar(scalar), "dtype") => return Ok(Value::Type(ParamType::Sized(scalar.dtype()))),
+            (Value::Scalar(scalar), "dtype") => {
+                return Ok(Value::Type(ParamType::Sized(scalar.class().computed().dtype)));
+            }
             (Value::Scalar(scalar), "real" | "imag") => return Ok(self.part(scalar.clone(), name == "imag").into()),
             (Value::Array(_), _) => &["shape", "size", "ndim", "dtype"],
             (Value::Scalar(_), _) => &["real", "imag", "conjugate"],

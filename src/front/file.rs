@@ -38,6 +38,10 @@ pub struct File {
     pub exported: Option<Vec<String>>,
     /// The bindings that are `from module import *`.
     pub stars: Vec<usize>,
+    /// The members of other modules that it assigns.
+    pub patches: Vec<(ModulePath, String, Span)>,
+    /// The last statement that may assign any name at all, and how many bindings come before it.
+    pub reflection: Option<(Span, usize)>,
     /// Outside any function. It may be no more than syntax newer than the parser.
     pub first_syntax_error: Option<Diagnostic>,
 }
@@ -55,9 +59,16 @@ pub struct Binding {
     pub guard: Option<Arc<Guard>>,
 }
 
-/// The side of a module-level `if` that a binding is on.
+#[derive(Clone)]
+pub enum Test {
+    If(Arc<ast::Expr>),
+    /// Whether the imports in a `try` succeed. They are this many bindings.
+    Imports(usize),
+}
+
+/// The side of a module-level `if` or `try` that a binding is on.
 pub struct Guard {
-    pub test: Arc<ast::Expr>,
+    pub test: Test,
     pub side: bool,
     /// How many bindings come before the test.
     pub before: usize,
@@ -117,14 +128,12 @@ impl File {
             guard: None,
             exported: None,
             stars: Vec::new(),
+            patches: Vec::new(),
+            reflection: None,
             first_syntax_error: None,
         };
         deep(file.height, || (0..file.statements.len()).for_each(|index| file.bind_top_level(index)));
-        for (range, name) in outline.globals.into_iter().map(|range| (range.clone(), source.text[range].to_owned())) {
-            if file.binding_of(&normal(&name), usize::MAX).is_some() {
-                file.bind(&name, Span::new(id, range.start, range.end), Bound::Unknown("a function may assign it"));
-            }
-        }
+        file.bind_unknown(&outline.globals, "a function may assign it");
         Ok(file)
     }
 
@@ -201,6 +210,13 @@ impl File {
         self.bindings.push(Binding { name, span, kind, guard: self.guard.clone() });
     }
 
+    fn bind_unknown(&mut self, names: &[Range<usize>], reason: &'static str) {
+        let source = self.source.clone();
+        for name in names {
+            self.bind(&source.text[name.clone()], Span::new(self.id, name.start, name.end), Bound::Unknown(reason));
+        }
+    }
+
     fn bind_top_level(&mut self, index: usize) {
         let source = self.source.clone();
         let extent = &self.statements[index].extent;
@@ -216,21 +232,66 @@ impl File {
         match first {
             "def" => self.bind(second, name_span, Bound::Function(index)),
             "class" => self.bind(second, name_span, Bound::Unknown("it is a class")),
-            _ => match self.parse(extent) {
-                Ok(suite) => suite.into_iter().for_each(|stmt| self.bind_statement(stmt)),
-                Err(error) => {
-                    self.first_syntax_error.get_or_insert_with(|| error.clone());
-                    if rest.starts_with(['=', ':', ',']) {
-                        self.bind(first, first_span, Bound::Unparsed(error));
+            _ => {
+                const NAMED: &str = "`:=` assigns it";
+                // A kernel file is read as if it were imported.
+                let runs = (first, second) != ("if", "__name__") || header.contains("\nelse") || header.contains("!=");
+                let (named, parsed) = (if runs { extent.named.clone() } else { Vec::new() }, self.parse(extent));
+                self.bind_unknown(&named, NAMED);
+                match parsed {
+                    Ok(suite) => suite.into_iter().for_each(|stmt| self.bind_statement(stmt)),
+                    Err(error) => {
+                        self.first_syntax_error.get_or_insert_with(|| error.clone());
+                        for word in header.lines().filter(|_| runs).flat_map(syntax::assigned_words) {
+                            if self.binding_of(&normal(word), usize::MAX).is_some() {
+                                self.bind(word, first_span, Bound::Unknown("this may assign it, and cannot be parsed"));
+                            }
+                        }
+                        if rest.starts_with(['=', ':', ',']) {
+                            self.bind(first, first_span, Bound::Unparsed(error));
+                        }
                     }
                 }
-            },
+                self.bind_unknown(&named, NAMED);
+            }
         }
     }
 
+    /// Notes what a statement may assign other than by name.
+    fn note_side_effects(&mut self, stmt: &ast::Stmt) {
+        syntax::each_assigned_attribute(stmt, &mut |owner, member| {
+            let bound = self.binding_of(&normal(owner), usize::MAX).map(|at| &self.bindings[at].kind);
+            if let Some(Bound::Module(path)) = bound {
+                self.patches.push((path.clone(), normal(&member.attr).into(), self.span(member)));
+            }
+        });
+        let is_reflective = |line: &str| {
+            let line = line.trim_start();
+            let changes_names =
+                |rest: &str| rest.starts_with(".update(") || rest.starts_with('[') && rest.contains('=');
+            line.starts_with("exec(")
+                || ["globals()", "locals()", "vars()"]
+                    .iter()
+                    .any(|names| line.strip_prefix(names).is_some_and(changes_names))
+        };
+        if !stmt.is_function_def_stmt() && self.text(self.span(stmt)).lines().any(is_reflective) {
+            self.reflection = Some((self.span(stmt), self.bindings.len()));
+        }
+    }
+
+    fn bind_guarded(&mut self, block: impl IntoIterator<Item = ast::Stmt>, test: &Test, side: bool, before: usize) {
+        let outer = self.guard.take();
+        self.guard = Some(Arc::new(Guard { test: test.clone(), side, before, outer: outer.clone() }));
+        block.into_iter().for_each(|stmt| self.bind_statement(stmt));
+        self.guard = outer;
+    }
+
     fn bind_statement(&mut self, stmt: ast::Stmt) {
-        const UNCERTAIN: &str = "it is assigned in a loop, a `with` or a `try`";
+        const UNCERTAIN: &str = "only running this statement would tell its value";
         let span = self.span(&stmt);
+        if !stmt.is_if_stmt() {
+            self.note_side_effects(&stmt);
+        }
         match stmt {
             ast::Stmt::Import(import) => {
                 for alias in import.names {
@@ -278,21 +339,24 @@ impl File {
                 branch.orelse.into_iter().for_each(|stmt| self.bind_statement(stmt));
             }
             ast::Stmt::If(branch) => {
-                let (test, before, outer) = (Arc::new(*branch.test), self.bindings.len(), self.guard.take());
-                for (side, block) in [(true, branch.body), (false, branch.orelse)] {
-                    self.guard = Some(Arc::new(Guard { test: test.clone(), side, before, outer: outer.clone() }));
-                    block.into_iter().for_each(|stmt| self.bind_statement(stmt));
-                }
-                self.guard = outer;
+                let (test, before) = (Test::If(Arc::new(*branch.test)), self.bindings.len());
+                self.bind_guarded(branch.body, &test, true, before);
+                self.bind_guarded(branch.orelse, &test, false, before);
             }
-            // The handlers of an optional import stand in for what the body imports.
-            ast::Stmt::Try(attempt)
-                if attempt.body.iter().all(|stmt| stmt.is_import_stmt() || stmt.is_import_from_stmt()) =>
-            {
-                let handlers =
-                    attempt.handlers.into_iter().flat_map(|ast::ExceptHandler::ExceptHandler(handler)| handler.body);
-                let rest = attempt.body.into_iter().chain(attempt.orelse).chain(attempt.finalbody);
-                handlers.chain(rest).for_each(|stmt| self.bind_statement(stmt));
+            // An optional import.
+            ast::Stmt::Try(attempt) if let Some(count) = attempt.body.iter().map(syntax::imported_names).sum() => {
+                let (test, before) = (Test::Imports(count), self.bindings.len());
+                let handlers = attempt.handlers.into_iter().map(|ast::ExceptHandler::ExceptHandler(handler)| handler);
+                let handlers: Vec<_> =
+                    handlers.filter(|handler| !handler.body.iter().any(ast::Stmt::is_raise_stmt)).collect();
+                let succeeded = attempt.body.into_iter().chain(attempt.orelse);
+                if handlers.is_empty() {
+                    succeeded.for_each(|stmt| self.bind_statement(stmt));
+                } else {
+                    self.bind_guarded(succeeded, &test, true, before);
+                    self.bind_guarded(handlers.into_iter().flat_map(|handler| handler.body), &test, false, before);
+                }
+                attempt.finalbody.into_iter().for_each(|stmt| self.bind_statement(stmt));
             }
             other => syntax::each_bound_name(&other, &mut |name| self.bind(name, span, Bound::Unknown(UNCERTAIN))),
         }

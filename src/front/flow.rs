@@ -42,6 +42,10 @@ pub enum State {
 }
 
 impl State {
+    pub fn is_of(&self, dtype: DType) -> bool {
+        matches!(self, State::Scalar(ty) if ty.class.dtype == dtype)
+    }
+
     fn describe(&self) -> String {
         match self {
             State::Scalar(Ty { known: Some(value), class }) if class.python => value.to_string(),
@@ -79,7 +83,7 @@ impl State {
             (State::Scalar(a), State::Scalar(b)) => a.join(b).map_or_else(conflict, State::Scalar),
             _ if self == other => self.clone(),
             (State::Unset, set) | (set, State::Unset) => match set {
-                // It reads as zero on the other path.
+                // With checks off, it reads as zero on the other path.
                 State::Scalar(ty) => {
                     let zero = Ty::constant(Const::int(0).to(ty.class.dtype), ty.class.dtype, ty.class.python);
                     ty.join(&zero).map_or_else(conflict, State::Scalar)
@@ -100,6 +104,10 @@ struct Node {
     state: State,
     /// The nodes that meet here. An assignment has none.
     inputs: Vec<NodeId>,
+    /// Some path to here has not assigned the name.
+    may_be_unset: bool,
+    /// On some path it is a Python `int`, or a sum that began as one.
+    began_as_int: bool,
 }
 
 /// What the back edge of each loop brought when it was last lowered, by the loop's offset in the file.
@@ -134,7 +142,7 @@ pub struct Flow {
 impl Flow {
     pub fn new(carried: Carried) -> Flow {
         Flow {
-            nodes: vec![Node { state: State::Unset, inputs: Vec::new() }],
+            nodes: vec![Node { state: State::Unset, inputs: Vec::new(), may_be_unset: true, began_as_int: false }],
             env: Some(Snapshot::new(UNSET)),
             provisional: FxHashMap::default(),
             origins: FxHashMap::default(),
@@ -147,8 +155,35 @@ impl Flow {
         (node, &self.nodes[node].state)
     }
 
+    pub fn may_be_unset(&self, slot: Slot) -> bool {
+        let (node, state) = self.lookup(slot);
+        self.nodes[node].may_be_unset && *state != State::Unset
+    }
+
+    pub fn began_as_int(&self, slot: Slot) -> bool {
+        self.nodes[self.lookup(slot).0].began_as_int
+    }
+
+    /// Whether `var` is provisional, and holds what the name has here.
+    pub fn holds(&self, var: VarId, slot: Slot) -> bool {
+        self.origins.get(&var) == Some(&self.lookup(slot).0)
+    }
+
+    /// Notes that an assignment goes on with a sum that began as a Python `int`.
+    pub fn continue_sum(&mut self, node: NodeId) {
+        self.nodes[node].began_as_int = true;
+    }
+
+    fn meeting(&mut self, state: State, inputs: Vec<NodeId>) -> NodeId {
+        let any = |test: fn(&Node) -> bool| inputs.iter().any(|&input| test(&self.nodes[input]));
+        let (may_be_unset, began_as_int) = (any(|node| node.may_be_unset), any(|node| node.began_as_int));
+        self.nodes.push(Node { state, inputs, may_be_unset, began_as_int });
+        self.nodes.len() - 1
+    }
+
     pub fn define(&mut self, slot: Slot, state: State) -> NodeId {
-        self.nodes.push(Node { state, inputs: Vec::new() });
+        let began_as_int = matches!(&state, State::Scalar(ty) if ty.class.python && ty.class.dtype == DType::I64);
+        self.nodes.push(Node { state, inputs: Vec::new(), may_be_unset: false, began_as_int });
         if let Some(env) = &mut self.env {
             env.set(slot, self.nodes.len() - 1);
         }
@@ -183,8 +218,7 @@ impl Flow {
                 return ours;
             }
             let state = self.nodes[ours].state.join(&self.nodes[theirs].state);
-            self.nodes.push(Node { state, inputs: vec![ours, theirs] });
-            self.nodes.len() - 1
+            self.meeting(state, vec![ours, theirs])
         });
         Some(a)
     }
@@ -198,10 +232,11 @@ impl Flow {
     pub fn enter_loop(&mut self, span: Span) -> LoopHead {
         let entry = self.env.clone().unwrap_or_else(|| Snapshot::new(UNSET));
         let mut head = entry.clone();
-        for (&slot, back) in self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states) {
-            let state = Self::at_head(&self.nodes[entry.get(slot)].state, back);
-            self.nodes.push(Node { state, inputs: vec![entry.get(slot)] });
-            head.set(slot, self.nodes.len() - 1);
+        let returning = self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states);
+        let states: Vec<_> =
+            returning.map(|(&slot, back)| (slot, Self::at_head(&self.nodes[entry.get(slot)].state, back))).collect();
+        for (slot, state) in states {
+            head.set(slot, self.meeting(state, vec![entry.get(slot)]));
         }
         self.env = Some(head.clone());
         LoopHead { span, entry, head }
@@ -308,7 +343,7 @@ fn assign_to_all(
 ) {
     let ty = |var: VarId| function.vars[var.0].ty;
     match (targets, known) {
-        ([], _) if value.may_fault() => out.push(StmtKind::Eval(value).into()),
+        ([], _) if value.may_raise() => out.push(StmtKind::Eval(value).into()),
         ([], _) => {}
         (_, Some(known)) if value.is_literal() || targets != [own] || !known.fits(value.ty) => {
             let name = if let ExprKind::Literal(_, name) = value.kind { name } else { None };

@@ -1,6 +1,7 @@
 //! Lowers one function for one set of argument types.
 //!
-//! The type of its result depends on every `return`, so a function whose returns differ is lowered a second time.
+//! The type of its result depends on every `return`, so a function whose returns differ is lowered a second time. So is
+//! one that reads a name which may be unassigned.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -110,6 +111,7 @@ fn lower_in_passes(
         in_function: true,
         compyle: signature.compyle,
         slots: RefCell::new(slots),
+        doubtful: RefCell::default(),
     };
 
     let gives_a_value = role == Role::Helper && syntax::returns_a_value(def);
@@ -118,6 +120,7 @@ fn lower_in_passes(
     let is_ignored = passed.len() > signature.params.len();
     let mut is_last = false;
     loop {
+        let doubtful = scope.doubtful.borrow().len();
         let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried));
         lowerer.results = Results {
             role,
@@ -130,7 +133,8 @@ fn lower_in_passes(
         lowerer.body(def, signature, passed);
         let Results { found, assumed: used, annotated, returned_blind, .. } = &lowerer.results;
         assumed = if *annotated { used.clone() } else { found.clone().map(|(returned, _)| returned) };
-        if is_last || assumed == *used && !(*returned_blind && gives_a_value && assumed.is_some()) {
+        let is_typed = is_last || assumed == *used && !(*returned_blind && gives_a_value && assumed.is_some());
+        if is_typed && scope.doubtful.borrow().len() == doubtful {
             return lowerer.finish(def, signature, passed);
         }
         (carried, is_last) = (lowerer.flow.carried, true);
@@ -256,7 +260,9 @@ impl Lowerer<'_, '_> {
 
     fn convert_result(&mut self, value: Value, wanted: &Returned, span: Span, values: &mut Vec<Expr>) -> Res<()> {
         match (value, wanted) {
-            (Value::Scalar(scalar), Returned::Scalar(class)) => values.push(self.convert(scalar, class.dtype, span)?),
+            (Value::Scalar(scalar), Returned::Scalar(class)) => {
+                values.push(self.assigned_as(scalar, *class, span)?.expr)
+            }
             (Value::Tuple(items), Returned::Tuple(types)) if items.len() == types.len() => {
                 for (item, wanted) in items.into_iter().zip(types) {
                     self.convert_result(item, wanted, span, values)?;
@@ -302,6 +308,7 @@ impl Lowerer<'_, '_> {
             return Err(self.errors);
         }
 
+        self.session.warnings.extend(self.warnings);
         let mut function = self.function;
         function.body = self.out;
         function.doc = layout::documentation(&self.scope.file, def);

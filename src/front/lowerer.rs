@@ -3,18 +3,17 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustpython_parser::ast::Ranged;
 
 use super::control::LoopExits;
 use super::file::File;
-use super::flow::{Carried, Flow, Slot, convert_choices};
+use super::flow::{Carried, Flow, Slot};
 use super::function::Results;
 use super::session::Session;
-use super::ty::{Class, Kind, Ty, kind};
+use super::ty::Class;
 use super::value::{Scalar, Value};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType;
 use crate::ir::*;
 
 /// The errors that stopped a statement. There are none if an earlier error was the cause.
@@ -37,6 +36,8 @@ pub struct Scope {
     /// `/` between integers is ambiguous.
     pub compyle: bool,
     pub slots: RefCell<Slots>,
+    /// The names that are read where they may not have been assigned.
+    pub doubtful: RefCell<FxHashSet<Slot>>,
 }
 
 #[derive(Default)]
@@ -66,7 +67,14 @@ impl Slots {
 
 impl Scope {
     pub fn module(file: Arc<File>, before: usize) -> Scope {
-        Scope { file, before, in_function: false, compyle: false, slots: RefCell::default() }
+        Scope {
+            file,
+            before,
+            in_function: false,
+            compyle: false,
+            slots: RefCell::default(),
+            doubtful: RefCell::default(),
+        }
     }
 }
 
@@ -92,6 +100,7 @@ pub struct Lowerer<'a, 'f> {
     /// The most private memory that any one of its calls needs.
     pub callee_private_bytes: usize,
     pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Deeper expressions are split, for the sake of C compilers and of readers.
@@ -114,6 +123,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             has_effects: false,
             callee_private_bytes: 0,
             errors: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -189,80 +199,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     /// Drops a value, but not the faults that evaluating it may raise.
     pub fn discard(&mut self, mut value: Value) {
         value.each_expr_mut(&mut |expr| {
-            if expr.may_fault() {
+            if expr.may_raise() {
                 self.emit(StmtKind::Eval(expr.take()));
             }
         });
-    }
-
-    /// `value` as a `dtype`. A Python constant that does not fit is refused.
-    pub fn convert(&mut self, value: Scalar, dtype: DType, span: Span) -> Res<Expr> {
-        if let Some(known) = value
-            .ty
-            .known
-            .as_ref()
-            .filter(|known| value.class().python && kind(dtype) >= Kind::Float && known.overflows(dtype))
-        {
-            return Err(Diagnostic::new(span, format!("{known} does not fit in {dtype}"))
-                .help("use `math.inf`, or a wider type")
-                .into());
-        }
-        self.convert_or_overflow(value, dtype, span)
-    }
-
-    /// As [`Lowerer::convert`], but a float constant may become infinite.
-    pub fn convert_or_overflow(&mut self, Scalar { expr, ty }: Scalar, dtype: DType, span: Span) -> Res<Expr> {
-        let Ty { class, known } = ty;
-        if class.dtype.is_complex() && !dtype.is_complex() && dtype != DType::Bool {
-            let message = format!("a complex number cannot become {dtype}");
-            return Err(Diagnostic::new(span, message).help("take `.real`, `.imag` or `abs()`").into());
-        }
-        let is_int = class.python && class.dtype == DType::I64;
-        if let Some(known) = known.as_ref().filter(|known| is_int && dtype.is_integer() && !known.fits(dtype)) {
-            let error = Diagnostic::new(span, format!("{known} does not fit in {dtype}"));
-            return Err(match [DType::I64, DType::U64].into_iter().find(|&wider| known.fits(wider)) {
-                Some(wider) => error
-                    .help(format!("a constant takes the type of the value it meets: convert that with `{wider}(...)`")),
-                None => error.note("a Python `int` has 64 bits in a kernel"),
-            }
-            .into());
-        }
-        if is_int
-            && known.is_none()
-            && !class.fits(DType::I64)
-            && !(class.literal && expr.as_var().is_some() && dtype != DType::I64)
-        {
-            return Err(Diagnostic::new(span, "this constant does not fit in a 64-bit `int`")
-                .help("write it as `u64(...)`")
-                .into());
-        }
-        let Scalar { expr, ty: Ty { class, known } } =
-            self.fitting(Scalar { expr, ty: Ty { class, known } }, dtype, span);
-        if class.literal
-            && let Some(var) = expr.as_var().and_then(|var| self.flow.retyped(&mut self.function, var, dtype))
-        {
-            return Ok(self.function.read(var));
-        }
-        Ok(match (known, &expr.kind) {
-            (Some(known), ExprKind::Literal(_, name)) => known.to_expr(dtype, name.clone()),
-            (Some(known), _) if class.python && dtype != class.dtype => known.to_expr(dtype, None),
-            _ => convert_choices(expr, dtype),
-        })
-    }
-
-    /// `value` as a variable of this class would hold it.
-    pub fn cast(&mut self, value: Scalar, class: Class, span: Span) -> Res<Scalar> {
-        if class.python && value.class().python && value.dtype() == class.dtype {
-            return Ok(value);
-        }
-        let stays_non_negative =
-            class.python && class.dtype == DType::I64 && value.class().is_non_negative() && value.dtype() != DType::U64;
-        let known = value.ty.known.as_ref().map(|known| known.to(class.dtype));
-        let expr = self.convert_or_overflow(value, class.dtype, span)?;
-        Ok(match known {
-            Some(known) => Scalar { expr, ty: Ty::constant(known, class.dtype, class.python) },
-            None => Scalar::new(expr, if stays_non_negative { Class::count() } else { class }),
-        })
     }
 
     pub fn expect_scalar(&self, value: Value, span: Span) -> Res<Scalar> {

@@ -1,9 +1,11 @@
 //! From Python text to typed IR. This is the only user of the parser, and of Python's rules for names and types.
 
+mod assigned;
 mod builtins;
 mod call;
 mod constant;
 mod control;
+mod convert;
 mod decode;
 mod discover;
 mod expr;
@@ -19,11 +21,11 @@ mod memory;
 mod names;
 mod numeric;
 mod operators;
+mod overflow;
 mod parallel;
 mod pointers;
 mod print;
 mod recursion;
-mod sanitise;
 mod scan;
 mod session;
 mod signature;

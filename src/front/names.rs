@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustpython_parser::ast;
 
 use super::constant::Const;
-use super::file::{Binding, Bound, File, Guard, ModulePath};
-use super::files::Files;
+use super::file::{Binding, Bound, File, Guard, ModulePath, Test};
+use super::files::{Files, MAIN};
 use super::lowerer::{Lowerer, Scope};
 use super::session::Session;
 use super::ty::Class;
@@ -57,6 +57,13 @@ fn word_value(word: Word, name: &str) -> Value {
     }
 }
 
+const UNDECIDED: &str = "only running the file would tell if this branch is taken";
+
+fn not_constant(name: &str, used: Span, cause: Span, reason: &str) -> Diagnostic {
+    let error = Diagnostic::new(used, format!("`{name}` is not a constant, so a kernel cannot use it"));
+    error.label(cause, reason).help("pass it as an argument")
+}
+
 fn module_value(files: &Files, path: &ModulePath) -> Value {
     match vocabulary::namespace(&path.dotted).filter(|_| path.level == 0) {
         _ if path.dotted == "native" && files.is_library(path.from) => Value::Namespace(Namespace::Native),
@@ -88,6 +95,9 @@ impl Session<'_> {
         span: Span,
         seen: &mut Vec<u32>,
     ) -> Option<Result<Value, Diagnostic>> {
+        if let Some(patch) = self.patch_of(file, name) {
+            return Some(Err(not_constant(name, span, patch, "this assigns it from another file")));
+        }
         let direct = match self.binding_that_runs(file, name, before, span) {
             Ok(direct) => direct,
             Err(error) => return Some(Err(error)),
@@ -96,7 +106,9 @@ impl Session<'_> {
         for &star in file.stars.iter().rev().filter(|&&star| star < before && direct.is_none_or(|direct| star > direct))
         {
             let Bound::Star(path) = &file.bindings[star].kind else { continue };
+            let runs = self.runs(file, star);
             let found = match module_value(self.files, path) {
+                _ if runs == Some(false) => None,
                 Value::Namespace(namespace) => {
                     vocabulary::lookup(namespace, name).map(|word| Ok(word_value(word, name)))
                 }
@@ -118,8 +130,12 @@ impl Session<'_> {
                     _ => None,
                 },
             };
-            if found.is_some() {
-                return found;
+            match found {
+                Some(Ok(value)) if runs.is_none() && (direct.is_some() || matches!(value, Value::Scalar(_))) => {
+                    return Some(Err(not_constant(name, span, file.bindings[star].span, UNDECIDED)));
+                }
+                Some(found) => return Some(found),
+                None => {}
             }
         }
         direct.map(|binding| self.binding_value(file, binding, span))
@@ -133,23 +149,17 @@ impl Session<'_> {
         mut before: usize,
         span: Span,
     ) -> Result<Option<usize>, Diagnostic> {
+        let used = before;
         while let Some(index) = file.binding_of(name, before) {
-            let Binding { kind, guard, span: bound, .. } = &file.bindings[index];
-            let mut runs = Some(true);
-            for guard in std::iter::successors(guard.as_deref(), |guard| guard.outer.as_deref()) {
-                match self.guard_holds(file, guard) {
-                    Some(true) => {}
-                    Some(false) => runs = Some(false),
-                    None => runs = runs.filter(|&runs| !runs),
+            let Binding { kind, span: bound, .. } = &file.bindings[index];
+            let is_value = matches!(kind, Bound::Value { .. });
+            match (self.runs(file, index), file.reflection) {
+                (Some(false), _) => before = index,
+                (None, _) if is_value || file.binding_of(name, index).is_some() => {
+                    return Err(not_constant(name, span, *bound, UNDECIDED));
                 }
-            }
-            match runs {
-                Some(false) => before = index,
-                None if matches!(kind, Bound::Value { .. }) || file.binding_of(name, index).is_some() => {
-                    let error = Diagnostic::new(span, format!("`{name}` is not a constant, so a kernel cannot use it"));
-                    return Err(error
-                        .label(*bound, "only running the file would tell if this branch is taken")
-                        .help("pass it as an argument"));
+                (_, Some((statement, at))) if is_value && (index + 1..=used).contains(&at) => {
+                    return Err(not_constant(name, span, statement, "this may assign any name"));
                 }
                 _ => return Ok(Some(index)),
             }
@@ -157,21 +167,60 @@ impl Session<'_> {
         Ok(None)
     }
 
-    fn guard_holds(&mut self, file: &Arc<File>, guard: &Guard) -> Option<bool> {
-        let key = file.span(&*guard.test);
-        if !self.tests.contains_key(&key) {
-            self.tests.insert(key, None);
-            if let Ok(Value::Scalar(Scalar { ty, .. })) = self.constant(file, guard.before, &guard.test) {
-                self.tests.insert(key, ty.known.map(|known| !known.is_zero()));
+    /// Whether the branches around a binding are taken, if that can be told.
+    fn runs(&mut self, file: &Arc<File>, binding: usize) -> Option<bool> {
+        let mut runs = Some(true);
+        for guard in std::iter::successors(file.bindings[binding].guard.as_deref(), |guard| guard.outer.as_deref()) {
+            match self.guard_holds(file, guard) {
+                Some(true) => {}
+                Some(false) => runs = Some(false),
+                None => runs = runs.filter(|&runs| !runs),
             }
         }
+        runs
+    }
+
+    fn guard_holds(&mut self, file: &Arc<File>, guard: &Guard) -> Option<bool> {
+        let key = match &guard.test {
+            Test::If(test) => file.span(&**test),
+            Test::Imports(_) => file.bindings[guard.before].span,
+        };
+        if !self.tests.contains_key(&key) {
+            self.tests.insert(key, None);
+            let truth = match &guard.test {
+                Test::If(test) => match self.constant(file, guard.before, test) {
+                    Ok(Value::Scalar(Scalar { ty, .. })) => ty.known.map(|known| !known.is_zero()),
+                    _ => None,
+                },
+                // Any other module may or may not be installed.
+                Test::Imports(count) => {
+                    file.bindings[guard.before..][..*count].iter().all(|import| self.is_at_hand(import)).then_some(true)
+                }
+            };
+            self.tests.insert(key, truth);
+        }
         self.tests[&key].map(|truth| truth == guard.side)
+    }
+
+    /// Whether an import is of the vocabulary or of a sibling file.
+    fn is_at_hand(&mut self, import: &Binding) -> bool {
+        let (Bound::Module(path) | Bound::Star(path) | Bound::Member(path, _)) = &import.kind else { return false };
+        match (&import.kind, module_value(self.files, path)) {
+            (Bound::Member(_, member), module) => self.member(&module, member, import.span).is_ok(),
+            (_, module) => matches!(module, Value::Namespace(_)) || self.files.import(path).is_some(),
+        }
+    }
+
+    /// Where the kernel's own file assigns a name of this one, as `settings.N = 8` does.
+    fn patch_of(&self, file: &File, name: &str) -> Option<Span> {
+        let is_file = |path| matches!(self.files.import(path), Some(Ok(other)) if other.id == file.id);
+        let main = (file.id > MAIN).then(|| self.files.get(MAIN))?;
+        main.patches.iter().find(|(path, member, _)| member == name && is_file(path)).map(|patch| patch.2)
     }
 
     fn binding_value(&mut self, file: &Arc<File>, binding: usize, span: Span) -> Result<Value, Diagnostic> {
         let key = FunctionRef { file: file.id, binding };
         let (name, defined) = (&file.bindings[binding].name, file.bindings[binding].span);
-        let unusable = || Diagnostic::new(span, format!("`{name}` is not a constant, so a kernel cannot use it"));
         match (&file.bindings[binding].kind, self.constants.get(&key)) {
             (Bound::Function(_) | Bound::InnerFunction(_), _) => Ok(Value::Function(key)),
             _ if self.is_foreign(file, binding) => Ok(Value::Builtin(Builtin::Foreign(key))),
@@ -181,7 +230,7 @@ impl Session<'_> {
                 Err(Diagnostic::new(span, problem).help(help))
             }
             (Bound::Unparsed(error), _) => Err(error.clone()),
-            (Bound::Unknown(reason), _) => Err(unusable().label(defined, *reason).help("pass it as an argument")),
+            (Bound::Unknown(reason), _) => Err(not_constant(name, span, defined, reason)),
             (_, Some(None)) => Err(Diagnostic::new(span, format!("`{name}` is defined in terms of itself"))),
             (_, Some(Some(Ok(value)))) => Ok(value.clone()),
             (Bound::Member(path, member), _) => {
@@ -203,8 +252,8 @@ impl Session<'_> {
                     if why.message().contains("the limit of") {
                         return why;
                     }
-                    let error = unusable().label(why.span().unwrap_or(defined), why.message());
-                    error.note("a kernel file is read, never run").help("pass it as an argument")
+                    let error = not_constant(name, span, why.span().unwrap_or(defined), why.message());
+                    error.note("a kernel file is read, never run")
                 })
             }
         }

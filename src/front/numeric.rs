@@ -10,7 +10,7 @@ use super::vocabulary::{Flavour, Operands};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, Bool, F16, F64, I64};
 use crate::ir::math::{self, Fold, Math};
-use crate::ir::{BinaryOp, Expr, UnaryOp};
+use crate::ir::{BinaryOp, Expr, Mark, UnaryOp};
 
 /// The functions of the support library that constants are commonly made with.
 fn fold_library(name: &str, operand: &Const) -> Option<Const> {
@@ -59,14 +59,14 @@ impl Lowerer<'_, '_> {
             }
             _ => {
                 let [(value, _)] = self.operands(arguments)?;
-                self.cast(value, class, span)
+                self.written_cast(value, class, span)
             }
         }
     }
 
     /// NumPy's functions give sized results for Python scalars too.
     fn sized_for(&mut self, flavour: Flavour, value: Scalar, span: Span) -> Res<Scalar> {
-        let class = Class::sized(value.dtype());
+        let class = Class::sized(value.class().computed().dtype);
         if flavour == Flavour::Numpy && value.class().python { self.cast(value, class, span) } else { Ok(value) }
     }
 
@@ -76,6 +76,7 @@ impl Lowerer<'_, '_> {
         let class = match value.class() {
             class if !class.python && class.is_non_negative() => return Ok(value),
             class if class.python && class.kind() <= Kind::Int => Class::count(),
+            class if class.mostly.is_some() && class.kind() == Kind::Float => class,
             class => Class::new(class.dtype.part(), class.python),
         };
         let known = value.ty.known.as_ref().map(Const::abs);
@@ -124,7 +125,8 @@ impl Lowerer<'_, '_> {
                 op => op,
             };
             let ty = known.map_or(class.into(), |known| Ty::constant(known, class.dtype, class.python));
-            Ok(Scalar { expr: self.shallow(Expr::binary(op, a, b)), ty })
+            let mark = if class.python && class.dtype == F64 { Mark::Mixed } else { Mark::None };
+            Ok(Scalar { expr: self.shallow(Expr::binary(op, a, b).marked(mark)), ty })
         })
     }
 
@@ -211,7 +213,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn common_class(&self, operands: &[Operand], span: Span) -> Res<Class> {
-        let mut classes = operands.iter().map(|(operand, _)| operand.class());
+        let mut classes = operands.iter().map(|(operand, _)| operand.class().computed());
         let first = classes.next().ok_or_else(|| Diagnostic::new(span, "this function needs an argument"))?;
         let common = classes.try_fold(Class::new(first.dtype, first.python), Class::promote);
         Ok(common.unwrap_or(Class::sized(F64)))
@@ -220,7 +222,7 @@ impl Lowerer<'_, '_> {
     /// The type in which a float function of these operands is computed.
     fn float_class(&self, flavour: Flavour, operands: &[Operand], span: Span) -> Res<Class> {
         let common = self.common_class(operands, span)?;
-        let is_sized_float = |(operand, _): &Operand| operand.dtype().is_float() && !operand.class().python;
+        let is_sized_float = |(operand, _): &Operand| operand.dtype().is_float() && !operand.class().computed().python;
         Ok(match flavour {
             _ if common.dtype.is_complex() => {
                 return Err(Diagnostic::new(span, "this function cannot take a complex number")
@@ -283,7 +285,11 @@ impl Lowerer<'_, '_> {
             operands.len()
         });
         let class = match preparation {
-            Operands::Alike => Class::sized(self.common_class(&operands, span)?.dtype),
+            Operands::Alike => match self.common_class(&operands, span)?.dtype {
+                // NumPy has no such function of booleans, and takes the next type.
+                Bool if ["square", "conjugate"].contains(&name) => Class::sized(DType::I8),
+                dtype => Class::sized(dtype),
+            },
             _ => self.float_class(flavour, &operands, span)?,
         };
         let folded = match &operands[..] {

@@ -190,13 +190,17 @@ impl Lowerer<'_, '_> {
                 let b = self.require(Requirement::NonZero, SiteKind::DivisionByZero, b, span);
                 Expr::binary(op, a, b)
             }
-            Power => self.power(a, b, divisor, b_sign, span),
+            Power => self.power([a, b], divisor, class, [a_sign, b_sign], span),
+            ShiftLeft | ShiftRight if exact && !b_sign && self.scope.file.id != super::files::SUPPORT => {
+                Expr::binary(op, a, self.require(Requirement::NonNegative, SiteKind::NegativeShift, b, span))
+            }
             _ => Expr::binary(op, a, b),
         };
         // The support library is written so that its signed arithmetic does not overflow.
         let trusted = self.scope.file.id == super::files::SUPPORT && matches!(op, Add | Subtract);
         let expr = if trusted && matches!(expr.kind, ExprKind::Binary(..)) { expr.proven() } else { expr };
-        let expr = self.without_overflow(expr, class, span);
+        let is_settled = exact && known.is_some() || op == Power;
+        let expr = if is_settled { expr } else { self.without_overflow(expr, class, a_sign && b_sign, span) };
         Ok(match known {
             Some(known) => Scalar { expr, ty: Ty::constant(known, dtype, class.python) },
             None if exact && non_negative => Scalar::new(expr, Class::count()),
@@ -208,22 +212,33 @@ impl Lowerer<'_, '_> {
         value.requiring(requirement, self.site(span, kind))
     }
 
-    fn power(&mut self, base: Expr, exponent: Expr, known: Option<Const>, non_negative: bool, span: Span) -> Expr {
+    /// `signs` says of each operand whether it is known not to be negative.
+    fn power(
+        &mut self,
+        [base, exponent]: [Expr; 2],
+        known: Option<Const>,
+        class: Class,
+        signs: [bool; 2],
+        span: Span,
+    ) -> Expr {
         let dtype = base.ty;
         // Each product rounds, which the narrow types cannot afford more than once.
         let most = if dtype == DType::F16 || dtype.is_complex() { 2.0 } else { 3.0 };
-        match known.as_ref().map(Const::parts).filter(|_| !(dtype.is_signed() && self.is_sanitised())) {
+        let power = match known.as_ref().map(Const::parts).filter(|_| !(dtype.is_signed() && self.is_sanitised())) {
             Some([count, 0.0]) if exponent.is_literal() && count.fract() == 0.0 && (1.0..=most).contains(&count) => {
                 let base = self.repeatable("base", base);
-                (1..count as usize).fold(base.clone(), |product, _| Expr::binary(Multiply, product, base.clone()))
+                return (1..count as usize).fold(base.clone(), |product, _| {
+                    self.without_overflow(Expr::binary(Multiply, product, base.clone()), class, signs[0], span)
+                });
             }
             _ if dtype.is_float() => Expr::math(&math::POW, vec![base, exponent]),
-            _ if dtype.is_signed() && known.is_none() && !(non_negative && dtype == I64) => {
+            _ if dtype.is_signed() && known.is_none() && !(signs[1] && dtype == I64) => {
                 let exponent = self.require(Requirement::NonNegative, SiteKind::NegativeExponent, exponent, span);
                 Expr::binary(Power, base, exponent)
             }
             _ => Expr::binary(Power, base, exponent),
-        }
+        };
+        self.without_overflow(power, class, signs[0], span)
     }
 
     pub fn unary(&mut self, op: ast::UnaryOp, operand: Scalar, span: Span) -> Res<Scalar> {
@@ -245,6 +260,8 @@ impl Lowerer<'_, '_> {
             (_, Kind::Bool) if !class.python => {
                 return refuse("NumPy's booleans have no sign", "write `not x`, or convert with `int(...)`");
             }
+            (ast::UnaryOp::UAdd, _) if class.mostly.is_some() => return Ok(operand),
+            (ast::UnaryOp::USub, _) if class.mostly.is_some() => (UnaryOp::Negate, class),
             (ast::UnaryOp::UAdd, _) => {
                 return self.cast(
                     operand,
@@ -282,7 +299,7 @@ impl Lowerer<'_, '_> {
                 let dtype =
                     if op == UnaryOp::Abs && operand.dtype().is_complex() { operand.dtype() } else { class.dtype };
                 let result = Expr::unary(op, self.convert(operand, dtype, span)?);
-                Ok(Scalar::new(self.without_overflow(result, class, span), class))
+                Ok(Scalar::new(self.without_overflow(result, class, false, span), class))
             }
         }
     }

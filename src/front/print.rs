@@ -131,7 +131,7 @@ impl Lowerer<'_, '_> {
                     )
                     .into());
                 }
-                let class = scalar.class().at_run_time();
+                let class = scalar.class().computed().at_run_time();
                 line.pieces.push(Piece::Value(Printed { dtype: class.dtype, style }));
                 line.values.push(Scalar::new(self.convert(scalar, class.dtype, span)?, class).into());
             }

@@ -25,6 +25,8 @@ pub struct Extent {
     /// Where its first line that is not a decorator begins.
     pub header: usize,
     pub indented: bool,
+    /// The names that `:=` assigns in it.
+    pub named: Vec<Range<usize>>,
     pub problem: Option<Problem>,
 }
 
@@ -47,12 +49,29 @@ struct Indent {
     elifs: usize,
 }
 
+/// The levels of precedence, loosest first.
+#[derive(Clone, Copy)]
+enum Level {
+    Logic,
+    Comparison,
+    Or,
+    Xor,
+    And,
+    Shift,
+    Sum,
+    /// Products, powers and unary operators.
+    Tight,
+}
+
+const LEVELS: usize = Level::Tight as usize + 1;
+
 /// An upper bound on the height of the tree inside one pair of brackets.
 #[derive(Default)]
 struct Height {
     /// Of the items before the last comma.
     finished: usize,
-    operators: usize,
+    /// By level of precedence: the operators since the last looser one, and the most that there have been.
+    operators: [(usize, usize); LEVELS],
     lambdas: usize,
     /// Calls, subscripts and attributes since the last operator.
     trailers: usize,
@@ -64,11 +83,14 @@ struct Height {
 
 impl Height {
     fn total(&self) -> usize {
-        self.finished.max(self.operators + self.lambdas + self.longest_trail + self.inner)
+        let operators: usize = self.operators.iter().map(|(_, most)| most).sum();
+        self.finished.max(operators + self.lambdas + self.longest_trail + self.inner)
     }
 
-    fn operator(&mut self) {
-        self.operators += 1;
+    fn operator(&mut self, level: Level) {
+        let (run, most) = &mut self.operators[level as usize];
+        (*run, *most) = (*run + 1, (*run + 1).max(*most));
+        self.operators[level as usize + 1..].iter_mut().for_each(|(run, _)| *run = 0);
         self.trailers = 0;
     }
 
@@ -115,9 +137,6 @@ impl<'a> Scanner<'a> {
                 Some(first) => {
                     let start = self.at;
                     let word = self.word();
-                    if word == b"global" {
-                        self.global_names();
-                    }
                     self.at = start;
                     let top = self.indents.first().is_none_or(|base| indent.wide <= base.wide);
                     let continues = decorated || [&b"elif"[..], b"else", b"except", b"finally"].contains(&word);
@@ -127,6 +146,7 @@ impl<'a> Scanner<'a> {
                             range: line..line,
                             header: start,
                             indented,
+                            named: Vec::new(),
                             problem: None,
                         });
                         self.indents = vec![indent];
@@ -216,7 +236,7 @@ impl<'a> Scanner<'a> {
     /// Reads a logical line, or an f-string's field up to its `}` or `:`. Gives a bound on the height of its tree.
     fn code(&mut self, depth: usize, in_field: bool) -> usize {
         let mut outer: Vec<(usize, Height)> = Vec::new();
-        let mut height = Height::default();
+        let (mut height, mut last_word, mut follows_operand) = (Height::default(), 0..0, false);
         while let Some(byte) = self.peek() {
             let start = self.at;
             match byte {
@@ -232,9 +252,11 @@ impl<'a> Scanner<'a> {
                         height.inner = height.inner.max(self.string(prefix, depth + outer.len()));
                     }
                     b"lambda" => height.lambdas += 1,
-                    b"not" | b"if" | b"and" | b"or" | b"await" | b"yield" => height.operator(),
+                    b"not" | b"if" | b"and" | b"or" | b"yield" => height.operator(Level::Logic),
+                    b"await" => height.operator(Level::Tight),
                     b"else" | b"in" => height.trailers = 0,
-                    _ => {}
+                    b"global" => self.global_names(),
+                    _ => last_word = start..self.at,
                 },
                 _ => {
                     self.at += 1;
@@ -257,13 +279,32 @@ impl<'a> Scanner<'a> {
                         }
                         b',' | b';' => height.comma(),
                         b'.' => height.trailer(),
-                        b'*' | b'/' | b'<' | b'>' if self.peek() == Some(byte) => {}
-                        b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'~' | b'<' | b'>' | b'@' => {
-                            height.operator()
+                        b':' if self.peek() == Some(b'=') => self
+                            .outline
+                            .statements
+                            .last_mut()
+                            .into_iter()
+                            .for_each(|it| it.named.push(last_word.clone())),
+                        b'*' | b'/' if self.peek() == Some(byte) => {}
+                        b'<' | b'>' if self.peek() == Some(byte) => {
+                            self.at += 1;
+                            height.operator(Level::Shift)
                         }
+                        b'<' | b'>' => height.operator(Level::Comparison),
+                        b'|' => height.operator(Level::Or),
+                        b'^' => height.operator(Level::Xor),
+                        b'&' => height.operator(Level::And),
+                        // After an `e`, it may be the sign of an exponent.
+                        b'+' | b'-' if follows_operand && !b"eE".contains(&self.text[start - 1]) => {
+                            height.operator(Level::Sum)
+                        }
+                        b'+' | b'-' | b'*' | b'/' | b'%' | b'~' | b'@' => height.operator(Level::Tight),
                         _ => {}
                     }
                 }
+            }
+            if !byte.is_ascii_whitespace() && !b"#\\".contains(&byte) {
+                follows_operand = is_word(byte) && &self.text[start..self.at] != b"await" || b")]}.\"'".contains(&byte);
             }
         }
         if let Some(&(start, _)) = outer.first() {

@@ -29,6 +29,7 @@ pub struct Session<'f> {
     /// The spans of the `for` statements over a `prange`.
     pub(super) parallel_loops: FxHashSet<Span>,
     pub(super) named_queries: FxHashSet<Query>,
+    pub(super) warnings: Vec<Diagnostic>,
     pub(super) recursion: Recursion,
     pub(super) functions: Vec<Function>,
     pub(super) instances: FxHashMap<FunctionRef, Vec<(Vec<Passed>, Compiled)>>,
@@ -78,6 +79,7 @@ pub struct Lowered {
     pub height: usize,
     /// The kernel's name.
     pub span: Span,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Lowered {
@@ -89,8 +91,8 @@ impl Lowered {
         private_bytes: usize,
         height: usize,
     ) -> Lowered {
-        let (named_queries, span) = Default::default();
-        Lowered { program, sites, params, private_bytes, named_queries, height, span }
+        let (named_queries, span, warnings) = Default::default();
+        Lowered { program, sites, params, private_bytes, named_queries, height, span, warnings }
     }
 }
 
@@ -118,6 +120,7 @@ impl<'f> Session<'f> {
             on_cpu: false,
             parallel_loops: FxHashSet::default(),
             named_queries: FxHashSet::default(),
+            warnings: Vec::new(),
             recursion: Recursion::default(),
             functions: Vec::new(),
             instances: FxHashMap::default(),
@@ -224,7 +227,9 @@ impl<'f> Session<'f> {
 
         let mut results = Vec::new();
         if let Some(returned) = &instance.result {
-            function::each_class(returned, &mut |class| results.push(class.as_type()));
+            function::each_class(returned, &mut |class| {
+                results.push(if on_cpu { class } else { class.computed() }.as_type())
+            });
         }
         let returns_a_tuple = matches!(instance.result, Some(Returned::Tuple(_)));
         if matches!(&instance.result, Some(Returned::Tuple(items)) if items.iter().any(|item| matches!(item, Returned::Tuple(_))))
@@ -246,8 +251,8 @@ impl<'f> Session<'f> {
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {
         let height = self.files.height() * self.functions.len().min(limits::CALL_DEPTH);
         let program = Program { entry: entry.id, functions: self.functions };
-        let Session { sites, named_queries, .. } = self;
-        Lowered { program, sites, params, private_bytes: entry.private_bytes, named_queries, height, span }
+        let Session { sites, named_queries, warnings, .. } = self;
+        Lowered { program, sites, params, private_bytes: entry.private_bytes, named_queries, height, span, warnings }
     }
 
     pub(super) fn site(&mut self, site: Site) -> SiteId {

@@ -228,10 +228,9 @@ impl Lowerer<'_, '_> {
         match value {
             Value::Scalar(mut scalar) => {
                 if let Some(&class) = self.declared.get(&slot) {
-                    let known = scalar.ty.known.as_ref().map(|known| known.to(class.dtype));
-                    scalar = Scalar::new(self.convert(scalar, class.dtype, span)?, class);
-                    scalar.ty.known = known;
+                    scalar = self.assigned_as(scalar, class, span)?;
                 }
+                let continues_sum = self.is_sum_from_int(slot, &scalar);
                 let dtype = scalar.dtype();
                 if let Some(held) = scalar
                     .expr
@@ -242,6 +241,9 @@ impl Lowerer<'_, '_> {
                     held.name = format!("{HELD}_{name}").into();
                 }
                 let node = self.flow.define(slot, State::Scalar(scalar.ty));
+                if continues_sum {
+                    self.flow.continue_sum(node);
+                }
                 let var = self.flow.variable(&mut self.function, node, &name, dtype);
                 self.emit(StmtKind::Assign(var, scalar.expr));
             }
@@ -304,15 +306,28 @@ impl Lowerer<'_, '_> {
                 .filter(|index| !index.is_atom())
                 .for_each(|index| *index = self.save("at", index.take()));
             current = self.load(place.clone());
-            current.expr = self.save("old", current.expr);
+            if any_stmt(&effects, &mut |stmt| may_write(stmt, place.array)) {
+                current.expr = self.save("old", current.expr);
+            }
         }
         self.out.append(&mut effects);
+        if self.can_be_atomic(assign.op, &current.expr) {
+            let site = self.site(target_span, SiteKind::Update);
+            current.expr.mark = Mark::Updated(site);
+        }
         let result =
             self.operator(assign.op, (current, target_span), (operand, value_span), self.span, wants_integer)?;
         match place {
             Some(place) => self.store(place, result, self.span),
             None => self.assign(&assign.target, result.into(), self.span),
         }
+    }
+
+    /// Whether `element` is one that other work-items can reach, and that an atomic could update by `op`.
+    fn can_be_atomic(&self, op: ast::Operator, element: &Expr) -> bool {
+        let is_sum = matches!(op, ast::Operator::Add | ast::Operator::Sub);
+        matches!(&element.kind, ExprKind::Load(place) if self.function.arrays[place.array.0].space != Space::Private)
+            && (is_sum || op != ast::Operator::Pow && !element.ty.is_complex())
     }
 
     fn annotated(&mut self, assign: &ast::StmtAnnAssign) -> Res<()> {
@@ -333,14 +348,23 @@ impl Lowerer<'_, '_> {
         };
         match (&assign.value, ty) {
             (Some(value), _) => self.assignment(std::slice::from_ref(&assign.target), value),
-            (None, Some(ParamType::Sized(dtype) | ParamType::Python(dtype))) => {
-                let current = match self.flow.lookup(slot).1 {
-                    State::Scalar(_) if self.loops.is_empty() => self.expr(&assign.target)?,
-                    _ => Scalar::new(Expr::zero(dtype), Class::sized(dtype)).into(),
-                };
-                self.bind(slot, current, span)
-            }
+            (None, Some(ParamType::Sized(_) | ParamType::Python(_))) => match self.flow.lookup(slot).1 {
+                State::Scalar(_) if !self.flow.may_be_unset(slot) => {
+                    let current = self.expr(&assign.target)?;
+                    self.bind(slot, current, span)
+                }
+                _ => Ok(()),
+            },
             (None, _) => Ok(()),
         }
+    }
+}
+
+/// Whether the statement itself stores to `array`, or hands it to a helper that might.
+fn may_write(stmt: &Stmt, array: ArrayId) -> bool {
+    match &stmt.kind {
+        StmtKind::Store(place, _) | StmtKind::Atomic { place, .. } => place.array == array,
+        StmtKind::Call { args, .. } => args.iter().filter_map(Arg::place).any(|place| place.array == array),
+        _ => false,
     }
 }

@@ -71,6 +71,12 @@ pub fn each_bound_name(stmt: &Stmt, visit: &mut impl FnMut(&str)) {
         Stmt::AugAssign(ast::StmtAugAssign { target, .. })
         | Stmt::AnnAssign(ast::StmtAnnAssign { target, .. })
         | Stmt::For(ast::StmtFor { target, .. }) => each_target_name(target, visit),
+        Stmt::Delete(deletion) => deletion.targets.iter().for_each(|target| each_target_name(target, visit)),
+        Stmt::Match(choice) => choice.cases.iter().for_each(|case| each_capture(&case.pattern, visit)),
+        Stmt::Try(ast::StmtTry { handlers, .. }) | Stmt::TryStar(ast::StmtTryStar { handlers, .. }) => {
+            let names = handlers.iter().filter_map(|ast::ExceptHandler::ExceptHandler(handler)| handler.name.as_ref());
+            names.for_each(|name| visit(name));
+        }
         Stmt::With(with) => {
             with.items.iter().filter_map(|item| item.optional_vars.as_ref()).for_each(|to| each_target_name(to, visit));
         }
@@ -176,5 +182,59 @@ pub fn unsupported_statement(stmt: &Stmt) -> (&'static str, &'static str) {
         Stmt::Global(_) => ("`global`", "pass an array and write to that"),
         Stmt::Nonlocal(_) => ("`nonlocal`", "pass an array and write to that"),
         _ => ("a `type` alias inside a function", TO_THE_TOP),
+    }
+}
+
+fn each_capture(pattern: &ast::Pattern, visit: &mut impl FnMut(&str)) {
+    use ast::Pattern::*;
+    let (name, parts): (_, Vec<_>) = match pattern {
+        MatchAs(capture) => (&capture.name, capture.pattern.as_deref().into_iter().collect()),
+        MatchStar(star) => (&star.name, Vec::new()),
+        MatchMapping(mapping) => (&mapping.rest, mapping.patterns.iter().collect()),
+        MatchSequence(ast::PatternMatchSequence { patterns, .. }) | MatchOr(ast::PatternMatchOr { patterns, .. }) => {
+            (&None, patterns.iter().collect())
+        }
+        MatchClass(class) => (&None, class.patterns.iter().chain(&class.kwd_patterns).collect()),
+        MatchValue(_) | MatchSingleton(_) => return,
+    };
+    name.iter().for_each(|name| visit(name));
+    parts.into_iter().for_each(|part| each_capture(part, visit));
+}
+
+/// Visits each `owner.name` that the statement, or one inside it, assigns.
+pub fn each_assigned_attribute(stmt: &Stmt, visit: &mut impl FnMut(&str, &ast::ExprAttribute)) {
+    fn search(target: &Expr, visit: &mut impl FnMut(&str, &ast::ExprAttribute)) {
+        match target {
+            Expr::Attribute(member) if let Expr::Name(owner) = &*member.value => visit(&owner.id, member),
+            _ => unpacked(target).into_iter().flatten().for_each(|part| search(part, visit)),
+        }
+    }
+    each_statement(stmt, &mut |stmt| match stmt {
+        Stmt::Assign(assign) => assign.targets.iter().for_each(|target| search(target, visit)),
+        Stmt::AugAssign(ast::StmtAugAssign { target, .. }) | Stmt::AnnAssign(ast::StmtAnnAssign { target, .. }) => {
+            search(target, visit)
+        }
+        _ => {}
+    });
+}
+
+/// The words that a line of code may assign, as far as can be told without parsing it.
+pub fn assigned_words(line: &str) -> impl Iterator<Item = &str> {
+    let loop_targets = line.trim_start().strip_prefix("for ").and_then(|rest| Some(rest.split_once(" in ")?.0));
+    let is_assignment =
+        |(before, after): &(&str, &str)| !after.starts_with('=') && !before.contains(['(', '[', '"', '\'', '#']);
+    let targets = line.split_once('=').filter(is_assignment).map(|(before, _)| before);
+    let words =
+        targets.into_iter().chain(loop_targets).flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.filter(|word| !word.is_empty())
+}
+
+/// How many names the statement imports, if it is an import.
+pub fn imported_names(stmt: &Stmt) -> Option<usize> {
+    match stmt {
+        Stmt::Import(ast::StmtImport { names, .. }) | Stmt::ImportFrom(ast::StmtImportFrom { names, .. }) => {
+            Some(names.len())
+        }
+        _ => None,
     }
 }

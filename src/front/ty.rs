@@ -21,6 +21,10 @@ pub struct Class {
     pub literal: bool,
     /// For a Python scalar, a bit for each type that is sure to hold it.
     fits: u16,
+    /// The same for the float types that its constants print back from, as 0.1 does from `f32`.
+    survives: u16,
+    /// It is one of such constants, or else a float of this type. It is held in 64 bits, and computes in this type.
+    pub mostly: Option<DType>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,14 +50,14 @@ fn set_of(test: impl Fn(DType) -> bool) -> u16 {
 
 impl Class {
     pub fn sized(dtype: DType) -> Class {
-        Class { dtype, python: false, literal: false, fits: 0 }
+        Class { dtype, python: false, literal: false, fits: 0, survives: 0, mostly: None }
     }
 
     /// The Python scalar of the same kind as `like`, known only at run time.
     pub fn python(like: DType) -> Class {
         let dtype = [Bool, I64, F64, C128][kind(like) as usize];
-        let fits = set_of(|to| if dtype == I64 { matches!(to, I64 | F64 | C128) } else { kind(to) >= kind(dtype) });
-        Class { dtype, python: true, literal: false, fits }
+        let fits = set_of(|to| dtype == Bool || matches!(to, I64 | F64 | C128) && kind(to) >= kind(dtype));
+        Class { python: true, fits, survives: fits, ..Class::sized(dtype) }
     }
 
     pub fn new(dtype: DType, python: bool) -> Class {
@@ -100,8 +104,17 @@ impl Class {
         kind(self.dtype)
     }
 
+    /// The class that it has in arithmetic.
+    pub fn computed(self) -> Class {
+        self.mostly.map_or(self, Class::sized)
+    }
+
     /// The type of arithmetic on the two. `None` is for `u64` with a signed integer.
     pub fn promote(self, other: Class) -> Option<Class> {
+        self.computed().promote_as_held(other.computed())
+    }
+
+    fn promote_as_held(self, other: Class) -> Option<Class> {
         let widest = if self.kind() >= other.kind() { self } else { other };
         let (python, sized) = match (self.python, other.python) {
             (true, true) => return Some(Class::python(widest.dtype)),
@@ -118,9 +131,18 @@ impl Class {
 
     /// A type that holds the values of both, if there is one.
     pub fn join(self, other: Class) -> Option<Class> {
-        let promoted = self.promote(other)?;
+        let promoted = self.promote_as_held(other)?;
+        let sides = [self, other];
+        let survives = sides.iter().filter(|side| side.python).fold(u16::MAX, |all, side| all & side.survives);
+        let computed = self.promote(other).filter(|computed| !computed.python && computed.dtype.part() != F64);
+        let mostly = computed.map(|computed| computed.dtype).filter(|&dtype| survives & 1 << dtype as u16 != 0);
+        let is_rounded = |side: &Class| side.python && side.kind() >= Kind::Float && !side.fits(promoted.dtype);
+        if !promoted.python && promoted.dtype.part() != F64 && sides.iter().any(is_rounded) {
+            return Some(Class { survives, mostly, ..Class::python(promoted.dtype) });
+        }
         if promoted.python {
-            let joined = Class { literal: self.literal && other.literal, fits: self.fits & other.fits, ..promoted };
+            let (literal, fits) = (self.literal && other.literal, self.fits & other.fits);
+            let joined = Class { literal, fits, survives, mostly, ..promoted };
             let too_wide = joined.dtype == I64 && !joined.fits(I64) && self != other;
             return if too_wide { joined.fits(U64).then(|| Class::sized(U64)) } else { Some(joined) };
         }
@@ -154,6 +176,7 @@ impl Ty {
             true => Class {
                 literal: true,
                 fits: set_of(|to| kind(to) >= kind(dtype) && value.fits(to)),
+                survives: set_of(|to| kind(to) >= kind(dtype).max(Kind::Float) && value.survives(to)),
                 ..Class::python(dtype)
             },
             false => Class::sized(dtype),

@@ -63,7 +63,7 @@ impl Literal {
 
 impl Expr {
     pub fn new(kind: ExprKind, ty: DType) -> Expr {
-        Expr { kind, ty, wide: false, facts: Facts::default() }
+        Expr { kind, ty, wide: false, facts: Facts::default(), mark: Mark::None }
     }
 
     pub fn literal(value: Literal, ty: DType, name: Option<Name>) -> Expr {
@@ -210,10 +210,11 @@ impl Expr {
             }
             // The first conversion keeps the value, or at least all the bits that the second one keeps.
             ExprKind::Convert(inner)
-                if keeps_values(inner.ty, from) && (from.is_integer() || ty.is_float())
-                    || inner.ty.is_integer()
-                        && from.is_integer()
-                        && (self.facts.proven || ty.is_integer() && ty.size() <= from.size()) =>
+                if self.mark.check().is_none()
+                    && (keeps_values(inner.ty, from) && (from.is_integer() || ty.is_float())
+                        || inner.ty.is_integer()
+                            && from.is_integer()
+                            && (self.facts.proven || ty.is_integer() && ty.size() <= from.size())) =>
             {
                 // `proven` means something else on any node but a new conversion of `inner` itself.
                 let is_new = inner.ty != ty && !matches!(inner.kind, ExprKind::Convert(_) | ExprKind::Literal(..));
@@ -229,7 +230,7 @@ impl Expr {
             }
             kind => {
                 let facts = conversion_facts(from, self.facts, ty);
-                Expr { kind: ExprKind::Convert(Box::new(Expr { kind, ..self })), ty, wide: self.wide, facts }
+                Expr { wide: self.wide, facts, ..Expr::new(ExprKind::Convert(Box::new(Expr { kind, ..self })), ty) }
             }
         }
     }
@@ -238,6 +239,10 @@ impl Expr {
     pub fn requiring(self, requirement: Requirement, site: SiteId) -> Expr {
         let ty = self.ty;
         Expr::new(ExprKind::Require(requirement, site, Box::new(self)), ty)
+    }
+
+    pub fn marked(self, mark: Mark) -> Expr {
+        Expr { mark, ..self }
     }
 
     /// The same, known to be right in its plain C form.

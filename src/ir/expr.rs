@@ -1,7 +1,7 @@
 //! Expressions.
 
 use super::math::Math;
-use super::{ArrayId, FuncId, Name, SiteId, VarId};
+use super::{ArrayId, FuncId, Mark, Name, SiteId, VarId};
 use crate::dtype::DType;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,7 @@ pub struct Expr {
     /// Has one value for each vector lane. A wide `Bool` is a mask.
     pub wide: bool,
     pub facts: Facts,
+    pub mark: Mark,
 }
 
 /// What range analysis has shown of an expression. All false is always right.
@@ -24,6 +25,8 @@ pub struct Facts {
     /// The result of a comparison that always has the same one. Of a `Min`, `Max` or `Modulo`: that it always equals
     /// its first operand, or always its second.
     pub outcome: Option<bool>,
+    /// Of a divisor.
+    pub power_of_two: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -246,10 +249,11 @@ impl Comparison {
 pub enum Requirement {
     NonZero,
     NonNegative,
-    /// Of a signed operation. This and those below are for `checks="full"`, and `passes::sanitise` places them.
+    /// Of an operation on integers. `passes::overflow` places this and the next.
     NoOverflow,
     Fits(DType),
-    /// Of an element's last index: the access neither races nor reads what nothing wrote.
+    /// Of an element's last index: the access neither races nor reads what nothing wrote. This and the next are for
+    /// `checks="full"`, and `passes::sanitise` places them.
     Watched,
     /// Of an element's last index: the atomic addition to it does not overflow.
     RoomToAdd,
@@ -315,6 +319,11 @@ impl Expr {
         self.any(&mut |expr| {
             matches!(expr.kind, ExprKind::Index(Some(_), _) | ExprKind::Require(..) | ExprKind::Call(..))
         })
+    }
+
+    /// Whether it must be evaluated even if its value is not used.
+    pub fn may_raise(&self) -> bool {
+        self.may_fault() || self.any(&mut |expr| matches!(expr.mark, Mark::Exact(_)))
     }
 
     /// Whether its value depends on variables and the launch alone, and evaluating it can do no harm.

@@ -11,6 +11,7 @@
 mod build;
 mod expr;
 mod foreign;
+mod mark;
 pub mod math;
 mod site;
 mod walk;
@@ -22,6 +23,7 @@ pub use expr::{
     Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, Literal, Place, Query, Requirement, Routine, UnaryOp,
 };
 pub use foreign::Foreign;
+pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
 pub use walk::{
     any_stmt, assigned_in, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
@@ -107,6 +109,11 @@ pub struct Var {
     /// One of the variables that a Python name was split into. Those of one name are never live together, so those
     /// of one type too may share a C variable.
     pub split: bool,
+}
+
+impl Var {
+    /// Ends the name of the flag that says whether a name has been assigned.
+    pub const ASSIGNED: &str = ".assigned";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -236,6 +243,8 @@ pub enum AtomicOp {
     Max,
     Exchange,
     CompareExchange,
+    /// As `CompareExchange`, but it compares bits, and takes any type of up to 64 of them.
+    Replace,
 }
 
 impl Program {
@@ -305,7 +314,7 @@ impl Function {
     /// An expression that reads `var`.
     pub fn read(&self, var: VarId) -> Expr {
         let Var { ty, wide, fits_i32, .. } = self.vars[var.0];
-        Expr { kind: ExprKind::Var(var), ty, wide, facts: Facts { fits_i32, ..Facts::default() } }
+        Expr { wide, facts: Facts { fits_i32, ..Facts::default() }, ..Expr::new(ExprKind::Var(var), ty) }
     }
 
     /// Assigns `value` to a new variable at the end of `block`, and reads that.

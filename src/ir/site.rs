@@ -21,6 +21,7 @@ pub enum SiteKind {
     DivisionByZero,
     ZeroStep,
     NegativeExponent,
+    NegativeShift,
     Assert(Option<String>),
     MissingReturn(Name),
     TooDeep,
@@ -33,6 +34,8 @@ pub enum SiteKind {
         axis: usize,
         writes: bool,
     },
+    /// Of `a[k] += v`. It reports nothing.
+    Update,
     Unassigned(Name),
     Overflow {
         operation: Operation,
@@ -40,7 +43,7 @@ pub enum SiteKind {
     },
     Misfit {
         from: DType,
-        to: DType,
+        to: ParamType,
     },
 }
 

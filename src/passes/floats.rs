@@ -23,7 +23,9 @@ pub fn to_single(function: &mut Function) {
         expr.ty = single(expr.ty);
         match &mut expr.kind {
             ExprKind::Literal(value, _) => *value = value.converted(expr.ty),
-            ExprKind::Convert(inner) => *expr = inner.take().to(expr.ty),
+            ExprKind::Convert(inner) if expr.mark == Mark::None || inner.ty == expr.ty => {
+                *expr = inner.take().to(expr.ty)
+            }
             _ => simplify::round_integers(expr, true),
         }
     });
@@ -97,8 +99,11 @@ pub fn share_vector_math(function: &mut Function, available: VectorMath) {
     });
 }
 
-/// Has a print expect the values that [`to_single`] leaves.
-pub fn print_single(site: &mut Site) {
+/// Has a site expect the values that [`to_single`] leaves.
+pub fn report_single(site: &mut Site) {
+    if let SiteKind::Misfit { from, .. } = &mut site.kind {
+        *from = single(*from);
+    }
     let SiteKind::Print(pieces) = &mut site.kind else { return };
     for piece in pieces {
         if let Piece::Value(printed) = piece {

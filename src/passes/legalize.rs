@@ -28,6 +28,13 @@ impl Library<'_> {
         Library { program, support: Support::default() }
     }
 
+    /// Changes one of the program's functions, in which it may place calls.
+    pub fn rewrite(&mut self, id: FuncId, change: impl FnOnce(&mut Function, &mut Self)) {
+        let mut function = std::mem::take(&mut self.program.functions[id.0]);
+        change(&mut function, self);
+        self.program.functions[id.0] = function;
+    }
+
     pub fn call(&mut self, name: &'static str, operands: Vec<Expr>) -> Expr {
         self.call_for(name, operands, None)
     }
@@ -45,9 +52,9 @@ impl Library<'_> {
 pub fn legalize_loops(program: &mut Program) {
     let mut library = Library::new(program);
     for id in library.program.callees_first() {
-        let mut function = std::mem::take(&mut library.program.functions[id.0]);
-        loops::count_turns(&mut function, |bounds| library.call("range_length", bounds));
-        library.program.functions[id.0] = function;
+        library.rewrite(id, |function, library| {
+            loops::count_turns(function, |bounds| library.call("range_length", bounds))
+        });
     }
 }
 
@@ -56,10 +63,10 @@ pub fn legalize(program: &mut Program, legal: Legal) {
     let mut library = Library::new(program);
     while let Some(id) = pending.pop() {
         let known = library.program.functions.len();
-        let mut function = std::mem::take(&mut library.program.functions[id.0]);
-        storage::lower_storage(&mut function, &mut library);
-        each_expr_mut(&mut function.body, &mut |expr| Legalizer { library: &mut library, legal }.node(expr));
-        library.program.functions[id.0] = function;
+        library.rewrite(id, |function, library| {
+            storage::lower_storage(function, library);
+            each_expr_mut(&mut function.body, &mut |expr| Legalizer { library, legal }.node(expr));
+        });
         pending.extend((known..library.program.functions.len()).map(FuncId));
     }
 }

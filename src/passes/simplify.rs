@@ -14,6 +14,7 @@ pub fn drop_checks(function: &mut Function) {
         stmt.each_node_mut(&mut |expr| match &mut expr.kind {
             ExprKind::Index(site, _) => *site = None,
             ExprKind::Require(_, _, operand) => *expr = operand.take(),
+            _ if expr.mark.check().is_some() => expr.mark = Mark::None,
             _ => {}
         });
     });
@@ -57,7 +58,7 @@ pub fn apply_ranges(function: &mut Function) {
 /// Removes the tests whose outcome is known, and the code that they rule out.
 pub fn fold_branches(function: &mut Function) {
     each_expr_mut(&mut function.body, &mut |expr| {
-        if let Some(outcome) = expr.facts.outcome.filter(|_| !expr.may_fault()) {
+        if let Some(outcome) = expr.facts.outcome.filter(|_| !expr.may_raise()) {
             *expr = match &mut expr.kind {
                 ExprKind::Binary(_, pair) => pair[usize::from(!outcome)].take(),
                 _ => Expr::bool(outcome),

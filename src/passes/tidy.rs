@@ -106,7 +106,7 @@ pub fn drop_unused(function: &mut Function) {
                 _ => {}
             }
             match &stmt.kind {
-                StmtKind::Eval(value) if !value.may_fault() => changed = true,
+                StmtKind::Eval(value) if !value.may_raise() => changed = true,
                 _ => out.push(stmt),
             }
         });

@@ -64,9 +64,10 @@ impl Callable {
             interrupt::check()?;
             launch(self.serial.on(device).global_size(1).local_size(1), &args)?;
             let Some(reached) = (buffers.int(self.plan.reached) as usize).checked_sub(1) else { return Ok(()) };
-            let (kernel, Loop { bounds, inputs, has_outputs }) = (&self.loops[reached], &self.plan.loops[reached]);
+            let (kernel, Loop { bounds, inputs, has_outputs, in_order }) =
+                (&self.loops[reached], &self.plan.loops[reached]);
             let turns = turns(bounds.map(|bound| buffers.int(bound)))?;
-            let Sharing { lanes, stretch, sharers } = Sharing::of(turns);
+            let Sharing { lanes, stretch, sharers } = Sharing::of(turns, *in_order);
             let input = |input: &Input| match *input {
                 Input::Argument(position) => args[position].again(),
                 Input::Saved(word) => Arg::new(Value::Scalar(
@@ -107,9 +108,10 @@ struct Sharing {
 }
 
 impl Sharing {
-    fn of(turns: usize) -> Sharing {
+    fn of(turns: usize, in_order: bool) -> Sharing {
         // A few turns may be slow ones, which threads serve better than vectors do.
         let (lanes, most_sharers) = match turns {
+            _ if in_order => (1, 256),
             0..256 => (1, 256),
             256..65536 => (32, 1024),
             _ => (128, MOST_SHARERS),

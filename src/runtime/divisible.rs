@@ -39,11 +39,18 @@ impl Divisible {
         &self.flattened.uses
     }
 
+    /// The size of a launch that is given none. `shapes` has an entry for each parameter.
+    pub fn default_size(&self, shapes: &[Option<Size>]) -> Result<[i64; 3]> {
+        let shapes = || shapes.iter().copied().take(self.checked.params.len());
+        size::default_size(&self.checked, shapes)?.flatten(self.axes(), "global")
+    }
+
     /// The size in the kernel's own axes and, if it runs whole groups, the local size that every share must have.
     pub fn sizes(&self, global: Size, local: Option<Size>) -> Result<([i64; 3], Option<[i64; 3]>)> {
         let global = global.flatten(self.axes(), "global")?;
         let local = match local {
             Some(local) => local.flatten(self.axes(), "local")?,
+            None if self.checked.runs_once() && global == [1; 3] => global,
             None => size::square_group(global, GROUP_ITEMS, GROUP_ITEMS).map(i64::from),
         };
         if local == [0; 3] {

@@ -65,6 +65,7 @@ impl<'a> Groups<'a> {
                 ));
             }
             Some(given) => given,
+            None if self.kernel.runs_once() && size == [1; 3] => [1; 3],
             None => {
                 // The compiler has yet to say which of the hardware's axes each one runs along.
                 let axis_limit = self.device.limits().max_block[..self.kernel.axes].iter().copied().min().unwrap_or(1);

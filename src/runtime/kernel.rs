@@ -11,6 +11,7 @@ use super::chain::Chain;
 use super::device::Device;
 use super::launch::Launch;
 use super::module::Module;
+use super::output;
 use super::size::{self, Size};
 use crate::abi::Target;
 use crate::compile::{self, Checked, Settings, Variants};
@@ -240,6 +241,7 @@ impl Kernel {
             let untyped = params.iter().filter(|param| param.ty.is_none()).map(|param| param.name.clone());
             settings.types.extend(untyped.zip(inferred.iter().copied()));
             let checked = Arc::new(module.check(name, &settings)?);
+            checked.warnings.iter().for_each(|warning| output::warn(warning));
             Ok(Instance { inferred: inferred.to_vec(), checked, compiled: Arc::default() })
         };
         instances

@@ -13,7 +13,7 @@ use super::group::Groups;
 use super::kernel::{self, Compiled, Kernel, Param};
 use super::planned::{Built, Planned};
 use super::queue::Submission;
-use super::size::Size;
+use super::size::{self, Size};
 use super::stage::Staging;
 use super::watch::{self, Watch, scope};
 use super::{PerParam, scalar};
@@ -156,13 +156,8 @@ impl<'k> Launch<'k> {
     /// The work-items along each of the kernel's axes.
     #[inline]
     pub(super) fn size(&self, kernel: &Checked, bound: &[Bound]) -> Result<[i64; 3]> {
-        let first_shape = || Some(Size::from(bound.iter().find_map(Bound::layout)?.shape()));
-        let Some(size) = self.global_size.or_else(first_shape) else {
-            return Err(error!(
-                Value,
-                "kernel `{}` has no array to take its size from\n  = help: give the launch a global size", kernel.name
-            ));
-        };
+        let shapes = || bound.iter().map(|arg| arg.layout().map(|layout| Size::from(layout.shape())));
+        let size = self.global_size.map_or_else(|| size::default_size(kernel, shapes), Ok)?;
         size.flatten(kernel.axes, "global")
     }
 

@@ -1,7 +1,7 @@
-//! Where kernels' prints go.
+//! Where kernels' prints and the compiler's warnings go.
 
 use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 static PRINTER: OnceLock<fn(&str)> = OnceLock::new();
 
@@ -20,4 +20,19 @@ pub fn write_out(text: &str) {
             _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
         }
     }
+}
+
+static WARNING_HANDLER: RwLock<fn(&str)> = RwLock::new(|warning| _ = writeln!(io::stderr(), "{warning}"));
+
+/// Sends the compiler's warnings to `handler` from now on, in place of standard error.
+///
+/// It is called on the thread that compiles, when a kernel or a function is first checked for a set of types. It must not
+/// compile or launch anything itself.
+pub fn on_warning(handler: fn(&str)) {
+    *WARNING_HANDLER.write().unwrap_or_else(PoisonError::into_inner) = handler;
+}
+
+pub fn warn(warning: &str) {
+    let handler = *WARNING_HANDLER.read().unwrap_or_else(PoisonError::into_inner);
+    handler(warning);
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::compile::MAX_WORK_ITEMS;
+use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Result, error};
 
 /// The largest group that splay chooses, and the least where the limits allow it.
@@ -79,6 +79,30 @@ impl Size {
             _ => [a, b, c],
         })
     }
+}
+
+/// The size of a launch that is given none. `shapes` has an entry for each parameter, which is `None` unless it is an array.
+#[inline]
+pub fn default_size<S: Iterator<Item = Option<Size>>>(kernel: &Checked, shapes: impl Fn() -> S) -> Result<Size> {
+    const HELP: &str = "help: give the launch a `global_size` (`--global-size` in the command)";
+    let (name, arrays) = (&kernel.name, || shapes().enumerate().filter_map(|(at, shape)| Some((at, shape?))));
+    let (first, size) = match arrays().next() {
+        _ if kernel.runs_once() => return Ok(Size::from(1)),
+        Some(first) => first,
+        None => return Err(error!(Value, "kernel `{name}` has no array to take its size from\n  = {HELP}")),
+    };
+    let is_alike = |other: Size| other == size || other.flatten(kernel.axes, "") == size.flatten(kernel.axes, "");
+    let indexed = || arrays().filter(|&(at, _)| kernel.indexed_by_id()[at]);
+    if arrays().all(|(_, shape)| shape == size) || indexed().any(|(_, shape)| is_alike(shape)) {
+        return Ok(size);
+    }
+    let Some((other, shape)) = indexed().next() else { return Ok(size) };
+    let [first, other] = [first, other].map(|at| &kernel.params[at].name);
+    Err(error!(
+        Value,
+        "the size of kernel `{name}` is in doubt: its first array, `{first}`, has shape {size}, but the id indexes \
+         `{other}`, which has shape {shape}\n  = {HELP}"
+    ))
 }
 
 /// How many work-items a group holds when the user does not say: a power of two, at most `limit`.

@@ -29,7 +29,8 @@ def integers(kind):
     a, b = pairs(kind)
     info = np.iinfo(dtype(kind))
     natural = np.where(b < 0, ~b, b)
-    operands = {"a": a, "b": b, "d": np.where(b == 0, 5, b), "e": natural, "s": natural if kind == "int" else b}
+    divisor = np.where((b == 0) | (kind == "int") & (a == info.min) & (b == -1), 5, b)
+    operands = {"a": a, "b": b, "d": divisor, "e": natural, "s": natural if kind == "int" else b}
     checks = [*ANY_REAL, *(f"a {symbol} b" for symbol in "+-*&|^"), "a // d", "a % d", "q", "r", "a ** e", "a << s"]
     checks += ["a >> s", "-a", "+a", "~a", "pow(a, e)", "round(a)", "min(a, b, d)", "max(b, 3, a)", "2 ** e", "1 << s"]
     # Each step wraps, where C would carry on in `int` or assume that nothing overflows.
@@ -45,6 +46,7 @@ def integers(kind):
         checks += ["100000 * 100000 + 0xFF_FF + 0b11 + 0o7", "2**100 // 2**60", "(1 << 64) - 1 >> 4", "-7 // 2"]
         checks += ["-7 % 3", "7 % -3", "-(2**2) + (-2) ** 3", "7 / 2", "2**-2", "~5 & -3 ^ 9", "round(2.5)"]
         checks += [Check("(i + 1) ** -2", ulps=20), "(a % 1000) / (d % 9 + 1)"]
+        checks += ["a * b + 1", "a * 3 + 1 if a % 2 else a // 2", "-3 * a", "5 - a", "u64(7) | 1 << (a & 63)"]
     else:
         corners = [(info.min, max(info.min, -1) or 3), (info.max, info.max), (max(info.min, -7) or 7, 2)]
         checks += ["a / d", "a / 3", "100 / d", *folded(kind, ["+", "*", "//", "%", "/", "<<", ">>", "<"], corners)]

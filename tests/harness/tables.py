@@ -15,6 +15,8 @@ import math
 import numpy as np
 from pykern import Array, Array2D, c64, c128, f16, f32, f64, global_id, i8, i16, i32, i64, kernel, u8, u16, u32, u64
 """
+# A result that is never stored must not pass for a zero.
+_BLANK = 77
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Table:
     """`operands` maps each name to its type and its values, one for each work-item.
 
     An exact result is stored in the widest type of its kind, so a result of the wrong type shows as a wrong value.
+    Where CPython raises, or needs more than 64 bits, the work-item skips the expression. Nowhere else may it fault.
     """
 
     label: str
@@ -40,21 +43,26 @@ class Table:
 
     def case(self, folder):
         checks = [Check(check) if isinstance(check, str) else check for check in self.checks]
-        rows, ulps, stores = {}, {}, []
+        rows, ulps, stores, masks = {}, {}, [], []
         for check, values in zip(checks, self._answers(checks), strict=True):
-            name, kind = _destination(check, values)
+            name, kind = _destination(check, [value for value in values if value is not None])
             ulps[name] = min(check.ulps, 2) if kind == "f16" else check.ulps
-            stores.append(f"{name}[{len(rows.setdefault((name, kind), []))}, i] = {check.text}")
+            store = f"{name}[{len(rows.setdefault((name, kind), []))}, i] = {check.text}"
+            if any(value is None for value in values):
+                store = f"if has_answer[{len(masks)}, i]: {store}"
+                masks.append([value is not None for value in values])
+            stores.append(store)
             with np.errstate(all="ignore"):
-                rows[name, kind].append([oracle.convert(value, oracle.TYPES[kind]) for value in values])
+                rows[name, kind].append(
+                    [oracle.convert(_BLANK if v is None else v, oracle.TYPES[kind]) for v in values]
+                )
         parameters = [f"{name}_: Array[{element(kind)}]" for name, (kind, _) in self.operands.items()]
-        parameters += [f"{name}: Array2D[{kind}]" for name, kind in rows]
+        parameters += [f"{name}: Array2D[{kind}]" for name, kind in rows] + ["has_answer: Array2D[bool]"] * bool(masks)
         loads = [f"{name} = {_load(f'{name}_[i]', kind)}" for name, (kind, _) in self.operands.items()]
         path = folder / f"{self.label}.py"
         path.write_text(self._file("@kernel\ndef table", parameters, ["i = global_id(0)", *loads], stores))
         want = {name: np.array(values, dtype(kind)) for (name, kind), values in rows.items()}
-        # A result that is never stored must not pass for a zero.
-        blanks = [np.full_like(values, 77) for values in want.values()]
+        blanks = [np.full_like(values, _BLANK) for values in want.values()] + [np.array(masks)] * bool(masks)
         return Case(oracle.load(path).table, *self.columns().values(), *blanks, want=want, ulps=ulps)
 
     def columns(self):
@@ -66,8 +74,9 @@ class Table:
         return f"{_IMPORTS}\n{textwrap.dedent(self.helpers)}\n{function}\n"
 
     def _answers(self, checks):
-        result = "return " + "".join(f"({check.meaning or check.text}), " for check in checks)
-        function = oracle.load_source(self._file("def answers", ["i", *self.operands], [], [result])).answers
+        attempt = "try:\n    found.append({})\nexcept Exception:\n    found.append(None)"
+        steps = ["found = []", *(attempt.format(check.meaning or check.text) for check in checks), "return found"]
+        function = oracle.load_source(self._file("def answers", ["i", *self.operands], [], steps)).answers
         kinds = [oracle.TYPES[kind] for kind, _ in self.operands.values()]
         columns = [list(map(kind, values)) for kind, values in zip(kinds, self.columns().values(), strict=True)]
         rows = zip(range(len(columns[0])), *columns, strict=True)
@@ -81,6 +90,7 @@ def _load(text, kind):
 
 
 def _destination(check, values):
+    assert values, f"`{check.text}` has no answer"
     kinds = {NAMES[type(value)] for value in values}
     if check.ulps:
         (kind,) = {element(kind) for kind in kinds}

@@ -4,6 +4,8 @@ import operator
 
 import numpy as np
 
+from .work_item import Running
+
 TYPES = {
     "i8": np.int8,
     "i16": np.int16,
@@ -29,22 +31,34 @@ LIMITS = {kind: (int(np.iinfo(kind).min), int(np.iinfo(kind).max)) for kind in (
 WHOLE = {*LIMITS, bool, np.bool_}
 FLOATS = {float, np.float16, np.float32, np.float64}
 PYTHON = {bool, int, float, complex}
+_MOST_BITS = 1 << 16
 
 
 class Fault(Exception):
     """What the bounds checks catch."""
 
 
-def wrap(value):
-    return value if -(2**63) <= value < 2**63 else (value + 2**63) % 2**64 - 2**63
+class Misfit(Fault):
+    """A number that CPython or NumPy would not convert."""
 
 
-def convert(value, kind):
-    """Integers wrap. Floats truncate and saturate, and NaN gives 0."""
-    if type(value) is kind:
-        return value
-    if kind not in LIMITS:
-        return kind(value)
+class TooLarge(Fault):
+    """An `int` that the oracle will not go on with."""
+
+
+def note_size(value):
+    """A kernel may fault at an `int` past 64 bits, where CPython goes on."""
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        Running.passed_64_bits = True
+        if Running.keeps_to_64_bits or value.bit_length() > _MOST_BITS:
+            raise TooLarge
+    return value
+
+
+def wrap(value, kind):
+    """`u8(value)` and the like. Integers wrap. Floats truncate and saturate, and NaN gives 0."""
+    if kind not in SIZED_INTEGERS:
+        return convert(value, kind)
     low, high = LIMITS[kind]
     if type(value) in FLOATS:
         value = float(value)
@@ -52,19 +66,28 @@ def convert(value, kind):
     return kind((int(value) - low) % (high - low + 1) + low)
 
 
-def _meet(a, b):
-    """A Python int wraps into the sized integer that it meets, where NumPy would raise."""
-    if type(a) is int and type(b) in SIZED_INTEGERS:
-        return convert(a, type(b)), b
-    if type(b) is int and type(a) in SIZED_INTEGERS:
-        return a, convert(b, type(a))
-    return a, b
+def convert(value, kind):
+    """As an element takes it. A sized integer wraps, and a sized float saturates on its way to an unsigned one."""
+    if type(value) is kind:
+        return value
+    if kind not in LIMITS:
+        return kind(value)
+    low, high = LIMITS[kind]
+    if kind is not int and (type(value) in SIZED_INTEGERS or (isinstance(value, np.floating) and low == 0)):
+        return wrap(value, kind)
+    if kind is int and type(value) in WHOLE:
+        return note_size(int(value))
+    if (type(value) in FLOATS and not np.isfinite(value)) or not low <= int(value) <= high:
+        raise Misfit(f"{value} does not fit in {kind.__name__}")
+    return kind(int(value))
 
 
-def _wrapping(operation):
+def _checked(operation):
     def apply(a, b):
-        result = operation(a, b) if type(a) is type(b) else operation(*_meet(a, b))
-        return wrap(result) if type(result) is int else result
+        try:
+            return note_size(operation(a, b))
+        except OverflowError as error:
+            raise Misfit(error) from None
 
     return apply
 
@@ -85,7 +108,7 @@ def _flooring(operation):
             raise Fault("division by zero")
         return operation(a, b)
 
-    return _wrapping(apply)
+    return _checked(apply)
 
 
 def _divide(a, b):
@@ -102,36 +125,42 @@ def _power(a, b):
         return _without_raising(operator.pow, a, b)
     if b < 0:
         raise Fault("negative power")
-    return pow(a, b, 2**64) if type(a) in PYTHON and type(b) in PYTHON else a**b
+    if type(a) is type(b) is int and (abs(a).bit_length() - 1) * b > _MOST_BITS:
+        raise TooLarge
+    return a**b
 
 
-def _shift_left(a, b):
-    return a << (min(b, 64) if type(b) is int else b)
+def _shift(operation):
+    def apply(a, b):
+        if type(a) in PYTHON and type(b) in PYTHON and b < 0:
+            raise Fault("negative shift count")
+        return operation(a, min(b, _MOST_BITS + 2) if type(a) in PYTHON and type(b) is int else b)
 
-
-def _unary(operation):
-    def apply(a):
-        result = operation(a)
-        return wrap(result) if type(result) is int else result
-
-    return apply
+    return _checked(apply)
 
 
 BINARY = {
-    "+": _wrapping(operator.add),
-    "-": _wrapping(operator.sub),
-    "*": _wrapping(operator.mul),
+    "+": _checked(operator.add),
+    "-": _checked(operator.sub),
+    "*": _checked(operator.mul),
     "/": _divide,
     "//": _flooring(operator.floordiv),
     "%": _flooring(operator.mod),
-    "**": _wrapping(_power),
-    "<<": _wrapping(_shift_left),
-    ">>": _wrapping(operator.rshift),
-    "&": _wrapping(operator.and_),
-    "|": _wrapping(operator.or_),
-    "^": _wrapping(operator.xor),
+    "**": _checked(_power),
+    "<<": _shift(operator.lshift),
+    ">>": _shift(operator.rshift),
+    "&": _checked(operator.and_),
+    "|": _checked(operator.or_),
+    "^": _checked(operator.xor),
 }
-negate, absolute = _unary(operator.neg), _unary(abs)
+
+
+def negate(a):
+    return note_size(-a)
+
+
+def absolute(a):
+    return note_size(abs(a))
 
 
 def constant_negative_power(a, b):

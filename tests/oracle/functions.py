@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .arithmetic import BINARY, FLOATS, TYPES, Fault, absolute, convert
+from .arithmetic import BINARY, FLOATS, TYPES, Fault, absolute, convert, wrap
 
 
 def _to_int(rounding):
@@ -47,5 +47,5 @@ STAND_INS = {
     math.log: _in_argument_type(lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base)),
     **{function: _in_argument_type(function) for function in (math.erf, math.erfc, math.gamma, math.lgamma)},
     **{getattr(math, ours): _in_argument_type(getattr(np, theirs)) for ours, theirs in _NUMPY_NAMES.items()},
-    **{kind: functools.partial(convert, kind=kind) for kind in TYPES.values() if kind is not complex},
+    **{kind: functools.partial(wrap, kind=kind) for kind in TYPES.values() if kind is not complex},
 }

@@ -12,14 +12,25 @@ from .translate import translate
 from .work_item import Group, Running
 
 # There is one `Running`, so launches take turns.
-_turn = threading.Lock()
+_turn = threading.RLock()
 _ENDED = object()
 
 
 def call_each(function, rows):
-    """What `function` returns for each row of arguments."""
-    with np.errstate(all="ignore"):
-        return [translate(function).function(*row) for row in rows]
+    """What `function` returns for each row of arguments. In it, an `int` past 64 bits is a fault."""
+    with _turn, np.errstate(all="ignore"):
+        Running.keeps_to_64_bits = True
+        try:
+            return [translate(function).function(*row) for row in rows]
+        finally:
+            Running.keeps_to_64_bits = False
+
+
+def passes_64_bits(run):
+    """What `run` returns, and whether an `int` has passed 64 bits in its launch."""
+    with _turn:
+        Running.passed_64_bits = False
+        return run(), Running.passed_64_bits
 
 
 def launch(function, arguments, size=None, group=None):

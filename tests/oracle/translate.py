@@ -87,9 +87,8 @@ class _Translator(ast.NodeTransformer):
         node = function.__globals__["__definitions__"][function.__name__]
         body = self.generic_visit(ast.Module(node.body, [])).body
         parameters = list(inspect.signature(function).parameters)
-        zeros = [_assign(name, ast.Constant(0)) for name in self.locals if name not in parameters]
         arguments = ast.arguments([], [ast.arg(name) for name in parameters], None, [], [], None, [])
-        node.args, node.body = arguments, zeros + self.conversions(self.locals) + body
+        node.args, node.body = arguments, self.conversions(parameters) + body
         node.name, node.decorator_list, node.returns = "<translated>", [], None
         module = ast.fix_missing_locations(ast.Module([node], []))
         exec(compile(module, function.__code__.co_filename, "exec"), self.outside)
@@ -199,8 +198,8 @@ class _Translator(ast.NodeTransformer):
     def visit_AnnAssign(self, node):
         name = node.target.id
         self.types[name] = eval(ast.unparse(node.annotation), self.function.__globals__)
-        value = self.visit(node.value) if node.value else ast.Constant(0)
-        return ast.copy_location(_assign(name, self.converted(value, name)), node)
+        step = _assign(name, self.converted(self.visit(node.value), name)) if node.value else ast.Pass()
+        return ast.copy_location(step, node)
 
     def visit_AugAssign(self, node):
         self.generic_visit(node)

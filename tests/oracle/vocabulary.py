@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arithmetic import BINARY, convert
+from .arithmetic import BINARY, convert, wrap
 from .memory import Memory, unspecified
 from .work_item import Running
 
@@ -97,7 +97,7 @@ def declare(text, count=1):
 
 
 def cast(value, name):
-    return convert(value, _C_TYPES[name])
+    return wrap(value, _C_TYPES[name])
 
 
 def local_id(axis):

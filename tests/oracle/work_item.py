@@ -15,3 +15,7 @@ class Group:
 class Running:
     group: Group
     local_id: tuple
+    # Whether any `int` of the launch has.
+    passed_64_bits: bool = False
+    # Whether one that does is a fault.
+    keeps_to_64_bits: bool = False

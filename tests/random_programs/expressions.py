@@ -7,6 +7,7 @@ from .tree import TRUTH, Expr
 WHOLE = [*INTEGERS, *BOOLS]
 REAL = [*WHOLE, *FLOATS]
 ANY = [*REAL, *COMPLEXES]
+_MAY_NOT_FIT = [*FLOATS, "u64"]
 _COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 _FLOAT_LITERALS = [0.0, 0.1, 0.5, -1.5, 1.0, 2.0, 3, -2, 1e-3, 100.25]
 
@@ -25,7 +26,7 @@ def converted(value, kind):
         return value
     if value.type in COMPLEXES and kind not in COMPLEXES:
         return converted(_part(value, "real"), kind)
-    return Expr(f"{kind}({{}})", (value,), kind)
+    return Expr("int(i64({}))" if kind == "int" and value.type in _MAY_NOT_FIT else f"{kind}({{}})", (value,), kind)
 
 
 def _part(value, name):
@@ -35,8 +36,20 @@ def _part(value, name):
 class Expressions:
     """No expression but a literal operand is a constant, so the rule that constants are exact never applies."""
 
-    def __init__(self, random, palette):
-        self.random, self.palette = random, palette
+    def __init__(self, random, palette, daring):
+        self.random, self.palette, self.daring = random, palette, daring
+
+    def dares(self):
+        """Whether to write, this once, what may overflow or be unassigned."""
+        return self.chance(self.daring)
+
+    def within_64_bits(self, value):
+        return value if value.type != "int" or self.dares() else Expr("int(i64({}))", (value,), "int")
+
+    def meeting(self, value, kind):
+        """`value`, such that it can meet or be stored in a `kind`."""
+        may_not_fit = value.type in _MAY_NOT_FIT or (value.type == "int" and not value.is_literal)
+        return converted(value, kind) if kind in INTEGERS and may_not_fit and not self.dares() else value
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -100,7 +113,9 @@ class Expressions:
 
     def binary(self, symbol, left, right, template="{{}} {} {{}}"):
         kind = result_type(symbol, left.type, right.type)
-        return kind and Expr(template.format(symbol), (left, right), kind)
+        parts = tuple(self.meeting(part, kind) if part.type == "int" else part for part in (left, right))
+        value = kind and Expr(template.format(symbol), parts, kind)
+        return value and (value if symbol in ("&", "|", "^", "%", ">>") else self.within_64_bits(value))
 
     def arithmetic(self, scope, depth):
         return self.binary(self.random.choice("+-*"), *self.operands(scope, ANY, depth))
@@ -134,7 +149,8 @@ class Expressions:
         if value.type in COMPLEXES and self.chance(0.5):
             return _part(value, self.random.choice(["real", "imag"]))
         templates = ["-{}", "{}.conjugate()" if value.type in COMPLEXES else "abs({})"]
-        return Expr(self.random.choice(templates + ["~{}"] * (value.type in INTEGERS)), (value,), value.type)
+        template = self.random.choice(templates + ["~{}"] * (value.type in INTEGERS))
+        return self.within_64_bits(Expr(template, (value,), value.type))
 
     def function(self, scope, depth):
         value = self.of(scope, FLOATS, depth)
@@ -142,9 +158,19 @@ class Expressions:
         results |= dict.fromkeys(["math.isnan({})", "math.isinf({})"], "bool")
         results |= dict.fromkeys(["math.sqrt({})", "math.sqrt(abs({}))", "math.fabs({})"], value.type)
         template = self.random.choice(list(results))
+        if results[template] == "int" and not self.dares():
+            value = Expr(
+                "{0} if abs({0}) < 60000 else " + f"{value.type}(2.5)", (self.pure(scope, value.type),), value.type
+            )
         return Expr(template, (value,), results[template])
 
+    def pure(self, scope, kind):
+        """A value that may be written twice."""
+        return converted(self.leaf(scope), kind)
+
     def conversion(self, scope, depth):
+        if self.dares():
+            return Expr("int({})", (self.of(scope, REAL, depth),), "int")
         return converted(self.any(scope, depth), self.some_type())
 
     def comparison(self, scope, depth):
@@ -170,6 +196,8 @@ class Expressions:
 
     def choice(self, scope, depth):
         left, right = self.operands(scope, REAL, depth)
+        if {left.type, right.type} in ({"float", "f32"}, {"float", "f16"}) and self.chance(0.5):
+            return Expr("float({} if {} else {})", (left, self.condition(scope, depth), right), "float")
         if left.is_literal or right.is_literal:
             kind = right.type if left.is_literal else left.type
             if kind in BOOLS:
@@ -187,7 +215,7 @@ class Expressions:
         """A template for an element of `table` that is in bounds, and its parts."""
         if table.indices and self.chance(0.4):
             return f"{table.text}[{self.random.choice(table.indices)}]", ()
-        index = self.random.choice(["{} % 5", "{} & 3", "int({}) % 10 - 5", f"int({{}}) % len({table.text})"])
+        index = self.random.choice(["{} % 5", "{} & 3", "int(i64({})) % 10 - 5", f"i64({{}}) % len({table.text})"])
         return f"{table.text}[{index}]", (self.of(scope, INTEGERS, depth),)
 
     def gather(self, scope, depth):
@@ -220,7 +248,7 @@ class Expressions:
 
     def stored(self, scope, kind, depth):
         """A value that a place of this type converts."""
-        return self.of(scope, ANY if kind in COMPLEXES else REAL, depth)
+        return self.meeting(self.of(scope, ANY if kind in COMPLEXES else REAL, depth), kind)
 
     def call(self, scope, depth):
         helpers = [helper for helper in scope.helpers if len(helper.results) == 1]

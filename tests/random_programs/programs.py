@@ -8,6 +8,7 @@ from harness import LocalMem
 from harness.values import COMPLEXES, FLOATS, SIGNED, UNSIGNED, dtype, edges, element
 from oracle import TYPES
 
+from . import barriers
 from .scope import Cell, Scope, Table, Variable
 from .statements import Statements
 from .tree import Block, Expr, Program, Statement
@@ -23,18 +24,19 @@ def pass_around(tile, lane, value, source):
     return taken"""
 
 
-def generate(seed):
-    return Writer(seed).program()
+def generate(seed, daring=0.0):
+    """`daring` is the chance that each operation which may overflow is left to."""
+    return barriers.generate(seed) if seed % 8 == 5 else Writer(seed, daring).program()
 
 
 class Writer:
     statements = Statements
 
-    def __init__(self, seed):
+    def __init__(self, seed, daring):
         random = self.random = Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.sized = [random.choice(_SIZED) for _ in range(random.randint(2, 4))]
-        self.code = self.statements(random, [*self.sized * 2, "int", "int", random.choice(["float", "bool"])])
+        self.code = self.statements(random, [*self.sized * 2, "int", "int", random.choice(["float", "bool"])], daring)
         self.parameters = {}
         self.size, self.group = self.launch()
         # Arrays cover the work-items that rounding adds.
@@ -119,6 +121,7 @@ class Writer:
         self.inputs(scope)
         self.cells(scope)
         self.array("bins", code.bins_type, np.arange(5).astype(dtype(code.bins_type)))
+        self.array("sums", code.sums_type, np.arange(1, 10, 2).astype(dtype(code.sums_type)))
         prologue = [f"{name} = global_id({axis})" for axis, name in enumerate(self.ids)]
         definitions = []
         for _ in range(random.choice([0, 1, 1, 2])):

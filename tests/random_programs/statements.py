@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from harness.values import BOOLS, COMPLEXES, FLOATS, INTEGERS, STORAGE
+from harness.values import BOOLS, COMPLEXES, FLOATS, INTEGERS, SIGNED, STORAGE, UNSIGNED
 
 from .expressions import REAL, Expressions, converted
 from .scope import Cell, Helper, Scope, Table, Variable
@@ -13,11 +13,13 @@ ATOMIC_INTEGERS = ["i32", "i64", "u32", "u64"]
 
 
 class Statements(Expressions):
-    def __init__(self, random, palette):
-        super().__init__(random, palette)
+    def __init__(self, random, palette, daring):
+        super().__init__(random, palette, daring)
         self.numbers = itertools.count()
         self.bins_type = random.choice([*ATOMIC_INTEGERS, "f32", "f64"])
         self.bins_atomic = random.choice(["add", "min", "max"])
+        self.sums_type = random.choice([*SIGNED, *UNSIGNED, "f32", "f64", "c64"])
+        self.sums_symbols = random.choice([["+", "-"]] * 3 + [["^"], ["|"], ["*"]] * (self.sums_type in INTEGERS))
         self.tile_type = self.some_type([kind for kind in REAL if kind not in STORAGE])
 
     def fresh(self, prefix):
@@ -37,6 +39,8 @@ class Statements(Expressions):
             self.private_array: 0 if scope.depth else 5,
             self.call_statement: 6,
             self.atomic: 3,
+            self.scatter: 0 if scope.in_helper else 3,
+            self.define_sometimes: 2,
             self.jump: 12,
             self.early_return: 3,
         }
@@ -58,7 +62,7 @@ class Statements(Expressions):
         if outer and len(scope.variables) > known:
             target = self.random.choice(outer)
             value = converted(self.read(scope.variables[-1]), target.type)
-            statements.append(Statement(f"{target.name} {self.update_symbol(target.type)} {{}}", (value,)))
+            statements.append(Statement(self.updating(target.name, target.type, "{}"), (value,)))
         return Block(tuple(statements))
 
     def bindable(self, scope):
@@ -76,6 +80,17 @@ class Statements(Expressions):
         scope.variables.append(Variable(name, value.type))
         return Statement(f"{name} = {{}}", (value,), (name,))
 
+    def define_sometimes(self, scope):
+        """A variable that is assigned on one path, and then read on that one, or perhaps on another."""
+        if not (targets := self.targets(scope)):
+            return None
+        name, flag, target = self.fresh("v"), self.fresh("c"), self.random.choice(targets)
+        # The compiler cannot fold this test, and so must keep both paths.
+        parts = [self.of(scope, INTEGERS, 0), self.typed(scope, target.type, 1)]
+        parts += [self.condition(scope, 1)] * self.dares()
+        lines = [f"{flag} = {{}} % 3 > 0", f"if {flag}:", f"    {name} = {{}}", f"if {'{}' if parts[2:] else flag}:"]
+        return Statement("\n".join([*lines, "    " + self.updating(target.name, target.type, name)]), tuple(parts))
+
     def targets(self, scope):
         return [each for each in scope.variables if each.assignable and not each.uniform]
 
@@ -84,15 +99,27 @@ class Statements(Expressions):
             return self.random.choice(["=", "&=", "|=", "^="])
         return self.random.choice(["=", "=", "+=", "+=", "-=", "*="] + ["^=", "|="] * (kind in INTEGERS))
 
+    def updating(self, name, kind, value, symbol=None):
+        """The text of an assignment of `value`, or of an update by it."""
+        symbol = symbol or self.update_symbol(kind)
+        if kind == "int" and symbol in ("+=", "-=", "*=") and not self.dares():
+            return f"{name} = int(i64({name} {symbol[0]} {value}))"
+        return f"{name} {symbol} {value}"
+
     def update(self, scope, target, parts, kind, converts):
         symbol = self.update_symbol(kind)
         if converts and symbol == "=":
             value = self.stored(scope, kind, self.depth())
-        elif converts and symbol == "+=" and kind != "u64" and self.chance(0.3):
+        elif (
+            converts
+            and symbol == "+="
+            and kind != "u64"
+            and self.chance(0.3 * self.daring if kind in INTEGERS else 0.3)
+        ):
             value = self.of(scope, FLOATS, self.depth())
         else:
             value = self.typed(scope, "bool" if kind in BOOLS else kind, self.depth())
-        return Statement(f"{target} {symbol} {{}}", (*parts, value))
+        return Statement(self.updating(target, kind, "{}", symbol), (*parts, value))
 
     def assign(self, scope):
         if not (targets := self.targets(scope)):
@@ -122,7 +149,8 @@ class Statements(Expressions):
         term = self.typed(scope.inner(Variable(index, "int")), kind, 2)
         parts = (self.of(scope, INTEGERS, 1), term)
         scope.variables.append(Variable(name, kind, joined=True))
-        return Statement(f"{name} = 0\nfor {index} in range({{}} % 4):\n    {name} += {{}}", parts, (name,))
+        update = self.updating(name, kind, "{}", "+=")
+        return Statement(f"{name} = 0\nfor {index} in range({{}} % 4):\n    {update}", parts, (name,))
 
     def store(self, scope):
         if not (places := scope.cells + [table for table in scope.tables if table.private]):
@@ -165,6 +193,13 @@ class Statements(Expressions):
         call = f"atomic_{self.bins_atomic}(bins, {{}} % 5, {'{}' if exact else self.bins_type + '({})'})"
         return Statement(call, (self.of(scope, INTEGERS, 1), value))
 
+    def scatter(self, scope):
+        """A plain update of an element that others update too, in a way that their order cannot change."""
+        value = self.typed(scope, self.sums_type if self.sums_type in INTEGERS else "i8", 2)
+        index = self.random.choice(["{} % 5", "{} & 3", "{} % 1 + 2", "{} % 1 + i // 64"])
+        update = f"sums[{index}] {self.random.choice(self.sums_symbols)}= {{}}"
+        return Statement(update, (self.of(scope, INTEGERS, 1), value))
+
     def jump(self, scope):
         if not scope.may_jump or (scope.in_group_loop and not scope.together):
             return None
@@ -204,7 +239,7 @@ class Statements(Expressions):
         if roll < 0.35 and (private := [table for table in scope.tables if table.private]):
             table = self.random.choice(private)
             return f"for {name} in {table.text}:", (), replace(counter, type=table.type)
-        bounds = ["3", "{} % 5", "{} & 3", "{} % 3, {} % 6", "{} % 7, -1, -2", "{} % 3, 3, int({}) % 2 * 3 - 1"]
+        bounds = ["3", "{} % 5", "{} & 3", "{} % 3, {} % 6", "{} % 7, -1, -2", "{} % 3, 3, i64({}) % 2 * 3 - 1"]
         chosen = self.random.choice(bounds)
         parts = tuple(self.of(scope, INTEGERS, 1) for _ in range(chosen.count("{}")))
         return f"for {name} in range({chosen}):", parts, counter
@@ -222,12 +257,13 @@ class Statements(Expressions):
         source = self.random.choice(["int({}) % len(tile)", "lane - {} % 2", "(lane + int({} & 3)) % len(tile)"])
         index = self.typed(scope, "int", 1)
         target = self.random.choice(self.targets(scope))
-        taken = f"{target.name} {self.update_symbol(target.type)} {target.type}"
         if self.chance(0.5):
-            return Statement(f"{taken}(pass_around(tile, lane, {{}}, {source}))", (value, index))
-        return Statement(
-            f"tile[lane] = {{}}\nlocal_barrier()\n{taken}(tile[{source}])\nlocal_barrier()", (value, index)
+            taken = f"{target.type}({'i64' * (target.type == 'int')}(pass_around(tile, lane, {{}}, {source})))"
+            return Statement(self.updating(target.name, target.type, taken), (value, index))
+        taken = self.updating(
+            target.name, target.type, f"{target.type}({'i64' * (target.type == 'int')}(tile[{source}]))"
         )
+        return Statement(f"tile[lane] = {{}}\nlocal_barrier()\n{taken}\nlocal_barrier()", (value, index))
 
     def group_block(self, scope):
         """A block that is sure to hold barriers."""

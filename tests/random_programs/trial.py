@@ -6,6 +6,8 @@ import re
 import shutil
 from dataclasses import dataclass
 
+import oracle
+from harness.configurations import PLAIN
 from harness.convention import NotAllowed
 
 from .programs import generate
@@ -21,16 +23,37 @@ class Failure:
     details: str
 
 
+@dataclass(frozen=True)
+class Expectation:
+    # None where CPython raises, and so the kernel must fault.
+    arrays: dict | None
+    # An `int` passes 64 bits, which the kernel may either get right or fault at.
+    may_overflow: bool = False
+
+
+def _expectation(case):
+    try:
+        (arrays, _), may_overflow = oracle.passes_64_bits(case.expected)
+    except oracle.TooLarge:
+        return Expectation({}, may_overflow=True)
+    except (oracle.Fault, UnboundLocalError):
+        return Expectation(None)
+    return Expectation(arrays, may_overflow)
+
+
 def trial(seed, configurations, folder, shrink_seconds):
     """A report for each configuration that fails. The files that it names stay in `folder`.
 
     Raises `NotAllowed` if none fails but one could not take the program.
     """
-    program = generate(seed)
     scratch = folder / f"{seed}"
     scratch.mkdir(parents=True, exist_ok=True)
-    case = program.case(scratch / "random_kernel.py")
-    want, _ = case.expected()
+    # A fault hides all else, so most seeds take the most daring program that has none.
+    for daring in [0.1] if seed % 8 == 2 and PLAIN not in configurations else [0.5, 0.1, 0]:
+        program = generate(seed, daring)
+        case = program.case(scratch / "random_kernel.py")
+        if (want := _expectation(case)).arrays is not None and not want.may_overflow:
+            break
     failures, not_allowed = {}, None
     for name in configurations:
         try:
@@ -51,10 +74,17 @@ def _judge(case, want, configuration, folder):
     outcome, got = case.run(configuration, folder, timeout=TIMEOUT_SECONDS)
     if _refuses_a_constant(outcome):
         raise NotAllowed("it holds a constant that does not fit its type")
+    headline = next((line for line in outcome.stderr.split("\n") if line.startswith("error")), outcome.stderr)
+    is_fault = outcome.refused and "of kernel `random_kernel`" in outcome.stderr
+    if is_fault and (want.arrays is None or (want.may_overflow and "overflow" in headline)):
+        return None
+    if outcome.succeeded and want.arrays is None:
+        return Failure(("no fault",), f"$ {outcome.command}\nCPython raises, and the kernel does not fault.")
+    if outcome.succeeded and not want.arrays:
+        raise NotAllowed("CPython would take too long over it")
     if not outcome.succeeded:
-        headline = outcome.stderr.strip().partition("\n")[0]
         return Failure((outcome.status, re.sub(r"\S*[/\d]\S*|`[^`]*`", "", headline)), str(outcome))
-    if wrong := case.differences(got, want):
+    if wrong := case.differences(got, want.arrays):
         return Failure(("differs",), "\n".join([f"$ {outcome.command}", *wrong]))
     return None
 
@@ -79,7 +109,7 @@ def _report(program, failure, configuration, folder, shrink_seconds):
     def attempt(candidate):
         try:
             case = candidate.case(folder / "random_kernel.py")
-            want, _ = case.expected()
+            want = _expectation(case)
         except (SyntaxError, NameError):
             # Lifting a body out of its loop can strand a `break` or the loop's variable.
             return None

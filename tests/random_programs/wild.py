@@ -38,8 +38,8 @@ _INDICES = [
 
 
 class WildStatements(Statements):
-    def __init__(self, random, palette):
-        super().__init__(random, palette)
+    def __init__(self, random, palette, daring):
+        super().__init__(random, palette, daring)
         # The first fault ends a launch, so most programs take few risks, and get far.
         self.risk = random.choice([0.03, 0.1, 0.3])
 
@@ -105,12 +105,12 @@ class WildWriter(Writer):
         program = super().program()
         helpers, body = program.parts
         index = self.random.choice(_INDICES) if self.code.chance(2 * self.code.risk) else "{} % LENGTH"
-        last = Statement(f"bins[{index.format(f'({self.ids[-1]} + n)').replace('LENGTH', 'len(bins)')}] += 1")
+        last = Statement(f"bins[{index.format(f'({self.ids[-1]} + n)').replace('LENGTH', 'len(bins)')}] = bins[0] + 1")
         return replace(program, parts=(helpers, Block((*body.parts, last))))
 
 
 def generate(seed):
-    return WildWriter(seed).program()
+    return WildWriter(seed, daring=0.05).program()
 
 
 def ending(seed, configuration, folder, flags=()):

@@ -10,6 +10,7 @@ import inspect
 import itertools
 import linecache
 import math
+import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from types import TracebackType
@@ -71,7 +72,7 @@ class _Launch:
                 for group_id in _indices(item.num_groups):
                     item.group_id, item.local_arrays = group_id, {}
                     (self._run_in_step if self.outline.has_barriers else self._run_in_turn)(self._arguments(scalars))
-        except Fault as fault:
+        except (Fault, UnboundLocalError) as fault:
             frames = _ending_in_the_kernel(fault.__traceback__)
             raise KernelFault(self._explain(fault, operation)).with_traceback(frames) from None
 
@@ -116,12 +117,15 @@ class _Launch:
         """Whether the work-item exists because the size was rounded up."""
         return any(global_id(axis) >= self.size[axis] for axis in range(3))
 
-    def _explain(self, fault: Fault, operation: _native.Operation | None) -> str:
+    def _explain(self, fault: Exception, operation: _native.Operation | None) -> str:
         place = traceback.extract_tb(fault.__traceback__)[-1]
         number, column = place.lineno or 0, place.colno or 0
         line = linecache.getline(place.filename, number).rstrip()
         problem = str(fault)
-        if isinstance(fault, OutOfBounds):
+        if isinstance(fault, UnboundLocalError):
+            name = re.findall("'(.*?)'", problem)[0]
+            problem = f"`{name}` is read before it is assigned"
+        elif isinstance(fault, OutOfBounds):
             array = line.encode()[column : place.end_colno].decode(errors="replace").partition("[")[0]
             axis = "" if fault.axis is None else f"axis {fault.axis} of "
             problem = f"index {fault.index} is out of bounds for {axis}`{array}`, which has length {fault.length}"

@@ -19,14 +19,26 @@ _INTEGERS: dict[Any, tuple[int, int]] = {
 SCALAR_TYPES = {*_INTEGERS, bool, float, complex, *(np.dtype(code).type for code in "?efdFD")}
 _WHOLE = {*_INTEGERS, bool, np.bool_}
 _PYTHON = {bool, int, float, complex}
+#: An `int` is exact here, as in CPython, but one operation may not take for ever.
+_MOST_BITS = 1 << 20
 
 
 class Fault(Exception):
     """A failed check, before it is known where."""
 
 
+def wrap(value: Any, kind: Any) -> Any:
+    """`u8(value)` and the like: integers wrap, and floats truncate and saturate."""
+    if kind not in _INTEGERS or kind is int:
+        return convert(value, kind)
+    least, greatest = _INTEGERS[kind]
+    if type(value) in _WHOLE:
+        return kind((int(value) - least) % (greatest - least + 1) + least)
+    return kind(0 if math.isnan(value) else int(max(least, min(float(value), greatest))))
+
+
 def convert(value: Any, kind: Any) -> Any:
-    """As a typed variable takes it: integers wrap, and floats truncate and saturate. A tuple of types takes a tuple."""
+    """As a typed variable or an element takes it. A tuple of types takes a tuple."""
     if isinstance(kind, tuple):
         return tuple(map(convert, value, kind))
     if kind is None or type(value) is kind:
@@ -34,23 +46,23 @@ def convert(value: Any, kind: Any) -> Any:
     if kind not in _INTEGERS:
         return kind(value)
     least, greatest = _INTEGERS[kind]
-    if type(value) in _WHOLE:
-        return kind((int(value) - least) % (greatest - least + 1) + least)
-    return kind(0 if math.isnan(value) else int(max(least, min(float(value), greatest))))
+    if kind is int and type(value) in _WHOLE:
+        return int(value)
+    if isinstance(value, np.integer) or (isinstance(value, np.floating) and least == 0):
+        return wrap(value, kind)
+    if (type(value) in _WHOLE or math.isfinite(value)) and least <= int(value) <= greatest:
+        return kind(int(value))
+    name = "int" if kind is int else f"{np.dtype(kind).kind}{8 * np.dtype(kind).itemsize}"
+    raise Fault(f"conversion overflow: {value} does not fit in {name}")
 
 
-def _wrapped(value: Any) -> Any:
-    return (value + (1 << 63)) % (1 << 64) - (1 << 63) if type(value) is int else value
-
-
-def _wrapping(operation: Binary) -> Binary:
+def _meeting(operation: Binary) -> Binary:
     def apply(a: Any, b: Any) -> Any:
-        # NumPy raises where a Python integer does not fit the sized one that it meets.
         if type(a) is int and isinstance(b, np.integer):
             a = convert(a, type(b))
         elif type(b) is int and isinstance(a, np.integer):
             b = convert(b, type(a))
-        return _wrapped(operation(a, b))
+        return operation(a, b)
 
     return apply
 
@@ -88,36 +100,38 @@ def _power(a: Any, b: Any) -> Any:
         return _in_floats(operator.pow, a, b)
     if b < 0:
         raise Fault("an integer is raised to a negative power")
-    return pow(a, b, 1 << 64) if type(a) in _PYTHON and type(b) in _PYTHON else a**b
+    if type(a) is int and type(b) is int and abs(a) > 1 and a.bit_length() * b > _MOST_BITS:
+        raise Fault(f"signed overflow: {a} ** {b} does not fit in int")
+    return a**b
 
 
 def _shifted(operation: Binary, a: Any, count: Any) -> Any:
-    return operation(a, 64 if type(count) is int and not 0 <= count <= 64 else count)
+    if type(count) is int and count < 0 and type(a) in _PYTHON:
+        raise Fault(f"the shift count {count} is negative")
+    if operation is operator.lshift and type(a) in _PYTHON and type(count) is int and a and count > _MOST_BITS:
+        raise Fault(f"signed overflow: {a} << {count} does not fit in int")
+    return operation(a, count)
 
 
 #: By the name of the operator's class in `ast`.
 BINARY: dict[str, Binary] = {
-    "Add": _wrapping(operator.add),
-    "Sub": _wrapping(operator.sub),
-    "Mult": _wrapping(operator.mul),
+    "Add": _meeting(operator.add),
+    "Sub": _meeting(operator.sub),
+    "Mult": _meeting(operator.mul),
     "Div": _divide,
-    "FloorDiv": _wrapping(functools.partial(_floored, operator.floordiv)),
-    "Mod": _wrapping(functools.partial(_floored, operator.mod)),
-    "Pow": _wrapping(_power),
-    "LShift": _wrapping(functools.partial(_shifted, operator.lshift)),
-    "RShift": _wrapping(functools.partial(_shifted, operator.rshift)),
-    "BitAnd": _wrapping(operator.and_),
-    "BitOr": _wrapping(operator.or_),
-    "BitXor": _wrapping(operator.xor),
+    "FloorDiv": _meeting(functools.partial(_floored, operator.floordiv)),
+    "Mod": _meeting(functools.partial(_floored, operator.mod)),
+    "Pow": _meeting(_power),
+    "LShift": _meeting(functools.partial(_shifted, operator.lshift)),
+    "RShift": _meeting(functools.partial(_shifted, operator.rshift)),
+    "BitAnd": _meeting(operator.and_),
+    "BitOr": _meeting(operator.or_),
+    "BitXor": _meeting(operator.xor),
 }
 
 
 def constant_power(a: Any, b: Any) -> Any:
     return BINARY["Pow"](float(a) if type(a) is int and type(b) is int and b < 0 else a, b)
-
-
-def negate(value: Any) -> Any:
-    return _wrapped(-value)
 
 
 def _range(*bounds: Any) -> range:
@@ -187,7 +201,6 @@ def _frexp(value: Any) -> tuple[Any, int]:
 
 #: What a kernel's call of each function really calls.
 STAND_INS: dict[Any, Callable[..., Any]] = {
-    abs: lambda value: _wrapped(abs(value)),
     divmod: lambda a, b: (BINARY["FloorDiv"](a, b), BINARY["Mod"](a, b)),
     pow: constant_power,
     range: _range,
@@ -200,5 +213,5 @@ STAND_INS: dict[Any, Callable[..., Any]] = {
     math.nextafter: _keeping_type(np.nextafter),
     math.ulp: _keeping_type(lambda value: abs(value) if np.isinf(value) else np.spacing(abs(value))),
     **_math_functions(),
-    **{kind: functools.partial(convert, kind=kind) for kind in SCALAR_TYPES - {complex, np.complex64, np.complex128}},
+    **{kind: functools.partial(wrap, kind=kind) for kind in SCALAR_TYPES - {complex, np.complex64, np.complex128}},
 }

@@ -39,7 +39,6 @@ SUPPORT: dict[str, Any] = {
     for name, function in {
         **arithmetic.BINARY,
         "constant power": arithmetic.constant_power,
-        "negate": arithmetic.negate,
         "convert": arithmetic.convert,
         "bool": bool,
         "indexed": memory.indexed,
@@ -86,8 +85,7 @@ class Rewriter(ast.NodeTransformer):
         self.function, self.has_barriers, self.has_queries = function, has_barriers, has_queries
         self.parameters = function.args.posonlyargs + function.args.args + function.args.kwonlyargs
         names = [parameter.arg for parameter in self.parameters]
-        self.variables = [name for name in _stored(function.body) if name not in names]
-        self.locals = {*names, *self.variables}
+        self.locals = {*names, *_stored(function.body)}
         self.compyle = False
         #: For each typed name, and for `return`, the expression that gives its type.
         self.types: dict[str, ast.expr] = {}
@@ -95,9 +93,7 @@ class Rewriter(ast.NodeTransformer):
     def rewrite(self) -> None:
         function = self.function
         self._read_heading()
-        # A variable that some path does not assign holds zero there.
-        start = [_assign(name, ast.Constant(0)) for name in self.variables]
-        start += self._conversions(parameter.arg for parameter in self.parameters)
+        start = self._conversions(parameter.arg for parameter in self.parameters)
         self.generic_visit(body := ast.Module(function.body, []))
         function.body = [*(ast.copy_location(each, function) for each in start), *(body.body or [ast.Pass()])]
         function.decorator_list = []
@@ -175,12 +171,6 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         return _call("bool", node)
 
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
-        if _is_literal(node):
-            return node
-        self.generic_visit(node)
-        return _call("negate", node.operand) if isinstance(node.op, ast.USub) else node
-
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         # Arithmetic on literals is exact.
         if _is_literal(node):
@@ -208,7 +198,9 @@ class Rewriter(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> list[ast.stmt]:
         if isinstance(node.target, ast.Name):
             self._declare(node.target.id, node.annotation, self.compyle)
-        return self.visit_Assign(ast.copy_location(ast.Assign([node.target], node.value or ast.Constant(0)), node))
+        if not node.value:
+            return [ast.copy_location(ast.AnnAssign(node.target, ast.Constant(None), None, node.simple), node)]
+        return self.visit_Assign(ast.copy_location(ast.Assign([node.target], node.value), node))
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         self.generic_visit(node)

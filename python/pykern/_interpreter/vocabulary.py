@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .arithmetic import BINARY, SCALAR_TYPES, STAND_INS, convert, in_float_type
+from .arithmetic import BINARY, SCALAR_TYPES, STAND_INS, convert, in_float_type, wrap
 from .memory import Elements
 
 Axes = tuple[int, ...]
@@ -145,13 +145,13 @@ WORDS: dict[str, Any] = {
     "local_array": local_array,
     "private_array": private_array,
     "declare": declare,
-    "cast": lambda value, kind: convert(value, scalar_type(kind)),
+    "cast": lambda value, kind: wrap(value, scalar_type(kind)),
     "KnownType": lambda text, *_: text,
     "atomic_add": _add,
     "atomic_min": _atomic(min),
     "atomic_max": _atomic(max),
     "atomic_exchange": _atomic(lambda _, new: new),
-    "atomic_cas": _atomic(lambda old, expected, new: new if old.tobytes() == expected.tobytes() else old),
+    "atomic_cas": _atomic(lambda old, expected, new: new if old == expected else old),
     "atomic_inc": lambda array, index: _add(array, index, 1),
     "atomic_dec": lambda array, index: _add(array, index, -1),
     "address": Elements.starting_at,

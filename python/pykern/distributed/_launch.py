@@ -90,8 +90,9 @@ def _plan(
         params = [*range(len(args)), *map(compiled.parameters.index, named)]
         by_param = dict(sorted(zip(params, values, strict=True), key=lambda pair: pair[0]))
         operands = [_operand(operation, store, by_param, compiled.parameters, kernel) for store in stores]
-        first = next(each for each in by_param.values() if type(each) is Store)
-        size = (first.shape or 1) if sizes[0] is None else sizes[0]
+        given = map(by_param.get, range(len(compiled.parameters)))
+        shapes = [each.shape or (1,) if type(each) is Store else None for each in given]
+        size = tuple(kernel.default_size(shapes)) if sizes[0] is None else sizes[0]
         plan = _remember(_plans, key, Plan(kernel, operands, size, sizes[1], operation.ranks.rank))
     if sizes != (None, None):
         operation.depends_on(plan.sizes)

@@ -3,16 +3,21 @@
 //! Code that relies on them is right only for launches within those bounds. A check that passes teaches nothing about
 //! its operands, since on a GPU a work-item that has failed still follows its group from barrier to barrier.
 
+mod affine;
 mod state;
 mod statements;
+mod sums;
+mod updates;
 mod values;
 
 use rustc_hash::FxHashMap;
 
 use self::state::State;
 use self::statements::{Carried, Jumps};
-use super::Interval;
+use self::sums::Sums;
+use self::updates::Updates;
 use super::tiles::Tiles;
+use super::{Interval, low_bits};
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::snapshot::Snapshot;
@@ -32,9 +37,35 @@ pub struct Bounds {
     /// Memory safety does not rest on the findings. So the sums and products in an index are taken not to overflow, and
     /// nor is a counter that takes small steps, though a compiler that sums a loop in closed form can make it.
     pub trusting: bool,
+    /// Sizes and strides that are not known are taken to keep the elements of different work-items apart.
+    pub spread: bool,
 }
 
+/// It also clears the marks that cannot matter.
 pub fn annotate(program: &mut Program, bounds: &Bounds) {
+    let is_unbounded = |mark: &Mark| matches!(mark, Mark::Unbounded { .. } | Mark::Unsigned(_));
+    let unannotated = marks(program).iter().any(is_unbounded).then(|| program.clone());
+    let has_unchecked_sums = find_ranges(program, bounds, true);
+    let Some(unannotated) = unannotated else { return };
+    // The findings rest on every check, so they are made again once some have been dropped without a proof.
+    if (marks(program).iter().any(is_unbounded) && low_bits::exempt(program)) | has_unchecked_sums {
+        let mut kept = marks(&std::mem::replace(program, unannotated)).into_iter();
+        for function in &mut program.functions {
+            each_expr_mut(&mut function.body, &mut |expr| expr.mark = kept.next().unwrap_or_default());
+        }
+        find_ranges(program, bounds, false);
+    }
+}
+
+fn marks(program: &Program) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    program.functions.iter().for_each(|function| each_expr(&function.body, &mut |expr| marks.push(expr.mark)));
+    marks
+}
+
+/// With `drops_checks`, gives whether it has dropped those of sums that could not overflow in any run that ends.
+fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bool {
+    let mut has_dropped = false;
     let mut arguments: FxHashMap<FuncId, Vec<Interval>> = FxHashMap::default();
     for id in program.callees_first().into_iter().rev() {
         let is_kernel = id == program.entry;
@@ -50,9 +81,8 @@ pub fn annotate(program: &mut Program, bounds: &Bounds) {
         for (position, param) in function.params.iter().enumerate() {
             match param.holder {
                 Holder::Var(var) => {
-                    let known = passed
-                        .get(position)
-                        .filter(|range| !range.is_empty() && function.vars[var.0].ty.limits().is_some());
+                    let known =
+                        passed.get(position).filter(|range| !range.is_empty() && function.vars[var.0].ty.is_integer());
                     assigned[var.0] = known.copied().unwrap_or(Interval::all(function.vars[var.0].ty));
                     start.vars.set(var.0, assigned[var.0]);
                 }
@@ -63,6 +93,8 @@ pub fn annotate(program: &mut Program, bounds: &Bounds) {
         let mut analysis = Analysis {
             bounds,
             tiles: Tiles::of(function),
+            sums: Sums::of(&assigned),
+            updates: Updates::of(function).filter(|_| is_kernel && bounds.margins == [0; 3]),
             types: function.vars.iter().map(|var| var.ty).collect(),
             extents,
             assigned,
@@ -82,10 +114,15 @@ pub fn annotate(program: &mut Program, bounds: &Bounds) {
         }
         (analysis.state, analysis.recording) = (Some(start), true);
         analysis.block(&mut function.body);
+        has_dropped |= drops_checks && analysis.sums.drop_checks(&mut function.body);
+        if let Some(updates) = analysis.updates {
+            updates.clear_own(function, bounds);
+        }
         for (var, range) in function.vars.iter_mut().zip(analysis.assigned) {
             var.fits_i32 = var.ty.is_integer() && !range.is_empty() && range.fits(DType::I32);
         }
     }
+    has_dropped
 }
 
 /// All that [`annotate`] found. Launches that give the same bytes can run the same code.
@@ -98,13 +135,15 @@ pub fn fingerprint(program: &Program) -> Vec<u8> {
             if let StmtKind::For(range) = &stmt.kind {
                 bytes.push(bits(&[range.simple, range.short]));
             }
-            stmt.each_node(&mut |Expr { facts, .. }| {
+            stmt.each_node(&mut |Expr { facts, mark, .. }| {
                 bytes.push(bits(&[
                     facts.non_negative,
                     facts.fits_i32,
                     facts.proven,
                     facts.outcome.is_some(),
                     facts.outcome == Some(true),
+                    mark.is_exact(),
+                    matches!(mark, Mark::Unsigned(_) | Mark::Updated(_)),
                 ]));
             });
         });
@@ -137,6 +176,9 @@ pub fn plain_form(program: &Program) -> Vec<bool> {
 struct Analysis<'a> {
     bounds: &'a Bounds,
     tiles: Tiles,
+    sums: Sums,
+    /// In a kernel that has any.
+    updates: Option<Updates>,
     types: Vec<DType>,
     extents: Vec<[Interval; 3]>,
     /// All that each variable is ever given.

@@ -43,6 +43,7 @@ impl Analysis<'_> {
         let has_exits = stmt.is_loop() || matches!(stmt.kind, StmtKind::Scope(..));
         let before = self.state.as_ref().filter(|_| has_exits).map(|state| state.conditions.clone());
         self.apply(stmt);
+        self.forget_forms(stmt.blocks().map(Vec::as_slice));
         if let (Some(before), Some(state)) = (before, &mut self.state) {
             join_conditions(&mut state.conditions, &before);
         }
@@ -52,12 +53,17 @@ impl Analysis<'_> {
         match &mut stmt.kind {
             StmtKind::Assign(var, value) => {
                 let range = self.eval(value);
+                if self.recording {
+                    self.note_sum(*var, value, range);
+                    self.note_form(*var, value);
+                }
                 self.assign(*var, range);
             }
             StmtKind::If { condition, then, otherwise } => {
                 let (when_true, when_false) = self.branch(condition);
                 self.state = when_true;
                 self.block(then);
+                self.forget_forms([then.as_slice()]);
                 let after_then = std::mem::replace(&mut self.state, when_false);
                 self.block(otherwise);
                 self.state = join(after_then, self.state.take());
@@ -86,7 +92,12 @@ impl Analysis<'_> {
                     StmtKind::Call { callee, args, .. } => self.call(*callee, args),
                     _ => stmt.each_operand_mut(&mut |operand| _ = self.eval(operand)),
                 }
-                stmt.assigned().iter().for_each(|&var| self.assign(var, Interval::all(self.types[var.0])));
+                self.note_update(stmt);
+                self.forget_forms([std::slice::from_ref(stmt)]);
+                for &var in stmt.assigned() {
+                    self.sums.start(var, Interval::all(self.types[var.0]));
+                    self.assign(var, Interval::all(self.types[var.0]));
+                }
             }
         }
     }
@@ -104,7 +115,11 @@ impl Analysis<'_> {
     fn repeat(&mut self, stmt: &mut Stmt) {
         let key = (&*stmt).into();
         let mut carried = self.loops.remove(&key).unwrap_or_else(|| self.assigned_in(stmt));
-        let counter = if let StmtKind::For(range) = &mut stmt.kind { self.count(range) } else { Interval::EMPTY };
+        let (counter, turns) = match &mut stmt.kind {
+            StmtKind::For(range) => self.count(range),
+            _ => (Interval::EMPTY, Interval::new(0, i128::MAX)),
+        };
+        self.note_loop(stmt, turns);
         let Some(head) = &mut self.state else { return };
         for entry in &carried {
             head.conditions.retain(|(expr, _)| !expr.reads(entry.var));
@@ -117,7 +132,7 @@ impl Analysis<'_> {
         }
         let head = head.clone();
 
-        let at_end = match &mut stmt.kind {
+        let mut at_end = match &mut stmt.kind {
             StmtKind::While { condition, .. } => {
                 let (when_true, when_false) = self.branch(condition);
                 self.state = when_true;
@@ -133,10 +148,13 @@ impl Analysis<'_> {
             _ => unreachable!("only loops repeat"),
         };
         self.jumps.push(Jumps::default());
+        let runs = self.sums.enter(turns.high);
         stmt.blocks_mut().for_each(|body| self.block(body));
+        self.sums.leave(runs);
         let Jumps { breaks, continues } = self.jumps.pop().unwrap_or_default();
 
-        if let Some(back) = join(self.state.take(), continues).filter(|_| !self.recording) {
+        let back = join(self.state.take(), continues);
+        if let Some(back) = back.as_ref().filter(|_| !self.recording) {
             for entry in carried.iter_mut().filter(|entry| !head.vars.get(entry.var.0).is_empty()) {
                 let (at_head, ty) = (head.vars.get(entry.var.0), self.types[entry.var.0]);
                 entry.found = back.vars.get(entry.var.0);
@@ -154,6 +172,12 @@ impl Analysis<'_> {
                 carried.iter_mut().for_each(|entry| entry.assumed = Interval::all(self.types[entry.var.0]));
             }
         }
+        // A loop that takes a turn has set the flags that it always sets.
+        if let (Some(at_end), Some(back), 1..) = (&mut at_end, back, turns.low) {
+            for var in carried.iter().map(|entry| entry.var.0).filter(|&var| self.types[var] == DType::Bool) {
+                at_end.vars.set(var, back.vars.get(var));
+            }
+        }
         self.loops.insert(key, carried);
         self.state = join(at_end, breaks);
     }
@@ -168,8 +192,8 @@ impl Analysis<'_> {
             .collect()
     }
 
-    /// The values of a loop's counter.
-    fn count(&mut self, range: &mut For) -> Interval {
+    /// The values of a loop's counter, and how many turns it takes. The least is 0 or 1.
+    fn count(&mut self, range: &mut For) -> (Interval, Interval) {
         let (start, stop, step) = (self.eval(&mut range.start), self.eval(&mut range.stop), self.eval(&mut range.step));
         // With one start and one step, as over tiles, the last value may be well short of the stop.
         let reach = (stop.high - 1 - start.low).max(0);
@@ -190,8 +214,11 @@ impl Analysis<'_> {
             range.simple = has_sign && (last.fits(DType::I64) || creeping && step.fits(DType::I32));
             range.short = values.high - values.low < SHORT;
             self.assigned[range.counter.0] = start.join(stop).join(last).join(step);
+            self.sums.start(range.counter, values);
         }
-        Interval { creeping, ..values }
+        let takes_a_turn = step.low >= 0 && start.high < stop.low || step.high <= 0 && start.low > stop.high;
+        let most_turns = (values.high - values.low) / step.low.max(-step.high).max(1) + 1;
+        (Interval { creeping, ..values }, Interval::new(takes_a_turn.into(), most_turns))
     }
 
     pub fn call(&mut self, callee: FuncId, args: &mut [Arg]) {

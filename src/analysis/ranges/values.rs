@@ -55,11 +55,21 @@ impl Analysis<'_> {
                 }
                 (when_true, when_false)
             }
+            ExprKind::Var(var) if let Some(truth) = self.known_truth(*var) => {
+                if self.recording {
+                    condition.facts.outcome = Some(truth);
+                }
+                if truth { (self.state.take(), None) } else { (None, self.state.take()) }
+            }
             _ => {
                 self.compute(condition, false);
                 (self.state.clone(), self.state.take())
             }
         }
+    }
+
+    fn known_truth(&self, var: VarId) -> Option<bool> {
+        Some(self.state.as_ref()?.vars.get(var.0)).filter(|range| range.is_single()).map(|range| range.low != 0)
     }
 
     /// Notes that `expr` is within `range`.
@@ -131,7 +141,9 @@ impl Analysis<'_> {
                 let is_exact = pair
                     .each_mut()
                     .map(|operand| self.eval(operand).within(Interval::EXACT_IN_F64) || operand.ty.is_float());
-                expr.facts.proven = self.recording && is_exact == [true; 2];
+                if self.recording {
+                    expr.facts.proven = is_exact == [true; 2];
+                }
                 (all, false)
             }
             ExprKind::Binary(op, pair) if ty.is_integer() => {
@@ -141,14 +153,32 @@ impl Analysis<'_> {
                     && ty.size() >= 4;
                 let (a, b) = (self.eval_part(&mut pair[0], exact), self.eval_part(&mut pair[1], exact));
                 let (range, proven) = Interval::binary(*op, a, b, ty);
+                pair[1].facts.power_of_two = *op == BinaryOp::Modulo && b.is_single() && b.low.count_ones() == 1;
+                // A product keeps its factor when it is cut off at the limits.
+                let factor = [a, b].into_iter().find(|side| *op == BinaryOp::Multiply && side.is_single());
+                let unbounded = expr.mark.check().map(|_| Interval::unbounded(*op, a, b));
                 if self.recording && !(a.is_single() && b.is_single()) {
                     expr.facts.outcome = Interval::gives_first(*op, a, b);
                 }
                 let is_exact = exact || expr.facts.proven && matches!(op, BinaryOp::Add | BinaryOp::Multiply);
                 let non_negative = a.low >= 0 && b.low >= 0 && *op != BinaryOp::Subtract;
-                match self.tiles.position(expr).map(|axis| Interval::new(0, self.bounds.global_size[axis].high - 1)) {
-                    Some(ids) if ids.within(all) && !proven => (ids, true),
-                    Some(ids) if ids.within(all) => (range.clamped(ids.low, ids.high), true),
+                let ids =
+                    self.tiles.position(expr).map(|axis| Interval::new(0, self.bounds.global_size[axis].high - 1));
+                match (ids.filter(|ids| ids.within(all)), unbounded) {
+                    (Some(ids), _) => {
+                        self.clear_mark(expr);
+                        (if proven { range.clamped(ids.low, ids.high) } else { ids }, true)
+                    }
+                    (_, Some(unbounded)) if unbounded.within(all) || expr.mark.is_exact() => {
+                        let factor = factor.map_or(1, |factor| factor.low.abs().max(1));
+                        let checked = self.checked(expr, unbounded);
+                        let limits = [checked.low, checked.high].map(|limit| limit / factor * factor);
+                        (range.clamped(limits[0], limits[1]), proven)
+                    }
+                    (_, Some(unbounded)) if non_negative && unbounded.fits(DType::U64) => {
+                        self.clear_mark(expr);
+                        (range, proven)
+                    }
                     _ if is_exact && !proven => (if non_negative { all.clamped(0, all.high) } else { all }, true),
                     _ => (range, proven),
                 }
@@ -156,7 +186,12 @@ impl Analysis<'_> {
             ExprKind::Unary(op, operand) if ty.is_integer() => {
                 let value = self.eval(operand);
                 let negated = Interval::binary(BinaryOp::Subtract, Interval::exactly(0), value, ty);
-                match op {
+                let unbounded = Interval::new(-value.high, -value.low);
+                match *op {
+                    UnaryOp::Negate if expr.mark.is_exact() => (self.checked(expr, unbounded), negated.1),
+                    UnaryOp::Abs if expr.mark.is_exact() => {
+                        (self.checked(expr, value.join(unbounded).clamped(0, i128::MAX)), negated.1)
+                    }
                     UnaryOp::Negate => negated,
                     UnaryOp::Abs if negated.1 => (value.join(negated.0).clamped(0, all.high), true),
                     UnaryOp::Invert if ty.is_signed() => (Interval::new(!value.high, !value.low), true),
@@ -165,7 +200,17 @@ impl Analysis<'_> {
             }
             ExprKind::Convert(inner) if ty.is_integer() && inner.ty.limits().is_some() => {
                 let value = self.eval_part(inner, exact && keeps_values(inner.ty, ty));
-                if value.within(all) { (value, true) } else { (all, false) }
+                match value.within(all) {
+                    fits if expr.mark.is_exact() => (self.checked(expr, value), fits),
+                    true => (value, true),
+                    false => (all, false),
+                }
+            }
+            ExprKind::Convert(inner) if ty == DType::I64 && expr.mark.is_exact() => {
+                // The greatest float below 2^63.
+                const MOST: i128 = (1 << 63) - 1024;
+                self.eval(inner);
+                (Interval::new(all.low, MOST), false)
             }
             ExprKind::Select(parts) => {
                 let [condition, then, otherwise] = &mut **parts;
@@ -204,6 +249,21 @@ impl Analysis<'_> {
                 expr.each_child_mut(&mut |operand| _ = self.eval(operand));
                 (all, false)
             }
+        }
+    }
+
+    /// The values of an expression that faults unless its `unbounded` result fits its type.
+    fn checked(&self, expr: &mut Expr, unbounded: Interval) -> Interval {
+        let all = Interval::all(expr.ty);
+        if unbounded.within(all) {
+            self.clear_mark(expr);
+        }
+        Some(unbounded.clamped(all.low, all.high)).filter(|range| !range.is_empty()).unwrap_or(all)
+    }
+
+    fn clear_mark(&self, expr: &mut Expr) {
+        if self.recording {
+            expr.mark = Mark::None;
         }
     }
 

@@ -44,6 +44,7 @@ impl Emission<'_> {
             sanitiser.place(program, &numbering, geometry.whole_groups);
         }
         self.place_checks(program);
+        let known = effects(program);
         self.lay_out(program);
         let (tallies, streamed) = match is_whole && self.arrangement.disjoint && !self.kernel.sanitised {
             true => (

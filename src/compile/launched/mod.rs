@@ -19,7 +19,7 @@ use crate::passes::layout::{self, Layout};
 use crate::passes::schedule::Geometry;
 use crate::passes::schedule::cpu::Vectors;
 use crate::passes::tally::{self, Tally};
-use crate::passes::{complex, floats, legalize, promote, report, scratch, simplify, tidy, version};
+use crate::passes::{complex, floats, legalize, overflow, promote, report, scatter, scratch, simplify, tidy, version};
 
 /// All that is known of a launch whose sizes and lengths are at most `longest`.
 pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
@@ -27,13 +27,15 @@ pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
     let range = |param: &crate::signature::Param| {
         if param.ty.rank() == 0 { Interval::all(param.ty.dtype()) } else { Interval::new(0, longest) }
     };
+    let along_axes = |most: i128| [0, 1, 2].map(|axis| Interval::new(1, if axis < kernel.axes { most } else { 1 }));
     Bounds {
         params: kernel.params.iter().map(|param| [range(param); 3]).collect(),
-        global_size: [Interval::new(1, longest); 3],
-        local_size: [Interval::new(1, limits::GROUP.into()); 3],
+        global_size: along_axes(longest),
+        local_size: along_axes(limits::GROUP.into()),
         margins: [0; 3],
         longest,
         trusting: false,
+        spread: false,
     }
 }
 
@@ -84,7 +86,12 @@ impl Emission<'_> {
             && matches!(target, Target::Cpu(_))
             && !(arrangement.disjoint && arrangement.small && order::is_unobservable(&mut program, kernel.axes));
         program.kernel_mut().serial = in_order;
+        if in_order {
+            scatter::keep_marks(&mut program, &Default::default());
+        }
+        scatter::protect(&mut program, kernel.fp == Fp::Exact);
         program.each_function_mut(|function| {
+            overflow::require(function);
             simplify::apply_ranges(function);
             simplify::fold_branches(function);
             tidy::drop_unused(function);
@@ -156,6 +163,7 @@ impl Emission<'_> {
 
     fn place_checks(&self, program: &mut Program) {
         let loops_stop = matches!(self.target, Target::Cpu(_));
+        overflow::place(program, matches!(self.target, Target::Cpu(_)));
         let mut effects = effects(program);
         // Our own loops end soon.
         effects.iter_mut().zip(&program.functions).for_each(|(effects, function)| effects.loops &= !function.support);

@@ -24,10 +24,11 @@ struct Shares {
     var: VarId,
     output: Output,
     values: ArrayId,
-    /// For [`Output::Latest`], the turn in which each value was assigned.
+    /// For [`Output::Latest`], the turn in which each value was assigned. For [`Output::Forgetful`], 1 if it has been
+    /// NaN and else 0. It is -1 where nothing was assigned.
     turns: Option<ArrayId>,
-    /// Where `checks="full"` has the update tested for overflow, which folding the shares may be the first to do.
-    overflow: Option<SiteId>,
+    /// That of an update which is tested for overflow, as folding the shares may be the first to do.
+    overflow: Mark,
 }
 
 /// `saved` gives the word that holds a variable, and `bounds` those that hold the range's start, stop and step.
@@ -40,15 +41,17 @@ pub fn outline(
 ) -> Outlined {
     let new_shares = |&(var, output): &(VarId, Output)| {
         let Var { name, ty, .. } = serial.function.vars[var.0].clone();
-        let turns = (output == Output::Latest).then(|| serial.new_buffer(&format!("{name}_turns"), I64, MOST_SHARERS));
-        let mut overflow = None;
-        each_expr(&range.body, &mut |expr| {
-            if let ExprKind::Require(Requirement::NoOverflow, site, update) = &expr.kind
-                && matches!(update.kind, ExprKind::Binary(op, _) if output == Output::Reduced(op))
-                && update.ty == ty
-                && update.reads(var)
-            {
-                overflow = Some(*site);
+        let turns = (!matches!(output, Output::Reduced(_)))
+            .then(|| serial.new_buffer(&format!("{name}_turns"), I64, MOST_SHARERS));
+        let mut overflow = Mark::None;
+        each_expr(&range.body, &mut |update| {
+            let is_alike = matches!(update.kind, ExprKind::Binary(op, _) if output == Output::Reduced(op))
+                || matches!(
+                    (&update.kind, output),
+                    (ExprKind::Binary(BinaryOp::Subtract, _), Output::Reduced(BinaryOp::Add))
+                );
+            if update.mark.check().is_some() && is_alike && update.ty == ty && update.reads(var) {
+                overflow = update.mark;
             }
         });
         Shares { var, output, values: serial.new_buffer(&format!("{name}_shares"), ty, MOST_SHARERS), turns, overflow }
@@ -65,7 +68,7 @@ pub fn outline(
     let (turn, next) = (outliner.kernel.add_var("turn", I64), outliner.kernel.add_label());
     let mut body = range.body;
     replace_escaping_jumps(&mut body, &mut |_, out| out.push(StmtKind::Leave(next).into()));
-    let mut counter = outliner.kernel.read(turn);
+    let mut counter = outliner.kernel.read(turn).marked(Mark::Turn);
     if step.as_int() != Some(1) {
         counter = Expr::binary(BinaryOp::Multiply, counter, step);
     }
@@ -131,6 +134,9 @@ impl Outliner {
                 Output::Reduced(BinaryOp::Add) if ty.is_float() => Expr::float(-0.0, ty),
                 Output::Reduced(BinaryOp::Add | BinaryOp::BitXor) | Output::Latest => Expr::zero(ty),
                 Output::Reduced(BinaryOp::Multiply) => Expr::int(1, ty),
+                Output::Forgetful(op) => {
+                    Expr::float(if op == BinaryOp::Min { f64::INFINITY } else { -f64::INFINITY }, ty)
+                }
                 // With these, taking a value twice changes nothing.
                 Output::Reduced(_) => self.value("before", ty, Input::Saved(saved(var))),
             };
@@ -140,10 +146,17 @@ impl Outliner {
                 let latest = self.kernel.add_var("latest", I64);
                 out.push(Stmt::assign(latest, Expr::int(-1, I64)));
                 closing.push(StmtKind::Store(own(turns), self.kernel.read(latest)).into());
+                let noted = match output {
+                    Output::Latest => self.kernel.read(turn),
+                    _ => {
+                        let is_nan = Expr::math(&math::ISNAN, vec![self.kernel.read(var)]);
+                        Expr::binary(BinaryOp::Max, self.kernel.read(latest), is_nan.to(I64))
+                    }
+                };
                 rewrite(&mut body, &mut |stmt, out| {
                     let assigns = stmt.assigned().contains(&var);
                     out.push(stmt);
-                    out.extend(assigns.then(|| Stmt::assign(latest, self.kernel.read(turn))));
+                    out.extend(assigns.then(|| Stmt::assign(latest, noted.clone())));
                 });
             }
         }
@@ -179,18 +192,19 @@ fn gather(serial: &mut Serial, &Shares { var, output, values, turns, overflow }:
     let function = &mut serial.function;
     let (count, sharer) = (function.save("sharers", count, &mut out), function.add_var("sharer", I64));
     let value = Expr::load(values, vec![function.read(sharer)], function.vars[var.0].ty);
-    let step = match (output, turns) {
-        (Output::Reduced(op), _) => {
-            let folded = Expr::binary(op, function.read(var), value);
-            Stmt::assign(
-                var,
-                overflow.into_iter().fold(folded, |folded, site| folded.requiring(Requirement::NoOverflow, site)),
-            )
+    let noted = turns.map(|turns| Expr::load(turns, vec![function.read(sharer)], I64));
+    let step = match (output, noted) {
+        (Output::Forgetful(op), Some(noted)) => {
+            let is = |comparison| Expr::compare(comparison, noted.clone(), Expr::zero(I64));
+            let folded =
+                Expr::select(is(Comparison::Greater), value.clone(), Expr::binary(op, value, function.read(var)));
+            Stmt::when(is(Comparison::GreaterEqual), vec![Stmt::assign(var, folded)])
         }
-        (Output::Latest, turns) => {
+        (Output::Reduced(op), _) => Stmt::assign(var, Expr::binary(op, function.read(var), value).marked(overflow)),
+        (_, turn) => {
             let latest = function.add_var("latest", I64);
             out.push(Stmt::assign(latest, Expr::int(-1, I64)));
-            let turn = Expr::load(turns.expect("it has a buffer of turns"), vec![function.read(sharer)], I64);
+            let turn = turn.expect("it has a buffer of turns");
             let is_later = Expr::compare(Comparison::Greater, turn.clone(), function.read(latest));
             Stmt::when(is_later, vec![Stmt::assign(latest, turn), Stmt::assign(var, value)])
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::Serial;
 use super::outline::{Outlined, outline};
-use super::sharing::Sharing;
+use super::sharing::{Output, Sharing};
 use crate::abi::function::{Loop, Word};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{Bool, I64, U64};
@@ -178,7 +178,8 @@ impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
 
         let Outlined { kernel, inputs, gather } =
             outline(serial, (range, span), sharing, |var| self.saved[&var], (bounds, self.sharers));
-        self.loops.push((kernel, Loop { bounds, inputs, has_outputs: !sharing.outputs.is_empty() }));
+        let in_order = sharing.outputs.iter().any(|(_, output)| matches!(output, Output::Forgetful(_)));
+        self.loops.push((kernel, Loop { bounds, inputs, has_outputs: !sharing.outputs.is_empty(), in_order }));
         let mut out = vec![Stmt::when(self.is_running(), stop), Stmt::assign(self.sought, Expr::zero(I64))];
         out.extend(gather);
         out

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::updates::reduction;
+use super::updates::{forgetful_extreme, reduction};
 use crate::analysis::effects::Effects;
 use crate::analysis::liveness::Liveness;
 use crate::diagnostic::Diagnostic;
@@ -28,6 +28,8 @@ pub struct Sharing {
 pub enum Output {
     /// Every mention of it is in an update by this operator.
     Reduced(BinaryOp),
+    /// The same, but the updates forget all that came before a NaN, so each work-item must take its turns in order.
+    Forgetful(BinaryOp),
     /// From the latest turn that assigns it.
     Latest,
 }
@@ -116,6 +118,9 @@ impl<P: Fn(&Stmt) -> bool> Surveyor<'_, P> {
                 (true, false) if around.after.contains(var) => sharing.outputs.push((var, Output::Latest)),
                 (true, true) => match reduction(&range.body, var) {
                     Some(op) => sharing.outputs.push((var, Output::Reduced(op))),
+                    None if let Some(op) = forgetful_extreme(&range.body, var) => {
+                        sharing.outputs.push((var, Output::Forgetful(op)))
+                    }
                     None => {
                         self.errors.extend(carried(&range.body, var, &kernel.vars[var.0].name, stmt));
                         return None;
@@ -140,7 +145,7 @@ fn carried(body: &[Stmt], var: VarId, name: &str, repeat: &Stmt) -> Option<Diagn
         }
         first = first.or((reads(stmt) && !assigns).then_some(stmt.span));
     });
-    let first = first.filter(|_| is_assigned_first == Some(false));
+    let first = first.filter(|_| is_assigned_first == Some(false) && !name.ends_with(Var::ASSIGNED));
     let span = first.map(|span| if span == Default::default() { repeat.span } else { span })?;
     let error = Diagnostic::new(span, format!("`{name}` carries a value from one turn of a `prange` to the next"));
     Some(error.note("the turns run in parallel").help(format!(

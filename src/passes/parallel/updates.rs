@@ -5,33 +5,54 @@ use crate::ir::*;
 
 /// The operator by which `body` updates `var`, if it does nothing else with it.
 pub fn reduction(body: &[Stmt], var: VarId) -> Option<BinaryOp> {
+    common_operator(body, var, |value| update(value, var, value.ty))
+}
+
+/// As [`reduction`], for updates of a float such as `best = max(x, best)`. Each of those takes a NaN that the next drops.
+pub fn forgetful_extreme(body: &[Stmt], var: VarId) -> Option<BinaryOp> {
+    common_operator(body, var, |value| extreme_of(value, var).map(Some))
+}
+
+fn extreme_of(value: &Expr, var: VarId) -> Option<BinaryOp> {
+    let ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), pair) = &value.kind else { return None };
+    (value.ty.is_float() && pair[1].as_var() == Some(var) && !pair[0].reads(var)).then_some(*op)
+}
+
+fn common_operator(body: &[Stmt], var: VarId, of: impl Fn(&Expr) -> Option<Option<BinaryOp>>) -> Option<BinaryOp> {
     let mut common = None;
     let misuses = any_stmt(body, &mut |stmt| match &stmt.kind {
-        StmtKind::Assign(target, value) if *target == var => update(value, var, value.ty.is_integer())
-            .is_none_or(|op| op.is_none_or(|op| *common.get_or_insert(op) != op)),
+        StmtKind::Assign(target, value) if *target == var => {
+            of(value).is_none_or(|op| op.is_none_or(|op| *common.get_or_insert(op) != op))
+        }
         _ => stmt.assigned().contains(&var) || stmt.any_node(&mut |expr| expr.as_var() == Some(var)),
     });
     common.filter(|_| !misuses)
 }
 
 /// If `value` is `var` combined with other values by one operator, that operator; `Some(None)` if it is `var` alone.
-fn update(value: &Expr, var: VarId, is_integer: bool) -> Option<Option<BinaryOp>> {
+/// `ty` is the variable's.
+fn update(value: &Expr, var: VarId, ty: DType) -> Option<Option<BinaryOp>> {
     use BinaryOp::*;
     match &value.kind {
         ExprKind::Var(read) if *read == var => Some(None),
-        // Wrapping and rounding do not change what a sum or a product means. Truncating does.
-        ExprKind::Convert(inner) if inner.ty.is_integer() == is_integer && value.ty.is_integer() == is_integer => {
-            update(inner, var, is_integer).filter(|op| !is_integer || !matches!(op, Some(Min | Max)))
+        // Neither does rounding change what a sum or a product means, nor wrapping that keeps the variable's own bits.
+        ExprKind::Convert(inner) if ty.is_integer() => {
+            let keeps_bits = [inner.ty, value.ty].iter().all(|step| step.is_integer() && step.size() >= ty.size());
+            update(inner, var, ty)
+                .filter(|op| keeps_bits && value.mark.check().is_none() && !matches!(op, Some(Min | Max)))
         }
-        ExprKind::Require(_, _, inner) => update(inner, var, is_integer),
+        ExprKind::Convert(inner) if [inner.ty, value.ty].iter().all(|step| step.limits().is_none()) => {
+            update(inner, var, ty).filter(|_| ty != DType::Bool)
+        }
         ExprKind::Binary(op, pair) => {
             let side = (0..2).find(|&side| pair[side].reads(var)).filter(|&side| !pair[1 - side].reads(var))?;
             let op = match op {
                 Subtract if side == 0 => Add,
+                Min | Max if side == 1 && ty.is_float() => return None,
                 Add | Multiply | Min | Max | BitAnd | BitOr | BitXor => *op,
                 _ => return None,
             };
-            update(&pair[side], var, is_integer)?.is_none_or(|inner| inner == op).then_some(Some(op))
+            update(&pair[side], var, ty)?.is_none_or(|inner| inner == op).then_some(Some(op))
         }
         _ => None,
     }
@@ -48,7 +69,7 @@ pub fn join_updates(function: &mut Function, is_parallel: impl Fn(&Stmt) -> bool
             if a.split
                 && b.split
                 && (&a.name, a.ty) == (&b.name, b.ty)
-                && update(value, source, a.ty.is_integer()).is_some()
+                && (update(value, source, a.ty).is_some() || extreme_of(value, source).is_some())
             {
                 let (old, new) = (joined[target.0], joined[source.0]);
                 joined.iter_mut().filter(|var| **var == old).for_each(|var| *var = new);
@@ -75,15 +96,22 @@ pub fn name_extremes(function: &mut Function, is_parallel: impl Fn(&Stmt) -> boo
             return None;
         };
         let ExprKind::Compare(comparison, sides) = &condition.kind else { return None };
-        let side = (0..2).find(|&side| sides[side].as_var() == Some(*best) && are_alike(&sides[1 - side], value))?;
+        // A Python float is rounded to be compared with a narrower one, which is widened to be assigned.
+        let is_mixed = value.ty.is_float() && sides[0].ty.is_float() && sides[0].ty != value.ty;
+        let bare = |expr: &Expr| match &expr.kind {
+            ExprKind::Convert(inner) if is_mixed && keeps_values(sides[0].ty, value.ty) => (**inner).clone(),
+            _ => expr.clone(),
+        };
+        let side = (0..2)
+            .find(|&side| bare(&sides[side]).as_var() == Some(*best) && are_alike(&sides[1 - side], &bare(value)))?;
         let op = match if side == 1 { *comparison } else { comparison.mirrored() } {
             Comparison::Greater => BinaryOp::Max,
             Comparison::Less => BinaryOp::Min,
             _ => return None,
         };
         let is_plain = otherwise.is_empty() && value.ty != DType::Bool;
-        is_plain
-            .then(|| Stmt::assign(*best, Expr::binary(op, sides[side].clone(), sides[1 - side].clone())).at(stmt.span))
+        let extreme = Expr::binary(op, bare(&sides[side]), sides[1 - side].clone().to(value.ty));
+        is_plain.then(|| Stmt::assign(*best, extreme).at(stmt.span))
     };
     each_stmt_mut(&mut function.body, &mut |stmt| {
         if is_parallel(stmt) {
@@ -97,8 +125,9 @@ fn are_alike(a: &Expr, b: &Expr) -> bool {
     let [mut a, mut b] = [a, b].map(Expr::clone);
     for expr in [&mut a, &mut b] {
         expr.each_mut(&mut |node| {
-            if let ExprKind::Index(site, _) = &mut node.kind {
-                *site = None;
+            node.mark.site_mut().into_iter().for_each(|site| site.0 = 0);
+            if let ExprKind::Index(Some(site), _) | ExprKind::Require(_, site, _) = &mut node.kind {
+                site.0 = 0;
             }
         });
     }

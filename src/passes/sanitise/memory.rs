@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{NEXT_ITEM, arithmetic, watch};
+use super::{NEXT_ITEM, watch};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{Bool, I64};
 use crate::fault::AccessKind;
@@ -89,8 +89,9 @@ pub fn watch_writes(function: &mut Function) {
                 let kind = if only_writes { AccessKind::AtomicWrite } else { AccessKind::Atomic };
                 out.extend(site.map(|site| access(function, place, site, kind)));
                 if let Some(site) = sum {
-                    let old = function.save("old", Expr::new(ExprKind::Load(place.clone()), operands[0].ty), out);
-                    out.push(arithmetic::overflow_test(BinaryOp::Add, &old, &operands[0], site));
+                    let old = Expr::new(ExprKind::Load(place.clone()), operands[0].ty);
+                    let sum = Expr::binary(BinaryOp::Add, old, operands[0].clone());
+                    out.push(StmtKind::Eval(sum.requiring(Requirement::NoOverflow, site)).into());
                 }
             }
             _ => {}

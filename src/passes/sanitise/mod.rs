@@ -1,10 +1,9 @@
 //! The checks that `checks="full"` adds.
 //!
 //! They wait in the IR as [`Requirement`]s until the kernel has been split at its barriers, so that they change nothing
-//! about what is uniform. Then arithmetic is tested in place, and each access to shared memory is told to the driver's
-//! watcher. The routines are in `templates/sanitiser.c`.
+//! about what is uniform. Then each access to shared memory is told to the driver's watcher. The routines
+//! are in `templates/sanitiser.c`.
 
-mod arithmetic;
 mod memory;
 
 use std::collections::BTreeSet;
@@ -38,14 +37,11 @@ impl Sanitiser {
         for id in program.callees_first() {
             let is_watched = |array: ArrayId| id != program.entry || self.watched.contains(&array);
             let function = &mut program.functions[id.0];
-            let is_pending = |expr: &Expr| match &expr.kind {
-                ExprKind::Load(place) => memory::is_marked(place),
-                ExprKind::Require(Requirement::NoOverflow | Requirement::Fits(_), ..) => true,
-                _ => false,
-            };
-            hoist(function, is_pending, |function, expr, out| match &mut expr.kind {
-                ExprKind::Load(place) => memory::watch_load(function, place, is_watched(place.array), out),
-                _ => arithmetic::test(function, expr, out),
+            let is_pending = |expr: &Expr| matches!(&expr.kind, ExprKind::Load(place) if memory::is_marked(place));
+            hoist(function, is_pending, |function, expr, out| {
+                if let ExprKind::Load(place) = &mut expr.kind {
+                    memory::watch_load(function, place, is_watched(place.array), out);
+                }
             });
             memory::watch_writes(function);
         }

@@ -129,6 +129,7 @@ impl Function {
                 name,
                 &Settings { sanitised: checks == Checks::Full, ..self.typed(untyped, &inferred) },
             )?;
+            function.serial.warnings.iter().for_each(|warning| super::output::warn(warning));
             Ok::<_, Error>((inferred.to_vec(), checks, Callable::new(module, function, params, checks)))
         };
         let (.., callable) = callables.find_or_add(|known| known.0 == *inferred && known.1 == checks, compile)?;

@@ -1,0 +1,30 @@
+//! The compiler's warnings as Python's.
+
+use std::cell::RefCell;
+
+use pyo3::exceptions::PyRuntimeWarning;
+use pyo3::prelude::*;
+
+thread_local! {
+    /// Python may raise at a warning, or run any code, so each waits until the library has returned.
+    static WAITING: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn collect() {
+    pykern::on_warning(|warning| WAITING.with_borrow_mut(|waiting| waiting.push(warning.to_owned())));
+}
+
+#[inline]
+pub fn issue_waiting() -> PyResult<()> {
+    if WAITING.with_borrow(Vec::is_empty) { Ok(()) } else { issue(WAITING.take()) }
+}
+
+#[cold]
+fn issue(warnings: Vec<String>) -> PyResult<()> {
+    Python::attach(|py| {
+        let (module, category) = (py.import("warnings")?, py.get_type::<PyRuntimeWarning>());
+        warnings.iter().try_for_each(|warning| {
+            module.call_method1("warn", (warning.trim_start_matches("warning: "), &category)).map(drop)
+        })
+    })
+}
