@@ -249,3 +249,40 @@ def test_a_files_name_changes_only_a_comment(name, backend, tmp_path):
         return re.sub(r"//.*", "", re.sub(r"(\\|\?\?/) *\n", "", source))
 
     assert code(name) == code("plain.py")
+
+
+HEADS = {
+    "an import that works": ("C = 1\ntry:\n    import math\nexcept ImportError:\n    C = 4\n", 1),
+    "a sibling that is there": ("try:\n    from settings import C\nexcept ImportError:\n    C = 4\n", 7),
+    "a handler that raises": ("try:\n    import os\nexcept ImportError:\n    raise\nelse:\n    C = 2\n", 2),
+    "a star that is not taken": ("C = 1\nif C > 2:\n    from settings import *\n", 1),
+    "what the main guard does": ("C = 1\nif __name__ == '__main__':\n    globals().update(C=(C := 4))\n", 1),
+    "an import that may work": ("C = 1\ntry:\n    import os\nexcept ImportError:\n    C = 4\n", None),
+    "the else of one": ("try:\n    import absent\nexcept ImportError:\n    C = 4\nelse:\n    C = 2\n", None),
+    "a star that may be taken": ("import os\nC = 1\nif os.name:\n    from settings import *\n", None),
+    "a walrus": ("C = 1\nif (C := 4) > 2:\n    pass\n", None),
+    "a copy after a walrus": ("D = 1\nif [D := 4 for _ in 'a']: pass\nC = D\n", None),
+    "a capture": ("C = 1\nmatch 4, 5:\n    case _, C:\n        pass\n", None),
+    "a deletion": ("C = 1\ndel C\n", None),
+    "a global on one line": ("C = 1\ndef set(): global C; C = 4\nset()\n", None),
+    "new syntax": ("C = 1\nif f'{'a'}':\n    C = 4\n", None),
+    "reflection": ("C = 1\nglobals().update(C=4)\n", None),
+    "a patch": ("import settings\nsettings.C = 4\nC = settings.C\n", None),
+}
+
+
+@pytest.mark.parametrize(("head", "value"), HEADS.values(), ids=HEADS)
+def test_a_constant_is_right_or_refused(head, value, tmp_path):
+    (tmp_path / "settings.py").write_text("C = 7\n")
+    path = write(tmp_path, f"{head}@kernel\ndef sample(y: Array[i32]):\n    y[global_id(0)] = C\n")
+    outcome = pykern("compile", path, "--backend", "c")
+    if value is None:
+        assert outcome.refused and "`C` is not a constant" in outcome.stderr, str(outcome)
+    else:
+        assert re.search(rf"#define C {value}$", outcome.stdout, re.MULTILINE), str(outcome)
+
+
+def test_the_command_warns_of_a_sum_that_narrows(tmp_path):
+    body = "    s = 0\n    for v in x:\n        s += v\n    x[0] = s\n"
+    outcome = pykern("check", write(tmp_path, f"@kernel\ndef sample(x: Array[u8]):\n{body}"))
+    assert outcome.succeeded and outcome.stderr.count("warning: `s` becomes u8 in this sum") == 1, str(outcome)

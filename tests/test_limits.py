@@ -31,6 +31,10 @@ def operators(n):
     return f"{HEADER}    x[i] = x[i]{' + i' * n}\n"
 
 
+def signed_factors(n):
+    return f"{HEADER}    x[i] = x[i]{(' * i' * 200 + ' * -1e-1') * (n // 200)}\n"
+
+
 def unary_operators(n):
     return f"{HEADER}    x[i] = {'-' * n}x[i]\n"
 
@@ -102,7 +106,10 @@ LIMITS = [
     (local_bytes, MIB, MIB + 1),
     (file_bytes, 4 * MIB, 4 * MIB + 1),
 ]
-FAR_PAST = [(make, 100_000) for make in (brackets, calls, operators, unary_operators, boolean_operators, conditionals)]
+FAR_PAST = [
+    (make, 100_000)
+    for make in (brackets, calls, operators, signed_factors, unary_operators, boolean_operators, conditionals)
+]
 FAR_PAST += [(elifs, 50_000), (indentation, 900), (private_bytes, 2**63), (local_bytes, 2**63)]
 LARGE = {make.__name__: make(allowed) for make, allowed, _ in LIMITS} | {
     "long_kernel": long_kernel(5000),
@@ -147,6 +154,7 @@ DEEP = {
     "brackets": (brackets(95), IDS - X),
     "indentation": (indentation(95), np.where(X > 1, X + 94, X)),
     "operators": (operators(990), X + 990 * IDS),
+    "terms": (f"{HEADER}    x[i] = x[i]{' + -2 * i * i // 2' * 400}\n", X - 400 * IDS * IDS),
     "elifs": (elifs(990), np.where(X < 990, X * X, X)),
 }
 

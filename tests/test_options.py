@@ -100,8 +100,8 @@ def cancelling(kernel, **options):
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(configurations.BACK_ENDS + configurations.C_VARIANTS))
-def test_exact_never_fuses(configuration, module, tmp_path):
-    cancelling(module.undecided, fp="exact").check(configuration, tmp_path)
+def test_the_default_never_fuses(configuration, module, tmp_path):
+    cancelling(module.undecided, fp=None).check(configuration, tmp_path)
 
 
 @EVERYWHERE
@@ -110,8 +110,8 @@ def test_the_decorator_can_ask_for_exact(configuration, module, tmp_path):
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen([*configurations.BACK_ENDS, "c-clang"]))
-def test_the_default_fuses_only_within_a_statement(configuration, module, tmp_path):
-    case = cancelling(module.undecided, fp=None)
+def test_fused_fuses_only_within_a_statement(configuration, module, tmp_path):
+    case = cancelling(module.undecided, fp="fused")
     got, want = results(case, configuration, tmp_path)["out"], case.expected()[0]["out"]
     a, b = RANDOM
     fused = np.float64(a) * b - a * b
@@ -119,9 +119,10 @@ def test_the_default_fuses_only_within_a_statement(configuration, module, tmp_pa
     assert np.array_equal(got[1:], want[1:])
 
 
-def test_fused_gives_the_same_bits_in_every_form(module, tmp_path):
+@pytest.mark.parametrize("fp", ["precise", "fused"])
+def test_every_form_gives_the_same_bits(fp, module, tmp_path):
     x = np.random.default_rng(2).random(20_003)
-    case = Case(module.polynomials, np.float32(x), x, fp="fused")
+    case = Case(module.polynomials, np.float32(x), x, fp=fp)
     want = results(case, "c-scalar", tmp_path, PYKERN_THREADS="1")
     for configuration, threads in (("c", "2"), ("c-vector", "3"), ("c-avx2", "1"), ("c-clang", "2")):
         assert not case.differences(results(case, configuration, tmp_path, PYKERN_THREADS=threads), want), configuration

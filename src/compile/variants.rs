@@ -299,6 +299,77 @@ mod tests {
         }
     }
 
+    /// The C for `body`, launched on 64 by 48 work-items, or on 3072 if it has no `j`.
+    fn launched(body: &str) -> String {
+        let (ids, size) = if body.contains('j') { ("j = global_id(1)", [64, 48]) } else { ("pass", [3072, 1]) };
+        let text = format!(
+            "def k(a: Array[f32], m: Array2D[f32], x: Array[i32], n: int):\n i = global_id(0); {ids}\n {}\n",
+            body.replace('\n', "\n ")
+        );
+        let module = Module::parse(SourceFile { name: "k.py".into(), bytes: text.into_bytes() }, None).unwrap();
+        let kernel = Arc::new(module.check("k", &Settings::default()).unwrap());
+        let args = [vector(1 << 20), matrix(4096, 48), vector(4096), ArgFacts::Int(48)];
+        source(&Variants::new(kernel, Target::Cuda, Checks::Bounds), &args, size, true)
+    }
+
+    #[test]
+    fn only_an_element_that_may_be_shared_is_updated_atomically() {
+        let own = [
+            "a[i] += 1; a[i] *= 2",
+            "a[-1 - i] += 1",
+            "a[3 * i] += 1; a[3 * i + 2] += 1",
+            "a[i] += 1; a[i + 4096] += 1",
+            "a[i * n + j] += 1; m[i, j] -= 1",
+            "m[i // n, i % n] += 1",
+            "r = i // n\nm[r, i - r * n] += 1",
+            "m[i, x[i]] += 1; a[i * 8 + x[i] % 8] += 1",
+            "for k in range(n): m[i, k] += 1; a[k * 3072 + i] += 1",
+            "for k in range(i, len(a), global_size(0)): a[k] += 1",
+            "while i < len(a): a[i] += 1; i += global_size(0)",
+            "for k in range(i * n, min(i * n + n, len(a))): a[k] += 1",
+            "for k in range(i * n // 7, (i + 1) * n // 7): a[k] += 1",
+            "for k in range(x[i], x[i + 1]): a[k] += 1",
+            "if i == 0: a[0] += 1",
+            "m[group_id(0) * 16 + local_id(0), j] += 1",
+            "a[x[i]] = a[x[i]] + 1",
+        ];
+        let shared = [
+            "a[0] += 1",
+            "a[x[i]] += 1",
+            "a[i // 2] += 1",
+            "a[i % n] += 1",
+            "a[i + j] += 1",
+            "a[i * 47 + j] += 1",
+            "a[i] += j",
+            "a[i] += 1; a[i + 1] += 1",
+            "a[i] += 1; atomic_add(a, 0, 1)",
+            "m[local_id(0), j] += 1",
+            "for k in range(n): a[k] += i",
+            "for k in range(i, i + 2): a[k] += 1",
+            "for k in range(max(x[i] - 2, 0), min(x[i] + 3, n)): a[k] += 1",
+            "if x[i] > 0: i = 0\na[i] += 1",
+        ];
+        for (bodies, is_atomic) in [(&own[..], false), (&shared, true)] {
+            for body in bodies {
+                let source = launched(body);
+                assert_eq!(source.matches("atomicAdd(").count() > body.matches("atomic").count(), is_atomic, "{body}");
+            }
+        }
+    }
+
+    #[test]
+    fn checks_on_integers_and_variables_are_proven_away() {
+        let proven = [
+            "x[i] += i * n + 7",
+            "s = 0\nfor k in range(n): s += int(x[k]) * k\na[i] = s",
+            "s, v = 0, a[i]\nwhile v > 1: v /= 2; s += 1\na[i] = s",
+            "h = i\nfor k in range(n): h = h * 31 + k\nx[i] = h % 1024",
+            "for k in range(n): last = a[k]\na[i] = last",
+        ];
+        proven.iter().for_each(|body| assert!(!launched(body).contains("pk_fault"), "{body}"));
+        assert!(launched("h = i\nfor k in range(n): h = h * 31 + k\nx[i] = h % 1023").contains("pk_fault"));
+    }
+
     #[test]
     fn no_run_of_launches_lets_one_out_of_bounds_go_unchecked() {
         let variants = variants("saxpy", Target::Cuda);

@@ -200,7 +200,7 @@ impl Lowerer<'_, '_> {
         let trusted = self.scope.file.id == super::files::SUPPORT && matches!(op, Add | Subtract);
         let expr = if trusted && matches!(expr.kind, ExprKind::Binary(..)) { expr.proven() } else { expr };
         let is_settled = exact && known.is_some() || op == Power;
-        let expr = if is_settled { expr } else { self.without_overflow(expr, class, a_sign && b_sign, span) };
+        let expr = if is_settled { expr } else { self.without_overflow(expr, class, non_negative, span) };
         Ok(match known {
             Some(known) => Scalar { expr, ty: Ty::constant(known, dtype, class.python) },
             None if exact && non_negative => Scalar::new(expr, Class::count()),

@@ -17,7 +17,7 @@ impl Lowerer<'_, '_> {
         self.session.sanitised && self.scope.in_function && self.scope.file.id != SUPPORT
     }
 
-    /// Marks arithmetic that may overflow. `non_negative` is whether no operand can be below zero.
+    /// Marks arithmetic that may overflow. `non_negative` is whether its exact result cannot be below zero.
     pub fn without_overflow(&mut self, result: Expr, class: Class, non_negative: bool, span: Span) -> Expr {
         use BinaryOp::*;
         let is_checked = self.is_sanitised() || class.python && self.scope.file.id != SUPPORT;

@@ -53,6 +53,16 @@ pub fn split_values(function: &mut Function) {
                         .map(|(which, value)| Stmt::from(StmtKind::Store(half_of(&place, which), value))),
                 );
             }
+            StmtKind::Atomic { op, place, operands, .. } if operands[0].ty.is_complex() => {
+                let at = function.share("at", place.indices[0].clone(), out);
+                let place = Place { array: place.array, indices: vec![at] };
+                for (which, value) in
+                    [0, 1].map(|which| (which, function.save("part", part(&operands[0], which, &parts), out)))
+                {
+                    let (place, operands) = (half_of(&place, which), vec![value]);
+                    out.push(StmtKind::Atomic { op: *op, place, operands, result: None }.into());
+                }
+            }
             StmtKind::Eval(_) => {}
             _ => out.push(stmt),
         }

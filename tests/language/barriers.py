@@ -167,7 +167,7 @@ def values_cross_barriers(x: Array[f32], out: Array2D[f64], tile: Local[f32]):
     local_barrier()
     local_barrier()
     row[i] = loaded + shared
-    out[2, i] = odd + byte + half + z.imag + sometimes + steps * 10 + lane * 100
+    out[2, i] = odd + byte + half + z.imag + (sometimes if odd else 0) + steps * 10 + lane * 100
     out[3, i] = cells[0] + cells[1] * 2
     for _ in range(3):
         cells[2] += from_neighbour(tile, cells[2] + loaded)
@@ -353,7 +353,22 @@ def uneven_loops_after_a_watched_one(o: Array[i64], x: Array[i32], sh: Local[i64
     o[i] += s + sh[t - 1]
 
 
+@kernel
+def overwritten_by_another(out: Array[i32], tile: Local[i32], shared: Array[i32]):
+    """It has no check to keep a compiler from reusing what the work-item itself last saw."""
+    lane, before = local_id(0), shared[0]
+    tile[lane] = 1
+    local_barrier()
+    if lane < 7:
+        tile[lane + 1] = 100
+    if lane == 0:
+        shared[0] = before * 2
+    local_barrier()
+    out[lane] = tile[lane] + shared[0] - before
+
+
 def cases():
+    yield Case(overwritten_by_another, np.zeros(8, i32), LocalMem(1), i32([5]), group=8)
     yield Case(
         uneven_loops_after_a_watched_one, np.zeros(48, i64), i32(np.arange(48) * 7 % 9), LocalMem(1), 2, group=16
     )

@@ -193,6 +193,6 @@ def cases():
     yield Case(constants, np.zeros((8, 40)), random.random(40, f32), random.integers(0, 2**64, 40, np.uint64), size=40)
     yield Case(hidden_built_in, random.random(9))
     yield Case(
-        scalar_parameters, np.zeros(9), f32(0.3), u8(200), i64(-(2**63)), 300, 0.7, True, np.float16(0.1), size=1
+        scalar_parameters, np.zeros(9), f32(0.3), u8(200), i64(-(2**63)), 100, 0.7, True, np.float16(0.1), size=1
     )
     yield Case(complex_parameters, np.zeros(2, complex), 0.1 + 0.2j, -0.3j, size=1)

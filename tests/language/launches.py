@@ -71,7 +71,7 @@ def a_helper_asks_in_vain(count: Array[i64]):
 
 @kernel
 def flattened(shape: Array2D[f32], out: Array[i32]):
-    out[global_id(0)] = global_size(0) + global_id(0)
+    out[global_id(0)] = global_size(0) + global_id(0) + shape[global_id(0) // 7, global_id(0) % 7]
 
 
 @kernel

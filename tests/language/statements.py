@@ -149,8 +149,8 @@ def branches(x: Array[f64], out: Array2D[f64]):
     else:
         weight = 0.5
     out[0, i] = weight * kept if x[i] > 0.5 else weight
-    # A variable that was not assigned holds zero.
-    out[1, i] = kept
+    if weight == 2:
+        out[1, i] = kept
     for k in range(3):
         if k:
             out[2, i] += previous
@@ -252,7 +252,7 @@ def typed_places(x: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Ar
     whole = x[i] / 7
     whole *= 1.5
     out[2, i] = whole
-    byte: u8 = i * 37
+    byte: u8 = i * 37 % 256
     byte += i32(200)
     out[3, i] = byte
     plain: int = x[i]
@@ -262,8 +262,8 @@ def typed_places(x: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Ar
     out[5, i] = loose * f32(0.1)
     out[6, i] = truth + truth
     half: f16
-    out[7, i] = half + 0.1
     half, whole = x[i], i / 2
+    out[7, i] = half + 0.1
     out[8, i] = half + whole
     for k in range(3):
         fresh: i32 = 0
@@ -272,11 +272,11 @@ def typed_places(x: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Ar
         cells[k % 2] += x[i]
         out[9, i] += fresh + cells[0]
     small[0, i] = x[i]
-    small[1, i] = i * 50
+    small[1, i] = i32(i * 50)
     small[2, i] = x[i] > 0
     flags[i] = x[i]
-    big[i] = x[i] if i % 2 else -1.0
-    big[i] += -i
+    big[i] = x[i] if i % 2 else f32(-1)
+    big[i] -= i
 
 
 @kernel

@@ -75,4 +75,4 @@ class Program:
     def case(self, path):
         path.write_text(self.source())
         values = [value for _, value in self.used_parameters().values()]
-        return Case(oracle.load(path).random_kernel, *values, size=self.size, group=self.group)
+        return Case(oracle.load(path).random_kernel, *values, size=self.size, group=self.group, fp=None)

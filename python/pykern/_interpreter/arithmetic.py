@@ -53,7 +53,7 @@ def convert(value: Any, kind: Any) -> Any:
     if (type(value) in _WHOLE or math.isfinite(value)) and least <= int(value) <= greatest:
         return kind(int(value))
     name = "int" if kind is int else f"{np.dtype(kind).kind}{8 * np.dtype(kind).itemsize}"
-    raise Fault(f"conversion overflow: {value} does not fit in {name}")
+    raise Fault(f"conversion overflow: {value!s} does not fit in {name}")
 
 
 def _meeting(operation: Binary) -> Binary:

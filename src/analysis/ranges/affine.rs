@@ -78,6 +78,20 @@ impl Affine {
         Some(self)
     }
 
+    /// Writes `id - id // n * n` as `id % n`.
+    pub fn with_remainder(mut self) -> Affine {
+        if let [whole, quotient] = self.terms[..]
+            && let (Atom::Digits(ours), Atom::Digits(theirs)) = (whole.atom, quotient.atom)
+            && (ours.id, ours.above) == (theirs.id, theirs.above)
+            && theirs.below % ours.below == 0
+            && whole.factor.checked_mul(theirs.below) == quotient.factor.checked_mul(-ours.below)
+            && let Some(rest) = Affine::atom(whole.atom, whole.range).digits(theirs.below / ours.below, false)
+        {
+            self.terms = vec![Term { factor: whole.factor, ..rest.terms[0] }];
+        }
+        self
+    }
+
     pub fn times(&self, factor: i128) -> Option<Affine> {
         Affine::default().plus(factor, self)
     }

@@ -217,7 +217,9 @@ impl Follower<'_, '_> {
             };
             let written = if let ExprKind::Index(_, pair) = &mut index.kind { &mut pair[0] } else { index };
             let form = self.known(written).value;
-            (self.narrowed(form), range, extent)
+            let form = self.narrowed(form);
+            let least = form.times(-1).map_or(range.low, |negated| -negated.greatest());
+            (form, range.clamped(least, range.high), extent)
         });
         let along = along.collect();
         let mut held: Vec<_> = self.updates.forms.values().map(|known| known.value.clone()).collect();
@@ -282,7 +284,7 @@ impl Follower<'_, '_> {
                         return Some(Known { limits, ..self.opaque(expr, range).into() });
                     }
                     Add if is_exact => a.value.plus(1, &b.value),
-                    Subtract if is_exact => a.value.plus(-1, &b.value),
+                    Subtract if is_exact => a.value.plus(-1, &b.value).map(Affine::with_remainder),
                     Multiply if is_exact && a.value.is_uniform() == b.value.is_uniform() => a
                         .value
                         .as_constant()

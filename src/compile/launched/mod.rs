@@ -175,6 +175,7 @@ impl Emission<'_> {
     /// The kernel has no helpers, and its arguments do not overlap.
     fn tally(&self, kernel: &mut Function, space: Space) -> Vec<Tally> {
         let mut tables = arrays_among(kernel, self.arrangement.tables);
+        tables.retain(|array| !kernel.arrays[array.0].dtype.is_complex());
         // Partial sums of floats round differently from any order of single additions.
         tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
         tally::redirect(kernel, tables, space)

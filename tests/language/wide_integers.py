@@ -1,0 +1,64 @@
+"""Python `int`s that pass 64 bits, or come near a limit, in programs that CPython runs without complaint."""
+
+import numpy as np
+from pykern import Array, Array2D, f32, f64, global_id, i8, i32, i64, kernel, u32, u64
+
+from harness import Case
+
+MULTIPLIER = 6364136223846793005
+
+
+def mixed(h, value):
+    return (h ^ value) * 1099511628211
+
+
+@kernel
+def low_bits(seeds: Array[i64], out: Array2D[i64], size: int, modulus: int):
+    i = global_id(0)
+    seed, mask = int(seeds[i]), 0xFFFFFFFF
+    state = seed * MULTIPLIER + 1442695040888963407
+    out[0, i], out[1, i], out[2, i] = state & mask, state % 2**48, state >> 33 & 0xFFFF
+    out[3, i], out[4, i], out[5, i] = u32(state), i64(-state), state // 256 % 256
+    out[6, i], out[7, i] = state * state & (size - 1), (state << 70 | seed**5) % modulus
+    h = 2166136261
+    for k in range(9):
+        h = mixed(h, k + i)
+    out[8, i] = (h if i % 2 else ~h) & 0xFFFFFF
+    out[9, i] = int(u64(seeds[i])) & 0xFF
+
+
+@kernel
+def all_64_bits(boards: Array[u64]):
+    i = global_id(0)
+    bit = 1 << i
+    boards[i] ^= bit | 1 << (63 - i)
+    boards[i] += i * 2**57 + 2**62
+
+
+@kernel
+def at_the_limits(x: Array[f64], narrow: Array[f32], small: Array[i8], words: Array[i32], wide: Array[i64]):
+    i = global_id(0)
+    small[i] = x[i]
+    words[i] = narrow[i]
+    wide[i] = int(narrow[i] * 2**32) + (2**63 - 1) * (i == 2)
+    small[i] += 127 - i * 85
+
+
+@kernel
+def assigned_on_the_paths_taken(x: Array[i32], out: Array[i32]):
+    i = global_id(0)
+    half: i32
+    if x[i] % 2 == 0:
+        half = x[i] / 2
+    for k in range(x[i]):
+        last = k
+    out[i] = (x[i] % 2 == 0 and half > 3) + (last + k if x[i] > 0 else 0)
+
+
+def cases():
+    seeds = np.random.default_rng(3).integers(-(2**63), 2**63, 37)
+    yield Case(low_bits, seeds, np.zeros((10, 37), i64), 1 << 20, 1 << 40)
+    yield Case(all_64_bits, np.arange(64, dtype=u64))
+    x, narrow = f64([-128.9, 127.9, 0.5, -0.9]), f32([-(2**31), 2**31 - 128, 0, -0.9])
+    yield Case(at_the_limits, x, narrow, *(np.zeros(4, kind) for kind in (i8, i32, i64)))
+    yield Case(assigned_on_the_paths_taken, i32(range(-3, 20)), np.zeros(23, i32))
