@@ -80,7 +80,7 @@ fn a_size_past_a_limit_is_refused() {
     let vast =
         unsafe { HostArray::from_raw_parts((&raw const ONE).cast_mut().cast(), DType::F32, &[1 << 50], &[0], false) };
     refused(saxpy.launch(args![&mut ramp(1), vast.unwrap(), 1]), Error::Value, &["`x`", "limit"]);
-    refused(kernel("n: int", &["assert n"]).launch(args![1]), Error::Value, &["global size"]);
+    refused(kernel("n: int", &["assert n > global_id(0)"]).launch(args![1]), Error::Value, &["global_size"]);
 }
 
 #[test]

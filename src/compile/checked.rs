@@ -122,7 +122,7 @@ impl Checked {
             // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
             let shared = checked.shared_updates(false);
             scatter::keep_marks(&mut checked.program, &shared);
-            scatter::protect(&mut checked.program, true);
+            scatter::protect(&mut checked.program, &shared, true);
             checked.program.each_function_mut(|function| sanitise::mark_accesses(function, &mut checked.sites));
         }
         Ok(checked)

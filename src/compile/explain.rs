@@ -40,6 +40,13 @@ impl Explanation {
         });
     }
 
+    pub fn updates(&mut self, shared: usize) {
+        if shared > 0 {
+            let updates = counted(shared, "update");
+            self.0.push(format!("Atomics: for {updates} whose element is not shown to be the work-item's own."));
+        }
+    }
+
     pub fn layout(&mut self, geometry: Geometry, arrangement: Arrangement) {
         if geometry.axes > 1 {
             let axis = geometry.order[0];

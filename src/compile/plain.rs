@@ -40,8 +40,7 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
     // Readable C runs on one thread.
     let shared = if backend == Backend::C { BTreeSet::new() } else { kernel.shared_updates(true) };
     let is_spread = backend != Backend::C && shared != kernel.shared_updates(false);
-    scatter::keep_marks(&mut program, &shared);
-    scatter::protect(&mut program, kernel.fp == Fp::Exact);
+    scatter::protect(&mut program, &shared, kernel.fp == Fp::Exact);
     program.each_function_mut(|function| {
         simplify::drop_checks(function);
         rewrite(&mut function.body, &mut |stmt, out| {

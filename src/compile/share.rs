@@ -67,9 +67,9 @@ impl Checked {
                 )));
             }
             let mut program = self.program.clone();
-            // Whether an array accumulates decides how it may be distributed.
-            scatter::keep_marks(&mut program, &self.shared_updates(true));
-            scatter::protect(&mut program, true);
+            // Whether an array accumulates decides how it may be distributed. What depends on sizes waits for the launch.
+            scatter::keep_marks(&mut program, &self.shared_updates(false));
+            scatter::protect(&mut program, &self.shared_updates(true), true);
             inline::inline(&mut program, |_| true);
             regions::gather_jumps(program.kernel_mut());
             if let Some(array) = passed_on(program.kernel()) {

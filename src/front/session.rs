@@ -210,6 +210,7 @@ impl<'f> Session<'f> {
         let (function, signature, elementwise) = self.find(request).map_err(|error| vec![error])?;
         let (passed, params) = Self::typed(request, &signature, elementwise)?;
         self.calling.push((function, Vec::new()));
+        self.named_queries.extend(elementwise.then_some(Query::GlobalId(0)));
         let role = if elementwise { Role::Elementwise } else { Role::Kernel };
         let (lowered, instance) = function::lower(&mut self, function, &signature, &passed, role)?;
         self.functions.push(lowered);

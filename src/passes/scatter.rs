@@ -30,16 +30,17 @@ pub fn keep_marks(program: &mut Program, sites: &BTreeSet<SiteId>) {
     });
 }
 
-/// Protects the updates that still have their marks. Unless floats must be `exact`, a wider one is rounded to the
+/// Protects the updates at these `sites` that still have their marks. Unless floats must be `exact`, a wider one is rounded to the
 /// element's type before it is added.
-pub fn protect(program: &mut Program, exact: bool) {
+pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool) {
+    let mut is_chosen = |expr: &Expr| matches!(expr.mark, Mark::Updated(site) if sites.contains(&site));
     let order = program.callees_first();
     let mut library = Library::new(program);
     for id in order {
         library.rewrite(id, |function, library| {
             let mut body = std::mem::take(&mut function.body);
             rewrite(&mut body, &mut |stmt, out| match stmt.kind {
-                StmtKind::Store(place, value) if value.any(&mut is_element) => {
+                StmtKind::Store(place, value) if value.any(&mut is_chosen) => {
                     let first = out.len();
                     match addend(&value, exact) {
                         Some(addend) => out.push(atomic(AtomicOp::Add, place, vec![addend], None)),

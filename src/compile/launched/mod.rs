@@ -86,10 +86,8 @@ impl Emission<'_> {
             && matches!(target, Target::Cpu(_))
             && !(arrangement.disjoint && arrangement.small && order::is_unobservable(&mut program, kernel.axes));
         program.kernel_mut().serial = in_order;
-        if in_order {
-            scatter::keep_marks(&mut program, &Default::default());
-        }
-        scatter::protect(&mut program, kernel.fp == Fp::Exact);
+        let shared = if in_order { Default::default() } else { scatter::marked_sites(&program) };
+        scatter::protect(&mut program, &shared, kernel.fp == Fp::Exact);
         program.each_function_mut(|function| {
             overflow::require(function);
             simplify::apply_ranges(function);
@@ -103,6 +101,7 @@ impl Emission<'_> {
             program.each_function_mut(|function| hoisted += version::hoist_checks(function, &known));
         }
         explanation.checks(&program, hoisted);
+        explanation.updates(shared.len());
         legalize::legalize_loops(&mut program);
         complex::split_parameters(program.kernel_mut());
 
