@@ -11,6 +11,12 @@ pub enum ParamType {
     Sized(DType),
     /// Python's `bool`, `int`, `float` or `complex`, held as `Bool`, `I64`, `F64` or `C128`.
     Python(DType),
+    /// Of a subclass of one of those, such as an `IntEnum`. Python takes it as the plain type, and NumPy as the sized.
+    Subclass {
+        dtype: DType,
+        /// It is an `enum.IntFlag`, whose bit operators give another.
+        flag: bool,
+    },
     Array {
         dtype: DType,
         rank: usize,
@@ -23,7 +29,7 @@ impl ParamType {
     /// The number of axes: none for a scalar.
     pub fn rank(self) -> usize {
         match self {
-            Self::Sized(_) | Self::Python(_) => 0,
+            Self::Sized(_) | Self::Python(_) | Self::Subclass { .. } => 0,
             Self::Array { rank, .. } => rank,
             Self::Local(_) => 1,
         }
@@ -33,6 +39,7 @@ impl ParamType {
     pub fn dtype(self) -> DType {
         match self {
             Self::Sized(dtype) | Self::Python(dtype) | Self::Array { dtype, .. } | Self::Local(dtype) => dtype,
+            Self::Subclass { dtype, .. } => dtype,
         }
     }
 }
@@ -45,6 +52,8 @@ impl fmt::Display for ParamType {
             Self::Python(dtype) if dtype.is_integer() => f.write_str("int"),
             Self::Python(dtype) if dtype.is_float() => f.write_str("float"),
             Self::Python(_) => f.write_str("complex"),
+            Self::Subclass { flag: true, .. } => f.write_str("_int_flag"),
+            Self::Subclass { dtype, .. } => write!(f, "_{}_subclass", Self::Python(dtype)),
             Self::Array { dtype, rank: 1 } => write!(f, "Array[{dtype}]"),
             Self::Array { dtype, rank } => write!(f, "Array{rank}D[{dtype}]"),
             Self::Local(dtype) => write!(f, "Local[{dtype}]"),

@@ -24,6 +24,7 @@ pub use crate::runtime::watch::operation::SourceLine;
 pub use crate::runtime::watch::profile::new_profile;
 pub use crate::runtime::watch::scope::{Embedder, Scope, Watcher, any_open, embed};
 pub use crate::runtime::watch::{check_readable, is_recording};
+pub use crate::runtime::writes::Writes;
 pub use crate::signature::{Number, ParamType};
 
 /// Every element type, in the order of their numbers.
@@ -32,6 +33,12 @@ pub const DTYPES: [crate::DType; 14] = crate::DType::ALL;
 /// The same argument once more.
 pub fn again<'a>(arg: &'a crate::Arg) -> crate::Arg<'a> {
     arg.again()
+}
+
+/// An instance of a subclass of Python's `int`, `float` or `complex`. A `flag` is one of an `enum.IntFlag`.
+pub fn subclass_arg<'a>(number: Number, flag: bool) -> crate::Arg<'a> {
+    let dtype = crate::runtime::scalar::python_type(number).dtype();
+    crate::Arg::new(crate::runtime::arg::Value::Scalar(number, ParamType::Subclass { dtype, flag }))
 }
 
 /// The names of a function's parameters.

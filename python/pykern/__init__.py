@@ -14,6 +14,7 @@ array([0., 2., 4.])
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from . import _texts
 from ._allocator import set_gpu_allocator
 from ._array import DeviceArray, asarray, backend_of, empty, zeros
 from ._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
@@ -78,6 +79,8 @@ __all__ = [
     "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange",
 ]
 # fmt: on
+
+_texts.watch_imports()
 
 #: The module of each name that is imported on first use. A package stands for itself.
 _LAZY = {

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _capture, _native, _operands, _protocols
+from . import _native, _operands, _protocols
 from ._function import Captured
+from ._notes import function_of, subject_of
 from ._operands import Place, Reshaped
+from ._torch import untraced
 from ._vectorize import Vectorized
 
 if TYPE_CHECKING:
@@ -34,10 +36,10 @@ _parsed = functools.lru_cache(maxsize=256)(_native.Op)
 
 
 def _operator(op: Op) -> _native.Op:
-    if isinstance(op, Captured):
-        return _native.Op(op._compile())
-    if function := _capture.function_of(op):
-        return _native.Op(_plain(function)._compile())
+    if isinstance(op, Captured) and subject_of(op) is not op:
+        return _native.Op(op._compile_for({}))
+    if function := function_of(op):
+        return _native.Op(_plain(function)._compile_for({}))
     text = op if isinstance(op, str) else next((name for known, name in _KNOWN_OPS.items() if known is op), None)
     if text is None:
         raise TypeError(f'`op` is "sum", "prod", "min", "max" or a Python function, but was given {op!r}')
@@ -82,6 +84,7 @@ def _deliver(room: Any, out: Any) -> None:
         Vectorized(_converted)(room if room.ndim else room[None], out=out if out.ndim else out[None])
 
 
+@untraced
 def reduce(
     x: Any,
     op: Op = "sum",
@@ -137,6 +140,7 @@ def _with_one_axis(x: Any, axes: list[int]) -> tuple[Any, int]:
     return _operands.reshaped(moved, shape), 1
 
 
+@untraced
 def scan(
     x: Any,
     op: Op = "sum",
@@ -179,6 +183,7 @@ def scan(
     return result if out is None else out
 
 
+@untraced
 def sort(x: Any, axis: int | None = -1, *, by: Any = None, out: Any = None) -> Any:
     """A copy of `x` in rising order, or in that of the keys `by`. The sort is stable, and NaNs come last."""
     x = _operands.array(x, "`x`")
@@ -190,6 +195,7 @@ def sort(x: Any, axis: int | None = -1, *, by: Any = None, out: Any = None) -> A
     return _sort(keys, x, axis, out, indices=False)
 
 
+@untraced
 def argsort(x: Any, axis: int | None = -1, *, out: Any = None) -> Any:
     """The indices that would sort `x`, as `np.argsort` gives them with `stable=True`."""
     return _sort(_operands.array(x, "`x`"), None, axis, out, indices=True)
@@ -227,10 +233,15 @@ class Reduction:
     ) -> None:
         self.op, self.dtype, self.initial, self.single = op, dtype, initial, single
         self.map = None if map is None else Captured(map, single=single)
+        self._last: _native.Function | None = None
 
     def __call__(self, *args: Any, backend: str | None = None, out: Any = None) -> Any:
         op, place = _operator(self.op), Place([*args, out], backend)
-        map = self.map._compile() if self.map else None
+        map = None
+        if self.map:
+            _, map, bound, _ = self.map._bind(args, {}, first=1)
+            args = tuple(bound)
+        self._last = map
         result, dtype = out, self.dtype
         if out is None:
             if dtype is None:
@@ -241,7 +252,7 @@ class Reduction:
 
     def source(self, backend: str) -> str:
         """The kernels that its calls have needed, as readable source for a back end."""
-        return _native.kernels_source(self.map._compile() if self.map else _operator(self.op), backend)
+        return _native.kernels_source(self._last or _operator(self.op), backend)
 
 
 class Scan:
@@ -265,14 +276,16 @@ class Scan:
         self.op, self.dtype, self.initial, self.single = op, dtype, initial, single
         self.input, self.segment = (each and Captured(each, single=single) for each in (input, segment))
         self.output = Captured(output, single=single)
+        self._last: _native.Function | None = None
 
     def __call__(self, backend: str | None = None, /, **named: Any) -> None:
-        input, segment = (each._compile() if each else None for each in (self.input, self.segment))
-        op, fused = _operator(self.op), _native.FusedScan(input, segment, self.output._compile())
+        input, segment = (each._compile_for(named) if each else None for each in (self.input, self.segment))
+        self._last = self.output._compile_for(named)
+        op, fused = _operator(self.op), _native.FusedScan(input, segment, self._last)
         args = [named.get(name, ...) for name in fused.names]
         dtype = op.result_type(fused.value_type(args)) if self.dtype is None else self.dtype
         fused.run(Place(args, backend).backend, op, _as_dtype(dtype, self.single), self.initial, args)
 
     def source(self, backend: str) -> str:
         """The kernels that its calls have needed, as readable source for a back end."""
-        return _native.kernels_source(self.output._compile(), backend)
+        return _native.kernels_source(self._last or self.output._compile(), backend)

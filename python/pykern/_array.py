@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _backends, _cuda_interface, _dlpack, _memory, _native, _protocols
 from ._backends import Device
+from ._torch import untraced
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -47,6 +48,7 @@ class DeviceArray(_native.Array):
     def nbytes(self) -> int:
         return self.size * self.itemsize
 
+    @untraced
     def numpy(self, out: np.ndarray | None = None) -> np.ndarray:
         """Waits for the queued work, and copies the elements to a new NumPy array or to `out`."""
         if out is None:
@@ -66,6 +68,7 @@ class DeviceArray(_native.Array):
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
+    @untraced
     def copy(self) -> DeviceArray:
         """A new array in C order on the same device."""
         return _copy_to(self._backend, self)
@@ -78,9 +81,11 @@ class DeviceArray(_native.Array):
     def T(self) -> DeviceArray:
         return self.transpose()
 
+    @untraced
     def transpose(self, *axes: Any) -> DeviceArray:
         return self._like(lambda outline: outline.transpose(*axes))
 
+    @untraced
     def reshape(self, *shape: Any) -> DeviceArray:
         """A view in another shape. Where NumPy would copy, this raises `ValueError`."""
 
@@ -119,12 +124,14 @@ class DeviceArray(_native.Array):
 
     __hash__ = object.__hash__
 
+    @untraced
     def __getitem__(self, index: Any) -> Any:
         """A view, or for a single element its value."""
         part = self._part(index)
         is_view = part.shape or ... in (index if isinstance(index, tuple) else (index,))
         return part if is_view else part.numpy()[()]
 
+    @untraced
     def __setitem__(self, index: Any, value: Any) -> None:
         """Copies from a number, or from an array of the same dtype on any device, with NumPy's broadcasting."""
         part = self._part(index)
@@ -158,6 +165,7 @@ class DeviceArray(_native.Array):
         shift = changed.__array_interface__["data"][0] - _OUTLINE_ADDRESS if changed.size else 0
         return self._view(self.dtype, changed.shape, changed.strides, shift)
 
+    @untraced
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         if self.__dlpack_device__()[0] == _dlpack.CPU:
             return np.array(memoryview(self), dtype, copy=copy)
@@ -168,6 +176,7 @@ class DeviceArray(_native.Array):
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self)
 
+    @untraced
     def __dlpack__(
         self,
         *,
@@ -227,6 +236,7 @@ def _copy_to(backend: _native.Backend, source: Any) -> DeviceArray:
     return array
 
 
+@untraced
 def asarray(
     data: Any, dtype: DTypeLike | None = None, backend: str | None = None, *, copy: bool | None = None
 ) -> DeviceArray:
@@ -268,6 +278,7 @@ def empty(shape: Shape, dtype: DTypeLike = float, backend: str | None = None) ->
     return _allocate("`empty`", shape, dtype, backend, zeroed=False)
 
 
+@untraced
 def _allocate(what: str, shape: Any, dtype: DTypeLike, backend: str | None, zeroed: bool) -> DeviceArray:
     extents = [operator.index(extent) for extent in (shape if np.iterable(shape) else [shape])]
     if not all(0 <= extent < 1 << 63 for extent in extents):

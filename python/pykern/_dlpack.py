@@ -27,11 +27,11 @@ def take(thing: Any, writable: bool) -> np.ndarray | DeviceArray:
         capsule = thing.__dlpack__(**options, max_version=(1, 0), copy=False)
     except TypeError:
         capsule = thing.__dlpack__(**options)
-    return take_capsule(capsule, writable)
+    return take_capsule(capsule, thing, writable)
 
 
-def take_capsule(capsule: object, writable: bool) -> np.ndarray | DeviceArray:
-    tensor = _native.Tensor(capsule)
+def take_capsule(capsule: object, producer: object, writable: bool) -> np.ndarray | DeviceArray:
+    tensor = _native.Tensor(capsule, producer)
     kind, index = tensor.device
     _check_device(kind)
     dtype = _DTYPES.get(tensor.dtype)

@@ -8,12 +8,15 @@ from typing import Any, Self, SupportsIndex
 
 from . import _native
 from ._scopes import scope
+from ._torch import untraced
 
 
 class Graph(_native.Graph):
     """The launches, copies and fills of a `with` block, checked once and not yet run. It keeps its arrays alive."""
 
     __module__ = "pykern"
+    #: PyTorch's tensors that a run writes, by their ids.
+    _tensors: Mapping[int, object] = {}
 
     def __enter__(self) -> Self:
         self._token = scope.set(scope.get().recording(self))
@@ -23,6 +26,7 @@ class Graph(_native.Graph):
         scope.reset(vars(self).pop("_token"))
         self._close(raised is None)
 
+    @untraced
     def run(self, times: SupportsIndex = 1, **scalars: Any) -> None:
         """Runs the operations `times` times, after `set(**scalars)`. Inside another recording, that is recorded."""
         count = operator.index(times)
@@ -30,7 +34,11 @@ class Graph(_native.Graph):
             raise ValueError(f"`times` cannot be {count}: it is negative or too large")
         if scalars:
             self.set(scalars)
-        self._run(count)
+        try:
+            self._run(count)
+        finally:
+            for tensor in self._tensors.values() if count else ():
+                _native.note_written(tensor)
 
     def set(self, values: Mapping[str, Any] = {}, /, **scalars: Any) -> None:
         """Gives new values to the scalar parameters of these names, for the runs to come.
@@ -58,6 +66,11 @@ def get_main_graph() -> Graph:
     """The outermost graph that this thread or task is recording."""
     found: Graph = scope.get().graph(outermost=True)
     return found
+
+
+def note_tensor(tensor: object) -> None:
+    """The graph that is being recorded writes it."""
+    vars(get_current_graph()).setdefault("_tensors", {})[id(tensor)] = tensor
 
 
 gcg = get_current_graph

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from types import FunctionType
 from typing import Any, NamedTuple, overload
 
-from . import _capture, _native, _source, _spelling
-from ._capture import Files
+from . import _native, _spelling
+from ._capture import Snapshot, Subject, snapshot_of, take_subject
 from ._decorators import Checks, Fp, decorate, found_by_name
+from ._heading import Dropped, Files, Heading
+from ._torch import untraced
 
 
 class _Options(NamedTuple):
@@ -30,10 +31,10 @@ class Kernel(_native.Launcher):
     """
 
     __module__ = "pykern"
+    # Out of `__dict__`, which `functools.wraps` would fill with another kernel's.
+    __slots__ = ("__dict__", "__pykern_function__", "__weakref__", "_compiled", "_current", "_options")
     __name__: str
     __qualname__: str
-    _options: _Options
-    _files: Files
 
     def __init__(
         self,
@@ -51,64 +52,91 @@ class Kernel(_native.Launcher):
         options = _Options(fp, checks, single, elementwise, spelled)
         if isinstance(source, Kernel):
             options = source._options._replace(**{key: value for key, value in options._asdict().items() if value})
-            if source.__pykern_function__ is None:
-                self._adopt(source._files, name or source.__name__, options)
-                return
         if isinstance(source, str):
-            self._adopt((("<string>", source),), name, options)
-            return
-        function = _capture.function_of(source)
-        if function is None:
+            files = (("<string>", source),)
+            subject: Subject | None = Snapshot(files, _build(files, name, options).name)
+        else:
+            subject = take_subject(source)
+        if subject is None:
             raise TypeError(f"a kernel is made from a Python function or from text, not from {source!r}")
-        # The file is read now, before it can be edited. Names are looked up at the launch, as Python would.
-        _source.definition_of(function)
-        _capture.note_enclosing_types(function)
-        functools.update_wrapper(
-            self, function, assigned=("__module__", "__name__", "__qualname__", "__doc__"), updated=()
-        )
-        self.__pykern_function__: FunctionType | None = function
-        self._options = options
-        self._compiled: _native.Compiled | None = None
+        if isinstance(subject, Snapshot) and not subject.heading:
+            subject = Snapshot(subject.files, _build(subject.files, name or subject.name, options).name)
+        self._adopt(subject, options)
 
-    def _adopt(self, files: Files, name: str | None, options: _Options) -> None:
-        self.__pykern_function__, self._files, self._options = None, files, options
-        self._compiled = _build(files, name, options)
-        self.__name__ = self.__qualname__ = self._compiled.name
+    def _adopt(self, subject: Subject, options: _Options) -> None:
+        self.__pykern_function__, self._options = subject, options
+        #: What a launch runs with no Python code, while it is current.
+        self._compiled: _native.Compiled | None = None
+        #: The last snapshot, and the forms of it that calls have needed.
+        self._current: tuple[Snapshot, dict[Dropped, Kernel]] | None = None
+        if isinstance(subject, Snapshot):
+            self.__name__ = self.__qualname__ = subject.name
+        else:
+            copied = "__module__", "__name__", "__qualname__", "__doc__"
+            functools.update_wrapper(self, subject, assigned=copied, updated=())
+
+    def _capture(self) -> tuple[Snapshot, dict[Dropped, Kernel]]:
+        current = self._current
+        if current is None or not current[0].guards.hold():
+            current = self._current = snapshot_of(self.__pykern_function__), {}
+        return current
 
     def _compile(self) -> _native.Compiled:
         """The kernel as its function now stands."""
         compiled = self._compiled
         if compiled is None or not compiled.is_current():
-            assert self.__pykern_function__
-            capture = _capture.Capture(self.__pykern_function__)
-            compiled = _build(capture.files, capture.name, self._options).guarded_by(capture.guards)
-            self._files, self._compiled = capture.files, compiled
+            snapshot = self._capture()[0]
+            compiled = _build(snapshot.files, snapshot.name, self._options).guarded_by(snapshot.guards)
+            self._compiled = None if snapshot.binder else compiled
         return compiled
 
+    def _form(self, dropped: Dropped) -> Kernel:
+        snapshot, forms = self._capture()
+        if dropped not in forms:
+            types = tuple(each for each in self._options.types if each[0] not in dict(dropped))
+            forms[dropped] = _of_snapshot(snapshot.without(dropped), self._options._replace(types=types))
+        return forms[dropped]
+
+    def _launch_form(self, binder: Heading, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
+        what, first = f"kernel `{self.__name__}`", int(self._options.elementwise)
+        dropped, values, others = binder.bind(what, args, keywords or {}, first)
+        self._form(dropped)(*values, **others)
+
+    @untraced
+    def _prepare(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> _native.Compiled | None:
+        """For a launch that finds nothing current. It gives what to run, or else has run the launch itself."""
+        if binder := self._capture()[0].binder:
+            self._launch_form(binder, args, keywords)
+            return None
+        return self._compile()
+
+    @untraced
     def _interpret(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
         from . import _interpreter
 
-        if self.__pykern_function__:
-            capture = _capture.Capture(self.__pykern_function__)
-            files, name, refused = capture.files, capture.name, capture.refused
-        else:
-            files, name, refused = self._files, self.__name__, {}
-        compiled = _build(_interpreter.without_debugging(files), name, self._options)
-        _interpreter.launch(files, name, refused, *_native.outline(compiled, args, keywords))
+        snapshot = self._capture()[0]
+        if snapshot.binder:
+            return self._launch_form(snapshot.binder, args, keywords)
+        compiled = _build(_interpreter.without_debugging(snapshot.files), snapshot.name, self._options)
+        outline, objects = _native.outline(compiled, args, keywords)
+        _interpreter.launch(snapshot.files, snapshot.name, snapshot.refused, outline, objects)
 
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.
 
         `as_launched` gives what a large launch really compiles, with its checks and vector code.
         """
-        return self._compile().source(_language_of(backend), as_launched)
+        kernel = self
+        if binder := self._capture()[0].binder:
+            typed = {each.name: each.annotation for each in binder.parameters if each.annotation}
+            kernel = self._form(binder.left_out(typed | dict(self._options.types)))
+        return kernel._compile().source(_language_of(backend), as_launched)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where another process can import it, like a function; otherwise with all that it has captured."""
         if self.__module__ != "__main__" and found_by_name(self) is self:
             return self.__qualname__
-        name = self._compile().name
-        return _restore, (self._files, name, self._options)
+        return _of_snapshot, (self._capture()[0], self._options)
 
     def __repr__(self) -> str:
         return f"<pykern.Kernel {self.__qualname__}>"
@@ -124,10 +152,10 @@ def _build(files: Files, name: str | None, options: _Options) -> _native.Compile
     return _native.Module.of_captured(files).with_options(**options._asdict()).kernel(name)
 
 
-def _restore(files: Files, name: str, options: _Options) -> Kernel:
-    restored = Kernel.__new__(Kernel)
-    restored._adopt(files, name, options)
-    return restored
+def _of_snapshot(snapshot: Snapshot, options: _Options) -> Kernel:
+    kernel = Kernel.__new__(Kernel)
+    kernel._adopt(snapshot, options)
+    return kernel
 
 
 @overload

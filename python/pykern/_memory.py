@@ -22,7 +22,8 @@ def host_array(
     if not _has_elements(address, shape):
         return np.empty(shape, dtype)
     interface = {"version": 3, "data": (address, not writable), "typestr": dtype.str, "shape": shape}
-    return np.asarray(SimpleNamespace(__array_interface__=interface | {"strides": strides}, owner=owner))
+    # A launch follows `__pykern_owner__` to find a tensor that it must mark as written.
+    return np.asarray(SimpleNamespace(__array_interface__=interface | {"strides": strides}, __pykern_owner__=owner))
 
 
 def cuda_array(

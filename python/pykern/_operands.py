@@ -90,6 +90,7 @@ class Reshaped:
     def __exit__(self, kind: object, *details: object) -> None:
         if self.is_copy and kind is None:
             self.out[...] = self.array.reshape(self.out.shape)
+            _native.note_written(self.out)
 
 
 def _no_copy(out: Any) -> dict[str, bool]:

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda_interface, _dlpack, _native
+from . import _cuda_interface, _dlpack, _native, _numbers
 from ._memory import dtype_problem
+from ._torch import untraced
 
 MAX_RANK = 3
 
 
+@untraced
 def adopt(thing: Any, what: str) -> object:
     """An argument as a Python number, a plain `ndarray` or a device array. `what` names it in errors."""
+    if _numbers.is_number(thing) and (problem := _numbers.subclass_problem(thing)):
+        raise TypeError(f"{what} was given a number {problem}")
     if isinstance(thing, numbers.Number) and not isinstance(thing, np.generic):
         return _number(thing, what)
     array = view(thing, what)
@@ -27,6 +31,7 @@ def adopt(thing: Any, what: str) -> object:
     return np.empty(array.shape, array.dtype) if isinstance(array, _native.Array) and 0 in array.shape else array
 
 
+@untraced
 def view(thing: Any, what: str, any_rank: bool = False) -> np.ndarray | _native.Array | None:
     """The elements of anything that is an array, where they are; otherwise None."""
     try:
@@ -60,7 +65,7 @@ def _view(thing: Any) -> np.ndarray | _native.Array | None:
     except (TypeError, BufferError):
         pass
     if type(thing).__name__ == "PyCapsule":
-        return _dlpack.take_capsule(thing, writable=True)
+        return _dlpack.take_capsule(thing, None, writable=True)
     if hasattr(thing, "__dlpack__"):
         if hasattr(thing, "is_neg") and thing.is_neg():
             raise ValueError("its negation has not been applied to its memory\n  = help: pass its `.resolve_neg()`")
@@ -90,12 +95,10 @@ def _number(number: Any, what: str) -> object:
     if isinstance(number, numbers.Integral):
         whole = operator.index(number)
         if whole.bit_length() < 128:
-            return int(whole)
+            return number if isinstance(number, int) else int(whole)
         raise ValueError(f"{what} was given an integer of {whole.bit_length()} bits, which does not fit")
-    if isinstance(number, float):
-        return float(number)
-    if isinstance(number, complex):
-        return complex(number)
+    if isinstance(number, float | complex):
+        return number
     raise TypeError(f"{what} was given {_kind_of(number)}\n  = help: convert it with `float`")
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 import __future__
 
 import ast
+import contextlib
 import linecache
-import time
+import re
 import weakref
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
+from . import _bytecode, _texts
 from ._errors import CompileError
 
-_STARTED = time.time()
+_ASYNC = 0x80 | 0x200
 #: By the id of a code object, since equal ones may come from different files.
 _found: dict[int, tuple[weakref.ref[CodeType], Definition]] = {}
 
@@ -31,7 +33,7 @@ class Definition:
 
 
 def definition_of(function: FunctionType) -> Definition:
-    """The text is read once, so later edits to the file do not change it."""
+    """The text that compiles to its code, whatever has become of its file."""
     code = function.__code__
     if id(code) not in _found:
         key, found = id(code), _found
@@ -57,52 +59,64 @@ def remember(name: str, text: str) -> str:
 
 
 def _read(code: CodeType, scope: dict[str, Any]) -> Definition:
-    filename = code.co_filename
-    linecache.checkcache(filename)
-    # For a function that `exec` made, the scope's loader would give some other module's text.
-    lines = linecache.getlines(filename, None if filename.startswith("<") else scope)
-    # From Python 3.13, the interactive prompt keeps its text apart.
-    lines = lines or getattr(linecache, "_getlines_from_code", lambda _: [])(code)
-    if not lines:
+    if code.co_flags & _ASYNC:
+        raise CompileError(f"`{code.co_name}` is `async`, so a kernel cannot use it\n  = help: write a plain `def`")
+    # cloudpickle, which sends functions to joblib's workers, keeps the name of their file only in their globals.
+    if code.co_filename == "<dynamic-code>" and isinstance(scope.get("__file__"), str):
+        code = code.replace(co_filename=scope["__file__"])
+    has_text = False
+    for lines in filter(None, _texts.candidates(code, scope)):
+        has_text = True
+        with contextlib.suppress(LookupError, SyntaxError, ValueError):
+            return _with_private_names(_cut(code, scope, lines), _enclosing_class(code))
+    if has_text and not code.co_filename.startswith("<"):
         raise CompileError(
-            f"the source of `{code.co_name}` cannot be found in {filename}\n"
-            "  = help: define it in a file or a notebook cell; a kernel's text can also go to `pk.Kernel`"
-        )
-    try:
-        if _was_edited(filename) and not _compiles_to(lines, code):
-            raise LookupError
-        definition = _cut_lambda(code, lines) if code.co_name == "<lambda>" else _cut_function(code, lines)
-    except (LookupError, SyntaxError):
-        raise CompileError(
-            f"the source of `{code.co_name}` is not at {filename}:{code.co_firstlineno}, which may have been edited\n"
+            f"{code.co_filename} does not have the `{code.co_name}` that Python loaded, and may have been edited\n"
             "  = help: reload the module or start Python again"
-        ) from None
-    return definition
+        )
+    raise CompileError(
+        f"the source of `{code.co_name}` cannot be found in {code.co_filename}\n"
+        "  = help: define it in a file or a notebook cell; a kernel's text can also go to `pk.Kernel`"
+    )
 
 
-def _was_edited(filename: str) -> bool:
-    """A notebook's cell has no time, and cannot change."""
-    entry: tuple[Any, ...] = linecache.cache.get(filename, ())
-    return len(entry) > 1 and (entry[1] or 0) > _STARTED
+def _cut(code: CodeType, scope: dict[str, Any], lines: list[str]) -> Definition:
+    if code.co_name != "<lambda>":
+        # Compiling the whole file would add to each start of a program.
+        with contextlib.suppress(LookupError, SyntaxError):
+            definition = _cut_function(code, lines)
+            if _bytecode.is_compiled_from(code, definition.lines, scope):
+                return definition
+    found = _bytecode.find(code, lines)
+    if found is None:
+        raise LookupError
+    cut = _cut_lambda if code.co_name == "<lambda>" else _cut_function
+    return cut(found.replace(co_filename=code.co_filename), lines)
 
 
-def _compiles_to(lines: list[str], code: CodeType) -> bool:
-    def nested(outer: CodeType) -> Iterator[CodeType]:
-        yield outer
-        for constant in outer.co_consts:
-            if isinstance(constant, CodeType):
-                yield from nested(constant)
+def _enclosing_class(code: CodeType) -> str:
+    """The innermost one's name, or nothing."""
+    scopes = re.sub(r"[^.]+\.<locals>\.|<\w+>\.", "", code.co_qualname).split(".")[:-1]
+    return scopes[-1] if scopes else ""
 
-    def essence(code: CodeType) -> tuple[object, ...]:
-        constants = [repr(each) for each in code.co_consts if not isinstance(each, CodeType | frozenset)]
-        return code.co_firstlineno, code.co_code, code.co_names, code.co_varnames, constants
 
-    # pytest rewrites `assert`, with names that no source can spell.
-    if any(name.startswith("@") for name in code.co_names + code.co_varnames):
-        return True
-    flags = code.co_flags & __future__.annotations.compiler_flag
-    module = compile("".join(lines), code.co_filename, "exec", flags, dont_inherit=True)
-    return essence(code) in map(essence, nested(module))
+def _with_private_names(definition: Definition, class_name: str) -> Definition:
+    """Writes each `__name` as Python reads it within that class."""
+    prefix, lines = class_name.lstrip("_"), [line.encode() for line in definition.lines]
+    if not prefix or not any(b"__" in line for line in lines):
+        return definition
+    places = []
+    for node in ast.walk(definition.node):
+        if isinstance(node, ast.Name | ast.arg):
+            places.append((node.lineno, node.col_offset, node.id if isinstance(node, ast.Name) else node.arg))
+        elif isinstance(node, ast.Attribute):
+            places.append((node.end_lineno or 0, (node.end_col_offset or 0) - len(node.attr.encode()), node.attr))
+    for number, column, name in sorted(places, reverse=True):
+        before, after = lines[number - 1][:column], lines[number - 1][column:]
+        if name.startswith("__") and not name.endswith("__") and after.startswith(name.encode()):
+            lines[number - 1] = before + f"_{prefix}".encode() + after
+    text = [line.decode() for line in lines]
+    return Definition(definition.filename, definition.first_line, text, definition.comments)
 
 
 def _indent(line: str) -> str:
@@ -117,8 +131,6 @@ def _parse(lines: list[str]) -> ast.FunctionDef:
         node = ast.increment_lineno(block.body[0], -1)
     else:
         node = ast.parse("".join(lines)).body[0]
-    if isinstance(node, ast.AsyncFunctionDef):
-        raise CompileError(f"`{node.name}` is `async`, so a kernel cannot use it\n  = help: write a plain `def`")
     if not isinstance(node, ast.FunctionDef):
         raise LookupError
     return node
@@ -127,6 +139,8 @@ def _parse(lines: list[str]) -> ast.FunctionDef:
 def _cut_function(code: CodeType, lines: list[str]) -> Definition:
     """Parses the function's own lines alone, since its file may be long."""
     start = code.co_firstlineno - 1
+    if not lines[start].lstrip().startswith(("@", "def")):
+        raise LookupError
     depth = len(_indent(lines[start]))
     last_with_code = max((line or 0 for _, _, line in code.co_lines()), default=0)
     for end in range(max(start + 1, last_with_code), len(lines) + 1):

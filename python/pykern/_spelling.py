@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import builtins
+import enum
 import math
 import typing
 from types import ModuleType
 
 import numpy as np
 
-from . import _native
+from . import _native, _numbers
+from ._notes import word_of
 
 #: Binds the prefixes that `value` uses.
 IMPORTS = "import builtins as _pk_builtins, math as _pk_math, numpy as _pk_numpy, pykern as _pk_pykern"
@@ -32,7 +34,7 @@ def type_name(value: object, prefix: str = "") -> str | None:
     origin, arguments = typing.get_origin(value), typing.get_args(value)
     if origin is typing.Annotated or origin is typing.Final:
         return type_name(arguments[0], prefix)
-    if word := getattr(origin, "__pykern_word__", None):
+    if word := word_of(origin):
         if isinstance(arguments[0], typing.TypeVar) or arguments[0] is typing.Any:
             return prefix + word
         return (element := type_name(arguments[0], prefix)) and f"{prefix}{word}[{element}]"
@@ -43,18 +45,11 @@ def type_name(value: object, prefix: str = "") -> str | None:
 
 
 def value(thing: object) -> str | None:
-    """An expression for a number, a string, a type or a name of the language; otherwise None."""
-    if isinstance(thing, np.number | np.bool_):
-        kind = type_name(thing.dtype, "_pk_pykern.")
-        return kind and f"{kind}({value(thing.item())})"
-    if isinstance(thing, bool):
-        return repr(thing)
-    if isinstance(thing, int) and not hasattr(thing, "__pykern_word__"):
-        return int.__repr__(thing) if thing.bit_length() <= _LARGEST_INT_BITS else None
-    if isinstance(thing, float):
-        return float.__repr__(thing).replace("inf", "_pk_math.inf").replace("nan", "_pk_math.nan")
-    if isinstance(thing, complex):
-        return f"_pk_builtins.complex({value(thing.real)}, {value(thing.imag)})"
+    """An expression for a number, a string, `None`, a type or a name of the language; otherwise None."""
+    if thing is None:
+        return "None"
+    if _numbers.is_number(thing) and not word_of(thing):
+        return None if _numbers.subclass_problem(thing) else _number(thing)
     if isinstance(thing, str):
         return ascii(str.__str__(thing))
     if isinstance(thing, ModuleType):
@@ -63,11 +58,26 @@ def value(thing: object) -> str | None:
         return "_pk_pykern" if thing.__name__.partition(".")[0] in ("pykern", "compyle") else None
     if kind := type_name(thing, "_pk_pykern."):
         return kind
-    if typing.get_origin(thing) is None and isinstance(word := getattr(thing, "__pykern_word__", None), str):
+    if typing.get_origin(thing) is None and (word := word_of(thing)):
         return f"_pk_pykern.{word}"
     if (found := library_name(thing)) and _native.is_in_vocabulary(*found):
         return "_pk_{}.{}".format(*found)
     return None
+
+
+def _number(number: typing.Any) -> str | None:
+    if isinstance(number, np.generic):
+        kind = type_name(number.dtype, "_pk_pykern.")
+        return kind and f"{kind}({_number(number.item())})"
+    if type(number) not in _numbers.PLAIN:
+        base = next(each for each in _numbers.PLAIN if isinstance(number, each))
+        word = "_int_flag" if isinstance(number, enum.Flag) else f"_{base.__name__}_subclass"
+        return f"_pk_pykern.{word}({_number(base(number))})"
+    if isinstance(number, complex):
+        return f"_pk_builtins.complex({_number(number.real)}, {_number(number.imag)})"
+    if isinstance(number, float) and not math.isfinite(number):
+        return f"{'-' * (math.copysign(1, number) < 0)}_pk_math.{abs(number)}"
+    return repr(number) if isinstance(number, float) or number.bit_length() <= _LARGEST_INT_BITS else None
 
 
 def library_name(thing: object) -> tuple[str, str] | None:

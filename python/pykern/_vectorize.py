@@ -13,6 +13,7 @@ from ._decorators import Checks, Fp, decorate
 from ._function import Captured
 from ._operands import Place, Reshaped
 from ._protocols import MAX_RANK
+from ._torch import untraced
 
 _NUMBERS = (int, float, complex, np.generic, type(...))
 
@@ -23,13 +24,14 @@ class Vectorized(Captured):
     The result has the type that the function gives for the operands' types. It is on a device if any operand is.
     """
 
+    @untraced
     def __call__(self, /, *operands: Any, out: Any = None, **named: Any) -> Any:
-        function = self._compile()
-        given = function.in_order(operands, named)
+        form, function, bound, named = self._bind(operands, named)
+        given = function.in_order(tuple(bound), named)
         outs = _operands.outs_of(out)
         for each in given + outs:
             if hook := getattr(type(each), "__pykern_vectorize__", None):
-                return hook(each, self, tuple(given), out)
+                return hook(each, form, tuple(given), out)
 
         args, results = _take_in(function, given), [_operands.target(each) for each in outs]
         place = Place(args + results)

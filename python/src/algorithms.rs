@@ -79,8 +79,9 @@ fn vectorize<'py>(
     out.into_iter().try_for_each(|array| arguments.push(array, &"`out`"))?;
     function.read(0, operands, &mut arguments)?;
     let (out, operands) = arguments.args().split_at(count);
+    let run = || unstable::vectorize_on(Some(&backend.device), &function.function, out, operands);
     // SAFETY: here and below, arguments are not Python objects.
-    unsafe { without_gil(py, || unstable::vectorize_on(Some(&backend.device), &function.function, out, operands)) }
+    arguments.writing(count, || unsafe { without_gil(py, run) })
 }
 
 #[pyfunction]
@@ -111,7 +112,7 @@ fn reduce<'py>(
     }
     let args = arguments.args();
     // SAFETY: as above.
-    unsafe { without_gil(py, || reduce.run_into(unstable::again(&args[0]), &args[1..])) }
+    arguments.writing(1, || unsafe { without_gil(py, || reduce.run_into(unstable::again(&args[0]), &args[1..])) })
 }
 
 fn new_scan(backend: &Backend, op: &Op, initial: Option<Object>) -> PyResult<Scan> {
@@ -139,7 +140,7 @@ fn scan<'py>(
         None => scan.run(out, x),
     };
     // SAFETY: as above.
-    unsafe { without_gil(py, run) }
+    arguments.writing(1, || unsafe { without_gil(py, run) })
 }
 
 /// Gives `values` in the order of `keys`; with none, the keys themselves or their indices.
@@ -155,8 +156,9 @@ fn sort<'py>(
     let (py, arguments) = (out.py(), read([("out", Some(out)), ("keys", Some(keys)), ("values", values)])?);
     let args = arguments.args();
     let sorted = if indices { Sorted::Indices } else { args.get(2).map_or(Sorted::Keys, Sorted::Values) };
+    let run = || unstable::sort_on(Some(&backend.device), &args[0], sorted, &args[1], axis);
     // SAFETY: as above.
-    unsafe { without_gil(py, || unstable::sort_on(Some(&backend.device), &args[0], sorted, &args[1], axis)) }
+    arguments.writing(1, || unsafe { without_gil(py, run) })
 }
 
 /// The kernels that have been made for a function or an operator.
@@ -206,6 +208,6 @@ impl FusedScan {
         let (py, scan, arguments) = (dtype.py(), new_scan(backend, op, initial)?, self.read(args)?);
         let (dtype, args) = (Numpy::get(py)?.dtype(&dtype)?, arguments.args());
         // SAFETY: as above.
-        unsafe { without_gil(py, || self.fused.run(&scan, dtype, args)) }
+        arguments.writing(0, || unsafe { without_gil(py, || self.fused.run(&scan, dtype, args)) })
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use pykern::Arg;
+use pykern::unstable::{self, Number, Writes};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -13,6 +14,7 @@ use crate::array::Array;
 use crate::backend::{Backend, current_backend};
 use crate::error::OrRaise;
 use crate::numpy::Numpy;
+use crate::torch::{self, Torch};
 
 const CELL_IN_GRAPH: &str = "error: a graph would keep only the present value of a host array of no dimensions\n  \
                              = help: pass `x[()]` for that value, or `x[None]` as an array that each run reads";
@@ -55,6 +57,10 @@ pub struct Arguments<'py> {
     pub home: Option<Backend>,
     /// A graph takes the present elements of the host arrays that are added, and does not keep them.
     pub are_constants: bool,
+    /// The objects are used after this call, so each array must be one that holds on to its memory.
+    pub are_kept: bool,
+    /// The places of the arguments that lie in PyTorch's tensors, and those tensors.
+    tensors: SmallVec<[(usize, Bound<'py, PyAny>); 4]>,
     /// A device array with no dimensions is read, and stands for its element as one on the host does.
     reads_lone_elements: bool,
 }
@@ -76,24 +82,67 @@ impl<'py> Arguments<'py> {
         self.home.clone().map_or_else(|| current_backend(py), Ok)
     }
 
+    /// Does `work`, which writes the first `results` arguments and whatever its kernels write, and tells PyTorch so.
+    #[inline(always)]
+    pub fn writing<T>(&self, results: usize, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+        let writes = (!self.tensors.is_empty()).then(Writes::watch);
+        let outcome = work();
+        // Work that failed may have written some elements.
+        let told = writes.map_or(Ok(()), |writes| self.tell_torch(results, &writes));
+        outcome.and_then(|outcome| told.map(|()| outcome))
+    }
+
+    #[inline(never)]
+    fn tell_torch(&self, results: usize, writes: &Writes) -> PyResult<()> {
+        let mut written = self.tensors.iter().filter(|&&(at, _)| at < results || writes.reach(&self.args[at]));
+        written.try_for_each(|(_, tensor)| torch::move_version(tensor))
+    }
+
     /// Adds a number, a `LocalMem`, or any kind of array. `what` names it in errors, as in "parameter `x`".
     #[inline]
     pub fn push(&mut self, object: Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
-        match Numpy::get(object.py())?.array(&object) {
+        let numpy = Numpy::get(object.py())?;
+        match numpy.array(&object) {
             // SAFETY: the object is kept beside the argument.
             Some(elements) => self.args.push(unsafe { elements.to_arg() }),
             None => return self.push_other(object, what),
         }
+        if let Some(base) = numpy.base(&object)
+            && !(numpy.is_array(&base) && numpy.base(&base).is_none())
+        {
+            self.find_tensor(&base)?;
+        }
         self.keep(Some(object));
+        Ok(())
+    }
+
+    /// Notes the tensor, if any, in which the last argument lies.
+    #[inline(never)]
+    fn find_tensor(&mut self, owner: &Bound<'py, PyAny>) -> PyResult<()> {
+        self.tensors.extend(torch::tensor_behind(owner)?.map(|tensor| (self.args.len() - 1, tensor)));
         Ok(())
     }
 
     /// Apart from `push`, so that an `ndarray`'s argument is written straight into its place.
     #[inline(never)]
     fn push_other(&mut self, object: Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
-        // SAFETY: the object is kept beside the argument.
+        // The first tensor is adopted, which is when PyTorch is found. One that is kept could be given other memory.
+        if let Some(torch) = Torch::known(object.py()).filter(|_| !self.are_kept && !unstable::is_recording())
+            // SAFETY: the object is kept beside the argument.
+            && let Some(arg) = unsafe { torch.host_arg(&object) }?
+        {
+            self.tensors.push((self.args.len(), object.clone()));
+            self.add(arg, Some(object));
+            return Ok(());
+        }
+        // SAFETY: likewise.
         match unsafe { self.read(&object) }? {
-            Some(arg) => self.add(arg, Some(object)),
+            Some(arg) => {
+                if let Some(tensor) = object.cast::<Array>().ok().and_then(|array| array.get().tensor.as_ref()) {
+                    self.tensors.push((self.args.len(), tensor.bind(object.py()).clone()));
+                }
+                self.add(arg, Some(object));
+            }
             None => self.push_adopted(&object, what)?,
         }
         Ok(())
@@ -113,7 +162,7 @@ impl<'py> Arguments<'py> {
     /// Keeps the last argument's object.
     #[inline(always)]
     fn keep(&mut self, object: Option<Bound<'py, PyAny>>) {
-        if pykern::unstable::any_open()
+        if unstable::any_open()
             && !self.are_constants
             && let (Some(arg), Some(object)) = (self.args.last(), &object)
         {
@@ -134,9 +183,10 @@ impl<'py> Arguments<'py> {
         let adopt = ADOPT.import(object.py(), "pykern._protocols", "adopt")?;
         let adopted = adopt.call1((object, what.to_string()))?;
         // SAFETY: the object is kept beside the argument.
-        let arg = unsafe { self.read(&adopted) }?;
-        self.add(arg.ok_or_else(|| PyTypeError::new_err(format!("{what} cannot take this object")))?, Some(adopted));
-        Ok(())
+        let arg = unsafe { self.read(&adopted) }?.map_or_else(|| of_subclass(&adopted), |arg| Ok(Some(arg)))?;
+        let arg = arg.ok_or_else(|| PyTypeError::new_err(format!("{what} cannot take this object")))?;
+        self.add(arg, Some(adopted.clone()));
+        self.find_tensor(&adopted)
     }
 
     #[cold]
@@ -181,10 +231,25 @@ impl<'py> Arguments<'py> {
             Some(Arg::complex(number.real(), number.imag()))
         } else if let Ok(local) = object.cast::<LocalMem>() {
             Some(pykern::LocalMem::new(local.get().elements).into())
-        } else if !self.are_constants && numpy.is_cell(object) && pykern::unstable::is_recording() {
+        } else if !self.are_constants && numpy.is_cell(object) && unstable::is_recording() {
             return Err(pykern::Error::Graph(CELL_IN_GRAPH.into())).or_raise();
         } else {
             numpy.scalar(object).map(Arg::from)
         })
     }
+}
+
+/// A number whose type is a subclass of Python's, which `adopt` has found to do its arithmetic alike.
+fn of_subclass<'a>(object: &Bound<PyAny>) -> PyResult<Option<Arg<'a>>> {
+    static FLAG: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let number = if object.is_instance_of::<PyInt>() {
+        Number::Int(object.extract()?)
+    } else if let Ok(number) = object.cast::<PyFloat>() {
+        Number::Float(number.value())
+    } else if let Ok(number) = object.cast::<PyComplex>() {
+        Number::Complex(number.real(), number.imag())
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(unstable::subclass_arg(number, object.is_instance(FLAG.import(object.py(), "enum", "Flag")?)?)))
 }

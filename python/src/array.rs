@@ -10,6 +10,7 @@ use crate::backend::{Backend, note_in_use};
 use crate::error::OrRaise;
 use crate::numpy::Numpy;
 use crate::threads::without_gil;
+use crate::torch;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(allocate, module)?)?;
@@ -22,20 +23,28 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
 pub struct Array {
     pub array: AnyArray,
     interpreted: bool,
+    /// PyTorch's tensor whose memory it is.
+    pub tensor: Option<Py<PyAny>>,
 }
 
 /// `array` as a `pykern.DeviceArray`. `interpreted` gives it to the `python` back end.
-pub fn device_array(py: Python<'_>, array: AnyArray, interpreted: bool) -> PyResult<Bound<'_, PyAny>> {
+fn device_array(
+    py: Python<'_>,
+    array: AnyArray,
+    interpreted: bool,
+    tensor: Option<Py<PyAny>>,
+) -> PyResult<Bound<'_, PyAny>> {
     static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     note_in_use(py, array.device());
-    CLASS.import(py, "pykern._array", "DeviceArray")?.call1((Array { array, interpreted },))
+    CLASS.import(py, "pykern._array", "DeviceArray")?.call1((Array { array, interpreted, tensor },))
 }
 
 #[pymethods]
 impl Array {
     #[new]
-    fn same_as(other: &Array) -> Array {
-        Array { array: other.array.clone(), interpreted: other.interpreted }
+    fn same_as(py: Python, other: &Array) -> Array {
+        let tensor = other.tensor.as_ref().map(|tensor| tensor.clone_ref(py));
+        Array { array: other.array.clone(), interpreted: other.interpreted, tensor }
     }
 
     /// Its extent along each axis.
@@ -80,7 +89,7 @@ impl Array {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = dtype.py();
         let view = self.array.view(Numpy::get(py)?.dtype(dtype)?, &shape, &strides, shift).or_raise()?;
-        device_array(py, view, self.interpreted)
+        device_array(py, view, self.interpreted, self.tensor.as_ref().map(|tensor| tensor.clone_ref(py)))
     }
 
     /// Notes that another library holds it too.
@@ -117,7 +126,7 @@ fn allocate<'py>(
     let py = dtype.py();
     let dtype = Numpy::get(py)?.dtype(dtype)?;
     let array = py.detach(|| AnyArray::new(&backend.device, dtype, &shape, zeroed)).or_raise()?;
-    device_array(py, array, backend.interprets)
+    device_array(py, array, backend.interprets, None)
 }
 
 /// Another library's memory, which `owner` keeps alive.
@@ -133,10 +142,11 @@ fn borrow<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = dtype.py();
     let dtype = Numpy::get(py)?.dtype(dtype)?;
+    let tensor = torch::tensor_behind(owner.bind(py))?.map(Bound::unbind);
     // SAFETY: an array protocol promises this.
     let array =
         unsafe { AnyArray::foreign(&backend.device, address, dtype, (&shape, &strides), writable, Box::new(owner)) };
-    device_array(py, array.or_raise()?, backend.interprets)
+    device_array(py, array.or_raise()?, backend.interprets, tensor)
 }
 
 /// Copies between any two arrays of one type and shape. A graph takes a `constant` source as it is now.
@@ -149,5 +159,5 @@ fn copy<'py>(py: Python<'py>, to: Bound<'py, PyAny>, source: Bound<'py, PyAny>, 
     arguments.push(source, &"the source of a copy")?;
     let args = arguments.args();
     // SAFETY: arguments are not Python objects.
-    unsafe { without_gil(py, || unstable::copy(&args[0], &args[1])) }
+    arguments.writing(1, || unsafe { without_gil(py, || unstable::copy(&args[0], &args[1])) })
 }

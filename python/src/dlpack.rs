@@ -1,21 +1,25 @@
 //! DLPack's capsules, legacy and versioned, in both directions.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use pykern::unstable::AnyArray;
+use pykern::unstable::{self, AnyArray};
+use pykern::{Arg, DType};
 use pyo3::exceptions::PyBufferError;
-use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyType;
+use pyo3::{ffi, intern};
 
 use crate::array::Array;
+use crate::numpy;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_dlpack, module)?)?;
     module.add_class::<Tensor>()
 }
 
+const CPU: i32 = 1;
 const READ_ONLY: u64 = 1;
 const IS_COPY: u64 = 2;
 /// As in NumPy. A capsule that claims more is damaged.
@@ -52,6 +56,83 @@ struct Versioned {
     deleter: Option<unsafe extern "C" fn(*mut Versioned)>,
     flags: u64,
     tensor: Description,
+}
+
+/// The start of `DLPackExchangeAPI`, through which a type describes its arrays with no capsule and no Python code.
+#[repr(C)]
+pub struct Exchange {
+    version: [u32; 2],
+    older: *const Exchange,
+    unused: [*const c_void; 3],
+    describe: Option<unsafe extern "C" fn(*mut ffi::PyObject, *mut Description) -> c_int>,
+}
+
+// SAFETY: the table is constant.
+unsafe impl Sync for Exchange {}
+
+impl Exchange {
+    pub fn of(class: &Bound<PyType>) -> Option<&'static Exchange> {
+        const NAME: &CStr = c"dlpack_exchange_api";
+        let capsule = class.getattr(intern!(class.py(), "__dlpack_c_exchange_api__")).ok()?;
+        // SAFETY: the name promises a table that lasts as long as the process. Each version starts with two such fields.
+        unsafe {
+            (ffi::PyCapsule_IsValid(capsule.as_ptr(), NAME.as_ptr()) != 0).then_some(())?;
+            let mut table = ffi::PyCapsule_GetPointer(capsule.as_ptr(), NAME.as_ptr()).cast_const().cast::<Exchange>();
+            while !table.is_null() && (*table).version[0] != 1 {
+                table = (*table).older;
+            }
+            table.as_ref()
+        }
+    }
+
+    /// The array as a writable argument, with its element type, if it has elements in the host's memory that kernels take.
+    ///
+    /// # Safety
+    /// `object` is of the table's type, and may be written. Its memory outlives `'a`, with no other thread racing on it.
+    #[inline]
+    pub unsafe fn host_arg<'a>(&self, object: &Bound<PyAny>) -> Option<(Arg<'a>, DType)> {
+        // SAFETY: zeros are a valid description, and the caller's promise.
+        let tensor = unsafe {
+            let mut tensor: Description = std::mem::zeroed();
+            if self.describe?(object.as_ptr(), &raw mut tensor) != 0 {
+                // Asking for a capsule gives the reason.
+                ffi::PyErr_Clear();
+                return None;
+            }
+            tensor
+        };
+        let (dtype, rank @ 1..=numpy::MAX_RANK) = (tensor.dtype()?, tensor.rank as usize) else { return None };
+        (tensor.device[0] == CPU && tensor.data != 0 && !tensor.shape.is_null() && !tensor.strides.is_null())
+            .then_some(())?;
+        let (mut shape, mut strides, mut bytes) = ([0; numpy::MAX_RANK], [0; numpy::MAX_RANK], dtype.size());
+        for axis in 0..rank {
+            // SAFETY: each has one item for each axis.
+            let (extent, stride) = unsafe { (*tensor.shape.add(axis), *tensor.strides.add(axis)) };
+            shape[axis] = usize::try_from(extent).ok().filter(|&extent| extent > 0)?;
+            strides[axis] = (stride as isize).checked_mul(dtype.size() as isize)?;
+            bytes = bytes.saturating_mul(shape[axis]);
+            (bytes.max(shape[axis].saturating_mul(strides[axis].unsigned_abs())) < 1 << 60).then_some(())?;
+        }
+        let origin = ptr::with_exposed_provenance_mut(tensor.data.wrapping_add(tensor.byte_offset) as usize);
+        // SAFETY: the caller's promise, and the layout has been checked.
+        Some((unsafe { unstable::host_arg(origin, dtype, (&shape[..rank], &strides[..rank]), true) }, dtype))
+    }
+}
+
+impl Description {
+    #[inline]
+    fn dtype(&self) -> Option<DType> {
+        use DType::*;
+        let by_size = |types: &[DType]| types.iter().copied().find(|dtype| 8 * dtype.size() == self.bits as usize);
+        match (self.code, self.lanes) {
+            (0, 1) => by_size(&[I8, I16, I32, I64]),
+            (1, 1) => by_size(&[U8, U16, U32, U64]),
+            (2, 1) => by_size(&[F16, F32, F64]),
+            (5, 1) => by_size(&[C64, C128]),
+            (6, 1) => by_size(&[Bool]),
+            _ => None,
+        }
+    }
 }
 
 /// What the two kinds of capsule have in common.
@@ -133,12 +214,17 @@ struct Tensor {
 }
 
 #[pyclass(frozen, module = "pykern._native")]
-struct Owner(#[expect(dead_code, reason = "it is only dropped")] Box<dyn Send + Sync>);
+struct Owner {
+    _tensor: Box<dyn Send + Sync>,
+    /// The array that gave the capsule, if that is known.
+    #[pyo3(get, name = "__pykern_owner__")]
+    producer: Py<PyAny>,
+}
 
 #[pymethods]
 impl Tensor {
     #[new]
-    fn take(capsule: &Bound<PyAny>) -> PyResult<Tensor> {
+    fn take(capsule: &Bound<PyAny>, producer: Py<PyAny>) -> PyResult<Tensor> {
         // SAFETY: a tensor lives as long as its owner. Only its version and deleter are read before the version is known.
         let (tensor, flags, owner): (_, _, Box<dyn Send + Sync>) = unsafe {
             if let Some(owned) = Owned::<Versioned>::take(capsule.as_ptr()) {
@@ -168,7 +254,7 @@ impl Tensor {
             strides: list(tensor.strides),
             // What a kernel wrote to a copy would be lost.
             writable: flags & (READ_ONLY | IS_COPY) == 0,
-            owner: Py::new(capsule.py(), Owner(owner))?,
+            owner: Py::new(capsule.py(), Owner { _tensor: owner, producer })?,
         })
     }
 }

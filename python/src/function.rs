@@ -87,7 +87,7 @@ impl Function {
         self.read(0, self.in_order(args, keywords)?, &mut arguments)?;
         let args = arguments.args();
         // SAFETY: no Python object is used, and whoever turned the checks off has promised that nothing faults.
-        let returned = unsafe { without_gil(py, || unstable::call(&self.function, args)) }?;
+        let returned = arguments.writing(0, || unsafe { without_gil(py, || unstable::call(&self.function, args)) })?;
         let mut values = returned.values.into_iter().map(|(number, ty)| scalar(py, number, ty));
         match returned.is_tuple {
             true => Ok(PyTuple::new(py, values.collect::<PyResult<Vec<_>>>()?)?.into_any()),

@@ -64,6 +64,8 @@ fn describe(py: Python, ty: ParamType) -> PyResult<(&'static str, Py<PyAny>)> {
     let kind = match ty {
         ParamType::Sized(_) => "sized",
         ParamType::Python(_) => "python",
+        ParamType::Subclass { flag: true, .. } => "flag",
+        ParamType::Subclass { .. } => "subclass",
         ParamType::Array { .. } => "array",
         ParamType::Local(_) => "local",
     };

@@ -23,7 +23,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Launcher>()
 }
 
-/// The base of `pykern.Kernel`, which gives it `_compiled`, `_compile` and `_interpret`.
+/// The base of `pykern.Kernel`, which gives it `_compiled`, `_prepare` and `_interpret`.
 #[pyclass(frozen, subclass, module = "pykern._native")]
 struct Launcher;
 
@@ -48,7 +48,11 @@ impl Launcher {
         }
         let compiled = match this.getattr(intern!(py, "_compiled"))?.cast_into::<Compiled>() {
             Ok(compiled) if compiled.get().is_current(py) => compiled,
-            _ => this.call_method0(intern!(py, "_compile"))?.cast_into()?,
+            _ => match this.call_method1(intern!(py, "_prepare"), (args, keywords))?.cast_into() {
+                Ok(compiled) => compiled,
+                // It has launched a form of the kernel that suits this call.
+                Err(_) => return Ok(()),
+            },
         };
         let mut call = Call::new(compiled.get());
         if let Err(error) = call.read(args, keywords) {
@@ -58,7 +62,9 @@ impl Launcher {
         let (launch, args) = (call.launch_on(&backend), call.arguments.args());
         let unchecked = call.compiled.kernel.checks() == Checks::Off;
         // SAFETY: no Python object is used, and whoever turned the checks off has promised that nothing faults.
-        unsafe { without_gil(py, || if unchecked { launch.launch_unchecked(args) } else { launch.launch(args) }) }
+        call.arguments.writing(0, || unsafe {
+            without_gil(py, || if unchecked { launch.launch_unchecked(args) } else { launch.launch(args) })
+        })
     }
 }
 
@@ -85,13 +91,15 @@ fn outline<'py>(
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<(Outline, Vec<Option<Bound<'py, PyAny>>>)> {
     let (py, mut call) = (args.py(), Call::new(compiled));
+    call.arguments.are_kept = true;
     call.read(args, keywords)?;
     if compiled.kernel.checks() == Checks::Full {
         let message = c"the `python` back end does not make the checks of `checks=\"full\"`: use `c` for those";
         PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
     }
     let backend = Backend::named(py, "python")?;
-    let outline = unstable::outline(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise()?;
+    let outline = || unstable::outline(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise();
+    let outline = call.arguments.writing(0, outline)?;
     Ok((Outline::new(py, outline)?, call.arguments.objects.to_vec()))
 }
 

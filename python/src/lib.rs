@@ -24,6 +24,7 @@ mod profile;
 mod scopes;
 mod sharing;
 mod threads;
+mod torch;
 mod warnings;
 
 use pyo3::prelude::*;
@@ -47,5 +48,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     profile::register(module)?;
     scopes::register(module)?;
     sharing::register(module)?;
+    torch::register(module)?;
     Ok(())
 }

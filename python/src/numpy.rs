@@ -37,7 +37,7 @@ struct Descriptor {
 }
 
 const WRITEABLE: c_int = 0x400;
-const MAX_RANK: usize = 3;
+pub const MAX_RANK: usize = 3;
 /// In the order of `DTYPES`.
 const CODES: [&str; DTYPES.len()] =
     ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];
@@ -97,6 +97,22 @@ impl Numpy {
             let array = &*object.as_ptr().cast::<ArrayObject>();
             Some((array, element_type(&*array.descriptor)?))
         }
+    }
+
+    /// The object whose memory an `ndarray` views, or `None` for anything else.
+    #[inline(always)]
+    pub fn base<'a, 'py>(&self, object: &'a Bound<'py, PyAny>) -> Option<Borrowed<'a, 'py, PyAny>> {
+        // SAFETY: its type is checked first, and an array keeps its base alive.
+        unsafe {
+            self.is_array(object).then_some(())?;
+            Borrowed::from_ptr_or_opt(object.py(), (*object.as_ptr().cast::<ArrayObject>()).base)
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_array(&self, object: &Bound<PyAny>) -> bool {
+        // SAFETY: both are live.
+        unsafe { ffi::PyObject_TypeCheck(object.as_ptr(), self.array.as_ptr().cast()) != 0 }
     }
 
     /// Whether it is an array of no dimensions whose element can change, by itself or through the array that it views.

@@ -107,13 +107,15 @@ impl Embedder for Package {
         Python::try_attach(|py| py.check_signals().map_err(carry)).unwrap_or(Ok(()))
     }
 
-    /// The innermost frame that is not the package's own.
+    /// The innermost frame that is not the package's own, nor that by which PyTorch leaves the package untraced.
     fn source_line(&self) -> Option<SourceLine> {
         let ask = |py: Python| -> PyResult<_> {
             let mut frame = py.import(pyo3::intern!(py, "sys"))?.call_method0(pyo3::intern!(py, "_getframe"))?;
             let is_ours = |frame: &Bound<PyAny>| {
                 let module = frame.getattr(pyo3::intern!(py, "f_globals"))?.get_item(pyo3::intern!(py, "__name__"))?;
-                Ok::<_, PyErr>(module.extract::<&str>()?.starts_with("pykern."))
+                Ok::<_, PyErr>(
+                    module.extract::<&str>()?.starts_with("pykern.") || module.eq("torch._dynamo.eval_frame")?,
+                )
             };
             while is_ours(&frame).unwrap_or(false) {
                 frame = frame.getattr(pyo3::intern!(py, "f_back"))?;

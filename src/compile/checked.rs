@@ -66,7 +66,7 @@ pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
         ParamType::Sized(_) => ParamType::Sized(dtype),
         ParamType::Array { rank, .. } => ParamType::Array { dtype, rank },
         ParamType::Local(_) => ParamType::Local(dtype),
-        ParamType::Python(_) => ty,
+        ParamType::Python(_) | ParamType::Subclass { .. } => ty,
     }
 }
 

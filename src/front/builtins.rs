@@ -5,7 +5,7 @@ use rustpython_parser::ast;
 use super::call::Arguments;
 use super::constant::Const;
 use super::lowerer::{Lowerer, Res};
-use super::ty::Class;
+use super::ty::{Class, Lineage};
 use super::value::{Scalar, Value};
 use super::vocabulary::{Builtin, compyle_type};
 use crate::diagnostic::{Diagnostic, Span};
@@ -50,6 +50,9 @@ impl Lowerer<'_, '_> {
             Builtin::Foreign(reference) => self.foreign(reference, Some(arguments), span)?,
             Builtin::Len => self.len(arguments)?.into(),
             Builtin::TypeOf => match arguments.named(["object"])? {
+                [(Value::Scalar(scalar), _)] if scalar.class().lineage != Lineage::Plain => {
+                    return Err(Diagnostic::new(span, "`type` cannot give a subclass of Python's numbers").into());
+                }
                 [(Value::Scalar(scalar), _)] => Value::Type(scalar.class().computed().as_type()),
                 [(other, span)] => {
                     return Err(Diagnostic::new(span, format!("expected a number, found {}", other.describe())).into());

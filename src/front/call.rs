@@ -7,7 +7,7 @@ use super::files::SUPPORT;
 use super::function::Passed;
 use super::lowerer::{Lowerer, Res};
 use super::signature::{Parameter, Returned, Signature};
-use super::ty::Class;
+use super::ty::{Class, Lineage};
 use super::value::{FunctionRef, Scalar, Value};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
@@ -77,7 +77,7 @@ impl Lowerer<'_, '_> {
             ast::Expr::Attribute(method)
                 if call.args.is_empty() && ["conjugate", "conj"].contains(&method.attr.as_str()) =>
             {
-                let number = self.scalar(&method.value)?;
+                let number = self.scalar(&method.value)?.of_lineage(Lineage::Plain);
                 let arguments =
                     Arguments { callee: "conjugate".into(), span, positional: Vec::new(), keywords: Vec::new() };
                 return match number.dtype().is_complex() {
@@ -204,7 +204,12 @@ impl Lowerer<'_, '_> {
             (Some(class), Value::Scalar(scalar)) => {
                 // A constant keeps its class, so that the helper can take it in the type that it works in.
                 let stays = class.python && scalar.class().literal && scalar.dtype() == class.dtype;
-                Ok(if stays { scalar } else { Scalar::new(self.assigned_as(scalar, class, span)?.expr, class) }.into())
+                Ok(if stays {
+                    scalar.of_lineage(class.lineage)
+                } else {
+                    Scalar::new(self.assigned_as(scalar, class, span)?.expr, class)
+                }
+                .into())
             }
             (None, Value::Array(view)) if suits(view.array.dtype) && view.rank() == ty.rank() => Ok(Value::Array(view)),
             (_, other) => {

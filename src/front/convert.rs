@@ -45,7 +45,7 @@ impl Lowerer<'_, '_> {
         let to_int = class.python && class.dtype == I64;
         if class.python && value.class().python && value.dtype() == class.dtype {
             value.ty.class.mostly = None;
-            return Ok(value);
+            return Ok(value.of_lineage(class.lineage));
         }
         let whole = value.ty.known.as_ref().filter(|_| to_int).and_then(|known| known.truncated());
         if let Some(whole) = whole.filter(|whole| !whole.fits(I64)) {

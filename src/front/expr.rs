@@ -6,7 +6,7 @@ use super::constant::Const;
 use super::file::normal;
 use super::flow::{Slot, State};
 use super::lowerer::{Fail, Lowerer, Res};
-use super::ty::{Class, Kind, Ty};
+use super::ty::{Class, Kind, Lineage, Ty};
 use super::value::{Scalar, Value};
 use super::vocabulary::Builtin;
 use super::{names, syntax};
@@ -364,7 +364,7 @@ impl Lowerer<'_, '_> {
     fn part(&mut self, number: Scalar, imaginary: bool) -> Scalar {
         let (dtype, python) = (number.dtype().part(), number.class().python);
         match &number.ty.known {
-            _ if !number.dtype().is_complex() && !imaginary => number,
+            _ if !number.dtype().is_complex() && !imaginary => number.of_lineage(Lineage::Plain),
             _ if !number.dtype().is_complex() => {
                 self.discard(number.into());
                 Scalar::constant(Const::int(0).to(dtype), dtype, python)

@@ -4,7 +4,7 @@ use rustpython_parser::ast;
 
 use super::constant::{Const, TooLarge};
 use super::lowerer::{Fail, Lowerer, Res};
-use super::ty::{Class, Kind, Ty, promote_sized};
+use super::ty::{Class, Kind, Lineage, Ty, promote_sized};
 use super::value::{Scalar, Value};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, Bool, F64, I8, I64, U64};
@@ -122,6 +122,15 @@ impl Lowerer<'_, '_> {
             (BitAnd | BitOr | BitXor | ShiftLeft | ShiftRight, Kind::Float | Kind::Complex) => {
                 let help = if op == BitXor { "a power is written `**`" } else { "convert with `int(...)`" };
                 return refuse(format!("`{}` needs integers, and here it has {}", op.symbol(), class.as_type()), help);
+            }
+            (BitAnd | BitOr | BitXor, _)
+                if python && left.0.class().lineage.max(right.0.class().lineage) == Lineage::Flag =>
+            {
+                let result = self.apply(op, class, left, right, span)?;
+                if !result.class().is_non_negative() {
+                    return refuse("an `IntFlag` changes a negative result".into(), "convert it with `int(...)`");
+                }
+                return Ok(result.of_lineage(Lineage::Flag));
             }
             (FloorDivide | Modulo, Kind::Complex) => {
                 return refuse(format!("`{}` cannot take complex numbers", op.symbol()), "take `.real` or `.imag`");
@@ -253,6 +262,9 @@ impl Lowerer<'_, '_> {
                     "`~` on a `bool` is ambiguous: Python gives -1 or -2, and NumPy the opposite truth",
                     "write `not x`, or `~int(x)`",
                 );
+            }
+            (ast::UnaryOp::Invert, _) if class.lineage == Lineage::Flag => {
+                return refuse("`~` of an `IntFlag` depends on its class's members", "write `~int(x)`");
             }
             (ast::UnaryOp::Invert, Kind::Float | Kind::Complex) => {
                 return refuse("`~` needs an integer", "convert with `int(...)`");

@@ -343,6 +343,7 @@ impl Passed {
         match ty {
             ParamType::Sized(dtype) => Passed::Scalar(Class::sized(dtype)),
             ParamType::Python(dtype) => Passed::Scalar(Class::python(dtype)),
+            ParamType::Subclass { dtype, flag } => Passed::Scalar(Class::subclass(dtype, flag)),
             ParamType::Array { dtype, rank } => {
                 Passed::Array { dtype, space: Space::Global, shape: vec![Dim::Passed; rank] }
             }

@@ -25,6 +25,15 @@ pub struct Class {
     survives: u16,
     /// It is one of such constants, or else a float of this type. It is held in 64 bits, and computes in this type.
     pub mostly: Option<DType>,
+    pub lineage: Lineage,
+}
+
+/// Whether a Python scalar's type is a subclass, as [`ParamType::Subclass`] has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lineage {
+    Plain,
+    Subclass,
+    Flag,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +59,7 @@ fn set_of(test: impl Fn(DType) -> bool) -> u16 {
 
 impl Class {
     pub fn sized(dtype: DType) -> Class {
-        Class { dtype, python: false, literal: false, fits: 0, survives: 0, mostly: None }
+        Class { dtype, python: false, literal: false, fits: 0, survives: 0, mostly: None, lineage: Lineage::Plain }
     }
 
     /// The Python scalar of the same kind as `like`, known only at run time.
@@ -58,6 +67,12 @@ impl Class {
         let dtype = [Bool, I64, F64, C128][kind(like) as usize];
         let fits = set_of(|to| dtype == Bool || matches!(to, I64 | F64 | C128) && kind(to) >= kind(dtype));
         Class { python: true, fits, survives: fits, ..Class::sized(dtype) }
+    }
+
+    pub fn subclass(like: DType, flag: bool) -> Class {
+        let (plain, lineage) =
+            if flag { (Class::count(), Lineage::Flag) } else { (Class::python(like), Lineage::Subclass) };
+        Class { lineage, ..plain }
     }
 
     pub fn new(dtype: DType, python: bool) -> Class {
@@ -78,6 +93,7 @@ impl Class {
         match ty {
             ParamType::Sized(dtype) => Some(Class::sized(dtype)),
             ParamType::Python(dtype) => Some(Class::python(dtype)),
+            ParamType::Subclass { dtype, flag } => Some(Class::subclass(dtype, flag)),
             _ => None,
         }
     }
@@ -118,9 +134,9 @@ impl Class {
         let widest = if self.kind() >= other.kind() { self } else { other };
         let (python, sized) = match (self.python, other.python) {
             (true, true) => return Some(Class::python(widest.dtype)),
-            (false, false) => return promote_sized(self.dtype, other.dtype).map(Class::sized),
-            (true, false) => (self, other),
-            (false, true) => (other, self),
+            (true, false) if self.lineage == Lineage::Plain => (self, other),
+            (false, true) if other.lineage == Lineage::Plain => (other, self),
+            _ => return promote_sized(self.dtype, other.dtype).map(Class::sized),
         };
         Some(Class::sized(match (python.dtype, sized.dtype) {
             _ if python.kind() <= sized.kind() => sized.dtype,
@@ -142,7 +158,8 @@ impl Class {
         }
         if promoted.python {
             let (literal, fits) = (self.literal && other.literal, self.fits & other.fits);
-            let joined = Class { literal, fits, survives, mostly, ..promoted };
+            let joined =
+                Class { literal, fits, survives, mostly, lineage: self.lineage.max(other.lineage), ..promoted };
             let too_wide = joined.dtype == I64 && !joined.fits(I64) && self != other;
             return if too_wide { joined.fits(U64).then(|| Class::sized(U64)) } else { Some(joined) };
         }

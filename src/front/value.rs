@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::constant::Const;
 use super::file::ModulePath;
-use super::ty::{Class, Ty};
+use super::ty::{Class, Lineage, Ty};
 use super::vocabulary::{Builtin, Namespace};
 use crate::dtype::DType;
 use crate::ir::{Array, ArrayId, Dim, Expr, Name};
@@ -103,6 +103,11 @@ impl Scalar {
     /// A Python `int` that is not negative.
     pub fn count(expr: Expr) -> Scalar {
         expr.as_int().map_or_else(|| Scalar::new(expr, Class::count()), |value| Scalar::literal(Const::int(value)))
+    }
+
+    pub fn of_lineage(mut self, lineage: Lineage) -> Scalar {
+        self.ty.class.lineage = lineage;
+        self
     }
 
     pub fn class(&self) -> Class {

@@ -107,7 +107,8 @@ pub fn lookup(namespace: Namespace, name: &str) -> Option<Word> {
 }
 
 pub fn names(namespace: Namespace) -> Vec<&'static str> {
-    let mut names: Vec<_> = WORDS[&namespace].keys().map(String::as_str).collect();
+    let mut names: Vec<_> =
+        WORDS[&namespace].keys().map(String::as_str).filter(|name| !name.starts_with('_')).collect();
     names.sort_unstable();
     names
 }
@@ -245,6 +246,11 @@ fn pykern() -> Table {
         sized,
         [("int_", I32), ("long_", I64), ("float_", F32), ("double", F64), ("uint", U32), ("ulong", U64)],
     );
+    // These are for the Python package, which writes a captured `IntEnum` as `_int_subclass(2)`.
+    for (dtype, flag) in [(I64, false), (I64, true), (F64, false), (C128, false)] {
+        let ty = ParamType::Subclass { dtype, flag };
+        table.insert(ty.to_string(), Word::Type(ty));
+    }
     add(&mut table, Word::Generic, [("Array", Some(1)), ("Array2D", Some(2)), ("Array3D", Some(3)), ("Local", None)]);
     let modules = ["compyle", "api", "types", "low_level", "parallel"].map(|name| (name, Namespace::Pykern));
     add(&mut table, Word::Module, modules.into_iter().chain([("math", Namespace::Math)]));

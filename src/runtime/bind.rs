@@ -9,6 +9,7 @@ use super::host::View;
 use super::layout::Layout;
 use super::scalar::{self, Misfit, Shown};
 use super::storage::Storage;
+use super::writes;
 use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Error, Result, error};
 use crate::signature::{Declared, Number, Param, ParamType};
@@ -126,9 +127,8 @@ pub fn bind<'a>(
         let named = Named { kernel, param };
         let value = given(args, at);
         bound.push(match (value, param.ty, declared.default) {
-            (&Value::Scalar(number, _), ParamType::Sized(dtype) | ParamType::Python(dtype), _)
-            | (Value::Omitted, ParamType::Sized(dtype) | ParamType::Python(dtype), Some(number)) => {
-                Bound::Scalar(scalar::convert(number, dtype).map_err(|misfit| named.misfit(number, misfit))?)
+            (&Value::Scalar(number, _), ty, _) | (Value::Omitted, ty, Some(number)) if ty.rank() == 0 => {
+                Bound::Scalar(scalar::convert(number, ty.dtype()).map_err(|misfit| named.misfit(number, misfit))?)
             }
             (Value::Host(view), ty, _) if ty == view.layout.param_type() => {
                 named.check_array(&view.layout, view.writable)?;
@@ -146,6 +146,7 @@ pub fn bind<'a>(
             _ => return Err(named.mismatch(value)),
         });
     }
+    writes::note(bound.iter().zip(&kernel.params).filter(|(_, param)| param.written).map(|(array, _)| array));
     Ok(())
 }
 

@@ -36,6 +36,7 @@ pub mod size;
 mod stage;
 pub mod storage;
 pub mod watch;
+pub mod writes;
 
 /// One value for each parameter, on the stack unless there are very many.
 type PerParam<T> = smallvec::SmallVec<[T; 16]>;

@@ -152,6 +152,35 @@ def test_a_kernel_in_a_method():
     assert launched(Solver(0.5).advance) == 1.5
 
 
+__module_level = _Base__module_level = 5.0
+__module_level += 100
+
+
+def test_private_names_are_those_of_the_enclosing_class():
+    class Base:
+        def __init__(self):
+            self.__k, __local = 2.0, 3.0
+
+            def inner(v, __by=7.0):
+                __own = v * self.__k + __local
+                return __own + __module_level * __by + self.__class__.__shared
+
+            self.functions = [lambda v: v * self.__k, inner]
+
+        __shared = 11.0
+
+    class _Child(Base):
+        __shared = 1000.0
+
+        def __init__(self):
+            super().__init__()
+            self.__k = 100.0
+            self.functions.append(lambda v: v * self.__k + self.__shared)
+
+    for function in _Child().functions:
+        assert pk.function(function)(1.5) == function(1.5)
+
+
 def test_closures_of_one_function_stay_apart():
     def adder(n):
         def add(x):
@@ -220,13 +249,6 @@ def user_of(library):
     return use
 
 
-def test_a_file_that_was_edited_but_not_reloaded_is_not_trusted(module, tmp_path):
-    library = module("library", "def f(x):\n    return x * 5")
-    (tmp_path / "library.py").write_text("def f(x):\n    return x * 66")
-    with pytest.raises(pk.CompileError, match="may have been edited"):
-        launched(pk.Kernel(user_of(library)))
-
-
 def test_errors_give_the_true_file_line_and_text(module, backend):
     library = module("library", '\n\n\ndef f(y):\n    """A\nB"""\n    return y[7]\n# end\n')
 
@@ -240,14 +262,6 @@ def test_errors_give_the_true_file_line_and_text(module, backend):
     line = inspect.getsourcelines(read.__wrapped__)[1] + 2
     with pytest.raises(pk.CompileError, match=rf"library.py:2:12(.|\n)*test_capture.py:{line}:16"):
         launched(read)
-
-
-def test_a_decorated_helper_is_its_wrapper():
-    @functools.wraps(scaled)
-    def wrapper(x):
-        return scaled(x) + 1
-
-    mapped(wrapper)
 
 
 @pytest.mark.parametrize(

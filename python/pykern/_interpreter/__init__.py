@@ -19,13 +19,13 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._capture import Files
 from .._errors import KernelFault
+from .._heading import Files
 from .arithmetic import Fault
 from .memory import Elements, OutOfBounds
 from .program import Program
 from .program import without_debugging as without_debugging
-from .vocabulary import INTERPRETED, Axes, global_id, item
+from .vocabulary import INTERPRETED, Axes, global_id, item, subclass_for
 
 _load = functools.lru_cache(maxsize=64)(Program)
 _ENDED = object()
@@ -82,6 +82,8 @@ class _Launch:
                 return Elements(np.asarray(given))
             if kind == "local":
                 return Elements(np.zeros(given.elements * math.prod(self.group), dtype))
+            if kind in ("subclass", "flag"):
+                return subclass_for(kind, dtype)(number)
             return dtype.type(number) if kind == "sized" else dtype.type(number).item()
 
         given = itertools.chain(self.objects, itertools.repeat(None))

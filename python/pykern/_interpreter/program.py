@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import _source
-from .._capture import Files
+from .._heading import Files
 from . import rewrite, vocabulary
 from .vocabulary import NAMESPACES
 

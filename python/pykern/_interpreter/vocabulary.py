@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import math
 import re
@@ -55,6 +56,21 @@ class Query:
         return repr(self.__index__())
 
 
+class _Flag(enum.IntFlag):
+    """It keeps any bits, but needs a member before it can be called."""
+
+    ONE = 1
+
+
+@functools.cache
+def subclass_for(kind: str, dtype: np.dtype[Any]) -> type:
+    """A subclass of the Python type that `dtype` holds, which NumPy treats as it does an `IntEnum`."""
+    if kind == "flag":
+        return _Flag
+    plain = type(dtype.type().item())
+    return type(plain.__name__, (plain,), {})
+
+
 @functools.cache
 def type_named(text: str, compyle: bool) -> Any:
     """A scalar type, an `ArrayType`, or None."""
@@ -63,6 +79,8 @@ def type_named(text: str, compyle: bool) -> Any:
             return dtype.type
         case ("python", dtype):
             return type(dtype.type().item())
+        case ("subclass" | "flag" as kind, dtype):
+            return subclass_for(kind, dtype)
         case ("array" | "local", _):
             return ArrayType()
     return None

@@ -10,6 +10,7 @@ import numpy as np
 
 import pykern as pk
 
+from .. import _native
 from .._algorithms import Reduction
 from .._operands import reshaped
 from ._backends import device_name, is_host
@@ -101,6 +102,8 @@ def store(target: Buffer, source: Any) -> None:
     if getattr(source, "dtype", None) != target.dtype:
         source = np.asarray(source).astype(target.dtype) if np.ndim(source) else np.array(source, target.dtype)
     target[...] = source
+    if isinstance(target, np.ndarray):
+        _native.note_written(target)
 
 
 def _like(buffer: DeviceBuffer, length: int, dtype: DTypeLike | None = None) -> DeviceBuffer:
@@ -192,6 +195,7 @@ def put(values: Buffer, key: Any, source: Any) -> None:
     """`values[key] = source`. On a device, a key that picks elements goes through the host."""
     if isinstance(values, np.ndarray):
         values[key] = source
+        _native.note_written(values)
     elif isinstance(key, list) or getattr(key, "ndim", 0) > 0:
         host = values.numpy()
         host[key if isinstance(key, list) else np.asarray(key)] = source

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import textwrap
 from collections.abc import Mapping
@@ -10,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _capture, _source
+from .. import _annotations, _source
 from .._errors import CompileError
-from .types import TYPES, KnownType, _decorator_line
+from .._notes import Notes, function_of, is_wrapper, notes_of
+from .types import TYPES, KnownType, _c_types
 
 _TYPE_OF_DEFAULT = {int: TYPES["long"], float: TYPES["double"]}
 _FLOATS = {"float": np.dtype(np.float32), "double": np.dtype(np.float64)}
@@ -25,9 +27,16 @@ def from_text(text: str, name: str, scope: dict[str, Any]) -> FunctionType:
     return FunctionType(made.__code__, scope, name, made.__defaults__)
 
 
+def parameters_of(function: FunctionType) -> Mapping[str, inspect.Parameter]:
+    """Its own, whatever `__wrapped__` and `__signature__` say."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare).parameters
+
+
 def caller_of(function: FunctionType, name: str, leading: str, index: str) -> FunctionType:
     """A function of the parameters `leading` and all but the first of `function`'s, which it calls at `index`."""
-    parameters = list(inspect.signature(function, follow_wrapped=False).parameters.values())
+    parameters = list(parameters_of(function).values())
     if not parameters:
         raise TypeError(f"`{function.__name__}` needs a first parameter, for the index")
     others = parameters[1:]
@@ -42,56 +51,69 @@ def caller_of(function: FunctionType, name: str, leading: str, index: str) -> Fu
         caller.__defaults__ = function.__defaults__[-len(caller.__defaults__) :]
     caller.__kwdefaults__ = function.__kwdefaults__
     # Its defaults give it no types: those are the called function's to say.
-    vars(caller)["is_jit"] = True
+    notes_of(caller, keep=True).annotated = {}
     return caller
 
 
 def plain(func: object) -> FunctionType:
     """The Python function that `func` is or stands for, in a form whose text can be found."""
-    function = _capture.function_of(func)
+    function = function_of(func)
     if function is None:
         raise TypeError(f"expected a Python function, but was given {func!r}")
     try:
         _source.definition_of(function)
     except CompileError:
-        if not isinstance(text := getattr(function, "source", None), str):
+        text = getattr(function, "source", None)
+        if not isinstance(text, str) or text is getattr(vars(function).get("__wrapped__"), "source", None):
             raise
         return _alike(from_text(text, function.__name__, function.__globals__), function)
     return function
 
 
 def _alike(new: FunctionType, old: FunctionType) -> FunctionType:
-    new.__annotations__, new.__kwdefaults__, new.__qualname__ = (
-        old.__annotations__,
-        old.__kwdefaults__,
-        old.__qualname__,
-    )
-    vars(new).update(vars(old))
+    new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, old.__qualname__
+    new.__annotations__ = old.__annotations__
+    vars(new).update({name: value for name, value in vars(old).items() if not isinstance(value, Notes)})
+    vars(notes_of(new, keep=True)).update(vars(notes_of(old)), function=new)
     return new
 
 
+def annotations_of(function: FunctionType) -> dict[str, Any]:
+    """Its own, and none that `functools.wraps` has copied to it."""
+    notes = notes_of(function)
+    if not is_wrapper(function):
+        return function.__annotations__
+    if notes.annotated:
+        return notes.annotated
+    node = _source.definition_of(function).node
+    written = [(each.arg, each.annotation) for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+    texts = {name: ast.unparse(each) for name, each in [*written, ("return", node.returns)] if each}
+    return {name: _annotations.evaluate(text, function, notes.types_around) for name, text in texts.items()}
+
+
 def annotated_types(function: FunctionType) -> dict[str, KnownType]:
-    return {name: kind for name, kind in function.__annotations__.items() if isinstance(kind, KnownType)}
+    return {name: kind for name, kind in annotations_of(function).items() if isinstance(kind, KnownType)}
 
 
 def declared_types(function: FunctionType) -> dict[str, KnownType]:
     """A function with no decorator and no annotations is typed by its defaults. An array keeps its own type."""
-    if function.__annotations__ or hasattr(function, "is_jit"):
+    if annotations_of(function) or notes_of(function).annotated is not None:
         return annotated_types(function)
-    defaults = {name: type(each.default) for name, each in inspect.signature(function).parameters.items()}
+    defaults = {name: type(each.default) for name, each in parameters_of(function).items()}
     return {name: _TYPE_OF_DEFAULT[kind] for name, kind in defaults.items() if kind in _TYPE_OF_DEFAULT}
 
 
 def typed(func: object, overrides: Mapping[str, KnownType] | None = None, in_order: bool = False) -> FunctionType:
     """The function as the compiler should see it. It is copied rather than changed."""
     function = plain(func)
-    types = declared_types(function) | dict(overrides or {})
-    is_in_our_spelling = function.__annotations__ and not types and not hasattr(function, "is_jit")
-    line = "@serial\n" * in_order + ("" if is_in_our_spelling else _decorator_line(function, types))
-    if getattr(function, "__pykern_decorator__", "") == line:
+    notes, types = notes_of(function), declared_types(function) | dict(overrides or {})
+    is_in_our_spelling = annotations_of(function) and not types and notes.annotated is None
+    c_types = None if is_in_our_spelling else _c_types(function, types)
+    if (notes.c_types, notes.is_serial) == (c_types, in_order):
         return function
     copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
-    vars(_alike(copy, function))["__pykern_decorator__"] = line
+    notes = notes_of(_alike(copy, function))
+    notes.c_types, notes.is_serial = c_types, in_order
     return copy
 
 

@@ -131,7 +131,7 @@ class Array:
         if self.data is None or (self.data.shape, self.data.dtype) != (self._elements.shape, self.dtype):
             self.data = self.get()
         elif self.data is not self.dev:
-            self.data[...] = self.get()
+            _buffers.store(self.data, self.get())
 
     def push(self) -> None:
         """Copies `data` to the back end, taking its length."""

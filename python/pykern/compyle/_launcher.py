@@ -93,7 +93,7 @@ class Launcher:
         return make(), functools.partial(make, types=self._missing_types(function, arguments))
 
     def _missing_types(self, function: FunctionType, arguments: Mapping[str, Any]) -> dict[str, str]:
-        declared = {*function.__annotations__, *_functions.declared_types(function)}
+        declared = {*_functions.annotations_of(function), *_functions.declared_types(function)}
         found = {name: _type_of(arguments[name]) for name in self._names if name in arguments and name not in declared}
         return {name: kind for name, kind in found.items() if kind}
 

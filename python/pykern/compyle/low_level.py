@@ -12,6 +12,7 @@ import pykern as pk
 
 from .._function import Function, prange
 from .._language import outside_kernel
+from .._torch import untraced
 from . import _functions
 from ._backends import get_backend
 from ._launcher import NO_SOURCE_YET, Launcher, argument, show_if_debugging
@@ -137,6 +138,7 @@ class Kernel:
     def queue(self) -> Queue:
         return Queue(self.backend)
 
+    @untraced
     @profile
     def __call__(self, /, *args: Any, **keywords: Any) -> None:
         """Launches it and waits. `global_size` is by default the first array's size, and is rounded up to groups."""
@@ -149,11 +151,12 @@ class Cython:
     def __init__(self, func: Callable[..., Any]) -> None:
         function = _functions.typed(func)
         self.func, self.name, self._function = func, function.__name__, Function(function)
-        declared = {*function.__annotations__, *_functions.declared_types(function)}
+        declared = {*_functions.annotations_of(function), *_functions.declared_types(function)}
         #: The function as readable C, if each parameter has a type.
         self.source = self._function.source() if declared >= set(_parameter_names(function)) else NO_SOURCE_YET
         show_if_debugging(lambda: self.source)
 
+    @untraced
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         result = self._function(*map(argument, args), **{name: argument(each) for name, each in keywords.items()})
         return result.item() if hasattr(result, "item") else result

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _algorithms
 from .._source import definition_of
+from .._torch import untraced
 from . import _expressions, _functions
 from ._backends import device_name, get_backend, is_host, wait
 from ._launcher import NO_SOURCE_YET, Launcher, argument, is_single, kind_of, show_if_debugging
@@ -68,6 +69,8 @@ class _Operation:
 class Elementwise(_Operation):
     """Calls `func(i, *args)` for each `i` below the first array's length, or each in the keyword `range`'s slice."""
 
+    # Out of `__dict__`, which `functools.wraps` would fill with another operation's.
+    __slots__ = ("__pykern_function__", "_config", "_launcher", "_sliced", "func")
     elementwise = property(_Operation._if_bound)
 
     def __init__(self, func: Function, backend: str | None = None) -> None:
@@ -83,6 +86,7 @@ class Elementwise(_Operation):
         is_serial = any(getattr(each, "is_serial", False) for each in (self, self.func))
         return Launcher(func, backend, config, elementwise=True, serial=is_serial)
 
+    @untraced
     def __call__(self, /, *args: Any, **keywords: Any) -> None:
         config, timer = self._bind(), ProfileContext(self.name)
         try:
@@ -219,6 +223,7 @@ class Reduction(_Combination):
             self._operator, self._typed(self.func, named), *self._type_and_initial(single), single
         )
 
+    @untraced
     def __call__(self, *args: Any) -> Any:
         arguments = [argument(each) for each in args]
         named = dict(zip(self._names, arguments, strict=False))
@@ -256,6 +261,7 @@ class Scan(_Combination):
         input, output, segment = (self._typed(each, named) for each in self._functions)
         return _algorithms.Scan(self._operator, input, output, segment, *self._type_and_initial(single), single)
 
+    @untraced
     def __call__(self, /, **keywords: Any) -> None:
         named = {name: argument(each) for name, each in keywords.items()}
         self._run(named, lambda engine, device: engine(device, **named))

@@ -13,7 +13,7 @@ from typing import Any
 from .._errors import CompileError
 from .._source import Definition, definition_of
 from . import _functions
-from .types import KnownType, _decorator_line, kwtype_to_annotation
+from .types import KnownType, _give_types, kwtype_to_annotation
 
 __all__ = ["Template"]
 
@@ -59,14 +59,14 @@ class Template:
         if strings[-1] is None:
             raise CompileError(f"`{method.__qualname__}` must end with a string, which holds the function's body")
         body = textwrap.indent(textwrap.dedent(self.render(strings[-1])).strip("\n"), "    ")
-        names = ", ".join([*inspect.signature(self.template).parameters, *extra_names])
+        names = ", ".join([*list(_functions.parameters_of(method))[inspect.ismethod(self.template) :], *extra_names])
         summary = (strings[0] or "" if len(strings) > 1 else "").replace("\\", "\\\\").replace('"""', '\\"""')
         source = f'def {self.name}({names}):\n    """{summary}\n    """\n{body}\n'
 
         function = _functions.from_text(source, self.name, method.__globals__)
         types = _functions.annotated_types(method) | kwtype_to_annotation(extra_types)
-        function.__annotations__ = types
-        vars(function).update(source=source, is_jit=not types, __pykern_decorator__=_decorator_line(function, types))
+        _give_types(function, types)
+        vars(function)["source"] = source
         return function
 
 

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
-from .. import _capture, _native, _source
+from .. import _annotations, _native, _source
 from .._errors import CompileError
+from .._notes import function_of, notes_of
 from ._words import word
 
 if TYPE_CHECKING:
@@ -151,17 +152,23 @@ def annotate(func: Any = None, **kw: str | KnownType) -> Any:
     types = kwtype_to_annotation(kw)
     if func is None:
         return functools.partial(annotate, **kw)
-    function = _capture.function_of(func)
+    function = function_of(func)
     if function is None:
         raise TypeError(f"`annotate` takes a Python function, not {func!r}")
     # The file is read now, before it can be edited. A function with no file may yet be given its `source`.
     with contextlib.suppress(CompileError):
         _source.definition_of(function)
-    _capture.note_enclosing_types(function)
+    _annotations.note_enclosing_types(function)
+    _give_types(function, types)
+    return func
+
+
+def _give_types(function: FunctionType, types: dict[str, KnownType]) -> None:
+    notes = notes_of(function, keep=True)
+    notes.annotated, notes.c_types = types or notes.annotated or {}, _c_types(function, types)
     if types:
         function.__annotations__ = types
-    vars(function).update(is_jit=not types, __pykern_decorator__=_decorator_line(function, types))
-    return func
+    vars(function)["is_jit"] = not types
 
 
 def _parameter_names(function: FunctionType) -> tuple[str, ...]:
@@ -169,9 +176,9 @@ def _parameter_names(function: FunctionType) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
 
-def _decorator_line(function: FunctionType, types: Mapping[str, KnownType]) -> str:
+def _c_types(function: FunctionType, types: Mapping[str, KnownType]) -> dict[str, str]:
     """What tells the compiler of these types. compyle ignores those of names that are not parameters."""
-    given = [f"{name}={types[name].type!a}" for name in _parameter_names(function) if name in types]
+    given = {name: types[name].type for name in _parameter_names(function) if name in types}
     if "return" in types and types["return"].type != "void":
-        given.append(f"return_={types['return'].type!a}")
-    return f"@annotate({', '.join(given)})" if given else "@annotate"
+        given["return_"] = types["return"].type
+    return given
