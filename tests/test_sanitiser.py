@@ -18,7 +18,7 @@ from harness.snippets import write
 PLANTED = Path(__file__).parent / "planted"
 RACES, VALUES = (list(oracle.load(PLANTED / f"{stem}.py").cases()) for stem in ("races", "values"))
 LANGUAGE = [*test_language.RESULTS, *test_language.CASES["printing"]]
-# These are there to show what wraps, saturates or reads as zero without the sanitiser.
+# These are there to show what wraps or saturates without the sanitiser.
 ON_PURPOSE = {
     "conversion overflow": [
         "arrays-private_arrays",
@@ -28,8 +28,11 @@ ON_PURPOSE = {
         "compyle_spelling-declared_types",
         "helpers-calls",
         "helpers-constants",
-        "helpers-scalar_parameters",
         "printing-values",
+        "scatters-other_types-12",
+        "scatters-other_types-4",
+        "scatters-words",
+        "scatters-words-on-every-thread",
         "statements-typed_places",
     ],
     "signed overflow": [
@@ -37,10 +40,12 @@ ON_PURPOSE = {
         "atomics-of_i32",
         "atomics-of_i64",
         "compyle_spelling-type_objects",
+        "scatters-other_operators",
         "statements-augmented",
+        "wide_integers-at_the_limits",
+        "wide_integers-low_bits",
     ],
     "data race": ["barriers-racing_flag"],
-    "`kept` is read before it is assigned": ["statements-branches"],
 }
 FINDINGS = {label: finding for finding, labels in ON_PURPOSE.items() for label in labels}
 
@@ -143,7 +148,7 @@ def test_the_decorator_asks_for_it_and_changes_no_readable_source(tmp_path):
     source = """
         @kernel{}
         def sample(y: Array[i32]):
-            y[0] += global_id(0)
+            y[0] = y[0] + global_id(0)
     """
     plain = output_of("compile", write(tmp_path, source.format("")))
     path = write(tmp_path, source.format('(checks="full")'))

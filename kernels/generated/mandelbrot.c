@@ -3,6 +3,13 @@
 
 #include <stdint.h>
 
+// Round after every operation, as NumPy does.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("fp-contract=off")
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif
+
 #define MAX_TURNS 256
 
 // One call runs every work-item of a launch in two dimensions, on the calling thread.

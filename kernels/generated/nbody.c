@@ -3,6 +3,13 @@
 
 #include <stdint.h>
 
+// Round after every operation, as NumPy does.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("fp-contract=off")
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif
+
 // Python's min: a, unless b is less.
 static inline int64_t pk_lesser(int64_t a, int64_t b)
 {

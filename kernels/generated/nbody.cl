@@ -2,6 +2,7 @@
 // reached without overflow, and no integer divisor may be zero.
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL FP_CONTRACT OFF
 
 // Adds the velocity that a vortex of strength gamma induces at an offset (dx, dy).
 static void add_induced(double dx, double dy, double gamma, double velocity[2])

@@ -3,6 +3,13 @@
 
 #include <stdint.h>
 
+// Round after every operation, as NumPy does.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("fp-contract=off")
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif
+
 // One call runs every work-item of a launch in one dimension, on the calling thread.
 //   global_size_0  the number of work-items along axis 0
 void saxpy(float *y, const float *x, float a, int64_t global_size_0)

@@ -23,8 +23,17 @@ pub fn issue_waiting() -> PyResult<()> {
 fn issue(warnings: Vec<String>) -> PyResult<()> {
     Python::attach(|py| {
         let (module, category) = (py.import("warnings")?, py.get_type::<PyRuntimeWarning>());
+        let level = callers_level(py);
         warnings.iter().try_for_each(|warning| {
-            module.call_method1("warn", (warning.trim_start_matches("warning: "), &category)).map(drop)
+            module.call_method1("warn", (warning.trim_start_matches("warning: "), &category, level)).map(drop)
         })
     })
+}
+
+/// The `stacklevel` of the nearest frame that is not the package's own.
+fn callers_level(py: Python) -> usize {
+    let module_at = |depth: usize| -> PyResult<String> {
+        py.import("sys")?.call_method1("_getframe", (depth,))?.getattr("f_globals")?.get_item("__name__")?.extract()
+    };
+    1 + (0..).take_while(|&depth| module_at(depth).is_ok_and(|name| name.starts_with("pykern."))).count()
 }

@@ -41,7 +41,9 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
     let shared = if backend == Backend::C { BTreeSet::new() } else { kernel.shared_updates(true) };
     let is_spread = backend != Backend::C && shared != kernel.shared_updates(false);
     scatter::protect(&mut program, &shared, kernel.fp == Fp::Exact);
+    let mut truncates = false;
     program.each_function_mut(|function| {
+        truncates |= any_stmt(&function.body, &mut |stmt| stmt.any_node(&mut simplify::is_checked_truncation));
         simplify::drop_checks(function);
         rewrite(&mut function.body, &mut |stmt, out| {
             out.extend(
@@ -51,6 +53,7 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         tidy::drop_unused(function);
     });
     let mut assumptions = annotate(&mut program, kernel);
+    assumptions.extend(truncates.then_some("A float that is cast to an integer must fit it."));
     assumptions.extend(is_spread.then_some("No two work-items may update one element, except by an atomic."));
     program.each_function_mut(|function| {
         simplify::apply_ranges(function);
@@ -67,7 +70,10 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         layout::lay_out(&mut program, &Layout::Dense, |_| true);
     }
     layout::pass_implicitly(program.kernel_mut(), |_| true);
-    legalize::legalize(&mut program, Legal { signed_wraps: false, integer_min_max: backend != Backend::C });
+    legalize::legalize(
+        &mut program,
+        Legal { signed_wraps: false, integer_min_max: backend != Backend::C, prefers_shifts: false },
+    );
     program.each_function_mut(|function| {
         tidy::hoist_bounds(function);
         tidy::flatten_scopes(function);

@@ -24,6 +24,19 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// If `block` only tests such flags, has the tests made here instead, `when` it would run. An `and`, an `or` or a choice
+    /// can then stay one expression, as it will be read without its checks.
+    pub fn lift_flag_tests(&mut self, block: &mut Block, when: &Expr) {
+        const MOST_REPEATED: usize = 40;
+        let is_test = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::If { then, .. } if matches!(then[..], [Stmt { kind: StmtKind::Fault(..), .. }]));
+        if block.iter().all(is_test) && !block.is_empty() && when.size() <= MOST_REPEATED {
+            for mut test in block.drain(..) {
+                test.each_operand_mut(&mut |is_unset| *is_unset = is_unset.take().and(when.clone()));
+                self.out.push(test);
+            }
+        }
+    }
+
     /// A name that is first doubted here has no flag until the function is lowered again.
     pub fn require_assigned(&mut self, slot: Slot, span: Span) {
         if !self.flow.may_be_unset(slot) {

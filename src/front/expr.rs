@@ -222,6 +222,7 @@ impl Lowerer<'_, '_> {
             None => {}
         }
         let (mut effects, second) = self.capture(second)?;
+        self.lift_flag_tests(&mut effects, &if is_and { first.clone() } else { first.clone().negated() });
         if effects.is_empty() {
             return Ok(self.shallow(if is_and { first.and(second) } else { first.or(second) }));
         }
@@ -287,6 +288,8 @@ impl Lowerer<'_, '_> {
             }
             (then, otherwise) => (then?, otherwise?),
         };
+        self.lift_flag_tests(&mut then, &condition);
+        self.lift_flag_tests(&mut otherwise, &condition.clone().negated());
         if let (Value::Scalar(a), Value::Scalar(b), true) = (&first, &second, then.is_empty() && otherwise.is_empty()) {
             let (class, [a, b]) = self.joined(a.clone(), b.clone(), span)?;
             return Ok(Scalar::new(Expr::select(condition, a, b), class).into());

@@ -15,6 +15,8 @@ pub struct Legal {
     pub signed_wraps: bool,
     /// The language has `min` and `max` for integers.
     pub integer_min_max: bool,
+    /// Dividing by a power of two is a shift even where `/` would do, since the compiler may not know the sign.
+    pub prefers_shifts: bool,
 }
 
 /// Makes calls of the support library.
@@ -184,6 +186,7 @@ impl Legalizer<'_, '_> {
             |op: BinaryOp, a: Expr, b: Expr| Expr::binary(op, a.to(unsigned(ty)), b.to(unsigned(ty))).to(ty);
         let non_negative = |operand: &Expr| ty.is_unsigned() || operand.facts.non_negative;
         let power_of_two = b.as_int().filter(|&value| value > 0 && value.count_ones() == 1);
+        let shifts = self.legal.prefers_shifts && ty.is_signed() && power_of_two.is_some();
         let in_width = facts.proven || b.as_int().is_some_and(|count| (0..ty.bits().into()).contains(&count));
         match op {
             Add | Subtract | Multiply if facts.proven => plain(op, a, b),
@@ -192,7 +195,7 @@ impl Legalizer<'_, '_> {
             Divide | Remainder if facts.proven || non_negative(&b) => plain(op, a, b),
             Divide => self.library.call("divide", vec![a, b]),
             Remainder => self.library.call("remainder", vec![a, b]),
-            FloorDivide | Modulo if non_negative(&a) && non_negative(&b) => {
+            FloorDivide | Modulo if non_negative(&a) && non_negative(&b) && !shifts => {
                 plain(if op == Modulo { Remainder } else { Divide }, a, b)
             }
             FloorDivide if let Some(divisor) = power_of_two => {

@@ -14,10 +14,19 @@ pub fn drop_checks(function: &mut Function) {
         stmt.each_node_mut(&mut |expr| match &mut expr.kind {
             ExprKind::Index(site, _) => *site = None,
             ExprKind::Require(_, _, operand) => *expr = operand.take(),
-            _ if expr.mark.check().is_some() => expr.mark = Mark::None,
+            _ if expr.mark.check().is_some() => {
+                expr.facts.proven |= is_checked_truncation(expr);
+                expr.mark = Mark::None;
+            }
             _ => {}
         });
     });
+}
+
+/// Whether it converts a float to an integer that must hold it, and so has no need to saturate.
+pub fn is_checked_truncation(expr: &Expr) -> bool {
+    let is_from_float = matches!(&expr.kind, ExprKind::Convert(inner) if inner.ty.is_float() && !inner.is_literal());
+    is_from_float && expr.ty.is_integer() && expr.mark.is_exact()
 }
 
 /// Uses plain conversions for Python's exact mixed arithmetic: where they lose nothing, or `regardless`.

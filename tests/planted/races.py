@@ -142,7 +142,7 @@ def in_compyles_spelling(y, x):
 
 @kernel
 def sum_without_an_atomic(y: Array[f32], x: Array[f32]):
-    y[0] += x[global_id(0)]  # error: race; work-item 0 writes `y[0]`; work-item 1 reads; atomic
+    y[0] = y[0] + x[global_id(0)]  # error: race; work-item 0 writes `y[0]`; work-item 1 reads; atomic
 
 
 @kernel

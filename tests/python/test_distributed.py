@@ -179,7 +179,7 @@ def test_full_checks_name_the_whole_arrays_elements():
     @pk.kernel(checks="full")
     def collide(y):
         i = pk.global_id(0)
-        y[min(i, 6)] += 1
+        y[min(i, 6)] = 1
 
     with pytest.raises(pk.KernelFault, match=r"(?s)data race on `y\[6\]`.*work-item 6 .*work-item 7 "):
         collide(zeros(8, int, {"c": [slice(4), slice(4, 8)]}, halo=1, periodic=True))

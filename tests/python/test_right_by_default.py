@@ -223,8 +223,9 @@ def test_a_sum_that_narrows_is_warned_of_once():
         return total(x, None)
 
     function, pixels = pk.function(from_an_int), np.full(1000, 200, np.uint8)
-    with pytest.warns(RuntimeWarning, match="`s` becomes u8 in this sum"):
+    with pytest.warns(RuntimeWarning, match="`s` becomes u8 in this sum") as warned:
         assert function(pixels) == 200_000 % 256
+    assert [warning.filename for warning in warned] == [__file__]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert function(pixels) == pk.function(total)(pixels, np.uint8(0))

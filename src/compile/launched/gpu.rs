@@ -9,7 +9,7 @@ use crate::passes::legalize::{self, Legal};
 use crate::passes::schedule::{Geometry, gpu, stretches};
 use crate::passes::{converge, elementary, isolate, narrow, puns};
 
-const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true };
+const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true, prefers_shifts: true };
 
 impl Emission<'_> {
     pub(super) fn for_gpu(&self, program: &mut Program, geometry: Geometry, explanation: &mut Explanation) -> Blocks {
