@@ -105,6 +105,19 @@ pub struct Abi {
     pub uses_vector_math: bool,
     /// It needs [`CpuContext::watcher`], and all of its blocks run in order by one call.
     pub is_watched: bool,
+    /// On the CPU: a fault may not be the first in order, and the source finds that one if [`IN_ORDER`] heads it.
+    pub retrace: Option<Retrace>,
+}
+
+/// Has a source run its work-items one by one.
+pub const IN_ORDER: &str = "#define PK_IN_ORDER\n";
+
+/// The blocks that must run again after a fault, to find the first in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retrace {
+    Block,
+    /// With the block before, since gangs may straddle two; and the rest of the grid's row, if a block has several rows.
+    Around,
 }
 
 /// One argument of the generated kernel. `param` counts the parameters that a launch passes.
@@ -131,15 +144,18 @@ pub enum Slot {
     RequestedSize { axis: usize },
     /// `i64`.
     NumGroups { axis: usize },
-    /// CUDA only, `i64`: what to add to the block index along a hardware axis, when one launch takes several grids.
+    /// Not on the CPU, `i64`: what to add to the block index along a hardware axis, when one launch takes several grids.
     FirstBlock { hardware_axis: usize },
     /// Not on the CPU: a buffer that holds a [`FaultRecord`], zeroed beforehand.
     Fault,
+    /// CUDA only: a `u32` in the device's own memory, zeroed beforehand, that stands for [`FaultRecord::halted`].
+    Halt,
     /// Not on the CPU: a buffer of [`LOG_WORDS`] `u64`. The low half of word 0, zeroed beforehand, counts the words
     /// asked for after it, and stops growing soon after it passes the end. A record is `[site + 1, tag, values...]`.
     /// Where one did not fit, a zero stands in its place, if there is room for that.
     Log,
-    /// Not on the CPU, `u64`: any number. It comes back in records, to tell queued launches apart.
+    /// Not on the CPU, `u64`: it comes back in records, to tell queued launches apart. With [`Slot::Fault`], its high
+    /// half is the launch's *serial*, which is not zero and which no other queued launch has.
     Tag,
 }
 
@@ -151,7 +167,8 @@ pub const LOG_WORDS: usize = 1 << 20;
 pub struct FaultRecord {
     /// Zero for none, or else the site plus one. A GPU claims the record by a compare-and-swap on this.
     pub site: u32,
-    pub padding: u32,
+    /// The serial of the last launch to fault, whose other work-items give up.
+    pub halted: u32,
     pub tag: u64,
     pub global_id: [i64; 3],
     pub index: i64,
@@ -161,7 +178,7 @@ pub struct FaultRecord {
 /// What one thread lends to a kernel on the CPU.
 #[repr(C)]
 pub struct CpuContext {
-    /// Long loops read this, and give up when it is at or below the call's `begin`.
+    /// Long loops read this, and ask `must_stop` when it is at or below the call's `begin`.
     pub limit: *const std::sync::atomic::AtomicI64,
     /// Aligned to 64 bytes.
     pub scratch: *mut u8,
@@ -171,6 +188,8 @@ pub struct CpuContext {
     pub fault: FaultRecord,
     /// The `pk_watch` of `templates/sanitiser.c`, or null.
     pub watcher: *mut (),
+    /// Whether the call must give up. It may run any of the host's code.
+    pub must_stop: unsafe extern "C" fn(context: *mut CpuContext) -> bool,
 }
 
 /// Runs blocks `begin..end` of a grid, numbered with the hardware's x varying fastest.

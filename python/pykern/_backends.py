@@ -10,7 +10,7 @@ from types import FrameType
 from . import _native
 from ._block import Block
 
-# As with any Python code, Ctrl-C stops only the main thread's.
+# As with any Python code, a signal's handler stops only the main thread's.
 _native.stop_on_interrupt(threading.main_thread().ident or 0)
 os.register_at_fork(after_in_child=lambda: _native.stop_on_interrupt(threading.get_ident()))
 # A forked child has none of its parent's queues to wait for.

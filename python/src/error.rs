@@ -39,8 +39,8 @@ impl<T> OrRaise<T> for pykern::Result<T> {
 
 #[cold]
 fn exception(error: Error) -> PyErr {
-    // Ctrl-C stops a launch with an error, and Python's handler says what to raise in its place.
-    if let Err(raised) = Python::attach(|py| py.check_signals()) {
+    // A signal's handler stops a launch with an error, and what it raised takes the place of that.
+    if let Err(raised) = Python::attach(crate::process::run_handlers) {
         return raised;
     }
     let text = error.to_string();

@@ -103,10 +103,6 @@ impl Embedder for Package {
         Python::try_attach(ask).and_then(Result::ok).unwrap_or_default()
     }
 
-    fn check_interrupt(&self) -> pykern::Result<()> {
-        Python::try_attach(|py| py.check_signals().map_err(carry)).unwrap_or(Ok(()))
-    }
-
     /// The innermost frame that is not the package's own, nor that by which PyTorch leaves the package untraced.
     fn source_line(&self) -> Option<SourceLine> {
         let ask = |py: Python| -> PyResult<_> {

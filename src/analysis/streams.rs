@@ -19,8 +19,7 @@ impl Streams {
         const FEWEST_TURNS: i128 = 16;
         let StmtKind::For(range) = &stmt.kind else { return false };
         let turns = range.stop.as_int().zip(range.start.as_int()).map(|(stop, start)| stop - start);
-        // A loop that is not short looks at whether the launch has been called off.
-        if !range.short || range.step.as_int() != Some(1) || turns.is_some_and(|turns| turns < FEWEST_TURNS) {
+        if range.step.as_int() != Some(1) || turns.is_some_and(|turns| turns < FEWEST_TURNS) {
             return false;
         }
         if !is_straight(&range.body) {

@@ -176,6 +176,10 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
         }
         params.push((Slot::Tag, format!("{word} pk_tag")));
         fields.extend(["pk_tag", "false"]);
+        if dialect.backend == Backend::Cuda && stateful.contains(&"fault") {
+            params.push((Slot::Halt, "int *pk_halt".into()));
+            fields.push("pk_halt");
+        }
         if stateful.iter().any(|name| ["any_stopped", "broadcast"].contains(name)) {
             prologue.push(format!("{}{long} pk_board;", dialect.local_array));
             fields.push("&pk_board");

@@ -44,7 +44,7 @@ impl Template {
 pub fn takes_state(routine: Routine) -> bool {
     ["fault", "stop", "stopped", "halted", "cancelled", "print", "any_stopped", "broadcast", "watch"]
         .contains(&routine.name)
-        || ["too_deep", "deepen"].contains(&routine.name)
+        || ["too_deep", "deepen", "in_order"].contains(&routine.name)
 }
 
 pub fn is_scalar(routine: Routine) -> bool {

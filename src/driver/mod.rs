@@ -5,9 +5,12 @@
 pub mod cache;
 pub mod cpu;
 pub mod cuda;
+pub mod exit;
 pub mod extras;
 pub mod fork;
 mod opencl;
+pub mod signals;
+mod slices;
 #[cfg(test)]
 mod tests;
 
@@ -47,8 +50,8 @@ pub type Result<T> = std::result::Result<T, DriverError>;
 pub fn discover(backend: Backend) -> Result<Vec<Arc<dyn Driver>>> {
     match backend {
         Backend::C => cpu::devices(),
-        Backend::OpenCl => opencl::devices(),
-        Backend::Cuda => cuda::discover(),
+        Backend::OpenCl => signals::blocked(opencl::devices),
+        Backend::Cuda => signals::blocked(cuda::discover),
     }
 }
 
@@ -106,7 +109,7 @@ pub trait Driver: Any + Send + Sync {
     unsafe fn zero(&self, buffer: &dyn Buffer, bytes: usize) -> Result<()>;
 
     /// Starts a launch. A driver that shares the host's memory runs it to its end and returns its fault; any other
-    /// queues it and returns `None`.
+    /// queues it and returns `None`, though it may wait for most of a vast one.
     ///
     /// # Safety
     /// `program` is this driver's, and `launch` is one that its artifact was generated for: within the device's and the
@@ -201,7 +204,7 @@ pub struct Launch<'a> {
     /// - `Buffer`: any device address, so views and foreign memory need nothing more; in OpenCL, a `cl_mem`.
     ///   It is zero for an empty array.
     /// - `Local`: the offset that the kernel expects; in OpenCL, the argument's size in bytes, which is never zero.
-    /// - `Fault`, `Log`, `Tag` and `FirstBlock` are zero: the driver fills them in.
+    /// - `Fault`, `Halt`, `Log`, `Tag` and `FirstBlock` are zero: the driver fills them in.
     pub words: &'a [u64],
     /// The blocks along each hardware axis, at least 1. A driver splits a grid that is too large for its hardware.
     pub grid: [i64; 3],
@@ -213,6 +216,13 @@ pub struct Launch<'a> {
     pub tag: u64,
     /// On the host, receives `[site, values...]` for each `print`, from any thread. Other drivers use the log.
     pub print: &'a (dyn Fn(&[u64]) + Sync),
+}
+
+impl Launch<'_> {
+    /// See [`Slot::Tag`].
+    fn serial(&self) -> u32 {
+        (self.tag >> 32) as u32
+    }
 }
 
 /// What the launches since the last `wait` left behind.

@@ -28,6 +28,7 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
         uses_64_bit_atomics: false,
         uses_vector_math: false,
         is_watched: false,
+        retrace: None,
     };
     Artifact { source: source.into(), fp: Fp::Exact, abi }
 }
@@ -36,7 +37,7 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
 fn on_each_block(body: &str) -> Artifact {
     let source = format!(
         "struct context {{ volatile long *limit; char *scratch; void (*print)(struct context *, const long *, long);
-                           unsigned site, padding; long tag, id[3], index, extent; }};
+                           unsigned site, halted; long tag, id[3], index, extent; }};
          void k(const long *slots, struct context *c, const long *grid, long begin, long end) {{
              for (long b = begin; b < end; b++) {{ {body} }}
          }}"

@@ -19,6 +19,7 @@ pub mod mixed;
 pub mod narrow;
 pub mod overflow;
 pub mod parallel;
+pub mod polls;
 pub mod promote;
 pub mod puns;
 pub mod regions;

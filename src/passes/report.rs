@@ -1,6 +1,6 @@
-//! Lowers faults, stops and prints to the routines that tell the host, and lets long loops on the CPU give up.
+//! Lowers faults, stops and prints to the routines that tell the host.
 
-use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U32, U64};
+use crate::dtype::DType::{self, F32, F64, I32, I64, U32, U64};
 use crate::ir::*;
 
 /// Replaces each fault and stop by its report, followed by `exit`, which is told whether it was a fault.
@@ -40,36 +40,6 @@ pub fn mark_rare_branches(function: &mut Function) {
             *condition = condition.take().rarely();
         }
     });
-}
-
-/// Makes each loop that might run long, and each recursive helper, look at whether the launch has been called off.
-pub fn poll_in_loops(function: &mut Function) {
-    let poll = Stmt::when(Expr::routine(Routine::untyped("cancelled"), Vec::new(), Bool), vec![StmtKind::Stop.into()]);
-    if function.recursive {
-        function.body.insert(0, poll.clone());
-    }
-    each_stmt_mut(&mut function.body, &mut |stmt| {
-        let is_brief = match &stmt.kind {
-            StmtKind::For(range) => {
-                range.short && !any_stmt(&range.body, &mut Stmt::is_users_loop)
-                    || fixed_turns(stmt).is_some_and(|turns| turns < 1 << 16)
-            }
-            _ => false,
-        };
-        if stmt.is_users_loop() && !is_brief && stmt.span.file != 0 {
-            stmt.blocks_mut().for_each(|body| body.insert(0, poll.clone()));
-        }
-    });
-}
-
-/// How many turns the loops in a statement take in all, if their bounds are constants.
-fn fixed_turns(stmt: &Stmt) -> Option<i128> {
-    let own = match &stmt.kind {
-        StmtKind::For(range) => (range.stop.as_int()? - range.start.as_int()?).abs(),
-        StmtKind::While { .. } => return None,
-        _ => return stmt.blocks().flatten().try_fold(0, |sum: i128, inner| sum.checked_add(fixed_turns(inner)?)),
-    };
-    stmt.blocks().flatten().try_fold(1, |sum: i128, inner| sum.checked_add(fixed_turns(inner)?))?.checked_mul(own)
 }
 
 /// Sends the site and each value as a 64-bit word.

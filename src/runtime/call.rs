@@ -60,8 +60,6 @@ impl Callable {
         };
 
         let run = || loop {
-            // Ctrl-C may come between launches.
-            interrupt::check()?;
             launch(self.serial.on(device).global_size(1).local_size(1), &args)?;
             let Some(reached) = (buffers.int(self.plan.reached) as usize).checked_sub(1) else { return Ok(()) };
             let (kernel, Loop { bounds, inputs, has_outputs, in_order }) =
@@ -81,10 +79,9 @@ impl Callable {
                 if *has_outputs { kernel.global_size(sharers).local_size(lanes) } else { kernel.global_size(turns) };
             launch(sized.on(device), &inputs.iter().map(input).collect::<Vec<_>>())?;
             buffers.set_int(self.plan.sharers, sharers as i64);
+            interrupt::check()?;
         };
-        let run = || stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + (1 << 20), run);
-        let ended = if self.loops.is_empty() { run() } else { interrupt::watching(&Default::default(), run)? };
-        ended.map(|()| {
+        stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + (1 << 20), run).map(|()| {
             let values =
                 self.plan.results.iter().map(|&word| buffers.get(word)).zip(self.outline.results.iter().copied());
             Returned { values: values.collect(), is_tuple: self.outline.returns_a_tuple }

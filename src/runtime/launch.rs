@@ -297,8 +297,7 @@ impl Plan<'_, '_> {
     /// # Safety
     /// The variant has checks, or the launch would not fault.
     unsafe fn run(&mut self, watch: Option<&Watch>) -> Result<()> {
-        let driver = self.device.driver();
-        watch::stage(watch, 0, || self.staging.upload(driver))?;
+        watch::stage(watch, 0, || self.staging.upload(self.device))?;
         let mut words = SmallVec::new();
         self.write_words(&mut words);
         let wait = self.bound.iter().any(Bound::is_used_elsewhere)
@@ -307,7 +306,7 @@ impl Plan<'_, '_> {
         // SAFETY: the variant was selected for these facts, the words come from the same arguments, and those are
         // borrowed or staged until the launch has ended, or else are buffers that the driver keeps until then.
         let ended = unsafe { self.device.queue().submit(&submission, watch) }
-            .and_then(|()| watch::stage(watch, 1, || self.staging.download(driver)));
+            .and_then(|()| watch::stage(watch, 1, || self.staging.download()));
         for (arg, _) in self.bound.iter().zip(&self.kernel.params).filter(|(_, param)| param.written) {
             match arg {
                 // SAFETY: the binder has checked that the view is writable.
@@ -399,7 +398,7 @@ impl Plan<'_, '_> {
             Slot::GlobalSize { axis } if self.kernel.whole_groups => groups(axis) * u64::from(self.local_size[axis]),
             Slot::GlobalSize { axis } | Slot::RequestedSize { axis } => self.size[axis] as u64,
             Slot::NumGroups { axis } => groups(axis),
-            Slot::FirstBlock { .. } | Slot::Fault | Slot::Log | Slot::Tag => 0,
+            Slot::FirstBlock { .. } | Slot::Fault | Slot::Halt | Slot::Log | Slot::Tag => 0,
         }
     }
 }

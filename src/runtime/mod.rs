@@ -29,7 +29,7 @@ pub mod module;
 pub mod outline;
 pub mod output;
 mod planned;
-mod queue;
+pub mod queue;
 pub mod scalar;
 pub mod sharing;
 pub mod size;

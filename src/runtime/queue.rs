@@ -3,9 +3,11 @@
 //! A device keeps only its first fault. So that one thread's fault neither hides another's nor is reported to it, the
 //! launches in flight that can fault all come from one thread.
 
+pub mod unread;
+
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use super::output::write_out;
 use super::watch::Watch;
@@ -29,6 +31,7 @@ pub struct Queue {
     backend: Backend,
     process: Process,
     state: Mutex<State>,
+    remembered: Once,
 }
 
 #[derive(Default)]
@@ -42,7 +45,7 @@ struct State {
     faults: Vec<(u64, Error)>,
 }
 
-/// What explains a fault that comes back with this tag.
+/// What explains a fault that comes back with the low half of this tag.
 #[derive(Clone)]
 pub struct Suspect {
     pub tag: u64,
@@ -55,7 +58,7 @@ impl Suspect {
     /// A batch fixes its tags once, so they are never used again. Other launches count from zero after each wait.
     pub fn in_batch(kernel: &Arc<Checked>, requested_size: [i64; 3], operation: &Operation) -> Suspect {
         static NEXT: AtomicU64 = AtomicU64::new(MAX_IN_FLIGHT as u64);
-        let (tag, operation) = (NEXT.fetch_add(1, Relaxed), Some(operation.clone()));
+        let (tag, operation) = (with_serial(NEXT.fetch_add(1, Relaxed)), Some(operation.clone()));
         Suspect { tag, kernel: kernel.clone(), requested_size, operation }
     }
 }
@@ -81,6 +84,12 @@ impl<'a> Submission<'a> {
     }
 }
 
+/// Launches that are alike share the low half of a tag. See [`Slot::Tag`] for the high half.
+fn with_serial(tag: u64) -> u64 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    u64::from(NEXT.fetch_add(1, Relaxed) | 1 << 31) << 32 | tag
+}
+
 /// A number for this thread, which is not zero and is never used again.
 pub fn this_thread() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
@@ -90,7 +99,7 @@ pub fn this_thread() -> u64 {
 
 impl Queue {
     pub fn new(backend: Backend, driver: Arc<dyn Driver>) -> Queue {
-        Queue { driver, backend, process: Process::current(), state: Mutex::default() }
+        Queue { driver, backend, process: Process::current(), state: Mutex::default(), remembered: Once::new() }
     }
 
     #[inline]
@@ -100,7 +109,7 @@ impl Queue {
 
     /// # Safety
     /// As for [`Driver::submit`].
-    pub unsafe fn submit(&self, job: &Submission, watch: Option<&Watch>) -> Result<()> {
+    pub unsafe fn submit(&'static self, job: &Submission, watch: Option<&Watch>) -> Result<()> {
         let print = |record: &[u64]| write_out(&job.kernel.format_print(record[0], &record[1..]));
         let (mut launch, operation) = (job.launch(0, &print), watch.map(|watch| watch.operation));
         // SAFETY: the caller's promise.
@@ -125,10 +134,11 @@ impl Queue {
             state.report(this_thread())?;
         }
         if job.slots.contains(&Slot::Fault) {
-            launch.tag = state.tag(job, operation);
+            launch.tag = with_serial(state.tag(job, operation));
         }
         submit(&launch)?;
         if !wait {
+            self.remember();
             return Ok(());
         }
         let (finished, outcome) = (self.settle(&mut state)?, state.report(this_thread()));
@@ -140,14 +150,22 @@ impl Queue {
 
     /// # Safety
     /// As for [`Batch::submit`], and the batch is this device's.
-    pub unsafe fn submit_batch(&self, batch: &dyn Batch, suspects: &Arc<[Suspect]>) -> Result<()> {
+    pub unsafe fn submit_batch(&'static self, batch: &dyn Batch, suspects: &Arc<[Suspect]>) -> Result<()> {
         let mut state = self.make_room(false)?;
         state.thread = this_thread();
         if !state.batches.iter().rev().take(RECENT).any(|known| Arc::ptr_eq(known, suspects)) {
             state.batches.push(suspects.clone());
         }
         // SAFETY: the caller's promise.
-        Ok(unsafe { batch.submit() }?)
+        unsafe { batch.submit() }?;
+        self.remember();
+        Ok(())
+    }
+
+    /// Comes after a launch, so that our handler runs before any that the driver has added for it.
+    #[inline]
+    fn remember(&'static self) {
+        self.remembered.call_once(|| unread::remember(self));
     }
 
     /// Waits for what can fault, if it is another thread's, or there is too much, or `regardless`.
@@ -178,7 +196,7 @@ impl Queue {
 
     /// Whether `synchronize` might have a fault to report.
     pub fn may_have_faulted(&self) -> Result<bool> {
-        self.lock().map(|state| state.in_flight.len() + state.batches.len() + state.faults.len() > 0)
+        self.lock().map(|state| state.has_news())
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, State>> {
@@ -194,7 +212,7 @@ impl Queue {
             && state.faults.iter().all(|(thread, _)| *thread != state.thread)
         {
             let mut suspects = state.in_flight.iter().chain(state.batches.iter().flat_map(|batch| batch.iter()));
-            let error = match suspects.find(|suspect| suspect.tag == fault.tag) {
+            let error = match suspects.find(|suspect| suspect.tag as u32 == fault.tag as u32) {
                 Some(it) => explain(&it.kernel, &(*fault).into(), it.requested_size, it.operation.as_ref()),
                 None => error!(Fault, "a kernel with no checks has overwritten the device's fault record"),
             };
@@ -207,6 +225,10 @@ impl Queue {
 }
 
 impl State {
+    fn has_news(&self) -> bool {
+        self.in_flight.len() + self.batches.len() + self.faults.len() > 0
+    }
+
     fn tag(&mut self, job: &Submission, operation: Option<&Operation>) -> u64 {
         self.thread = this_thread();
         let identity = |operation: Option<&Operation>| operation.map(|operation| Arc::as_ptr(&operation.0));

@@ -3,19 +3,27 @@
 //! Arguments that share written memory are copied to one buffer, where they share it in the same way. Only their own
 //! elements are read and written on the host, since the gaps between those may be another thread's.
 
+mod gaps;
+
 use std::slice;
 
+use self::gaps::Lattice;
+use super::arg::{Arg, Value};
 use super::array::out_of_memory;
 use super::bind::Bound;
-use super::copy::copy_elements;
+use super::copy::{copy_elements, copy_now};
+use super::device::Device;
 use super::host::View;
 use super::layout::Layout;
+use super::storage::Storage;
 use crate::compile::Checked;
-use crate::driver::{Buffer, Driver};
+use crate::dtype::DType;
 use crate::error::{Result, error};
 
 /// The largest element.
 const ALIGNMENT: usize = 16;
+/// Moving this many needless bytes costs less than the launches that would avoid them.
+const CHEAP_BYTES: usize = 4 << 20;
 
 /// The copies of one launch.
 #[derive(Default)]
@@ -29,7 +37,8 @@ struct Region<'a> {
     bytes: usize,
     /// Where its bytes lie on the host just as they do on the device, if they do.
     verbatim: Option<*mut u8>,
-    buffer: Option<Box<dyn Buffer>>,
+    /// Its bytes, once they are there.
+    buffer: Option<Storage>,
 }
 
 /// An argument's place in its region.
@@ -71,20 +80,20 @@ impl<'a> Staging<'a> {
     pub fn find(&self, param: usize) -> Option<(&Member<'a>, u64)> {
         self.regions.iter().find_map(|region| {
             let member = region.members.iter().find(|member| member.param == param)?;
-            Some((member, region.buffer.as_ref().map_or(0, |buffer| buffer.address())))
+            Some((member, region.buffer.as_ref().map_or(0, |buffer| buffer.place().0)))
         })
     }
 
     #[inline]
-    pub fn upload(&mut self, driver: &dyn Driver) -> Result<()> {
-        self.regions.iter_mut().try_for_each(|region| region.upload(driver))
+    pub fn upload(&mut self, device: &Device) -> Result<()> {
+        self.regions.iter_mut().try_for_each(|region| region.upload(device))
     }
 
     /// Copies back what the kernel may have written.
     #[inline]
-    pub fn download(&self, driver: &dyn Driver) -> Result<()> {
+    pub fn download(&self) -> Result<()> {
         let mut written = self.regions.iter().filter(|region| region.members.iter().any(|member| member.written));
-        written.try_for_each(|region| region.download(driver))
+        written.try_for_each(Region::download)
     }
 }
 
@@ -145,7 +154,38 @@ impl<'a> Region<'a> {
             ));
         };
         members.iter_mut().for_each(|member| member.offset = origin(member) - base);
-        Ok(Region { members, bytes: (end - base) as usize, verbatim: None, buffer: None })
+        let mut region = Region { members, bytes: (end - base) as usize, verbatim: None, buffer: None };
+        if region.bytes / 2 > region.held_bytes() {
+            region.close_gaps();
+        }
+        Ok(region)
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.members.iter().map(|member| member.layout.distinct().bytes()).fold(0, usize::saturating_add)
+    }
+
+    fn close_gaps(&mut self) {
+        let lattice = |Member { offset, layout, .. }: &Member| {
+            let (mut extents, mut strides) = ([1; 3], [0; 3]);
+            for axis in (0..layout.rank).filter(|&axis| layout.shape()[axis] > 1) {
+                (extents[axis], strides[axis]) = (layout.shape()[axis] as isize, layout.strides()[axis]);
+            }
+            Lattice { origin: *offset, extents, strides, size: layout.dtype.size() as isize }
+        };
+        let mut lattices: Vec<_> = self.members.iter().map(lattice).collect();
+        let unit = lattices.iter().map(|lattice| lattice.size).fold(1, isize::max);
+        self.bytes = gaps::close(&mut lattices, unit) as usize;
+        for (member, lattice) in self.members.iter_mut().zip(lattices) {
+            member.offset = lattice.origin;
+            member.layout = Layout::existing(member.layout.dtype, member.layout.shape(), &lattice.strides);
+        }
+    }
+
+    /// Whether gaps that no layout can close, as between a row and a column that cross, make an image too dear. Each
+    /// member is then copied by itself.
+    fn is_sparse(&self) -> bool {
+        self.bytes.saturating_sub(CHEAP_BYTES) / 4 > self.held_bytes()
     }
 
     fn image(&self) -> Result<Vec<u8>> {
@@ -155,11 +195,19 @@ impl<'a> Region<'a> {
         Ok(image)
     }
 
-    fn upload(&mut self, driver: &dyn Driver) -> Result<()> {
-        let buffer = driver.allocate(self.bytes)?;
+    fn upload(&mut self, device: &Device) -> Result<()> {
+        let driver = device.driver();
+        let buffer = Some(driver.allocate(self.bytes)?);
+        let storage = Storage::spanning(device, Layout::row(DType::U8, self.bytes), buffer, false);
+        let buffer = storage.buffer().expect("it was given one");
         if let Some(start) = self.verbatim {
             // SAFETY: a dense view's span is all elements, and the buffer is new and has its size.
-            unsafe { driver.write(&*buffer, 0, slice::from_raw_parts(start, self.bytes)) }?;
+            unsafe { driver.write(buffer, 0, slice::from_raw_parts(start, self.bytes)) }?;
+        } else if self.is_sparse() {
+            for member in &self.members {
+                let own = storage.view(member.layout, member.offset)?;
+                copy_now(&Arg::on_device(&own, true), &Arg::new(Value::Host(*member.view)))?;
+            }
         } else {
             let mut image = self.image()?;
             for member in &self.members {
@@ -168,17 +216,24 @@ impl<'a> Region<'a> {
                 unsafe { copy_elements(&member.at(to), member.view) };
             }
             // SAFETY: the buffer is new, and has the image's size.
-            unsafe { driver.write(&*buffer, 0, &image) }?;
+            unsafe { driver.write(buffer, 0, &image) }?;
         }
-        self.buffer = Some(buffer);
+        self.buffer = Some(storage);
         Ok(())
     }
 
-    fn download(&self, driver: &dyn Driver) -> Result<()> {
-        let Some(buffer) = self.buffer.as_deref() else { return Ok(()) };
+    fn download(&self) -> Result<()> {
+        let Some(storage) = &self.buffer else { return Ok(()) };
+        let (driver, buffer) = (storage.device.driver(), storage.buffer().expect("it was given one"));
         if let Some(start) = self.verbatim {
             // SAFETY: the binder has checked that the view is writable, and its span is all elements.
             return Ok(unsafe { driver.read(buffer, 0, slice::from_raw_parts_mut(start, self.bytes)) }?);
+        }
+        if self.is_sparse() {
+            return self.members.iter().filter(|member| member.written).try_for_each(|member| {
+                let own = storage.view(member.layout, member.offset)?;
+                copy_now(&Arg::new(Value::Host(*member.view)), &Arg::on_device(&own, false))
+            });
         }
         let mut image = self.image()?;
         // SAFETY: the buffer has the image's size.

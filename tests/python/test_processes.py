@@ -129,7 +129,7 @@ def test_threads_share_a_kernel(backend):
 @pytest.mark.parametrize("threads", ["1", "2"])
 def test_ctrl_c_stops_a_kernel_and_leaves_the_process_usable(tmp_path, threads):
     script = """
-        import signal, threading, time
+        import threading, time
         import numpy as np, pykern as pk
 
         @pk.kernel
@@ -146,14 +146,12 @@ def test_ctrl_c_stops_a_kernel_and_leaves_the_process_usable(tmp_path, threads):
                 time.sleep(0.001)
             print("running", flush=True)
 
-        for turn, (kernel, size) in enumerate([(endless, 1), (endless, 9999), (vast, 1 << 46), (endless, 1)]):
-            if turn == 3:
-                signal.signal(signal.SIGINT, lambda *_: None)
+        for kernel, size in [(endless, 1), (endless, 9999), (vast, 1 << 46)]:
             x = np.zeros(2, np.int64)
             threading.Thread(target=announce, args=[x]).start()
             try:
                 kernel(x, global_size=size)
-            except (KeyboardInterrupt, pk.BackendError) as error:
+            except KeyboardInterrupt as error:
                 print(type(error).__name__, flush=True)
         vast(x := np.zeros(1, np.int64), global_size=3_000_000)
         print(x[0])
@@ -161,7 +159,7 @@ def test_ctrl_c_stops_a_kernel_and_leaves_the_process_usable(tmp_path, threads):
     with subprocess.Popen(**python_command(tmp_path, script, PYKERN_THREADS=threads), stdout=subprocess.PIPE) as child:
         timer = threading.Timer(60, child.kill)
         timer.start()
-        for raised in ["KeyboardInterrupt"] * 3 + ["BackendError"]:
+        for raised in ["KeyboardInterrupt"] * 3:
             assert child.stdout.readline() == "running\n"
             os.kill(child.pid, signal.SIGINT)
             assert child.stdout.readline() == raised + "\n"

@@ -9,6 +9,7 @@ use crate::dtype::DType;
 use crate::ir::*;
 use crate::options::Fp;
 use crate::passes::legalize::{self, Legal};
+use crate::passes::polls::{Processor, add_polls};
 use crate::passes::regions::{self, Numbering};
 use crate::passes::sanitise::Sanitiser;
 use crate::passes::schedule::{Geometry, cpu};
@@ -90,6 +91,7 @@ impl Emission<'_> {
                 has_long_rows: self.arrangement.byte_axes[geometry.order[0]],
             },
             added_items_stop,
+            disjoint: self.arrangement.disjoint,
         };
         let choice = schedule.run(program.kernel_mut());
         explanation.form(&choice);
@@ -101,14 +103,14 @@ impl Emission<'_> {
                 widen::widen_offsets(function);
             }
             report::mark_rare_branches(function);
-            report::poll_in_loops(function);
             floats::share_vector_math(function, cpu.vector_math);
             if self.kernel.fp != Fp::Fast {
                 floats::fence_products(function);
                 floats::fence_narrowing(function);
             }
         });
-        Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None }
+        add_polls(program, Processor::Cpu);
+        Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None, retrace: choice.retrace }
     }
 
     fn streamed(&self, kernel: &Function, effects: &Effects, cpu: Cpu) -> Vec<ArrayId> {

@@ -6,6 +6,7 @@ use crate::analysis::effects::effects;
 use crate::compile::explain::Explanation;
 use crate::ir::{Expr, Program, Space};
 use crate::passes::legalize::{self, Legal};
+use crate::passes::polls::{Processor, add_polls};
 use crate::passes::schedule::{Geometry, gpu, stretches};
 use crate::passes::{converge, elementary, isolate, narrow, puns};
 
@@ -23,6 +24,9 @@ impl Emission<'_> {
             isolate::isolate(program.kernel_mut(), &effects, can_fault, must_converge);
         }
         self.place_checks(program);
+        let processor = if is_cpu { Processor::CpuAsGpu } else { Processor::Gpu };
+        let poll = |program: &mut Program| can_fault.then(|| add_polls(program, processor));
+        poll(program);
         isolate::skip_regions(program.kernel_mut(), can_fault);
         if must_converge {
             converge::converge(program.kernel_mut());
@@ -36,8 +40,9 @@ impl Emission<'_> {
             explanation.memory(tallies.len(), 0);
             stretches::schedule(program.kernel_mut(), geometry);
             tallies.iter().for_each(|tally| tally.surround(program.kernel_mut(), [true; 2].map(Expr::bool)));
+            poll(program);
             legalize::legalize(program, LEGAL);
-            return Blocks { shape: Some([1; 3]), count: Some(stretches::COUNT), vectors: None };
+            return Blocks { shape: Some([1; 3]), count: Some(stretches::COUNT), ..Blocks::default() };
         }
         let block = match geometry.whole_groups {
             true => Some(geometry.order.map(|axis| local_size[axis])),
@@ -45,7 +50,8 @@ impl Emission<'_> {
         };
         // A CPU's compiler takes an index that was cut to 32 bits for one that may wrap, and gathers.
         let narrows = !is_cpu;
-        gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, narrows && self.arrangement.small);
+        let small = narrows && self.arrangement.small;
+        gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, small, can_fault);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
         legalize::legalize(program, LEGAL);
         if self.arrangement.punned {

@@ -13,9 +13,11 @@ use std::{env, thread};
 
 use tempfile::TempDir;
 
+use super::interrupt;
 use super::processor::Processor;
 use crate::abi::Artifact;
 use crate::driver::cache::{self, Key};
+use crate::driver::signals::Reprieve;
 use crate::driver::{DriverError, Result};
 use crate::options::Fp;
 
@@ -141,8 +143,9 @@ impl Compiler {
             Ok((status, String::from_utf8_lossy(&said).lines().map(|line| format!("  | {line}\n")).collect()))
         };
         match run().map_err(|error| self.cannot_run(error))? {
-            (Some(status), said) => Ok((status, said)),
-            (None, _) => Err(DriverError(format!(
+            (Ending::Exited(status), said) => Ok((status, said)),
+            (Ending::Interrupted, _) => Err(interrupt::stopped()),
+            (Ending::TimedOut, _) => Err(DriverError(format!(
                 "the C compiler {} did not finish in {} s\n  \
                  = help: check that CC names a working compiler, or raise PYKERN_CC_TIMEOUT",
                 self.program.display(),
@@ -156,21 +159,35 @@ impl Compiler {
     }
 }
 
-/// Waits for a child that leads its own process group. After `timeout`, kills the group and gives `None`.
-fn wait(mut child: Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    Interrupted,
+}
+
+/// Waits for a child that leads its own process group, and kills the group if it is not left to end by itself.
+fn wait(mut child: Child, timeout: Duration) -> io::Result<Ending> {
     let start = Instant::now();
-    while start.elapsed() < timeout {
-        match child.try_wait() {
-            Ok(None) => thread::sleep((start.elapsed() / 100).max(Duration::from_micros(200))),
+    let ending = loop {
+        // A signal's handler may reap the child, so this comes first.
+        let is_interrupted = Reprieve::is_over() || interrupt::check().is_err();
+        let exited = match child.try_wait() {
             // A host that ignores SIGCHLD gets no status: the library's presence then tells.
-            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => return Ok(Some(ExitStatus::default())),
-            ended => return ended,
+            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => Some(ExitStatus::default()),
+            other => other?,
+        };
+        match exited {
+            Some(_) if is_interrupted => return Ok(Ending::Interrupted),
+            Some(status) => return Ok(Ending::Exited(status)),
+            None if is_interrupted => break Ending::Interrupted,
+            None if start.elapsed() >= timeout => break Ending::TimedOut,
+            None => thread::sleep((start.elapsed() / 100).clamp(Duration::from_micros(200), interrupt::PERIOD / 4)),
         }
-    }
+    };
     // SAFETY: the child has not been reaped, so its id still names its group and no other.
     unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
     _ = child.wait();
-    Ok(None)
+    Ok(ending)
 }
 
 pub const WORK_FILE: &str = "input";

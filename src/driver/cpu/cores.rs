@@ -2,7 +2,7 @@
 
 use std::{env, thread};
 
-use crate::driver::{DriverError, Result};
+use crate::driver::{DriverError, Result, signals};
 
 const MAX_THREADS: usize = 1024;
 
@@ -46,5 +46,8 @@ fn cores_of_the_job() -> usize {
         }
         own_cores()
     };
-    thread::Builder::new().spawn(unbound).ok().and_then(|thread| thread.join().ok()).unwrap_or_else(own_cores)
+    signals::blocked(|| thread::Builder::new().spawn(unbound))
+        .ok()
+        .and_then(|thread| thread.join().ok())
+        .unwrap_or_else(own_cores)
 }

@@ -1,8 +1,9 @@
 //! One launch on the CPU: its blocks are handed out in increasing order, a run at a time, to the threads that ask.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicPtr};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr};
 use std::sync::{Mutex, PoisonError};
 
 use super::interrupt;
@@ -17,7 +18,7 @@ const SMALL_LAUNCH_COST: u64 = 100_000;
 const LEAST_RUN_COST: u64 = 20_000;
 /// Each thread's fair share of what is left is cut into this many runs, so that uneven blocks even out.
 const RUNS_IN_A_SHARE: i64 = 8;
-/// Only loops look at the limit, so a run of blocks that have none must end soon by itself.
+/// Light blocks do not look at the limit, so a run of them must end soon by itself.
 const LONGEST_RUN: i64 = 1 << 14;
 /// Kernels use up to 512 KB of stack, and the launching thread may not have that.
 const STACK_NEEDED: usize = 768 << 10;
@@ -29,17 +30,19 @@ pub struct Job<'a> {
     scratch_bytes: usize,
     block_cost: Option<u64>,
     next: AtomicI64,
-    /// The number of blocks, or the `begin` of the lowest call that has faulted.
+    /// The end of the blocks, or the `begin` of the lowest call that has faulted, or zero once it is interrupted.
     limit: AtomicI64,
+    is_interrupted: AtomicBool,
     fault: Mutex<Option<FaultRecord>>,
     watcher: AtomicPtr<Watcher>,
 }
 
-/// What `CpuContext::print` is really given.
+/// What the functions of a `CpuContext` are really given.
 #[repr(C)]
 struct Context<'a> {
     kernel: CpuContext,
-    print: &'a (dyn Fn(&[u64]) + Sync),
+    job: &'a Job<'a>,
+    begin: i64,
 }
 
 impl<'a> Job<'a> {
@@ -47,8 +50,15 @@ impl<'a> Job<'a> {
     /// `entry` is safe to call on any blocks of `launch`, with this much scratch memory.
     pub unsafe fn new(entry: CpuEntry, launch: &'a Launch, scratch_bytes: usize, block_cost: Option<u64>) -> Job<'a> {
         let limit = AtomicI64::new(launch.grid.iter().product());
-        let (next, fault, watcher) = Default::default();
-        Job { entry, launch, scratch_bytes, block_cost, next, limit, fault, watcher }
+        let (next, is_interrupted, fault, watcher) = Default::default();
+        Job { entry, launch, scratch_bytes, block_cost, next, limit, is_interrupted, fault, watcher }
+    }
+
+    /// Runs only these blocks, in one call on this thread.
+    pub fn run_part(self, blocks: Range<i64>) -> Result<Option<FaultRecord>> {
+        let mut scratch = self.scratch()?;
+        stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, || self.call(blocks.start, blocks.end, &mut scratch));
+        self.outcome()
     }
 
     /// Runs the blocks in order, on this thread.
@@ -60,20 +70,17 @@ impl<'a> Job<'a> {
     /// Runs to the end, and gives the fault of the lowest block that has one.
     pub fn run(self, threads: usize, pools: &Pools) -> Result<Option<FaultRecord>> {
         // Other threads only help: once this one has its memory, every block will be run.
-        let mut scratch = Scratch::take(self.scratch_bytes).ok_or_else(|| {
-            DriverError(format!(
-                "out of memory: a group's local and private arrays take {} bytes\n  = help: use smaller groups",
-                self.scratch_bytes
-            ))
-        })?;
+        let mut scratch = self.scratch()?;
         let blocks = self.limit.load(Relaxed);
         let small = self.block_cost.is_some_and(|cost| cost.saturating_mul(blocks as u64) < SMALL_LAUNCH_COST);
         let work = || {
-            if small || blocks == 1 || (threads == 1 && blocks <= LONGEST_RUN) {
+            // The cost of a launch that must run in order is given as zero, however long it is.
+            let is_short = blocks <= LONGEST_RUN || small && self.block_cost != Some(0);
+            if blocks == 1 || (small || threads == 1) && is_short {
                 return self.call(0, blocks, &mut scratch);
             }
-            if threads == 1 {
-                return while self.run_next(threads, &mut scratch) {};
+            if small || threads == 1 {
+                return while self.run_next(1, &mut scratch) {};
             }
             let help = || {
                 if let Some(mut scratch) = Scratch::take(self.scratch_bytes) {
@@ -82,21 +89,45 @@ impl<'a> Job<'a> {
             };
             let pool = pools.current();
             // While another launch has the pool, this thread works alone.
-            while !pool.try_run(&help, || while self.run_next(threads, &mut scratch) {})
+            while !pool.try_run(&help, || while self.run_next(threads, &mut scratch) {}, &|| self.heed_host())
                 && self.run_next(threads, &mut scratch)
             {}
         };
-        let run = || stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, work);
-        if small {
-            run()
-        } else {
-            interrupt::watching(&self.limit, run)?
+        stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, work);
+        self.outcome()
+    }
+
+    #[inline]
+    fn scratch(&self) -> Result<Scratch> {
+        Scratch::take(self.scratch_bytes).ok_or_else(|| {
+            DriverError(format!(
+                "out of memory: a group's local and private arrays take {} bytes\n  = help: use smaller groups",
+                self.scratch_bytes
+            ))
+        })
+    }
+
+    #[inline]
+    fn outcome(&self) -> Result<Option<FaultRecord>> {
+        match self.limit.load(Relaxed) {
+            _ if self.is_interrupted.load(Relaxed) => Err(interrupt::stopped()),
+            limit if limit == self.launch.grid.iter().product() => Ok(None),
+            _ => Ok(*self.fault.lock().unwrap_or_else(PoisonError::into_inner)),
         }
-        Ok(self.fault.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Calls the job off, if this is the thread that the host can stop, and it says to.
+    #[inline]
+    fn heed_host(&self) {
+        if !self.is_interrupted.load(Relaxed) && interrupt::check().is_err() {
+            self.is_interrupted.store(true, Relaxed);
+            self.limit.store(0, Relaxed);
+        }
     }
 
     /// Claims a run of blocks and runs it. False when there is none left.
     fn run_next(&self, threads: usize, scratch: &mut Scratch) -> bool {
+        self.heed_host();
         let least = self.block_cost.map_or(1, |cost| LEAST_RUN_COST.div_ceil(cost.max(1)) as i64);
         let mut end = 0;
         let claimed = self.next.fetch_update(Relaxed, Relaxed, |begin| {
@@ -110,8 +141,10 @@ impl<'a> Job<'a> {
     fn call(&self, begin: i64, end: i64, scratch: &mut Scratch) {
         let scratch = scratch.0.as_mut_ptr().cast();
         let watcher = self.watcher.load(Relaxed).cast();
-        let kernel = CpuContext { limit: &self.limit, scratch, print, fault: FaultRecord::default(), watcher };
-        let mut context = Context { kernel, print: self.launch.print };
+        // A thread that looks at the alarm learns of a fault elsewhere when that next rings.
+        let limit = interrupt::alarm().unwrap_or(&self.limit);
+        let kernel = CpuContext { limit, scratch, print, fault: FaultRecord::default(), watcher, must_stop };
+        let mut context = Context { kernel, job: self, begin };
         // SAFETY: `new` was promised this. The kernel's context is the first field of ours.
         unsafe { (self.entry)(self.launch.words.as_ptr(), (&raw mut context).cast(), &self.launch.grid, begin, end) };
         if context.kernel.fault.site != 0 {
@@ -125,7 +158,19 @@ impl<'a> Job<'a> {
 
 unsafe extern "C" fn print(context: *mut CpuContext, words: *const u64, count: i64) {
     // SAFETY: the kernel passes back the pointer that `Job::call` gave it, and a record of `count` words.
-    unsafe { ((*context.cast::<Context>()).print)(std::slice::from_raw_parts(words, count as usize)) }
+    unsafe { ((*context.cast::<Context>()).job.launch.print)(std::slice::from_raw_parts(words, count as usize)) }
+}
+
+unsafe extern "C" fn must_stop(context: *mut CpuContext) -> bool {
+    // SAFETY: the kernel passes back the pointer that `Job::call` gave it.
+    let Context { job, begin, .. } = *unsafe { &*context.cast::<Context>() };
+    job.heed_host();
+    let must_stop = job.limit.load(Relaxed) <= begin;
+    if must_stop {
+        // The kernel may ask again on its way out.
+        interrupt::ring();
+    }
+    must_stop
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@ mod job;
 mod library;
 mod pool;
 pub mod processor;
+mod retrace;
 mod watch;
 
 use std::alloc::{self, Layout};
@@ -21,7 +22,9 @@ use self::compiler::Compiler;
 use self::job::Job;
 use self::pool::Pools;
 use self::processor::Processor;
+use self::retrace::Retracer;
 use self::watch::Watcher;
+use super::signals::Reprieve;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
 use crate::abi::{Artifact, CpuEntry, Isa, Target};
 use crate::fault::Fault;
@@ -63,6 +66,21 @@ impl Host {
         };
         Ok(Host { description, processor, compiler: Compiler::find()?, pools: Pools::new(threads - 1) })
     }
+
+    fn load_or_compile(&self, artifact: &Artifact) -> Result<HostProgram> {
+        let key = self.compiler.cache_key(artifact, &self.processor);
+        // SAFETY: the checksum shows that these are the bytes which the compiler gave for this source.
+        if let Some(program) = cache::load(&key).and_then(|bytes| unsafe { HostProgram::load(&bytes, artifact) }.ok()) {
+            return Ok(program);
+        }
+        // The compiler and its folder must not outlive the process.
+        let _reprieve = Reprieve::start();
+        let bytes = self.compiler.compile(artifact, &self.processor)?;
+        // SAFETY: the compiler has just given them.
+        let program = unsafe { HostProgram::load(&bytes, artifact) }?;
+        cache::store(&key, &bytes);
+        Ok(program)
+    }
 }
 
 impl Driver for Host {
@@ -71,17 +89,7 @@ impl Driver for Host {
     }
 
     fn build(&self, artifact: &Artifact) -> Result<Box<dyn Program>> {
-        let key = self.compiler.cache_key(artifact, &self.processor);
-        // SAFETY: the checksum shows that these are the bytes which the compiler gave for this source.
-        if let Some(program) = cache::load(&key).and_then(|bytes| unsafe { HostProgram::load(&bytes, artifact) }.ok()) {
-            return Ok(Box::new(program));
-        }
-        // A Ctrl-C that the host only noted here would leave a long kernel to start, and then not stop it.
-        let bytes = interrupt::watching(&Default::default(), || self.compiler.compile(artifact, &self.processor))??;
-        // SAFETY: the compiler has just given them.
-        let program = unsafe { HostProgram::load(&bytes, artifact) }?;
-        cache::store(&key, &bytes);
-        Ok(Box::new(program))
+        Ok(Box::new(HostProgram { retracer: Retracer::of(artifact), ..self.load_or_compile(artifact)? }))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
@@ -124,7 +132,10 @@ impl Driver for Host {
         // SAFETY: the caller promises that the launch is one that the program was generated for.
         let job = unsafe { Job::new(program.entry, launch, scratch_bytes, program.block_cost) };
         let Some(axes) = program.watched_axes else {
-            return Ok(job.run(self.description.compute_units as usize, &self.pools)?.map(Fault::from));
+            let Some(met) = job.run(self.description.compute_units as usize, &self.pools)? else { return Ok(None) };
+            // SAFETY: the caller's promise.
+            let first = program.retracer.as_ref().and_then(|retracer| unsafe { retracer.run(self, launch, &met) });
+            return Ok(Some(first.unwrap_or(met).into()));
         };
         let mut watcher = Watcher::new(launch.grid, launch.block, axes);
         let recorded = job.run_watched(&mut watcher, &self.pools)?;
@@ -142,6 +153,7 @@ struct HostProgram {
     block_cost: Option<u64>,
     /// The kernel's axis that each hardware axis runs along, if it needs a watcher.
     watched_axes: Option<[usize; 3]>,
+    retracer: Option<Box<Retracer>>,
     /// Keeps `entry` mapped.
     _library: Library,
 }
@@ -162,6 +174,7 @@ impl HostProgram {
             scratch_bytes: abi.scratch_bytes,
             block_cost: abi.block_cost,
             watched_axes,
+            retracer: None,
             _library: library,
         })
     }

@@ -7,7 +7,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
+use super::interrupt;
 use crate::driver::fork::Process;
+use crate::driver::signals;
 
 pub const STACK_BYTES: usize = 4 << 20;
 /// Long enough to bridge the gap between launches in a loop, where waking a thread would cost more than the launch.
@@ -41,7 +43,7 @@ impl Pools {
                 for number in 1..=self.helpers {
                     // A job needs no helper, so a thread that cannot start only costs time.
                     let builder = thread::Builder::new().name(format!("pykern-{number}")).stack_size(STACK_BYTES);
-                    _ = builder.spawn(|| pool.help());
+                    _ = signals::blocked(|| builder.spawn(|| pool.help()));
                 }
             }
         }
@@ -74,14 +76,18 @@ impl Pool {
         }
     }
 
-    /// Calls `own` here, and `job` on each helper that arrives before `own` returns; then waits for those helpers.
-    /// If the pool has another job, does nothing and returns false.
-    pub fn try_run(&self, job: Job, own: impl FnOnce()) -> bool {
-        struct Close<'a>(&'a Pool);
+    /// Calls `own` here, and `job` on each helper that arrives before `own` returns; then waits for those helpers,
+    /// and calls `idle` now and then. If the pool has another job, does nothing and returns false.
+    pub fn try_run(&self, job: Job, own: impl FnOnce(), idle: &dyn Fn()) -> bool {
+        struct Close<'a>(&'a Pool, &'a dyn Fn());
         impl Drop for Close<'_> {
             fn drop(&mut self) {
                 self.0.job.store(ptr::null_mut(), SeqCst);
-                self.0.emptied.wait_until(|| self.0.inside.load(SeqCst) == 0);
+                // A signal's handler may have forked.
+                let is_empty = || self.0.inside.load(SeqCst) == 0 || !self.0.process.is_current();
+                while !self.0.emptied.wait_until(is_empty, Some(interrupt::PERIOD / 4)) {
+                    self.1();
+                }
                 self.0.taken.store(false, Release);
             }
         }
@@ -89,7 +95,7 @@ impl Pool {
         if self.taken.swap(true, Acquire) {
             return false;
         }
-        let _close = Close(self);
+        let _close = Close(self, idle);
         self.job.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         self.jobs_opened.fetch_add(1, SeqCst);
         self.opened.notify();
@@ -100,7 +106,7 @@ impl Pool {
     fn help(&self) {
         let mut seen = 0;
         loop {
-            self.opened.wait_until(|| self.jobs_opened.load(SeqCst) != seen);
+            self.opened.wait_until(|| self.jobs_opened.load(SeqCst) != seen, None);
             seen = self.jobs_opened.load(SeqCst);
             self.inside.fetch_add(1, SeqCst);
             // SAFETY: `try_run` clears the pointer and then waits for `inside` to be zero, so a job that is seen after
@@ -124,12 +130,13 @@ struct Signal {
 }
 
 impl Signal {
-    fn wait_until(&self, holds: impl Fn() -> bool) {
+    /// False if it has run out of `patience`.
+    fn wait_until(&self, holds: impl Fn() -> bool, patience: Option<Duration>) -> bool {
         let mut start = None;
         while start.is_none_or(|start: Instant| start.elapsed() < SPIN) {
             for _ in 0..32 {
                 if holds() {
-                    return;
+                    return true;
                 }
                 hint::spin_loop();
             }
@@ -137,8 +144,12 @@ impl Signal {
         }
         let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
         self.sleepers.fetch_add(1, SeqCst);
-        drop(self.changed.wait_while(guard, |()| !holds()));
+        match patience {
+            Some(patience) => drop(self.changed.wait_timeout_while(guard, patience, |()| !holds())),
+            None => drop(self.changed.wait_while(guard, |()| !holds())),
+        }
         self.sleepers.fetch_sub(1, SeqCst);
+        holds()
     }
 
     fn notify(&self) {

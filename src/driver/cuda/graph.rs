@@ -15,7 +15,8 @@ const ACTION: &str = "make a graph";
 pub struct Graph {
     context: &'static Context,
     limits: Limits,
-    fault_address: u64,
+    /// For each node, the addresses that the driver fills in.
+    shared: Vec<Shared>,
     /// Kept because its nodes name those of `executable`.
     template: CUgraph,
     nodes: Vec<CUgraphNode>,
@@ -25,25 +26,33 @@ pub struct Graph {
 // SAFETY: any thread may use a graph, one at a time.
 unsafe impl Send for Graph {}
 
+fn kernel_of<'a>(node: &Node<'a>) -> &'a Kernel {
+    (node.program as &dyn Any).downcast_ref().expect("the program is this driver's")
+}
+
 impl Graph {
     /// `None` if a launch needs several grids. No kernel prints.
     pub fn new(device: &Cuda, nodes: &[Node]) -> Result<Option<Graph>> {
-        let (context, limits, fault_address) = (device.context()?, device.limits, device.reports()?.fault_address);
-        if nodes.iter().any(|node| (0..3).any(|axis| node.launch.grid[axis] > limits.grid[axis])) {
+        let (context, limits, reports) = (device.context()?, device.limits, device.reports()?);
+        let is_cut = |node: &Node| {
+            (0..3).any(|axis| node.launch.grid[axis] > limits.grid[axis])
+                || kernel_of(node).slices(&node.launch, limits).are_watched
+        };
+        if nodes.iter().any(is_cut) {
             return Ok(None);
         }
         let current = context.enter()?;
+        let shared = nodes.iter().map(|node| kernel_of(node).shared(reports, &current)).collect::<Result<_>>()?;
         let mut template = ptr::null_mut();
         // SAFETY: zero is the only valid flag.
         check(unsafe { api::cuGraphCreate(&mut template, 0) }, ACTION)?;
         // From here on, an error destroys what has been made.
-        let mut graph =
-            Graph { context, limits, fault_address, template, nodes: Vec::new(), executable: ptr::null_mut() };
-        for node in nodes {
+        let mut graph = Graph { context, limits, shared, template, nodes: Vec::new(), executable: ptr::null_mut() };
+        for (at, node) in nodes.iter().enumerate() {
             let after: Vec<_> = node.after.iter().map(|&earlier| graph.nodes[earlier]).collect();
             let (first, mut added) = (if after.is_empty() { ptr::null() } else { after.as_ptr() }, ptr::null_mut());
             // SAFETY: the dependencies are this graph's, and the driver copies the parameters.
-            graph.describe(&current, node, |params| unsafe {
+            graph.describe(&current, at, node, |params| unsafe {
                 api::cuGraphAddKernelNode_v2(&mut added, template, first, after.len(), params)
             })?;
             graph.nodes.push(added);
@@ -58,13 +67,13 @@ impl Graph {
     fn describe(
         &self,
         current: &Current,
-        Node { program, launch, .. }: &Node,
+        at: usize,
+        node: &Node,
         call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> CUresult,
     ) -> Result<()> {
-        let kernel: &Kernel = (*program as &dyn Any).downcast_ref().expect("the program is this driver's");
+        let (kernel, launch) = (kernel_of(node), &node.launch);
         kernel.reserve_shared_memory(current, launch, self.limits)?;
-        let shared = Shared { fault: self.fault_address, ..Shared::default() };
-        let mut parameters = kernel.parameters(launch, &shared);
+        let mut parameters = kernel.parameters(launch, &self.shared[at]);
         let params = CUDA_KERNEL_NODE_PARAMS {
             func: kernel.function,
             gridDimX: launch.grid[0] as u32,
@@ -93,7 +102,7 @@ impl Batch for Graph {
 
     fn update(&mut self, at: usize, node: &Node) -> Result<()> {
         // SAFETY: the node is the template's. Launches that are already queued keep the parameters that they had.
-        self.describe(&self.context.enter()?, node, |params| unsafe {
+        self.describe(&self.context.enter()?, at, node, |params| unsafe {
             api::cuGraphExecKernelNodeSetParams_v2(self.executable, self.nodes[at], params)
         })
     }

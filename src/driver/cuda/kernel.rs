@@ -9,6 +9,7 @@ use super::api::{self, CUfunction, CUfunction_attribute, CUmodule, check, error}
 use super::context::{Context, Current};
 use super::reports::Reports;
 use crate::abi::{Abi, Slot};
+use crate::driver::slices::{Slice, Slices};
 use crate::driver::{Launch, Program, Result};
 
 /// The limits of a device that a launch has to work around.
@@ -23,6 +24,7 @@ pub struct Limits {
 #[derive(Default)]
 pub struct Shared {
     pub fault: u64,
+    pub halt: u64,
     pub log: u64,
     pub first_block: [Cell<i64>; 3],
 }
@@ -79,6 +81,18 @@ impl Kernel {
         Ok(kernel)
     }
 
+    pub fn slices(&self, launch: &Launch, limits: Limits) -> Slices {
+        // As many work-items as end in a moment, if they do next to nothing.
+        Slices::new(launch, &self.slots, limits.grid, 1 << 30)
+    }
+
+    /// The addresses of what it reports through.
+    pub fn shared(&self, reports: &Reports, current: &Current) -> Result<Shared> {
+        let log = if self.slots.contains(&Slot::Log) { reports.log_address(self.context, current)? } else { 0 };
+        let halt = if self.slots.contains(&Slot::Halt) { reports.halt_address(self.context, current)? } else { 0 };
+        Ok(Shared { fault: reports.fault_address, halt, log, ..Shared::default() })
+    }
+
     /// Queues a launch, as several grids if it is too large for one.
     ///
     /// # Safety
@@ -92,13 +106,15 @@ impl Kernel {
             let what = format_args!("the launch has {blocks} groups along one axis, where CUDA allows {limit}");
             return Err(error(what, "use larger groups, or a smaller size"));
         }
-        let log = if self.slots.contains(&Slot::Log) { reports.log_address(self.context, &current)? } else { 0 };
-        let shared = Shared { fault: reports.fault_address, log, ..Shared::default() };
-        let (mut parameters, first_block) = (self.parameters(launch, &shared), &shared.first_block);
+        let (shared, slices) = (self.shared(reports, &current)?, self.slices(launch, limits));
+        let (mut parameters, is_watched) = (self.parameters(launch, &shared), slices.are_watched);
         let ([width, height, depth], shared_bytes) = (launch.block, launch.dynamic_local_bytes as u32);
-        loop {
-            let [x, y, z] =
-                [0, 1, 2].map(|axis| limits.grid[axis].min(launch.grid[axis] - first_block[axis].get()) as u32);
+        for Slice { first, grid } in slices {
+            if is_watched && first != [0; 3] && reports.halted(&current)? == launch.serial() {
+                break;
+            }
+            shared.first_block.iter().zip(first).for_each(|(slot, first)| slot.set(first));
+            let [x, y, z] = grid.map(|blocks| blocks as u32);
             // SAFETY: the caller vouches for the words, and the driver has copied them when the call returns.
             let queued = current.needing_memory(|| unsafe {
                 let (function, stream, parameters) = (self.function, current.stream(), parameters.as_mut_ptr());
@@ -117,13 +133,8 @@ impl Kernel {
                 )
             });
             check(queued, "launch the kernel")?;
-            let Some(axis) = (0..3).find(|&axis| launch.grid[axis] - first_block[axis].get() > limits.grid[axis])
-            else {
-                return Ok(());
-            };
-            first_block[..axis].iter().for_each(|first| first.set(0));
-            first_block[axis].set(first_block[axis].get() + limits.grid[axis]);
         }
+        Ok(())
     }
 
     /// Where each parameter's value is. The driver copies as many bytes as it has, and every host is little-endian.
@@ -131,6 +142,7 @@ impl Kernel {
         let address = |(slot, word): (&Slot, &u64)| -> *mut c_void {
             match *slot {
                 Slot::Fault => ptr::from_ref(&shared.fault),
+                Slot::Halt => ptr::from_ref(&shared.halt),
                 Slot::Log => ptr::from_ref(&shared.log),
                 Slot::Tag => ptr::from_ref(&launch.tag),
                 Slot::FirstBlock { hardware_axis } => shared.first_block[hardware_axis].as_ptr().cast_const().cast(),

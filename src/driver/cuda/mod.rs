@@ -31,7 +31,7 @@ use self::side::SideStream;
 use self::transfer::Uploader;
 use super::extras::{Batch, Node, SideQueue};
 use super::fork::Process;
-use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
+use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache, signals};
 use crate::abi::{Artifact, Target};
 use crate::fault::Fault;
 
@@ -135,7 +135,8 @@ impl Cuda {
         let _alone = self.making.lock().unwrap_or_else(PoisonError::into_inner);
         match cell.get() {
             Some(value) => Ok(value),
-            None => make().map(|value| cell.get_or_init(|| value)),
+            // Any of these may start threads of the driver's.
+            None => signals::blocked(make).map(|value| cell.get_or_init(|| value)),
         }
     }
 

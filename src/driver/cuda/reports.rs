@@ -16,6 +16,8 @@ pub struct Reports {
     /// atomic to the host, which touches it only while the stream is idle.
     fault: *mut FaultRecord,
     pub fault_address: CUdeviceptr,
+    /// On the device, where kernels can afford to look at it. It is made for the first that can fault.
+    halt: OnceLock<Block>,
     /// On the device, and made for the first kernel that prints.
     log: OnceLock<Block>,
     log_was_used: AtomicBool,
@@ -36,20 +38,25 @@ impl Reports {
             check(api::cuMemHostGetDevicePointer_v2(&mut fault_address, memory, 0), ACTION)?;
             memory.cast::<FaultRecord>().write_volatile(FaultRecord::default());
         }
-        Ok(Reports { fault: memory.cast(), fault_address, log: OnceLock::new(), log_was_used: AtomicBool::new(false) })
+        let (halt, log, log_was_used) = Default::default();
+        Ok(Reports { fault: memory.cast(), fault_address, halt, log, log_was_used })
+    }
+
+    pub fn halt_address(&self, context: &'static Context, current: &Current) -> Result<CUdeviceptr> {
+        Ok(made(&self.halt, size_of::<u64>(), context, current)?.address())
+    }
+
+    /// Waits for the stream, and gives the serial of the last launch to fault.
+    pub fn halted(&self, current: &Current) -> Result<u32> {
+        let mut serial = [0];
+        // SAFETY: the block starts with one.
+        self.halt.get().map_or(Ok(()), |halt| unsafe { download(current, halt.address(), &mut serial) })?;
+        Ok(serial[0])
     }
 
     /// The log, for a launch that is about to be queued.
     pub fn log_address(&self, context: &'static Context, current: &Current) -> Result<CUdeviceptr> {
-        let log = match self.log.get() {
-            Some(log) => log,
-            None => {
-                let log = Block::new(context, LOG_WORDS * size_of::<u64>())?;
-                // SAFETY: the block has a first word.
-                unsafe { zero(current, log.address(), size_of::<u64>())? };
-                self.log.get_or_init(|| log)
-            }
-        };
+        let log = made(&self.log, LOG_WORDS * size_of::<u64>(), context, current)?;
         self.log_was_used.store(true, Ordering::Relaxed);
         Ok(log.address())
     }
@@ -76,8 +83,25 @@ impl Reports {
             finished.fault = Some(self.fault.read_volatile()).filter(|record| record.site != 0);
             if finished.fault.is_some() {
                 self.fault.write_volatile(FaultRecord::default());
+                self.halt.get().map_or(Ok(()), |halt| zero(current, halt.address(), size_of::<u64>()))?;
             }
         }
         Ok(finished)
     }
+}
+
+/// The block in `cell`. A new one has `bytes`, at least a word, and its first word is zero.
+fn made<'a>(
+    cell: &'a OnceLock<Block>,
+    bytes: usize,
+    context: &'static Context,
+    current: &Current,
+) -> Result<&'a Block> {
+    if let Some(block) = cell.get() {
+        return Ok(block);
+    }
+    let block = Block::new(context, bytes)?;
+    // SAFETY: the block has a first word.
+    unsafe { zero(current, block.address(), size_of::<u64>())? };
+    Ok(cell.get_or_init(|| block))
 }

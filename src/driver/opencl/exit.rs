@@ -8,15 +8,13 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ocl::core::{self as cl, ffi};
 
 use super::calls::{Object, Owned, as_number, query};
+use crate::driver::exit::{at_exit, patience_left};
 use crate::fork::{Process, undisturbed};
-
-/// Longer than any compilation, and short enough that a kernel which never ends cannot keep the process alive.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 static ALL: Mutex<Vec<&'static Backlog>> = Mutex::new(Vec::new());
 
@@ -27,7 +25,11 @@ static ON_LOAD: extern "C" fn() = {
     struct Waiter;
     impl Drop for Waiter {
         fn drop(&mut self) {
-            finish_all();
+            // Any other thread's end is not the process's, and must not use up its patience.
+            // SAFETY: the call cannot fail.
+            if unsafe { libc::gettid() } as u32 == std::process::id() {
+                finish_all();
+            }
         }
     }
     thread_local!(static WAITER: Waiter = const { Waiter });
@@ -59,8 +61,8 @@ impl Backlog {
 
     pub fn note_launch(&self) {
         static HANDLER: Once = Once::new();
-        // SAFETY: the handler does not exit. It is added after a build, so it runs before most of the compiler is dropped.
-        HANDLER.call_once(|| _ = unsafe { libc::atexit(finish_all) });
+        // It is added after a build, so it runs before most of the compiler is dropped.
+        HANDLER.call_once(|| at_exit(finish_all));
         self.is_pending.store(true, Relaxed);
     }
 
@@ -72,7 +74,7 @@ impl Backlog {
         if !self.process.is_current() || !self.is_pending.swap(false, Relaxed) {
             return;
         }
-        let (queue, mut marker, start) = (self.queue.as_ptr(), null_mut(), Instant::now());
+        let (queue, mut marker) = (self.queue.as_ptr(), null_mut());
         // SAFETY: the queue is live, the marker is a new event, and `query` passes room for `room` bytes.
         unsafe {
             if ffi::clEnqueueMarkerWithWaitList(queue, 0, null(), &mut marker) != ffi::CL_SUCCESS {
@@ -83,7 +85,7 @@ impl Backlog {
             let ask =
                 |room, to, size| ffi::clGetEventInfo(marker, ffi::CL_EVENT_COMMAND_EXECUTION_STATUS, room, to, size);
             let is_waiting = || query(ask).and_then(as_number).is_some_and(|status| status as i32 > ffi::CL_COMPLETE);
-            while is_waiting() && start.elapsed() < PATIENCE {
+            while is_waiting() && !patience_left().is_zero() {
                 thread::sleep(Duration::from_micros(200));
             }
         }

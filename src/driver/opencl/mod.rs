@@ -22,7 +22,8 @@ use self::exit::Backlog;
 use self::program::ClProgram;
 use super::extras::SideQueue;
 use super::fork::Process;
-use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result};
+use super::slices::{Slice, Slices};
+use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, signals};
 use crate::abi::{Artifact, FaultRecord, LOG_WORDS, Slot};
 use crate::fault::Fault;
 
@@ -91,14 +92,14 @@ impl OpenCl {
         let Found { platform, id, .. } = &self.device;
         let (properties, id) = ([ffi::CL_CONTEXT_PLATFORM as isize, platform.as_ptr() as isize, 0], id.as_raw());
         // SAFETY: the properties end in zero, the device is the platform's, and each call makes what it is named for.
-        let session = unsafe {
+        let session = signals::blocked(|| unsafe {
             let context: Owned<cl::Context> = self.device.create("clCreateContext", |code| {
                 ffi::clCreateContext(properties.as_ptr(), 1, &id, Some(calls::keep_remark), null_mut(), code)
             })?;
             let make_queue = |code: &mut i32| ffi::clCreateCommandQueue(context.as_ptr(), id, 0, code);
             let queue: Owned<cl::CommandQueue> = self.device.create("clCreateCommandQueue", make_queue)?;
-            Session { backlog: self.device.is_pocl.then(|| Backlog::of(&queue)), queue, context }
-        };
+            Ok(Session { backlog: self.device.is_pocl.then(|| Backlog::of(&queue)), queue, context })
+        })?;
         Ok(self.session.get_or_init(|| session))
     }
 
@@ -136,6 +137,20 @@ impl OpenCl {
         used.try_for_each(|(_, mailbox)| mailbox.lend(self).map(drop))
     }
 
+    fn slices(&self, program: &dyn Program, launch: &Launch) -> Slices {
+        let program: &ClProgram = (program as &dyn Any).downcast_ref().expect("the program is this driver's");
+        // As many work-items as end in a moment, if they do next to nothing.
+        Slices::new(launch, &program.slots, [i64::MAX; 3], if self.device.is_cpu { 1 << 26 } else { 1 << 30 })
+    }
+
+    /// Waits for the queue, and tells whether this launch has faulted.
+    fn has_halted(&self, launch: &Launch) -> Result<bool> {
+        let (Some(record), mut first) = (self.fault.if_lent(), [0]) else { return Ok(false) };
+        // SAFETY: the buffer holds a record, whose first word ends in `halted`.
+        unsafe { self.read_words(record, 0, &mut first) }?;
+        Ok((first[0] >> 32) as u32 == launch.serial())
+    }
+
     /// # Safety
     /// See [`Driver::submit`]. `queue` is this device's, and `event` is null or takes the launch's.
     unsafe fn enqueue(
@@ -143,6 +158,7 @@ impl OpenCl {
         queue: ffi::cl_command_queue,
         program: &dyn Program,
         launch: &Launch,
+        slice: Slice,
         event: *mut ffi::cl_event,
     ) -> Result<()> {
         let program: &ClProgram = (program as &dyn Any).downcast_ref().expect("the program is this driver's");
@@ -153,6 +169,7 @@ impl OpenCl {
                 Slot::Fault => self.fault.lend(self)?,
                 Slot::Log => self.log.lend(self)?,
                 Slot::Tag => launch.tag,
+                Slot::FirstBlock { hardware_axis } => slice.first[hardware_axis] as u64,
                 _ => word,
             };
             let (bytes, value) = match slot {
@@ -163,16 +180,21 @@ impl OpenCl {
             self.check("clSetKernelArg", unsafe { ffi::clSetKernelArg(kernel.as_ptr(), index, bytes, value) })?;
         }
         let local = launch.block.map(|items| items as usize);
-        let global = [0, 1, 2].map(|axis| launch.grid[axis] as usize * local[axis]);
+        let global = [0, 1, 2].map(|axis| slice.grid[axis] as usize * local[axis]);
         let (global, local) = (global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set, and the caller promises that they suit the kernel.
-        self.check("clEnqueueNDRangeKernel", unsafe {
+        let enqueue = || unsafe {
             ffi::clEnqueueNDRangeKernel(queue, kernel.as_ptr(), 3, null(), global, local, 0, null(), event)
-        })
-        .map_err(|error| program::explain_arguments(&self.device, &program.slots, error))?;
-        self.session()?.backlog.inspect(|backlog| backlog.note_launch());
-        // SAFETY: the queue is live. Without this, the device need not start until something waits.
-        self.check("clFlush", unsafe { ffi::clFlush(queue) })
+        };
+        let start = || {
+            self.check("clEnqueueNDRangeKernel", enqueue())
+                .map_err(|error| program::explain_arguments(&self.device, &program.slots, error))?;
+            self.session()?.backlog.inspect(|backlog| backlog.note_launch());
+            // SAFETY: the queue is live. Without this, the device need not start until something waits.
+            self.check("clFlush", unsafe { ffi::clFlush(queue) })
+        };
+        // An implementation may put off starting its threads until a kernel needs them.
+        if program.has_run.swap(true, Relaxed) { start() } else { signals::blocked(start) }
     }
 
     /// # Safety
@@ -249,8 +271,14 @@ impl Driver for OpenCl {
     }
 
     unsafe fn submit(&self, program: &dyn Program, launch: &Launch) -> Result<Option<Fault>> {
-        // SAFETY: the caller's promise.
-        unsafe { self.enqueue(self.queue()?, program, launch, null_mut()) }.map(|()| None)
+        for (at, slice) in self.slices(program, launch).enumerate() {
+            if at > 0 && self.has_halted(launch)? {
+                break;
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.enqueue(self.queue()?, program, launch, slice, null_mut()) }?;
+        }
+        Ok(None)
     }
 
     unsafe fn submit_timed(&self, program: &dyn Program, launch: &Launch) -> Result<(Option<Fault>, Duration)> {

@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use ocl::core::{self as cl, ffi};
 
@@ -19,6 +20,7 @@ pub struct ClProgram {
     pub slots: Vec<Slot>,
     /// The kernel's fixed arrays, and whatever the implementation adds.
     pub local_bytes: usize,
+    pub has_run: AtomicBool,
     max_block_items: u32,
 }
 
@@ -62,7 +64,8 @@ pub fn build(device: &Found, context: &cl::Context, artifact: &Artifact) -> Resu
     let max_block_items = u32::try_from(ask(ffi::CL_KERNEL_WORK_GROUP_SIZE)?).unwrap_or(u32::MAX).max(1);
     // No argument has been set yet, so this leaves the `Local` ones out.
     let local_bytes = ask(ffi::CL_KERNEL_LOCAL_MEM_SIZE)? as usize;
-    Ok(ClProgram { kernel: Mutex::new(kernel), slots: artifact.abi.slots.clone(), local_bytes, max_block_items })
+    let slots = artifact.abi.slots.clone();
+    Ok(ClProgram { kernel: Mutex::new(kernel), slots, local_bytes, has_run: false.into(), max_block_items })
 }
 
 struct Builder<'a> {

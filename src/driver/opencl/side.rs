@@ -2,13 +2,14 @@
 //! first queue never pays for profiling.
 
 use std::ptr::{null, null_mut};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ocl::core::{self as cl, ffi};
 
 use super::{OpenCl, Owned, handle};
 use crate::driver::extras::{Mark, SideQueue};
-use crate::driver::{Buffer, DriverError, Launch, Program, Result};
+use crate::driver::slices::Slice;
+use crate::driver::{Buffer, Driver, DriverError, Launch, Program, Result, signals};
 
 impl OpenCl {
     fn side(&self) -> Result<ffi::cl_command_queue> {
@@ -17,10 +18,10 @@ impl OpenCl {
             return Ok(queue.as_ptr());
         }
         // SAFETY: the device is the context's, and the call makes a queue.
-        let queue = unsafe {
+        let queue = signals::blocked(|| unsafe {
             let make = |code: &mut i32| ffi::clCreateCommandQueue(context, id, ffi::CL_QUEUE_PROFILING_ENABLE, code);
             self.device.create("clCreateCommandQueue", make)
-        }?;
+        })?;
         Ok(self.side.get_or_init(|| queue).as_ptr())
     }
 
@@ -31,9 +32,15 @@ impl OpenCl {
         self.lend_mailboxes(program)?;
         // SAFETY: the queue is live.
         self.check("clFinish", unsafe { ffi::clFinish(self.queue()?) })?;
-        let mut event = null_mut();
+        if self.slices(program, launch).are_watched {
+            let start = Instant::now();
+            // SAFETY: the caller's promise, and the queue is live.
+            unsafe { self.submit(program, launch).and_then(|_| self.check("clFinish", ffi::clFinish(self.queue()?))) }?;
+            return Ok(start.elapsed());
+        }
+        let (whole, mut event) = (Slice { first: [0; 3], grid: launch.grid }, null_mut());
         // SAFETY: the caller's promise. Nothing that came before is still running.
-        unsafe { self.enqueue(self.side()?, program, launch, &mut event) }?;
+        unsafe { self.enqueue(self.side()?, program, launch, whole, &mut event) }?;
         // SAFETY: the handle is new.
         let event = Owned::new(unsafe { cl::Event::from_raw_create_ptr(event) });
         event.wait()?;

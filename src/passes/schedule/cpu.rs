@@ -2,12 +2,13 @@
 //! where there are none, a gang: the work-items that run together in vector lanes.
 
 use super::jam::Jam;
-use super::{Geometry, answer, expand_global, lesser, returning_to_next_group};
-use crate::abi::Cpu;
+use super::{Geometry, answer, expand_global, lesser, retrace, returning_to_next_group};
+use crate::abi::{Cpu, Retrace};
 use crate::analysis::effects::Effects;
 use crate::analysis::streams::Streams;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
+use crate::passes::duplicate::Duplicate;
 use crate::passes::report::exit_by;
 use crate::passes::simd::{self, Gang};
 use crate::passes::{interior, sanitise};
@@ -27,6 +28,8 @@ pub struct Schedule<'a> {
     pub streams: Streams,
     /// Some work-items may stop where others would fault.
     pub added_items_stop: bool,
+    /// No array that is written overlaps another.
+    pub disjoint: bool,
 }
 
 pub struct Choice {
@@ -41,6 +44,7 @@ pub struct Choice {
     pub gain: Option<f64>,
     /// Of the interior, where it has code of its own.
     pub margins: [usize; 3],
+    pub retrace: Option<Retrace>,
 }
 
 impl Schedule<'_> {
@@ -68,7 +72,9 @@ impl Schedule<'_> {
         let has_streams = vectors.is_none()
             && self.may_vectorize
             && self.regions_in_lanes(&inner).iter().any(|(items, _)| self.streams.any_in(kernel, items));
-        let mut choice = Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3] };
+        let mut choice =
+            Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3], retrace: None };
+        let anywhere = interior::pick(&body, false);
         kernel.body = match group {
             Some(group) => {
                 choice.block = group.map(|size| size as u32);
@@ -76,6 +82,14 @@ impl Schedule<'_> {
             }
             None => self.gangs(kernel, body, &mut choice),
         };
+        choice.retrace = retrace::plan(kernel, &anywhere, &choice, group.is_some(), self.disjoint);
+        if choice.retrace.is_some() {
+            let body = anywhere.iter().map(|stmt| Duplicate::default().of(kernel, stmt)).collect();
+            let then =
+                if group.is_some() { self.groups(kernel, body, None) } else { self.in_order(kernel, body, &choice) };
+            let condition = Expr::routine(retrace::IN_ORDER, Vec::new(), Bool);
+            kernel.body = vec![StmtKind::If { condition, then, otherwise: std::mem::take(&mut kernel.body) }.into()];
+        }
         choice
     }
 

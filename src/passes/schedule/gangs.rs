@@ -30,12 +30,7 @@ impl Schedule<'_> {
     /// Fills in the rest of the `choice`, given its vectors.
     pub(super) fn gangs(&self, kernel: &mut Function, body: Block, choice: &mut Choice) -> Block {
         let vectors = choice.vectors;
-        let (mut out, mut items) = (Block::new(), Block::new());
-        for stmt in body {
-            if let StmtKind::Items(own) = stmt.kind { items.extend(own) } else { out.push(stmt) }
-        }
-        let [along, _, depth] = self.geometry.order;
-        answer(&mut items, |query| (query == Query::GlobalId(depth)).then(|| Expr::query(Query::FirstBlock(2))));
+        let ((mut out, items), along) = (self.shared_and_own(body), self.geometry.order[0]);
         let margins = interior::margins(&items).unwrap_or_default().map(usize::from);
         let anywhere = interior::pick(&items, false);
         let inner: Block =
@@ -72,6 +67,25 @@ impl Schedule<'_> {
         turn.push(Stmt::when(is_head, vec![fast]));
         out.push(Stmt::count(side, number(0), number(2), 1, turn));
         out
+    }
+
+    /// Runs the blocks of the `choice` one work-item after another.
+    pub(super) fn in_order(&self, kernel: &mut Function, body: Block, choice: &Choice) -> Block {
+        let (mut out, items) = self.shared_and_own(body);
+        let stretch = self.stretch(kernel, choice.block[0] as usize, choice.block[1] as usize, &mut out);
+        self.in_each_row(kernel, &items, &stretch, [stretch.first.clone(), stretch.end.clone()], None, &mut out);
+        out
+    }
+
+    /// What runs once in a call, and what runs for each work-item.
+    fn shared_and_own(&self, body: Block) -> (Block, Block) {
+        let (mut shared, mut items) = (Block::new(), Block::new());
+        for stmt in body {
+            if let StmtKind::Items(own) = stmt.kind { items.extend(own) } else { shared.push(stmt) }
+        }
+        let depth = self.geometry.order[2];
+        answer(&mut items, |query| (query == Query::GlobalId(depth)).then(|| Expr::query(Query::FirstBlock(2))));
+        (shared, items)
     }
 
     fn stretch(&self, kernel: &mut Function, width: usize, rows: usize, out: &mut Block) -> Stretch {

@@ -41,18 +41,23 @@ pub fn plain(program: &mut Program, backend: Backend, geometry: Geometry) {
 }
 
 /// For a launch. `block` is given where the launch is of whole ones. With `small`, every size is far below 2^31.
-pub fn launched(kernel: &mut Function, backend: Backend, geometry: Geometry, block: Option<[u32; 3]>, small: bool) {
+pub fn launched(
+    kernel: &mut Function,
+    backend: Backend,
+    geometry: Geometry,
+    block: Option<[u32; 3]>,
+    small: bool,
+    can_fault: bool,
+) {
     let ty: DType = if small { I32 } else { I64 };
     let own = |query: fn(usize) -> Query, axis: usize| hardware(query(geometry.hardware_axis(axis)), backend).to(ty);
-    let group = |axis: usize| {
+    // A driver cuts up a launch that is too large for the hardware, or that would run on for long after a fault.
+    let first_block = |axis: usize| {
         let along = geometry.hardware_axis(axis);
-        let is_split = backend == Backend::Cuda && (along > 0 || !small);
-        own(Query::GroupId, axis).plus(if is_split {
-            Expr::query(Query::FirstBlock(along)).to(ty)
-        } else {
-            Expr::zero(ty)
-        })
+        let is_cut = if backend == Backend::Cuda { along > 0 || !small } else { can_fault };
+        if is_cut { Expr::query(Query::FirstBlock(along)).to(ty) } else { Expr::zero(ty) }
     };
+    let group = |axis: usize| own(Query::GroupId, axis).plus(first_block(axis));
     let local_size = |axis: usize| block.map(|block| Expr::int(block[geometry.hardware_axis(axis)].into(), I64));
     let mut prologue = Block::new();
     let mut ids = Vec::new();
@@ -61,7 +66,7 @@ pub fn launched(kernel: &mut Function, backend: Backend, geometry: Geometry, blo
         let id = if backend == Backend::Cuda {
             group(axis).times(size).plus(own(Query::LocalId, axis))
         } else {
-            own(Query::GlobalId, axis)
+            own(Query::GlobalId, axis).plus(first_block(axis).times(size))
         };
         ids.push(kernel.save(&Query::GlobalId(axis).name(), id, &mut prologue));
     }

@@ -38,8 +38,12 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry) {
         Query::GlobalId(axis) => Some(ids[geometry.hardware_axis(axis)].clone()),
         _ => None,
     });
-    in_row.push(Stmt::count(column, from, to, 1, returning_to_next_group(kernel, body)));
+    in_row.push(long_count(column, from, to, returning_to_next_group(kernel, body)));
     let end_row = kernel.save("end_row", divided(BinaryOp::Divide, &end, &width).plus(one), &mut out);
-    out.push(Stmt::count(row, divided(BinaryOp::Divide, &first, &width), end_row, 1, in_row));
+    out.push(long_count(row, divided(BinaryOp::Divide, &first, &width), end_row, in_row));
     kernel.body = out;
+}
+
+fn long_count(counter: VarId, start: Expr, stop: Expr, body: Block) -> Stmt {
+    StmtKind::For(Box::new(For { counter, start, stop, step: number(1), body, simple: true, short: false })).into()
 }

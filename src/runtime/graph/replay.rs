@@ -8,7 +8,9 @@ use super::Action;
 use super::pace::Pace;
 use super::plan::{Plan, Stage, add_once};
 use super::recording::{Entry, rescoped};
+use crate::driver::cpu::interrupt;
 use crate::driver::extras::Mark;
+use crate::driver::signals;
 use crate::error::{Result, error};
 use crate::runtime::device::Device;
 use crate::runtime::watch::Profiles;
@@ -75,7 +77,8 @@ impl<'a> Replay<'a> {
         };
         thread::scope(|threads| {
             let serve = move || to_do.into_iter().try_for_each(|(at, marks)| done.send(copy(at, marks)));
-            let started = thread::Builder::new().name("pykern-io".into()).spawn_scoped(threads, serve);
+            let started =
+                signals::blocked(|| thread::Builder::new().name("pykern-io".into()).spawn_scoped(threads, serve));
             started.map_err(|error| error!(Backend, "cannot start a thread for the io queue: {error}"))?;
             self.repeat(times, Some(IoQueue { copies, ended }))
         })
@@ -88,6 +91,7 @@ impl<'a> Replay<'a> {
             pace.before(self.plan.stages.len(), &self.plan.queues)?;
             let mut copied = 0;
             for stage in &self.plan.stages {
+                interrupt::check()?;
                 match stage {
                     Stage::Run(at) => self.step(*at)?,
                     Stage::Batch(batch) if self.profiles.any() => {

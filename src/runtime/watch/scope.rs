@@ -36,17 +36,11 @@ pub trait Embedder: Sync {
     fn context(&self) -> (Scope, Vec<Watcher>);
     /// The line of its program that is calling.
     fn source_line(&self) -> Option<SourceLine>;
-    /// An error if its user has asked to stop.
-    fn check_interrupt(&self) -> Result<()>;
 }
 
 /// Has `embedder` asked from now on, where the thread has no scope of its own.
 pub fn embed(embedder: &'static dyn Embedder) {
     _ = EMBEDDER.set(embedder);
-}
-
-pub fn check_interrupt() -> Result<()> {
-    EMBEDDER.get().map_or(Ok(()), |embedder| embedder.check_interrupt())
 }
 
 /// How a block orders its operations, beyond what they read and write. `true` and `false` convert to the first two.

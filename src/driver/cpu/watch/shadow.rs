@@ -6,6 +6,8 @@
 use std::alloc::{self, Layout};
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::arrays::WatchedArray;
 use super::clock::Clock;
 use crate::fault::AccessKind;
@@ -16,6 +18,9 @@ pub struct Mark(u64);
 
 /// A kernel with more sites than this is far past what a C compiler can build.
 const SITE_BITS: u32 = 22;
+
+/// With more cells than this for each that the arrays hold, a table of those takes less memory than the gaps.
+const SPARSE: usize = 6;
 
 impl Mark {
     #[inline]
@@ -50,6 +55,8 @@ pub struct Shadow {
     /// A cell has 2 to this many bytes.
     shift: u32,
     cells: usize,
+    /// Where most of the span is gaps, a cell gets its marks when it is first touched, and this says which they are.
+    places: Option<FxHashMap<usize, usize>>,
     /// It has taken memory for another kind of mark since this was last cleared.
     pub has_grown: bool,
     write: Marks,
@@ -78,7 +85,7 @@ impl Shadow {
         let address = |marks: &mut Marks| if marks.0.is_empty() { 0 } else { marks.0.as_mut_ptr().expose_provenance() };
         Window {
             start: self.span.start,
-            bytes: if has_atomics { 0 } else { self.span.len() },
+            bytes: if has_atomics || self.places.is_some() { 0 } else { self.span.len() },
             element_bytes: 1 << self.shift,
             is_local: self.is_local.into(),
             marks: [&mut self.write, read, other_read].map(address),
@@ -94,8 +101,15 @@ impl Shadow {
         let offsets = spans().map(|own| own.start - span.start).chain(steps);
         let shift = offsets.fold(1 << 47, |bits, offset| bits | offset).trailing_zeros();
         let (is_local, cells) = (arrays[0].is_local != 0, span.len().div_ceil(1 << shift));
+        let held = |array: &WatchedArray| {
+            let each = (array.element_bytes as usize >> shift).max(1);
+            array.steps().fold(each, |count, (axis, _)| count.saturating_mul(array.shape[axis] as usize))
+        };
+        let held = arrays.iter().map(held).fold(0, usize::saturating_add);
+        let places = (cells / SPARSE > held).then(FxHashMap::default);
+        let cells = if places.is_some() { held } else { cells };
         let (write, reads, atomics) = Default::default();
-        Shadow { arrays, span, is_local, shift, cells, has_grown: false, write, reads, atomics }
+        Shadow { arrays, span, is_local, shift, cells, places, has_grown: false, write, reads, atomics }
     }
 
     /// Gives whether another work-item has made the same kind of access, with nothing to order the two. Any trouble comes
@@ -131,8 +145,21 @@ impl Shadow {
         })
     }
 
+    #[inline(never)]
+    fn place_of(&mut self, cell: usize) -> Result<usize, OutOfMemory> {
+        let Some(places) = &mut self.places else { return Ok(cell) };
+        let next = places.len();
+        places.try_reserve(1).map_err(|_| OutOfMemory(next * 2 * size_of::<[usize; 2]>()))?;
+        // The hash keeps the low zeros of a key, and the cells of a column may all have many.
+        let key = cell ^ cell >> 11 ^ cell >> 22;
+        let place = *places.entry(key).or_insert(next);
+        // Only an array that was not told of can reach more cells than were counted.
+        if place < self.cells { Ok(place) } else { Err(OutOfMemory(self.span.len())) }
+    }
+
     #[inline(always)]
     fn record_in(&mut self, cell: usize, mark: Mark, kind: AccessKind, clock: &Clock) -> Result<bool, Trouble> {
+        let cell = if self.places.is_some() { self.place_of(cell).map_err(Trouble::NoMemory)? } else { cell };
         let ordered = clock.ordered_stamps(self.is_local);
         let is_unordered =
             |earlier: Mark| earlier.0 != 0 && earlier.stamp() != mark.stamp() && !ordered.contains(&earlier.stamp());
