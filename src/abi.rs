@@ -106,19 +106,11 @@ pub struct Abi {
     /// It needs [`CpuContext::watcher`], and all of its blocks run in order by one call.
     pub is_watched: bool,
     /// On the CPU: a fault may not be the first in order, and the source finds that one if [`IN_ORDER`] heads it.
-    pub retrace: Option<Retrace>,
+    pub retraces: bool,
 }
 
 /// Has a source run its work-items one by one.
 pub const IN_ORDER: &str = "#define PK_IN_ORDER\n";
-
-/// The blocks that must run again after a fault, to find the first in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retrace {
-    Block,
-    /// With the block before, since gangs may straddle two; and the rest of the grid's row, if a block has several rows.
-    Around,
-}
 
 /// One argument of the generated kernel. `param` counts the parameters that a launch passes.
 ///

@@ -28,7 +28,7 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
         uses_64_bit_atomics: false,
         uses_vector_math: false,
         is_watched: false,
-        retrace: None,
+        retraces: false,
     };
     Artifact { source: source.into(), fp: Fp::Exact, abi }
 }

@@ -12,7 +12,7 @@ use crate::passes::legalize::{self, Legal};
 use crate::passes::polls::{Processor, add_polls};
 use crate::passes::regions::{self, Numbering};
 use crate::passes::sanitise::Sanitiser;
-use crate::passes::schedule::{Geometry, cpu};
+use crate::passes::schedule::{Geometry, cpu, retrace};
 use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy, widen};
 
 /// Larger kernels take the C compiler too long in vector form.
@@ -91,7 +91,7 @@ impl Emission<'_> {
                 has_long_rows: self.arrangement.byte_axes[geometry.order[0]],
             },
             added_items_stop,
-            disjoint: self.arrangement.disjoint,
+            is_repeatable: may_vectorize && retrace::is_repeatable(program.kernel(), self.arrangement.disjoint),
         };
         let choice = schedule.run(program.kernel_mut());
         explanation.form(&choice);
@@ -110,7 +110,7 @@ impl Emission<'_> {
             }
         });
         add_polls(program, Processor::Cpu);
-        Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None, retrace: choice.retrace }
+        Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None, retraces: choice.retraces }
     }
 
     fn streamed(&self, kernel: &Function, effects: &Effects, cpu: Cpu) -> Vec<ArrayId> {

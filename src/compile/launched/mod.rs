@@ -6,7 +6,7 @@ mod gpu;
 use super::arrangement::Arrangement;
 use super::checked::{Checked, inline_for_launch};
 use super::explain::Explanation;
-use crate::abi::{Abi, Artifact, Cpu, Retrace, Target};
+use crate::abi::{Abi, Artifact, Cpu, Target};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::Bounds;
 use crate::analysis::{Interval, lanes, order};
@@ -76,7 +76,7 @@ struct Blocks {
     /// How many there are, where the kernel shares the launch among them by itself.
     count: Option<u32>,
     vectors: Option<Vectors>,
-    retrace: Option<Retrace>,
+    retraces: bool,
 }
 
 impl Emission<'_> {
@@ -115,7 +115,7 @@ impl Emission<'_> {
         explanation.layout(geometry, arrangement);
         // A launch that costs nothing stays on one thread.
         let cost = if in_order { Some(0) } else { straight_line_cost(&program) };
-        let Blocks { shape: block, count, vectors, retrace } = match target {
+        let Blocks { shape: block, count, vectors, retraces } = match target {
             Target::Cpu(cpu) => self.for_cpu(&mut program, geometry, cpu, &mut explanation),
             _ => self.for_gpu(&mut program, geometry, &mut explanation),
         };
@@ -153,7 +153,7 @@ impl Emission<'_> {
             uses_64_bit_atomics: printed.uses_64_bit_atomics,
             uses_vector_math: printed.uses_vector_math,
             is_watched: kernel.sanitised,
-            retrace,
+            retraces,
         };
         Artifact { source: explanation.comment() + &printed.source, fp: kernel.fp, abi }
     }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::job::Job;
 use super::{Host, HostProgram};
-use crate::abi::{Artifact, FaultRecord, IN_ORDER, Retrace};
+use crate::abi::{Artifact, FaultRecord, IN_ORDER};
 use crate::driver::Launch;
 
 pub struct Retracer {
@@ -16,7 +16,7 @@ pub struct Retracer {
 impl Retracer {
     pub fn of(artifact: &Artifact) -> Option<Box<Retracer>> {
         let in_order = || Artifact { source: [IN_ORDER, &artifact.source].concat(), ..artifact.clone() };
-        artifact.abi.retrace.map(|_| Box::new(Retracer { artifact: in_order(), program: OnceLock::new() }))
+        artifact.abi.retraces.then(|| Box::new(Retracer { artifact: in_order(), program: OnceLock::new() }))
     }
 
     /// `None` if it cannot be built, or a race keeps the fault from coming again.
@@ -32,10 +32,8 @@ impl Retracer {
         let block_of =
             |axis: usize| (met.global_id[abi.axes[axis]] / i64::from(launch.block[axis])).clamp(0, grid[axis] - 1);
         let (x, row) = (block_of(0), (block_of(2) * grid[1] + block_of(1)) * grid[0]);
-        let (first, end) = match abi.retrace? {
-            Retrace::Block => (x, x + 1),
-            Retrace::Around => ((x - 1).max(0), if launch.block[1] > 1 { grid[0] } else { x + 1 }),
-        };
+        // A gang may straddle two blocks. Where a block has several rows, the first of them goes on through the rest.
+        let (first, end) = ((x - 1).max(0), if launch.block[1] > 1 { grid[0] } else { x + 1 });
         let silent = Launch { print: &|_| {}, ..*launch };
         // SAFETY: both builds of a source take the same launches.
         let job = unsafe { Job::new(program.entry, &silent, program.scratch_bytes + launch.dynamic_local_bytes, None) };

@@ -62,7 +62,7 @@ fn artifact(slots: &[Slot], parameters_and_body: &str) -> Artifact {
         uses_64_bit_atomics: false,
         uses_vector_math: false,
         is_watched: false,
-        retrace: None,
+        retraces: false,
     };
     Artifact { source: format!("extern \"C\" __global__ void test{parameters_and_body}"), fp: Fp::Fused, abi }
 }

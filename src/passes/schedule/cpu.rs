@@ -3,7 +3,7 @@
 
 use super::jam::Jam;
 use super::{Geometry, answer, expand_global, lesser, retrace, returning_to_next_group};
-use crate::abi::{Cpu, Retrace};
+use crate::abi::Cpu;
 use crate::analysis::effects::Effects;
 use crate::analysis::streams::Streams;
 use crate::dtype::DType::{Bool, I64};
@@ -28,8 +28,8 @@ pub struct Schedule<'a> {
     pub streams: Streams,
     /// Some work-items may stop where others would fault.
     pub added_items_stop: bool,
-    /// No array that is written overlaps another.
-    pub disjoint: bool,
+    /// Work-items can run again after a fault, to find the first. Otherwise they must meet their faults in order.
+    pub is_repeatable: bool,
 }
 
 pub struct Choice {
@@ -44,7 +44,8 @@ pub struct Choice {
     pub gain: Option<f64>,
     /// Of the interior, where it has code of its own.
     pub margins: [usize; 3],
-    pub retrace: Option<Retrace>,
+    /// It has a second body, for that purpose.
+    pub retraces: bool,
 }
 
 impl Schedule<'_> {
@@ -73,7 +74,7 @@ impl Schedule<'_> {
             && self.may_vectorize
             && self.regions_in_lanes(&inner).iter().any(|(items, _)| self.streams.any_in(kernel, items));
         let mut choice =
-            Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3], retrace: None };
+            Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3], retraces: false };
         let anywhere = interior::pick(&body, false);
         kernel.body = match group {
             Some(group) => {
@@ -82,8 +83,10 @@ impl Schedule<'_> {
             }
             None => self.gangs(kernel, body, &mut choice),
         };
-        choice.retrace = retrace::plan(kernel, &anywhere, &choice, group.is_some(), self.disjoint);
-        if choice.retrace.is_some() {
+        choice.retraces = self.is_repeatable
+            && (vectors.is_some() || choice.scalars > 1)
+            && retrace::any_can_overtake(&anywhere, vectors.map_or(1, |vectors| vectors.rows));
+        if choice.retraces {
             let body = anywhere.iter().map(|stmt| Duplicate::default().of(kernel, stmt)).collect();
             let then =
                 if group.is_some() { self.groups(kernel, body, None) } else { self.in_order(kernel, body, &choice) };
@@ -103,7 +106,7 @@ impl Schedule<'_> {
                 (carried, regions) = (carried.max(jam.map_or(0, |jam| jam.carried)), regions + 1);
             }
         });
-        let may_deepen = self.geometry.axes > 1 && vectors.unmasked && carried > 0;
+        let may_deepen = self.geometry.axes > 1 && vectors.unmasked && carried > 0 && self.is_repeatable;
         match self.geometry.whole_groups {
             true if may_deepen => vectors.deepened(self.cpu, carried, self.local_size[across] as usize),
             false if may_deepen && self.long_axes[across] && regions == 1 => vectors.deepened(self.cpu, carried, 8),
@@ -230,7 +233,8 @@ impl Schedule<'_> {
         let mut in_lanes = items.to_vec();
         answer(&mut in_lanes, |query| (query == id).then(|| kernel.read(counter).plus(Expr::query(Query::GangLane))));
         let active = is_ragged.then(|| end.clone().minus(kernel.read(counter)));
-        let gang = Gang { vectors, active, streamed: self.streamed, is_trial: false };
+        let keeps_order = !self.is_repeatable && retrace::can_overtake(items);
+        let gang = Gang { vectors, active, streamed: self.streamed, keeps_order, is_trial: false };
         let body = simd::vectorize(kernel, in_lanes, &gang, self.effects);
         // The lanes were chosen for the interior, and the edges may have wider values.
         if !vectors.can_hold(&body, self.cpu) {

@@ -4,7 +4,7 @@
 
 use super::cpu::{Choice, Schedule, Vectors};
 use super::jam::Jam;
-use super::{answer, greater, less, lesser};
+use super::{answer, greater, less, lesser, retrace};
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
@@ -35,7 +35,8 @@ impl Schedule<'_> {
         let anywhere = interior::pick(&items, false);
         let inner: Block =
             interior::pick(&items, true).iter().map(|stmt| Duplicate::default().of(kernel, stmt)).collect();
-        let scalars = (vectors.is_none() && self.may_vectorize && !choice.has_streams)
+        let may_jam = self.may_vectorize && (self.is_repeatable || !retrace::can_overtake(&inner));
+        let scalars = (vectors.is_none() && may_jam && !choice.has_streams)
             .then(|| Jam::of(kernel, &inner, Query::GlobalId(along)));
         let scalars = scalars.flatten().filter(|jam| jam.scalars() > 1);
         let width = vectors.map_or(scalars.as_ref().map_or(1, Jam::scalars), Vectors::width);

@@ -4,7 +4,7 @@ pub mod cpu;
 mod gangs;
 pub mod gpu;
 mod jam;
-mod retrace;
+pub mod retrace;
 pub mod serial;
 pub mod stretches;
 

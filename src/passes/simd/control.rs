@@ -3,8 +3,9 @@
 //! Each construct in which lanes part opens a level, with a mask of the lanes that are in it. A jump that only some
 //! lanes take removes them from every level up to its target, and a level that is left with none is left at once.
 
+use super::faults::holds_fault;
 use super::values::{any, blend, both, either, opposite};
-use super::{Vectorizer, call, lane_type, splat, wide};
+use super::{Gang, Vectorizer, call, first_lanes, lane_type, splat};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
@@ -14,27 +15,22 @@ const CHEAP: usize = 40;
 
 pub struct Level {
     /// One for each vector.
-    masks: Vec<VarId>,
+    pub masks: Vec<VarId>,
     end: Label,
     /// The jump that lands at its end.
     target_of: Option<StmtKind>,
 }
 
 impl Vectorizer<'_> {
-    pub fn gang(&mut self, items: &[Stmt], active: Option<&Expr>) -> Block {
-        let body = self.capture(|this| match active {
+    pub fn gang(&mut self, items: &[Stmt], gang: &Gang) -> Block {
+        let run = |this: &mut Self| if gang.keeps_order { this.keeping_order(items) } else { this.block(items, true) };
+        let body = self.capture(|this| match &gang.active {
             Some(count) => {
                 let lanes = this.vectors.lanes;
-                let masks = this.new_masks("active", |_, copy| {
-                    wide(Expr::routine(
-                        Routine::untyped("first_lanes"),
-                        vec![count.clone().minus(number(copy * lanes))],
-                        Bool,
-                    ))
-                });
-                this.level(masks, None, |this| this.block(items, true));
+                let masks = this.new_masks("active", |_, copy| first_lanes(count.clone().minus(number(copy * lanes))));
+                this.level(masks, None, run);
             }
-            None => this.block(items, true),
+            None => run(this),
         });
         self.blended.sort_unstable();
         self.blended.dedup();
@@ -42,7 +38,7 @@ impl Vectorizer<'_> {
         zeros.chain(body).collect()
     }
 
-    fn capture(&mut self, work: impl FnOnce(&mut Self)) -> Block {
+    pub fn capture(&mut self, work: impl FnOnce(&mut Self)) -> Block {
         let outer = std::mem::take(&mut self.out);
         work(self);
         std::mem::replace(&mut self.out, outer)
@@ -68,7 +64,7 @@ impl Vectorizer<'_> {
         (0..copies).map(new).collect()
     }
 
-    fn copied_masks(&mut self, name: &str) -> Vec<VarId> {
+    pub fn copied_masks(&mut self, name: &str) -> Vec<VarId> {
         self.new_masks(name, |this, copy| this.mask(copy).unwrap_or_else(|| splat(Expr::bool(true))))
     }
 
@@ -76,7 +72,7 @@ impl Vectorizer<'_> {
         any(masks.iter().map(|&mask| self.function.read(mask)).reduce(either).expect("a gang has a vector"))
     }
 
-    fn level(&mut self, masks: Vec<VarId>, target_of: Option<StmtKind>, work: impl FnOnce(&mut Self)) {
+    pub fn level(&mut self, masks: Vec<VarId>, target_of: Option<StmtKind>, work: impl FnOnce(&mut Self)) {
         let end = self.function.add_label();
         self.levels.push(Level { masks, end, target_of });
         let body = self.capture(work);
@@ -101,12 +97,17 @@ impl Vectorizer<'_> {
         exits
     }
 
+    fn drops_failed_lanes(&self, block: &[Stmt]) -> bool {
+        self.outlives_faults && block.iter().any(holds_fault)
+    }
+
     /// `ends_level` is whether nothing follows the block that needs a lane to be active.
-    fn block(&mut self, block: &[Stmt], ends_level: bool) {
+    pub fn block(&mut self, block: &[Stmt], ends_level: bool) {
         for (position, stmt) in block.iter().enumerate() {
             self.statement(stmt);
             let needs_a_lane = !ends_level || position + 1 < block.len();
-            if needs_a_lane && !self.divergent_exits(std::slice::from_ref(stmt)).is_empty() {
+            let stmt = std::slice::from_ref(stmt);
+            if needs_a_lane && (!self.divergent_exits(stmt).is_empty() || self.drops_failed_lanes(stmt)) {
                 self.leave_if_empty();
             }
         }
@@ -149,7 +150,7 @@ impl Vectorizer<'_> {
             StmtKind::Leave(label) => self.out.push(StmtKind::Leave(self.labels[label]).into()),
             StmtKind::Break | StmtKind::Continue => self.out.push(stmt.clone()),
             StmtKind::Eval(_) => {}
-            StmtKind::Fault(..) => self.in_first_lane(stmt),
+            StmtKind::Fault(..) => self.fault(stmt),
             _ => self.lane_by_lane(stmt),
         }
     }
@@ -197,8 +198,12 @@ impl Vectorizer<'_> {
             let others = (!otherwise.is_empty()).then(|| {
                 this.new_masks("others", |this, copy| this.within_mask(opposite(this.function.read(taken[copy])), copy))
             });
-            for (masks, block) in [(Some(taken), then), (others, otherwise)] {
+            let sides = [(Some(taken), then, false), (others, otherwise, this.drops_failed_lanes(then))];
+            for (masks, block, is_stale) in sides {
                 let Some(masks) = masks else { continue };
+                for (copy, &mask) in masks.iter().enumerate().filter(|_| is_stale) {
+                    this.out.push(Stmt::assign(mask, this.within_mask(this.function.read(mask), copy)));
+                }
                 let is_needed = this.any(&masks);
                 let mut side = this.capture(|this| this.level(masks, None, |this| this.block(block, true)));
                 if is_cheap(block) { this.out.append(&mut side) } else { this.out.push(Stmt::when(is_needed, side)) }
@@ -242,8 +247,8 @@ impl Vectorizer<'_> {
         self.loops += 1;
         let exits = self.divergent_exits(body);
         let varies = self.uniformity.operands_vary(stmt);
-        let (continues, loses_lanes) =
-            (exits.contains(&&StmtKind::Continue), exits.iter().any(|&exit| *exit != StmtKind::Continue));
+        let continues = exits.contains(&&StmtKind::Continue);
+        let loses_lanes = exits.iter().any(|&exit| *exit != StmtKind::Continue) || self.drops_failed_lanes(body);
         let turn = |this: &mut Self| match continues {
             true => {
                 let masks = this.copied_masks("turn");
@@ -312,20 +317,6 @@ impl Vectorizer<'_> {
             }
         });
         self.out.push(Stmt { kind: StmtKind::While { condition: Expr::bool(true), body }, span: stmt.span });
-    }
-
-    /// Reports a fault for the first active lane. There is one, since a fault is never cheap.
-    fn in_first_lane(&mut self, fault: &Stmt) {
-        for copy in 0..self.vectors.copies {
-            let mask = self.mask(copy);
-            let first = |mask: &Expr| Expr::routine(Routine::untyped("first_lane"), vec![mask.clone()], I64);
-            let (lane, mut one) = (mask.as_ref().map_or(number(0), first), fault.clone());
-            one.each_operand_mut(&mut |operand| *operand = self.in_lane(operand, copy, &lane));
-            match mask.filter(|_| copy + 1 < self.vectors.copies) {
-                Some(mask) => self.out.push(Stmt::when(any(mask), vec![one])),
-                None => return self.out.push(one),
-            }
-        }
     }
 
     /// Runs an atomic or a print for each active lane in turn.

@@ -8,6 +8,7 @@
 
 mod control;
 mod cost;
+mod faults;
 mod memory;
 mod pairs;
 mod plan;
@@ -23,7 +24,7 @@ use super::loops::expand_clears;
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::Shapes;
 use crate::analysis::uniformity::Uniformity;
-use crate::dtype::DType::{self, I32};
+use crate::dtype::DType::{self, Bool, I32};
 use crate::ir::*;
 
 /// The work-items that run together.
@@ -33,6 +34,8 @@ pub struct Gang<'a> {
     pub active: Option<Expr>,
     /// The arrays that are better written past the caches.
     pub streamed: &'a [ArrayId],
+    /// The fault that it reports must be that of its first lane to have one, wherever the others meet theirs.
+    pub keeps_order: bool,
     /// The code is only for the cost model, which would count both copies of a branch.
     pub is_trial: bool,
 }
@@ -51,6 +54,7 @@ pub fn vectorize(function: &mut Function, mut items: Block, gang: &Gang, effects
         vectors: gang.vectors,
         may_duplicate: !gang.is_trial,
         loops: 0,
+        outlives_faults: false,
         streamed: gang.streamed,
         assigned,
         homes: FxHashMap::default(),
@@ -60,7 +64,7 @@ pub fn vectorize(function: &mut Function, mut items: Block, gang: &Gang, effects
         blended: Vec::new(),
         out: Block::new(),
     };
-    let mut code = vectorizer.gang(&items, gang.active.as_ref());
+    let mut code = vectorizer.gang(&items, gang);
     if !gang.is_trial {
         pairs::join_pairs(function, &mut code);
     }
@@ -87,6 +91,8 @@ struct Vectorizer<'a> {
     may_duplicate: bool,
     /// How many are open.
     loops: usize,
+    /// A fault here only puts lanes out of the running.
+    outlives_faults: bool,
     streamed: &'a [ArrayId],
     assigned: Vec<bool>,
     /// What stands for each variable: one scalar, or a wide variable for each vector.
@@ -112,6 +118,11 @@ fn wide(expr: Expr) -> Expr {
 /// A call of a routine that gives a vector of `ty`, and is named for that.
 fn call(name: &'static str, ty: DType, operands: Vec<Expr>) -> Expr {
     wide(Expr::routine(Routine::of(name, ty), operands, ty))
+}
+
+/// A mask of this many lanes, which may be fewer than none or more than all.
+fn first_lanes(count: Expr) -> Expr {
+    wide(Expr::routine(Routine::untyped("first_lanes"), vec![count], Bool))
 }
 
 fn splat(value: Expr) -> Expr {

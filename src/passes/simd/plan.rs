@@ -65,6 +65,7 @@ pub fn choose(
         vectors: Vectors { lanes: full, copies: 1, rows: 1, has_64_bits: false, math: cpu.vector_math, unmasked: true },
         active: None,
         streamed: &[],
+        keeps_order: false,
         is_trial: true,
     };
     let mut scratch = kernel.clone();
