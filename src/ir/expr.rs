@@ -273,6 +273,8 @@ impl Routine {
     pub const PREFETCH: Routine = Routine::untyped("prefetch");
     /// Does nothing, but a C compiler neither merges it with another nor packs the stores around it into a vector.
     pub const KEEP_APART: Routine = Routine::untyped("keep_apart");
+    /// False, though no compiler can tell.
+    pub const NEVER: Routine = Routine::untyped("never");
     /// On a GPU: the compiler moves no access to global memory past it.
     pub const FENCE: Routine = Routine::untyped("fence");
 

@@ -6,6 +6,7 @@
 
 use super::isolate::{encloses_barrier, waits};
 use super::stages::run_in_stages;
+use crate::dtype::DType::Bool;
 use crate::ir::*;
 
 /// A loop that takes no turn misses its barriers too.
@@ -21,6 +22,21 @@ pub fn converge(kernel: &mut Function) {
         stmt.blocks_mut().filter(|turn| turn.iter().any(encloses_barrier)).for_each(end_with_barrier)
     });
     end_with_barrier(&mut kernel.body);
+}
+
+/// PoCL hangs on a loop between barriers that it finds to be endless, though no work-item enters it. So each that might
+/// be gets a way out, which is never taken.
+pub fn give_loops_exits(program: &mut Program) {
+    for (id, function) in program.functions.iter_mut().enumerate().filter(|(_, function)| !function.support) {
+        let zeros = function.results.iter().map(|&ty| Expr::zero(ty)).collect();
+        let exit = if id == program.entry.0 { StmtKind::Break } else { StmtKind::Return(zeros) };
+        let exit = Stmt::when(Expr::routine(Routine::NEVER, Vec::new(), Bool), vec![exit.into()]);
+        each_stmt_mut(&mut function.body, &mut |stmt| {
+            if matches!(stmt.kind, StmtKind::While { .. }) && !encloses_barrier(stmt) {
+                stmt.blocks_mut().for_each(|turn| turn.insert(0, exit.clone()));
+            }
+        });
+    }
 }
 
 /// Whether only a few loops, which nothing leaves early, hold barriers.

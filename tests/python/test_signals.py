@@ -31,8 +31,8 @@ def is_stopped(work, has_started, send=lambda: os.kill(os.getpid(), signal.SIGAL
             time.sleep(0.001)
         send()
 
-    threading.Thread(target=send_once_started, daemon=True).start()
     try:
+        threading.Thread(target=send_once_started, daemon=True).start()
         work()
     except Stop:
         return True

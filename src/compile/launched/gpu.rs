@@ -29,6 +29,7 @@ impl Emission<'_> {
         poll(program);
         isolate::skip_regions(program.kernel_mut(), can_fault);
         if must_converge {
+            converge::give_loops_exits(program);
             converge::converge(program.kernel_mut());
         }
         self.lay_out(program);
