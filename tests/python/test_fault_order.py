@@ -49,6 +49,22 @@ def grouped(y, at, divisor):
     pk.local_barrier()
     y[i] = divisor[tile[pk.local_id(0)]] // divisor[i]
 
+# These change what decides their faults, so running them again would not find the first.
+@pk.kernel
+def in_place(y, at, divisor):
+    i = pk.global_id(0)
+    at[i] += 1
+    if i % 4 < 2:
+        y[i] = divisor[at[i] - 1]
+    for k in range(3):
+        at[i] = 99 // (divisor[i] + 2 - k) + (1 << 20)
+
+@pk.kernel
+def spoils_last(y, at, divisor):
+    i = pk.global_id(0)
+    y[i] = divisor[at[i]] // divisor[i] + pk.local_id(0)
+    at[i] = 1 << 20
+
 def fault_of(kernel, *args, **sizes):
     try:
         kernel(*args, **sizes)
@@ -62,9 +78,10 @@ def marked(shape, usual, marks):
     return array
 
 n = 1 << 16
-for first in (0, 9, 33, 40_001):
-    arrays = np.zeros(n, int), marked(n, 0, {first + 1: n, n - 1: n}), marked(n, 1, {first: 0})
-    for kernel, sizes in [(two_lines, {}), (smooth, {}), (grouped, {"local_size": 32})]:
+for first in (0, 8, 3, 27, 40_004):
+    groups = {"local_size": 32}
+    for kernel, sizes in [(two_lines, {}), (smooth, {}), (grouped, groups), (in_place, {}), (spoils_last, groups)]:
+        arrays = np.zeros(n, int), marked(n, 0, {first + 1: n, n - 1: n}), marked(n, 1, {first: 0})
         told = fault_of(kernel, *arrays, **sizes)
         assert "by zero" in told and f"work-item {first} " in told, told
     told = fault_of(in_turns, np.zeros(n), marked(n, -1, {first: 30, first + 1: 2}))
