@@ -4,6 +4,7 @@
 //! one is cut into strips with a look between them, so that its own turns stay as a compiler can vectorise them. Any
 //! other looks in each turn. Work is counted in nodes.
 
+use super::duplicate::Duplicate;
 use super::isolate::encloses_barrier;
 use crate::dtype::DType::{Bool, I32, I64, U64};
 use crate::ir::*;
@@ -12,6 +13,8 @@ use crate::ir::*;
 const LIGHT: u64 = 2048;
 /// Shorter strips would save nothing.
 const SHORTEST_STRIP: u64 = 16;
+/// A loop of up to this many nodes would feel the cost of setting up a strip.
+const SMALL: usize = 150;
 /// The support library's loops go through the bits of a number.
 const SUPPORT_TURNS: u64 = 64;
 const CALL: u64 = 20;
@@ -129,28 +132,27 @@ impl Poller<'_> {
         turn
     }
 
-    fn cut_into_strips(&mut self, mut stmt: Stmt, turns: u64, out: &mut Block) {
+    /// A small loop on the CPU also stays as it is, for when one strip would hold it.
+    fn cut_into_strips(&mut self, stmt: Stmt, turns: u64, out: &mut Block) {
+        let StmtKind::For(range) = &stmt.kind else { unreachable!("only a counted loop has strips") };
+        if self.processor != Processor::Cpu || size(&range.body) > SMALL || !range.start.is_harmless() {
+            return self.strips(stmt, turns, out);
+        }
+        let (condition, mut then) = (takes_more_than(turns, range, &range.start).rarely(), Block::new());
+        let copy = Duplicate::default().of(self.function, &stmt);
+        self.strips(copy, turns, &mut then);
+        out.push(StmtKind::If { condition, then, otherwise: vec![stmt] }.into());
+    }
+
+    fn strips(&mut self, mut stmt: Stmt, turns: u64, out: &mut Block) {
         let StmtKind::For(range) = &mut stmt.kind else { unreachable!("only a counted loop has strips") };
         let (from, to, after) =
             (self.function.add_twin(range.counter), self.function.add_twin(range.counter), self.function.add_label());
         self.function.vars[from.0].name = "strip_start".into();
         self.function.vars[to.0].name = "strip_end".into();
         let (first, last) = (self.function.read(from), self.function.read(to));
-        let (ty, is_rising) = (first.ty, range.step.facts.non_negative);
-
-        let reach = range.step.clone().to(I64).times(number(turns as usize));
-        let (start, stop) = (first.clone().to(I64), range.stop.clone().to(I64));
-        let (low, high, length) = match is_rising {
-            true => (start.clone(), stop, reach.clone()),
-            false => (stop, start.clone(), number(0).minus(reach.clone())),
-        };
-        let is_long = if first.facts.fits_i32 || ty == I32 {
-            Expr::compare(Comparison::Greater, high.minus(low), length)
-        } else {
-            let distance = Expr::binary(BinaryOp::Subtract, high.clone().to(U64), low.clone().to(U64));
-            Expr::compare(Comparison::Less, low, high).and(Expr::compare(Comparison::Greater, distance, length.to(U64)))
-        };
-        let end = Expr::select(is_long, start.plus(reach).to(ty), range.stop.clone());
+        let whole_strip = first.clone().to(I64).plus(reach(turns, range)).to(first.ty);
+        let end = Expr::select(takes_more_than(turns, range, &first), whole_strip, range.stop.clone());
         let is_last = Expr::compare(Comparison::Equal, last.clone(), range.stop.clone());
 
         out.push(Stmt::assign(from, std::mem::replace(&mut range.start, first)));
@@ -167,6 +169,24 @@ impl Poller<'_> {
         ];
         out.push(StmtKind::Scope(after, vec![Stmt::repeat(Block::new(), Expr::bool(true), strip)]).into());
     }
+}
+
+/// How far the counter moves in this many turns.
+fn reach(turns: u64, range: &For) -> Expr {
+    range.step.clone().to(I64).times(number(turns as usize))
+}
+
+/// Whether the loop has more than this many turns left at `from`.
+fn takes_more_than(turns: u64, range: &For, from: &Expr) -> Expr {
+    let (start, stop, reach) = (from.clone().to(I64), range.stop.clone().to(I64), reach(turns, range));
+    let (low, high, length) =
+        if range.step.facts.non_negative { (start, stop, reach) } else { (stop, start, number(0).minus(reach)) };
+    let is_narrow = |bound: &Expr| bound.facts.fits_i32 || bound.ty == I32;
+    if is_narrow(from) && is_narrow(&range.stop) || low.facts.non_negative && high.facts.non_negative {
+        return Expr::compare(Comparison::Greater, high.minus(low), length);
+    }
+    let distance = Expr::binary(BinaryOp::Subtract, high.clone().to(U64), low.clone().to(U64));
+    Expr::compare(Comparison::Less, low, high).and(Expr::compare(Comparison::Greater, distance, length.to(U64)))
 }
 
 /// How many turns a loop takes at most, if its bounds lie a constant apart. `earlier` comes just before it.
