@@ -193,7 +193,13 @@ def test_loops_that_are_cut_into_strips_take_the_turns_of_range(backend):
             total = (total * 31 + value) % 2**64
         return total
 
-    for start, stop, last in [(5, 5, 0), (9, -9, 0), (-7, 3 << 17, 1), (0, 1 << 19, 300_000), (-(2**62), 99 - 2**62, 1)]:
+    for start, stop, last in [
+        (5, 5, 0),
+        (9, -9, 0),
+        (-7, 3 << 17, 1),
+        (0, 1 << 19, 300_000),
+        (-(2**62), 99 - 2**62, 1),
+    ]:
         y, rising = np.zeros(1, np.uint64), range(start, stop, 3)
         walk(y, np.array([start, stop, 0]), last)
         rising = range(start, last, 3) if last in rising else rising
@@ -214,7 +220,9 @@ def test_each_fault_that_nobody_read_is_told_at_exit(ending, configuration, tmp_
         put(y, 333)
     """
     setup = configurations.CONFIGURATIONS[configuration]
-    command = python_command(tmp_path, textwrap.dedent(script) + ending, **setup.variables(), PYKERN_BACKEND=setup.backend)
+    command = python_command(
+        tmp_path, textwrap.dedent(script) + ending, **setup.variables(), PYKERN_BACKEND=setup.backend
+    )
     ended = subprocess.run(**command, capture_output=True, timeout=120)
     assert ended.returncode == 0, ended.stderr
     assert [ended.stderr.count(f"index {at} is out of bounds") for at in (111, 222, 333)] == [0, 1, 1], ended.stderr
