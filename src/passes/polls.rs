@@ -11,6 +11,8 @@ use crate::ir::*;
 
 /// A turn of up to this much work is light. The driver bounds how many blocks one call runs, so light ones need no look.
 const LIGHT: u64 = 2048;
+/// A work-item that does no more than this ends about as soon as one that gives up.
+const TRIVIAL: u64 = 64;
 /// Shorter strips would save nothing.
 const SHORTEST_STRIP: u64 = 16;
 /// A loop of up to this many nodes would feel the cost of setting up a strip.
@@ -22,7 +24,7 @@ const CALL: u64 = 20;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Processor {
     Cpu,
-    /// OpenCL on a CPU, where a look is cheap enough to start each long work-item with.
+    /// OpenCL on a CPU, where a look is cheap enough to start each work-item with.
     CpuAsGpu,
     /// A look is slow there, so the routine is told of the work done, and makes one only when that has added up.
     Gpu,
@@ -38,7 +40,7 @@ pub fn add_polls(program: &mut Program, processor: Processor) {
         let has_regions = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Items(_)));
         let mut poller = Poller { function, works: &works, processor, steers_group: has_regions };
         let work = poller.block(&mut body);
-        if poller.function.recursive || id == program.entry && processor == Processor::CpuAsGpu && work > LIGHT {
+        if poller.function.recursive || id == program.entry && processor == Processor::CpuAsGpu && work > TRIVIAL {
             body.insert(0, poller.poll(0));
         }
         works[id.0] = if function.foreign.is_some() { LIGHT } else { work };
