@@ -11,8 +11,8 @@ use crate::ir::*;
 
 /// A turn of up to this much work is light. The driver bounds how many blocks one call runs, so light ones need no look.
 const LIGHT: u64 = 2048;
-/// A work-item that does no more than this ends about as soon as one that gives up.
-const TRIVIAL: u64 = 64;
+/// A work-item that does no more than this would feel the cost of a look.
+const TRIVIAL: u64 = 256;
 /// Shorter strips would save nothing.
 const SHORTEST_STRIP: u64 = 16;
 /// A loop of up to this many nodes would feel the cost of setting up a strip.
@@ -134,13 +134,14 @@ impl Poller<'_> {
         turn
     }
 
-    /// A small loop on the CPU also stays as it is, for when one strip would hold it.
+    /// A small loop on a CPU also stays as it is, for when one strip would hold it.
     fn cut_into_strips(&mut self, stmt: Stmt, turns: u64, out: &mut Block) {
         let StmtKind::For(range) = &stmt.kind else { unreachable!("only a counted loop has strips") };
-        if self.processor != Processor::Cpu || size(&range.body) > SMALL || !range.start.is_harmless() {
+        if self.processor == Processor::Gpu || size(&range.body) > SMALL || !range.start.is_harmless() {
             return self.strips(stmt, turns, out);
         }
-        let (condition, mut then) = (takes_more_than(turns, range, &range.start).rarely(), Block::new());
+        let (is_long, mut then) = (takes_more_than(turns, range, &range.start), Block::new());
+        let condition = if self.processor == Processor::Cpu { is_long.rarely() } else { is_long };
         let copy = Duplicate::default().of(self.function, &stmt);
         self.strips(copy, turns, &mut then);
         out.push(StmtKind::If { condition, then, otherwise: vec![stmt] }.into());

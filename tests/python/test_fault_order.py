@@ -14,6 +14,11 @@ from harness.in_process import python_command, run_script
 KERNELS = """
 import numpy as np
 import pykern as pk
+from pykern.distributed import REPLICA, distributed_array
+
+@pk.kernel
+def shift(y, x):
+    y[pk.global_id(0)] = x[pk.global_id(0) + 1]
 
 @pk.kernel
 def two_lines(y, at, divisor):
@@ -88,6 +93,11 @@ for first in (0, 8, 3, 27, 40_004):
     assert f"work-item {first} " in told, told
 told = fault_of(product, *np.ones((3, 128, 128)), marked((128, 128), 1, {(9, 0): 0, (8, 100): 0}))
 assert "work-item (8, 100) " in told, told
+# At one of these lengths, a gang of any width holds both the first work-item and the one that reads past the end.
+for length in (3, 5, 9):
+    strided = {"c": [slice(0, None, 2), slice(1, None, 2)]}
+    told = fault_of(shift, *(distributed_array(np.zeros(length), strided, REPLICA) for _ in range(2)))
+    assert "index 1 of `x` is read" in told, told
 """
 
 

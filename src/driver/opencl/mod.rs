@@ -140,7 +140,7 @@ impl OpenCl {
     fn slices(&self, program: &dyn Program, launch: &Launch) -> Slices {
         let program: &ClProgram = (program as &dyn Any).downcast_ref().expect("the program is this driver's");
         // As many work-items as end in a moment, if they do next to nothing.
-        Slices::new(launch, &program.slots, [i64::MAX; 3], if self.device.is_cpu { 1 << 26 } else { 1 << 30 })
+        Slices::new(launch, &program.slots, [i64::MAX; 3], if self.device.is_cpu { 1 << 24 } else { 1 << 30 })
     }
 
     /// Waits for the queue, and tells whether this launch has faulted.
