@@ -267,6 +267,16 @@ HEADS = {
     "a global on one line": ("C = 1\ndef set(): global C; C = 4\nset()\n", None),
     "new syntax": ("C = 1\nif f'{'a'}':\n    C = 4\n", None),
     "reflection": ("C = 1\nglobals().update(C=4)\n", None),
+    "reflection in a function": ("C = 1\ndef s():\n    globals()['C'] = 4\ndef t(): s()\nt()\n", None),
+    "reflection through a name": ("C = 1\ng = globals()\ng['C'] = 4\n", None),
+    "reflection in a loop": ("C = 1\nfor q in 'ab': globals().__setitem__('C', 4)\n", None),
+    "reflection on the module": ("import sys\nC = 1\nsetattr(sys.modules[__name__], 'C', 4)\n", None),
+    "reflection that reads": ("C = 1\nprint('C' in globals(), globals().get('C'), 'globals()')\n", 1),
+    "reflection that is not called": ("C = 1\ndef s():\n    globals()['C'] = 4\n", 1),
+    "a walrus in a default": ("C = 1\ndef f(a=(C := 4)): pass\n", None),
+    "a walrus in a body": ("C = 1\ndef f(): return (C := 4)\n", 1),
+    "a walrus after the main guard": ("C = 1\nif __name__ == '__main__': pass\nelif True: print(C := 4)\n", None),
+    "a patch of a library": ("import math\nmath.pi = 3\nC = math.pi\n", None),
     "a patch": ("import settings\nsettings.C = 4\nC = settings.C\n", None),
 }
 

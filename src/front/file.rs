@@ -12,7 +12,7 @@ use rustpython_parser::{Parse, ParseErrorType};
 use unicode_normalization::UnicodeNormalization;
 
 use super::scan::{self, Extent};
-use super::syntax;
+use super::{reflection, syntax};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::stack::deep;
 
@@ -40,6 +40,8 @@ pub struct File {
     pub stars: Vec<usize>,
     /// The members of other modules that it assigns.
     pub patches: Vec<(ModulePath, String, Span)>,
+    /// See [`reflection::places`].
+    reflective: Vec<usize>,
     /// The last statement that may assign any name at all, and how many bindings come before it.
     pub reflection: Option<(Span, usize)>,
     /// Outside any function. It may be no more than syntax newer than the parser.
@@ -116,6 +118,7 @@ impl File {
         if let Some((at, message)) = outline.unclosed {
             return Err(Diagnostic::new(Span::new(id, at, at + 1), message));
         }
+        let reflective = reflection::places(&source.text, &outline);
         let statements = outline.statements.into_iter().map(|extent| TopLevel { extent, parsed: OnceLock::new() });
         let mut file = File {
             id,
@@ -129,6 +132,7 @@ impl File {
             exported: None,
             stars: Vec::new(),
             patches: Vec::new(),
+            reflective,
             reflection: None,
             first_syntax_error: None,
         };
@@ -218,6 +222,7 @@ impl File {
     }
 
     fn bind_top_level(&mut self, index: usize) {
+        const NAMED: &str = "`:=` assigns it";
         let source = self.source.clone();
         let extent = &self.statements[index].extent;
         let header = &source.text[extent.header..extent.range.end];
@@ -230,12 +235,20 @@ impl File {
         let name_span = Span::new(self.id, second_at, second_at + second.len());
         let first_span = Span::new(self.id, extent.header, extent.header + first.len());
         match first {
-            "def" => self.bind(second, name_span, Bound::Function(index)),
+            "def" => {
+                // Its decorators and its defaults are evaluated here.
+                let parsed = Some(extent).filter(|it| !it.named.is_empty()).and_then(|it| self.parse(it).ok());
+                let body =
+                    parsed.and_then(|suite| Some(self.span(suite.first()?.as_function_def_stmt()?.body.first()?)));
+                let is_in_heading = |name: &&Range<usize>| body.is_some_and(|body| name.start < body.start as usize);
+                self.bind_unknown(&extent.named.iter().filter(is_in_heading).cloned().collect::<Vec<_>>(), NAMED);
+                self.bind(second, name_span, Bound::Function(index))
+            }
             "class" => self.bind(second, name_span, Bound::Unknown("it is a class")),
             _ => {
-                const NAMED: &str = "`:=` assigns it";
                 // A kernel file is read as if it were imported.
-                let runs = (first, second) != ("if", "__name__") || header.contains("\nelse") || header.contains("!=");
+                let runs = (first, second) != ("if", "__name__")
+                    || ["\nelse", "\nelif", "!="].iter().any(|it| header.contains(it));
                 let (named, parsed) = (if runs { extent.named.clone() } else { Vec::new() }, self.parse(extent));
                 self.bind_unknown(&named, NAMED);
                 match parsed {
@@ -265,16 +278,9 @@ impl File {
                 self.patches.push((path.clone(), normal(&member.attr).into(), self.span(member)));
             }
         });
-        let is_reflective = |line: &str| {
-            let line = line.trim_start();
-            let changes_names =
-                |rest: &str| rest.starts_with(".update(") || rest.starts_with('[') && rest.contains('=');
-            line.starts_with("exec(")
-                || ["globals()", "locals()", "vars()"]
-                    .iter()
-                    .any(|names| line.strip_prefix(names).is_some_and(changes_names))
-        };
-        if !stmt.is_function_def_stmt() && self.text(self.span(stmt)).lines().any(is_reflective) {
+        let Span { start, end, .. } = self.span(stmt);
+        let next = self.reflective.get(self.reflective.partition_point(|&at| at < start as usize));
+        if !stmt.is_function_def_stmt() && !stmt.is_class_def_stmt() && next.is_some_and(|&at| at < end as usize) {
             self.reflection = Some((self.span(stmt), self.bindings.len()));
         }
     }

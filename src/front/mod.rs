@@ -26,6 +26,7 @@ mod parallel;
 mod pointers;
 mod print;
 mod recursion;
+mod reflection;
 mod scan;
 mod session;
 mod signature;

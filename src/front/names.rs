@@ -315,6 +315,12 @@ impl Session<'_> {
         let path = match module {
             Value::Module(path) => path,
             Value::Namespace(namespace) => {
+                let is_this =
+                    |path| matches!(module_value(self.files, path), Value::Namespace(other) if other == *namespace);
+                let patches = &self.files.get(span.file).patches;
+                if let Some(patch) = patches.iter().find(|(path, member, _)| member == name && is_this(path)) {
+                    return Err(not_constant(name, span, patch.2, "this assigns it"));
+                }
                 return vocabulary::lookup(*namespace, name).map(|word| word_value(word, name)).ok_or_else(|| {
                     let module = format!("{namespace:?}").to_lowercase();
                     Diagnostic::new(span, format!("`{module}.{name}` is not part of the kernel language"))

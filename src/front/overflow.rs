@@ -63,17 +63,7 @@ impl Lowerer<'_, '_> {
 
     /// Whether `value` adds to a name that began as a Python `int`. Warns if the sum has come to have few bits.
     pub fn is_sum_from_int(&mut self, slot: Slot, value: &Scalar) -> bool {
-        fn is_added(var: &impl Fn(VarId) -> bool, sum: &Expr) -> bool {
-            match &sum.kind {
-                ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, pair) => {
-                    pair.iter().any(|part| is_added(var, part))
-                }
-                ExprKind::Convert(inner) => is_added(var, inner),
-                _ => sum.as_var().is_some_and(var),
-            }
-        }
-        let is_name = |var: VarId| self.flow.holds(var, slot);
-        if value.expr.is_atom() || !self.flow.began_as_int(slot) || !is_added(&is_name, &value.expr) {
+        if !self.flow.began_as_int(slot) || !self.adds_to(slot, &value.expr, false, &self.out) {
             return false;
         }
         let (name, dtype) = (self.scope.slots.borrow().names[slot].clone(), value.dtype());
@@ -85,5 +75,29 @@ impl Lowerer<'_, '_> {
             self.warnings.push(warning);
         }
         true
+    }
+
+    /// Whether `expr` adds to or multiplies the name, or with `in_sum` just holds it. `before` may assign its variables.
+    fn adds_to(&self, slot: Slot, expr: &Expr, in_sum: bool, before: &[Stmt]) -> bool {
+        /// How far back an assignment is looked for.
+        const NEAR: usize = 6;
+        match &expr.kind {
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply, pair) => {
+                pair.iter().any(|part| self.adds_to(slot, part, true, before))
+            }
+            ExprKind::Select(parts) => parts[1..].iter().any(|part| self.adds_to(slot, part, in_sum, before)),
+            ExprKind::Convert(inner) => self.adds_to(slot, inner, in_sum, before),
+            &ExprKind::Var(var) if self.flow.holds(var, slot) => in_sum,
+            &ExprKind::Var(var) => {
+                let near = &before[before.len().saturating_sub(NEAR)..];
+                near.iter().enumerate().rev().any(|(at, stmt)| match &stmt.kind {
+                    StmtKind::Assign(assigned, value) if *assigned == var && !in_sum => {
+                        self.adds_to(slot, value, in_sum, &near[..at])
+                    }
+                    _ => false,
+                })
+            }
+            _ => false,
+        }
     }
 }

@@ -13,6 +13,8 @@ pub struct Outline {
     pub comments: Vec<Range<usize>>,
     /// The names in `global` statements.
     pub globals: Vec<Range<usize>>,
+    /// The words that a `(` or a `[` follows.
+    pub applied: Vec<Range<usize>>,
     /// A bracket or string that runs to the end of the file, and so hides whatever follows it.
     pub unclosed: Option<Problem>,
     /// A bound on the height of any statement that is within the limits.
@@ -263,6 +265,7 @@ impl<'a> Scanner<'a> {
                     match byte {
                         b'\\' => self.at += 1,
                         b'(' | b'[' | b'{' => {
+                            self.outline.applied.extend((last_word.end == start).then(|| last_word.clone()));
                             height.trailer();
                             outer.push((start, std::mem::take(&mut height)));
                             if depth + outer.len() > limits::NESTING {

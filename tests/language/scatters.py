@@ -94,6 +94,21 @@ def neighbours(x: Array[i32], pairs: Array[i32], window: Array[i32], columns: Ar
 
 
 @kernel
+def deposits(cells: Array[i32], grid: Array2D[i32]):
+    """The counter of a `range` is shared where it starts from data, or its stretch reaches into the next."""
+    i = global_id(0)
+    for j in range(cells[i], cells[i] + 3):
+        grid[0, j] += 1
+    end = i + 4
+    if end > grid.shape[1]:
+        end = grid.shape[1]
+    for j in range(i, end):
+        grid[1, j] += 1
+    for j in range(i, max(i - 4, -1), -1):
+        grid[2, j] += 1
+
+
+@kernel
 def forces(x: Array[i64], force: Array[i64]):
     i = global_id(0)
     for j in range(i + 1, len(x)):
@@ -137,6 +152,7 @@ def cases():
     yield Case(other_operators, keys, *(np.full(12, 127, kind) for kind in (i32, u64, i8, u16, f64)))
     yield Case(through_helpers, random.integers(0, 2**32, 99, u32), np.zeros(2, i64), np.zeros((3, 8), i32))
     yield Case(neighbours, keys[:70], *(np.zeros(length, i32) for length in (71, 70, 9, 35)))
+    yield Case(deposits, keys[:60], np.zeros((3, 60), i32))
     yield Case(forces, i64(keys[:40]), np.zeros(40, i64))
     for width in (3, 19):
         image, sums = random.integers(0, 256, (5, 19), u8), [np.zeros(length, i32) for length in (5, 23, 95)]

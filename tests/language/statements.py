@@ -242,7 +242,7 @@ def changing_types(x: Array[f32], a: Array[u32], out: Array2D[f64]):
 
 
 @kernel
-def typed_places(x: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Array[bool], big: Array[u64]):
+def typed_places(x: Array[f64], wild: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Array[bool], big: Array[u64]):
     i = global_id(0)
     single: f32 = 0
     single += x[i]
@@ -274,8 +274,8 @@ def typed_places(x: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Ar
     small[0, i] = x[i]
     small[1, i] = i32(i * 50)
     small[2, i] = x[i] > 0
-    flags[i] = x[i]
-    big[i] = x[i] if i % 2 else f32(-1)
+    flags[i] = wild[i]
+    big[i] = wild[i] if i % 2 else f32(-1)
     big[i] -= i
 
 
@@ -298,5 +298,6 @@ def cases():
     x = f64(
         [0, 0.25, -0.9, 1.9, -1.9, 127.9, 128, -129, 3e9, -3e9, 1e19, 1e300, math.inf, -math.inf, math.nan, 0.1, 77]
     )
-    yield Case(typed_places, x, np.zeros((10, 17)), np.zeros((3, 17), i8), np.zeros(17, bool), np.zeros(17, u64))
+    results = np.zeros((10, 17)), np.zeros((3, 17), i8), np.zeros(17, bool), np.zeros(17, u64)
+    yield Case(typed_places, np.nan_to_num(x).clip(-128.9, 127.9), x, *results)
     yield Case(wide_literals, np.zeros(70, u64), u64(2**63 + 12345))

@@ -256,7 +256,7 @@ def test_full_checks_find_a_race_between_turns():
     @pk.function(checks="full")
     def count(x, bins):
         for i in prange(len(x)):
-            bins[x[i] % 4] += 1
+            bins[x[i] % 4] = bins[x[i] % 4] + 1
 
     with pytest.raises(pk.KernelFault, match="race"):
         count(numbers(100), numbers(4))

@@ -69,6 +69,15 @@ def constant_infinity(x, n):
     return int(math.inf) if x > 5 else 0
 
 
+def high_bits_that_seem_to_fit(x, n):
+    word: pk.i32 = (BIG * n) * (BIG + n) >> 32
+    return word
+
+
+def unsigned_product(x, n):
+    return pk.u64(x) | (BIG + int(u8(x))) * BIG * (n & 0xFFF)
+
+
 def unassigned(x, n):
     for k in range(n - 260):
         found = k
@@ -97,6 +106,8 @@ FAULTS = [
     (constant_infinity, "inf does not fit in int"),
     (unassigned, "`found` is read before it is assigned"),
     (only_annotated, "`found` is read before it is assigned"),
+    (high_bits_that_seem_to_fit, "overflow|does not fit"),
+    (unsigned_product, "overflow|does not fit"),
     (product, "3037000760 . 3037000760 does not fit in int"),
 ]
 
@@ -132,6 +143,10 @@ def one_of_the_faults(out, x, n, which):
         out[i] = unassigned(x[i], n)
     elif which[0] == 13:
         out[i] = only_annotated(x[i], n)
+    elif which[0] == 14:
+        out[i] = high_bits_that_seem_to_fit(x[i], n)
+    elif which[0] == 15:
+        out[i] = unsigned_product(x[i], n)
     else:
         out[i] = product(x[i], n)
 
@@ -232,6 +247,37 @@ def test_a_sum_that_narrows_is_warned_of_once():
         assert function(np.int32(pixels)) == 200_000
         with pytest.raises(RuntimeWarning, match="i16"):
             function(np.int16(pixels))
+
+
+@pytest.mark.parametrize(
+    "step", ["s = s + v if v > 3 else s", "s, n = s + v, n + 1", "t = s + v; s = t", "s = s * 10 + v", "s = max(s, v)"]
+)
+def test_each_spelling_of_a_sum_is_warned_of(step):
+    kernel = pk.Kernel(f"def k(x):\n    s = n = 0\n    for v in x:\n        {step}\n    x[0] = s\n", "k")
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        kernel(np.ones(3, np.uint8))
+    assert len(warned) == ("max" not in step)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_atomic"),
+    [
+        ("for j in range(s[i], s[i + 1]): o[j] += 1", False),
+        ("for j in range(i * n // 7, (i + 1) * n // 7): o[j] += 1", False),
+        ("for j in range(i * n, min(i * n + n, len(o))): o[j] += 1", False),
+        ("o[i << 2] += 1", False),
+        ("for j in range(s[i], s[i + 2]): o[j] += 1", True),
+        ("for j in range(s[i], s[i] + 3): o[j] += 1", True),
+        ("for j in range(i, i + s[i]): o[j] += 1", True),
+        ("for j in range(i, 2 * i): o[j] += 1", True),
+        ("o[u8(i) << 4] += 1", True),
+        ("k = u8(i)\n    for _ in range(n): o[k] += 1; k += u8(250)", True),
+        ("a, b = s[i], s[0]\n    " + "a, b = b, min(a, b); " * 60 + "o[b] += 1", True),
+    ],
+)
+def test_an_update_is_plain_only_where_the_element_is_the_work_items_own(body, is_atomic):
+    source = f"def k(o: Array[i32], s: Array[i64], n: int):\n    i = global_id(0)\n    {body}\n"
+    assert ("atomic_add" in pk.Kernel(source, "k").source("opencl")) == is_atomic
 
 
 @pytest.mark.parametrize("t", [1700000001.5, 1e300, 1e-60])

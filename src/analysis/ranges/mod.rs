@@ -48,12 +48,29 @@ pub fn annotate(program: &mut Program, bounds: &Bounds) {
     let has_unchecked_sums = find_ranges(program, bounds, true);
     let Some(unannotated) = unannotated else { return };
     // The findings rest on every check, so they are made again once some have been dropped without a proof.
-    if (marks(program).iter().any(is_unbounded) && low_bits::exempt(program)) | has_unchecked_sums {
-        let mut kept = marks(&std::mem::replace(program, unannotated)).into_iter();
-        for function in &mut program.functions {
-            each_expr_mut(&mut function.body, &mut |expr| expr.mark = kept.next().unwrap_or_default());
-        }
+    let found = marks(program);
+    if (found.iter().any(is_unbounded) && drop_checks_of_low_bits(program, &unannotated)) | has_unchecked_sums {
+        let kept = marks(&std::mem::replace(program, unannotated));
+        set_marks(program, kept, |_| true);
         find_ranges(program, bounds, false);
+    } else {
+        set_marks(program, found, |_| true);
+    }
+}
+
+fn drop_checks_of_low_bits(program: &mut Program, unannotated: &Program) -> bool {
+    // A conversion that has been shown to fit still needs all of its operand, whose checks the proof may rest on.
+    set_marks(program, marks(unannotated), |expr| matches!(expr.kind, ExprKind::Convert(_)));
+    low_bits::exempt(program)
+}
+
+/// `marks` has one for each expression.
+fn set_marks(program: &mut Program, marks: Vec<Mark>, is_chosen: impl Fn(&Expr) -> bool) {
+    let mut marks = marks.into_iter();
+    for function in &mut program.functions {
+        each_expr_mut(&mut function.body, &mut |expr| {
+            expr.mark = marks.next().filter(|_| is_chosen(expr)).unwrap_or(expr.mark)
+        });
     }
 }
 

@@ -17,6 +17,8 @@ use crate::ir::*;
 const STAND_INS: [i128; 8] = [4099, 4111, 4127, 4129, 4133, 4139, 4153, 4157];
 /// More than the length of any work-item's own stretch of an array.
 const STRETCH: i128 = 1 << 64;
+/// The most that are kept of a value's upper limits, which a chain of `min` would double at each link.
+const LIMITS: usize = 4;
 
 #[derive(Default)]
 pub struct Updates {
@@ -261,7 +263,8 @@ impl Follower<'_, '_> {
     fn derived(&mut self, expr: &mut Expr) -> Option<Known> {
         use BinaryOp::*;
         let spread = self.analysis.bounds.spread;
-        let is_exact = expr.facts.proven || expr.mark.is_exact() || spread && expr.ty.size() >= 4;
+        let cannot_wrap = expr.mark.is_exact() || spread && expr.ty.size() >= 4;
+        let is_exact = expr.facts.proven || cannot_wrap;
         match &mut expr.kind {
             ExprKind::Var(var) => self.updates.forms.get(var).cloned(),
             ExprKind::Convert(inner) if is_exact && inner.ty.is_integer() => Some(self.known(inner)),
@@ -279,8 +282,8 @@ impl Follower<'_, '_> {
                 let power = |count: i128| (0..63).contains(&count).then(|| 1 << count);
                 let form = match *op {
                     Min => {
-                        let limits = [a, b].into_iter().flat_map(|side| side.limits.into_iter().chain([side.value]));
-                        let (limits, range) = (limits.collect(), self.analysis.eval(expr));
+                        let limits = [a, b].into_iter().flat_map(|side| [side.value].into_iter().chain(side.limits));
+                        let (limits, range) = (limits.take(LIMITS).collect(), self.analysis.eval(expr));
                         return Some(Known { limits, ..self.opaque(expr, range).into() });
                     }
                     Add if is_exact => a.value.plus(1, &b.value),
@@ -291,7 +294,12 @@ impl Follower<'_, '_> {
                         .map_or_else(|| a.value.times(b.value.as_constant()?), |a| b.value.times(a)),
                     Multiply if is_exact && a.value.is_uniform() => b.value.times(self.size(&a.value)?),
                     Multiply if is_exact => a.value.times(self.size(&b.value)?),
-                    ShiftLeft if expr.facts.non_negative || spread => a.value.times(power(b.value.as_constant()?)?),
+                    ShiftLeft => {
+                        let factor = power(b.value.as_constant()?)?;
+                        let exact =
+                            Interval::unbounded(Multiply, self.analysis.eval(&mut pair[0]), Interval::exactly(factor));
+                        a.value.times(factor).filter(|_| exact.fits(expr.ty) || cannot_wrap)
+                    }
                     ShiftRight => self.narrowed(a.value).digits(power(b.value.as_constant()?)?, true),
                     BitAnd => {
                         let divisor = Some(b.value.as_constant()? + 1).filter(|divisor| divisor.count_ones() == 1)?;
@@ -369,7 +377,9 @@ impl Follower<'_, '_> {
             let mut step = Some(pair[1].clone()).filter(|_| pair[0].as_var() == Some(*var) && !reads_changing)?;
             let step = self.known(&mut step).value;
             let steps = self.updates.new_atom(Atom::Counter, Interval::new(0, STRETCH));
-            let form = start.clone().plus(self.size(&step)?, &steps)?;
+            // A narrow variable, or one that takes long strides, soon wraps round.
+            let step = self.size(&step).filter(|step| sum.ty.size() >= 4 && step.abs() < 1 << (sum.ty.bits() - 8))?;
+            let form = start.clone().plus(step, &steps)?;
             self.updates.forms.insert(*var, form.into())
         };
         stmt.blocks_mut().for_each(|body| each_stmt_mut(body, &mut |stmt| _ = count(stmt)));
@@ -388,17 +398,24 @@ impl Follower<'_, '_> {
         };
         let limits = stop.limits.iter().filter(|_| step > 0).chain([&stop.value]);
         let spans: Vec<_> = limits.filter_map(span).collect();
-        // A work-item that works out both ends of a stretch, or looks them up, is taken at its word.
-        let owner = start.source.clone().unwrap_or_else(|| start.value.clone());
-        if owner.has_id() && spans.is_empty() && !stop.value.is_uniform() {
+        if let Some(owner) = stretch_owner(&start, &stop).filter(|_| spans.is_empty()) {
             let within = self.updates.new_atom(Atom::Counter, Interval::new(0, STRETCH - 1));
-            return within.plus(STRETCH, &owner);
+            return within.plus(STRETCH, owner);
         }
         let most =
             spans.iter().map(|span| span.greatest().saturating_sub(1) / step.abs()).fold(turns.high - 1, i128::min);
         let steps = self.updates.new_atom(Atom::Counter, Interval::new(0, most.max(0)));
         start.value.plus(step, &steps)
     }
+}
+
+/// What tells one work-item's stretch from another's, if it looks up both ends or divides to find them, and the end is
+/// no further on than the next one's start. Such stretches are taken not to overlap.
+fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<&'a Affine> {
+    let owner = start.source.as_ref().filter(|owner| owner.has_id())?;
+    let apart = stop.source.clone()?.plus(-1, owner)?.as_constant()?;
+    let ids = owner.terms.iter().filter(|term| matches!(term.atom, Atom::Digits(_)));
+    (apart.abs() <= ids.map(|term| term.factor.abs()).min()?).then_some(owner)
 }
 
 impl From<Affine> for Known {
