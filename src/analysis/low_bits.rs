@@ -98,6 +98,9 @@ impl Finder {
             (Mark::Wrapped, _) => demand = demand.min(64),
             (Mark::Exact(_), _) => demand = WHOLE,
             (Mark::Unbounded { .. } | Mark::Unsigned(_), ..=64) => mark = Mark::None,
+            (Mark::Unbounded { non_negative: true, .. }, UNSIGNED) if matches!(expr.kind, ExprKind::Convert(_)) => {
+                mark = Mark::None
+            }
             (Mark::Unbounded { site, non_negative: true }, UNSIGNED) => mark = Mark::Unsigned(site),
             (Mark::Unbounded { .. }, _) => demand = WHOLE,
             _ => {}

@@ -61,6 +61,7 @@ impl Lowerer<'_, '_> {
 
     fn converted(&mut self, value: Scalar, to: Class, is_written: bool, span: Span) -> Res<Scalar> {
         let dtype = to.dtype;
+        let value = if kind(dtype) == Kind::Int { value } else { self.as_unsigned(value, span)? };
         refuse_misfit(&value, dtype, is_written, span)?;
         let mark = self.conversion_mark(&value, to, is_written, span);
         let Scalar { expr, ty: Ty { class, known } } = value;

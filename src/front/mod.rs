@@ -36,6 +36,7 @@ mod tuples;
 mod ty;
 mod value;
 mod vocabulary;
+mod words;
 
 pub use files::{Files, Imports, SourceFile};
 pub use session::{Interface, Lowered, LoweredFunction, Request, Session, Support};

@@ -135,6 +135,9 @@ impl Lowerer<'_, '_> {
             (FloorDivide | Modulo, Kind::Complex) => {
                 return refuse(format!("`{}` cannot take complex numbers", op.symbol()), "take `.real` or `.imag`");
             }
+            (_, Kind::Int) if python && (left.0.ty.known.is_none() || right.0.ty.known.is_none()) => {
+                return self.on_ints(op, left, right, span);
+            }
             _ => (op, class),
         };
         self.apply(op, class, left, right, span)
@@ -443,6 +446,7 @@ impl Lowerer<'_, '_> {
 
     /// Exact, whatever the two types.
     fn compare_integers(&mut self, comparison: Comparison, left: Scalar, right: Scalar, span: Span) -> Res<Expr> {
+        let (left, right) = (self.as_unsigned(left, span)?, self.as_unsigned(right, span)?);
         let out_of_range = |constant: &Scalar, other: &Scalar| {
             let beyond = |known: &&Const| !(known.fits(I64) || known.fits(U64) && other.dtype() == U64);
             constant.ty.known.as_ref().filter(beyond).map(|known| known.compare(&Const::int(0)))
@@ -455,6 +459,12 @@ impl Lowerer<'_, '_> {
                 .or(out_of_range(&right, &left).map(|order| order.map(std::cmp::Ordering::reverse))),
         };
         if let Some(order) = order {
+            // The outcome holds only for an `int` that has not overflowed, so all of it is still compared.
+            let is_int = |side: &&Scalar| side.class().python && side.dtype() == I64 && !side.class().literal;
+            if let Some(int) = [&left, &right].into_iter().find(is_int).filter(|int| int.ty.known.is_none()) {
+                let alike = if comparison.holds(order) { Comparison::LessEqual } else { Comparison::Greater };
+                return Ok(Expr::compare(alike, int.expr.clone(), Expr::int(i64::MAX.into(), I64)));
+            }
             self.discard(Value::Tuple(vec![left.into(), right.into()]));
             return Ok(Expr::bool(comparison.holds(order)));
         }

@@ -26,6 +26,8 @@ pub struct Class {
     /// It is one of such constants, or else a float of this type. It is held in 64 bits, and computes in this type.
     pub mostly: Option<DType>,
     pub lineage: Lineage,
+    /// A Python `int` that may have been cut to 64 bits.
+    pub has_64_bits: bool,
 }
 
 /// Whether a Python scalar's type is a subclass, as [`ParamType::Subclass`] has it.
@@ -59,7 +61,16 @@ fn set_of(test: impl Fn(DType) -> bool) -> u16 {
 
 impl Class {
     pub fn sized(dtype: DType) -> Class {
-        Class { dtype, python: false, literal: false, fits: 0, survives: 0, mostly: None, lineage: Lineage::Plain }
+        Class {
+            dtype,
+            python: false,
+            literal: false,
+            fits: 0,
+            survives: 0,
+            mostly: None,
+            lineage: Lineage::Plain,
+            has_64_bits: false,
+        }
     }
 
     /// The Python scalar of the same kind as `like`, known only at run time.
@@ -82,6 +93,15 @@ impl Class {
     /// A Python `int` that is not negative, such as an id or a length.
     pub fn count() -> Class {
         Class::python(I64).non_negative()
+    }
+
+    /// See [`super::words`].
+    pub fn word() -> Class {
+        Class { has_64_bits: true, ..Class::count() }
+    }
+
+    pub fn is_word(self) -> bool {
+        self.has_64_bits && self.fits(U64)
     }
 
     /// The same Python `int`, known not to be negative.
@@ -158,8 +178,9 @@ impl Class {
         }
         if promoted.python {
             let (literal, fits) = (self.literal && other.literal, self.fits & other.fits);
-            let joined =
-                Class { literal, fits, survives, mostly, lineage: self.lineage.max(other.lineage), ..promoted };
+            let has_64_bits = promoted.dtype == I64 && (self.has_64_bits || other.has_64_bits);
+            let lineage = self.lineage.max(other.lineage);
+            let joined = Class { literal, fits, survives, mostly, lineage, has_64_bits, ..promoted };
             let too_wide = joined.dtype == I64 && !joined.fits(I64) && self != other;
             return if too_wide { joined.fits(U64).then(|| Class::sized(U64)) } else { Some(joined) };
         }

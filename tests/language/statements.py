@@ -242,7 +242,9 @@ def changing_types(x: Array[f32], a: Array[u32], out: Array2D[f64]):
 
 
 @kernel
-def typed_places(x: Array[f64], wild: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Array[bool], big: Array[u64]):
+def typed_places(
+    x: Array[f64], wild: Array[f64], out: Array2D[f64], small: Array2D[i8], flags: Array[bool], big: Array[u64]
+):
     i = global_id(0)
     single: f32 = 0
     single += x[i]

@@ -35,6 +35,32 @@ def all_64_bits(boards: Array[u64]):
     boards[i] += i * 2**57 + 2**62
 
 
+MASK = 2**64 - 1
+
+
+def split_mix(state):
+    z = (state + 0x9E3779B97F4A7C15) & MASK
+    z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
+    z = (0x94D049BB133111EB * (z ^ (z >> 27))) % 2**64
+    return z ^ (z >> 31)
+
+
+@kernel
+def hashes_of_64_bits(seeds: Array[i64], words: Array2D[u64], fractions: Array2D[f64], buckets: int):
+    i = global_id(0)
+    z = split_mix(int(seeds[i]))
+    fnv, shifted, congruent = 0xCBF29CE484222325, i + 1, int(seeds[i])
+    for k in range(9):
+        fnv = ((fnv ^ (k + i)) * 0x100000001B3) & MASK
+        shifted ^= (shifted << 13) & MASK
+        shifted ^= shifted >> 7
+        congruent = (congruent * MULTIPLIER + 1) % 2**63
+    words[0, i], words[1, i], words[2, i], words[3, i] = z, fnv, shifted, congruent
+    words[4, i], words[5, i], words[6, i] = z % buckets, z // 3, 0xFFFFFFFF00000000 & z * 5
+    words[7, i] = (z < 2**63) + 2 * (z > shifted) + 4 * (z > -i) + 8 * bool(z)
+    fractions[0, i], fractions[1, i], fractions[2, i] = z / 2**64, (z >> 11) * 2.0**-53, float(z)
+
+
 @kernel
 def at_the_limits(x: Array[f64], narrow: Array[f32], small: Array[i8], words: Array[i32], wide: Array[i64]):
     i = global_id(0)
@@ -58,6 +84,7 @@ def assigned_on_the_paths_taken(x: Array[i32], out: Array[i32]):
 def cases():
     seeds = np.random.default_rng(3).integers(-(2**63), 2**63, 37)
     yield Case(low_bits, seeds, np.zeros((10, 37), i64), 1 << 20, 1 << 40)
+    yield Case(hashes_of_64_bits, seeds, np.zeros((8, 37), u64), np.zeros((3, 37)), 1000)
     yield Case(all_64_bits, np.arange(64, dtype=u64))
     x, narrow = f64([-128.9, 127.9, 0.5, -0.9]), f32([-(2**31), 2**31 - 128, 0, -0.9])
     yield Case(at_the_limits, x, narrow, *(np.zeros(4, kind) for kind in (i8, i32, i64)))

@@ -78,6 +78,14 @@ def unsigned_product(x, n):
     return pk.u64(x) | (BIG + int(u8(x))) * BIG * (n & 0xFFF)
 
 
+def compared_with_a_vast_constant(x, n):
+    return n**9 > 2**70
+
+
+def word_that_is_stored_signed(x, n):
+    return -n & 0xFFFFFFFFFFFFFFFF
+
+
 def unassigned(x, n):
     for k in range(n - 260):
         found = k
@@ -108,6 +116,8 @@ FAULTS = [
     (only_annotated, "`found` is read before it is assigned"),
     (high_bits_that_seem_to_fit, "overflow|does not fit"),
     (unsigned_product, "overflow|does not fit"),
+    (word_that_is_stored_signed, "18446744073709551356 does not fit in"),
+    (compared_with_a_vast_constant, "overflow"),
     (product, "3037000760 . 3037000760 does not fit in int"),
 ]
 
@@ -147,6 +157,10 @@ def one_of_the_faults(out, x, n, which):
         out[i] = high_bits_that_seem_to_fit(x[i], n)
     elif which[0] == 15:
         out[i] = unsigned_product(x[i], n)
+    elif which[0] == 16:
+        out[i] = word_that_is_stored_signed(x[i], n)
+    elif which[0] == 17:
+        out[i] = compared_with_a_vast_constant(x[i], n)
     else:
         out[i] = product(x[i], n)
 
@@ -164,7 +178,7 @@ def test_a_number_that_python_would_not_give_is_a_fault_at_its_line(backend):
 
 
 def test_the_python_back_end_faults_where_cpython_would_raise():
-    for which, (_, message) in enumerate(FAULTS[:-1]):
+    for which, (_, message) in enumerate(FAULTS[:-2]):
         with pytest.raises(pk.KernelFault, match=message):
             launch_fault(which, backend="python")
 
