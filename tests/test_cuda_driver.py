@@ -1,6 +1,5 @@
 """The CUDA driver through the command, on the stand-in. src/driver/cuda/tests.rs has what the command cannot reach."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -107,12 +106,8 @@ class Machine:
         libraries = dict.fromkeys(["libcuda.so", "libcuda.so.1"], standin_library("libcuda.so.1"))
         self.put_first_in_library_path("only-driver", libraries | {"libnvrtc.so.12": b"", "libnvrtc.so.13": b""})
         self.variables |= dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"], "")
-        # The stand-in needs g++, but a Python on the path would lead to the real NVRTC's wheels.
-        tools = self.folder / "tools"
-        tools.mkdir()
-        for tool in ("g++", "as", "ld"):
-            (tools / tool).symlink_to(shutil.which(tool))
-        self.variables |= {"PATH": str(tools), "HOME": str(self.folder)}
+        # A Python on the path would lead to the real NVRTC's wheels.
+        self.variables |= {"PATH": str(self.folder / "nowhere"), "HOME": str(self.folder)}
 
     def install_nvrtc(self, folder, major):
         (self.folder / folder).mkdir(parents=True)
@@ -254,7 +249,7 @@ def test_only_fast_lets_nvrtc_fuse(machine):
     x = np.random.default_rng(4).random(64, np.float32)
     arrays = {"o": np.ones(64, np.float32), "x": x, "y": -(x * x)}
     assert not machine.result("multiply_add", "--fp", "exact", **arrays).any()
-    machine.result("multiply_add", "--fp", "fast", **arrays)
+    assert machine.result("multiply_add", "--fp", "fast", **arrays).any()
     assert (machine.calls("--fmad=false"), machine.calls("--fmad=true")) == (1, 1)
 
 

@@ -100,6 +100,26 @@ SCRIPTS = {
     "unloaded too soon": ("launch(kernel('*a = 1;')); ok(cuda.cuModuleUnload(module)); wait()", 700),
     "a host address": ("word = c_int(); launch(kernel('*a = 1;'), pointer=c_void_p(addressof(word))); wait()", 700),
     "past the end": ("launch(kernel('a[64] = 1;')); wait()", 700),
+    "a byte past the end": ("launch(kernel('*a = 1;'), pointer=made(cuda.cuMemAlloc_v2, c_size_t(3))); wait()", 700),
+    "past a shared array": (
+        "launch(kernel('__shared__ volatile int s[2], t[2]; s[2 * blockDim.x] = t[0]; t[1] = 1;')); wait()",
+        700,
+    ),
+    "past a private array": (
+        "launch(kernel('volatile int p[9]; p[9 * blockDim.x] = 1; *a = p[*a & 1];')); wait()",
+        700,
+    ),
+    "a misaligned vector": ("launch(kernel('*(int4*)(a + 2 * blockDim.x) = {1, 2, 3, 4};')); wait()", 716),
+    "a division by zero": ("launch(kernel('*a /= (int)threadIdx.x;')); wait()", 719),
+    "a lane outside its mask": ("launch(kernel('__syncwarp(1);'), block=(2, 1, 1)); wait()", 719),
+    "a lane that never comes": (
+        "launch(kernel('if (threadIdx.x) __syncwarp(); __syncthreads();'), block=(2, 1, 1)); wait()",
+        719,
+    ),
+    "printf": (
+        r"""launch(kernel('printf("%d%% %s %lld %5.2f", -1, "of", 1ll << 40, 0.5f);')); wait()""",
+        f"-1% of {1 << 40}  0.50",
+    ),
     "misaligned": ("launch(kernel('*a = 1;'), pointer=c_void_p(array.value + 2)); wait()", 716),
     "an error stays": ("launch(kernel('a[64] = 1;')); cuda.cuStreamSynchronize(stream); kernel('')", 700),
     "a skipped barrier": ("launch(kernel('if (threadIdx.x) __syncthreads();'), block=(2, 1, 1)); wait()", 719),
@@ -108,7 +128,7 @@ SCRIPTS = {
         719,
     ),
     "shared memory is not kept between blocks": (
-        "launch(kernel('__shared__ int s[1]; *a = s[0] == 7 ? 8 : 9; s[0] = 7;'), grid=(2, 1, 1)); print(first())",
+        "launch(kernel('__shared__ volatile int s; *a = s == 7 ? 8 : 9; s = 7;'), grid=(99, 1, 1)); print(first())",
         9,
     ),
     "what only NVRTC refuses": ("kernel('atomicAdd((long long*)a, 1ll);')", 6),
@@ -128,6 +148,27 @@ def test_it_answers_as_the_driver_does(name):
     switches = {"CUDA_STANDIN_VERSION": "12080"} if "PTX" in name else {}
     done = run(script, **switches)
     assert (done.returncode, done.stdout.strip()) == (0, str(printed)), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ptx", "message"),
+    [
+        ("sad.u32 %0, %0, 1, 2;", "the instruction in `sad.u32"),
+        ("prmt.b32.f4e %0, %0, 1, 2;", "the modifier `.f4e`"),
+        ("bar.sync 0, 32;", "the last operand"),
+        ("mov.u32 %0, %%clock;", "`%clock`"),
+        ("{ .reg .v2 .b32 v; }", "`.v2`"),
+    ],
+)
+def test_ptx_that_it_does_not_know_is_refused(ptx, message):
+    body = f'asm volatile("{ptx}" : "+r"(*a));'
+    done = run(f"kernel({body!r})")
+    assert done.stdout.strip() == "218" and f"does not know {message}" in done.stderr, done.stderr
+
+
+def test_the_seed_changes_the_order_of_threads():
+    script = "launch(kernel('*a = blockIdx.x * 64 + threadIdx.x;'), (99, 1, 1), (64, 1, 1)); print(first())"
+    assert int(run(script, CUDA_STANDIN_SEED="1").stdout) != int(run(script, CUDA_STANDIN_SEED="2").stdout)
 
 
 def test_the_host_cannot_read_device_memory():

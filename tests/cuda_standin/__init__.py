@@ -1,14 +1,18 @@
-"""A stand-in for NVIDIA's driver, which runs CUDA C on the CPU. It is not a GPU, and says nothing about speed.
+"""A stand-in for NVIDIA's driver, which executes PTX on the CPU. It is not a GPU, and says nothing about speed.
 
-The real NVRTC compiles each kernel, and its result decides the kernel's limits. g++ then builds the same source.
-The stand-in refuses what the driver's documents forbid, and says why on standard error:
+The real NVRTC compiles each kernel with the caller's options. ptxas's figures decide the kernel's limits, and `ptx/`
+executes the PTX. The stand-in refuses what the driver's documents forbid, and says why on standard error:
 
 - a call with no current context, a handle from another context, or any call in a forked child;
 - a grid, a block or shared memory past the limits of the device, of `__launch_bounds__` or of the registers;
 - memory or a module freed while queued work still needs it: nothing runs until it is waited for;
-- a kernel that uses a host address, another device's memory, a misaligned address, or the page after an allocation;
-- a barrier that only some threads of a block reach.
+- a kernel that uses a host address, another device's memory, a misaligned address, or a byte outside an
+  allocation, a shared array or a private one;
+- a barrier that only some threads of a block reach, or a warp's instruction that only some lanes of its mask reach;
+- an integer division with no defined result;
+- an instruction, a modifier or a directive that it does not know, when the module is loaded.
 
+Blocks, warps and lanes take turns in a seeded random order, and a turn can end between a load and a store.
 A graph's nodes run in the order that is furthest from the one they were added in, so a missing dependency shows.
 The host cannot read device addresses. New memory and shared memory hold rubbish. These variables change the machine:
 
@@ -18,6 +22,7 @@ The host cannot read device addresses. New memory and shared memory hold rubbish
 | `CUDA_STANDIN_VERSION` | 13000 | The driver's CUDA version; 12080 makes pykern use NVRTC 12 |
 | `CUDA_STANDIN_ARCH` | 90 | The compute capability |
 | `CUDA_STANDIN_MEMORY` | 4 GiB | The bytes of each device's memory |
+| `CUDA_STANDIN_SEED` | 0 | The seed of the order of threads |
 | `CUDA_STANDIN_INIT_ERROR` | 0 | What `cuInit` returns |
 | `CUDA_STANDIN_TRACE` | | A file that gets a line for each call to the driver, and for each compilation |
 
@@ -29,19 +34,22 @@ import functools
 import hashlib
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nvrtc
 
 _SOURCES = Path(__file__).resolve().parent
-_COMPILE = ["g++", "-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-fvisibility=hidden"]
+_COMPILE = ["g++", "-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden"]
+# Each op of the executor jumps to the next, and computes just what it says, in the current rounding mode.
+_COMPILE += ["-foptimize-sibling-calls", "-ffp-contract=off", "-frounding-math", "-fno-math-errno"]
 
 
 @functools.cache
 def home() -> Path:
     """A folder laid out like a CUDA toolkit, built on first use."""
     real = {major: nvrtc.library_path(major).resolve() for major in nvrtc.MAJORS}
-    sources = sorted(path for path in _SOURCES.iterdir() if path.is_file())
+    sources = sorted(path for path in _SOURCES.rglob("*") if path.suffix in (".py", ".cpp", ".h"))
     digest = hashlib.sha256(repr(real).encode() + b"".join(path.read_bytes() for path in sources))
     target = Path(os.environ.get("CARGO_TARGET_DIR") or _SOURCES.parent.parent / "target").resolve()
     folder = target / "cuda-standin" / digest.hexdigest()[:16]
@@ -60,20 +68,21 @@ def _build(folder: Path, real: dict[int, Path]) -> None:
         path.unlink(missing_ok=True)
         path.symlink_to(to)
 
-    libraries = folder / "lib64"
-    for each in (libraries, folder / "kernels", folder / "include"):
-        each.mkdir(exist_ok=True)
-    for header in ("kernel.h", "prelude.h"):
-        (folder / "include" / header).write_bytes((_SOURCES / header).read_bytes())
-    # The fortified longjmp refuses to switch stacks.
-    driver = ["-U_FORTIFY_SOURCE", "driver.cpp", "module.cpp", "execute.cpp", "-o", str(libraries / "libcuda.so.1")]
-    commands = [[*driver, "-Wl,-soname,libcuda.so.1"]]
+    def compile(*words: str | Path) -> None:
+        if subprocess.run([*_COMPILE, *words], cwd=_SOURCES).returncode:
+            raise RuntimeError("g++ could not build the CUDA stand-in")
+
+    libraries, shared = folder / "lib64", ["-shared", "-ldl", "-pthread"]
+    libraries.mkdir(exist_ok=True)
+    sources = [Path("driver.cpp"), Path("module.cpp"), *_SOURCES.glob("ptx/*.cpp")]
+    objects = [folder / f"{source.stem}.o" for source in sources]
+    commands = [["-c", source, "-o", output] for source, output in zip(sources, objects, strict=True)]
     for major, path in real.items():
         link(folder / f"nvrtc{major}", path.parent)
-        commands.append([f"-DMAJOR={major}", "nvrtc_shim.cpp", "-o", str(libraries / f"libnvrtc.so.{major}")])
-    builds = [subprocess.Popen([*_COMPILE, *command, "-ldl", "-pthread"], cwd=_SOURCES) for command in commands]
-    if any([build.wait() for build in builds]):
-        raise RuntimeError("g++ could not build the CUDA stand-in")
+        commands.append([f"-DMAJOR={major}", "nvrtc_shim.cpp", "-o", libraries / f"libnvrtc.so.{major}", *shared])
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda words: compile(*words), commands))
+    compile(*objects, "-o", libraries / "libcuda.so.1", "-Wl,-soname,libcuda.so.1", *shared)
     link(libraries / "libcuda.so", Path("libcuda.so.1"))
 
 

@@ -1,5 +1,6 @@
 // The calls of libcuda. Handles are numbers that are never used twice, so a stale one is always noticed.
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <chrono>
@@ -25,6 +26,7 @@ const int DEVICES = setting("CUDA_STANDIN_DEVICES", 2);
 const int VERSION = setting("CUDA_STANDIN_VERSION", 13000);
 const int ARCH = setting("CUDA_STANDIN_ARCH", 90);
 const size_t MEMORY = setting("CUDA_STANDIN_MEMORY", 4l << 30);
+const unsigned long SEED = setting("CUDA_STANDIN_SEED", 0);
 const unsigned OPTIN_SHARED_BYTES = ARCH / 10 == 9 || ARCH / 10 == 10 ? MAX_SHARED_BYTES : 64 << 10;
 constexpr unsigned MULTIPROCESSORS = 4, RESIDENT_THREADS = 2048 * MULTIPROCESSORS;
 constexpr Dim MAX_BLOCK = {1024, 1024, 64}, MAX_GRID = {2147483647, 65535, 65535};
@@ -84,12 +86,13 @@ std::mutex lock;
 bool initialized, forked;
 Handle last_handle = 0x1000;
 Address next_address = FIRST_ADDRESS;
-std::vector<Context> contexts(DEVICES);
-std::map<Address, Allocation> allocations;
-std::map<Handle, Stream> streams;
-std::map<Handle, Event> events;
-std::map<Handle, LoadedModule> modules;
-std::map<Handle, FunctionName> functions;
+// These are never destroyed, as another thread may still be in a call when the process exits.
+auto& contexts = *new std::vector<Context>(DEVICES);
+auto& allocations = *new std::map<Address, Allocation>;
+auto& streams = *new std::map<Handle, Stream>;
+auto& events = *new std::map<Handle, Event>;
+auto& modules = *new std::map<Handle, LoadedModule>;
+auto& functions = *new std::map<Handle, FunctionName>;
 thread_local std::vector<Context*> context_stack;
 
 #define REQUIRE(condition, result, why) \
@@ -117,14 +120,32 @@ template <class T> Result create(std::map<Handle, T>& table, Handle* handle, T v
     return SUCCESS;
 }
 
+// Memory with a page on each side that cannot be touched. `bytes` is a multiple of `PAGE`.
+char* map_guarded(size_t bytes) {
+    void* area = mmap(nullptr, bytes + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (area == MAP_FAILED || mprotect(static_cast<char*>(area) + PAGE, bytes, PROT_READ | PROT_WRITE)) {
+        perror("CUDA stand-in: mmap");
+        abort();
+    }
+    return static_cast<char*>(area) + PAGE;
+}
+
+void unmap_guarded(char* memory, size_t bytes) { munmap(memory - PAGE, bytes + 2 * PAGE); }
+
+// The last allocation that starts at or before an address, if the context may use it.
+ptx::Span span_at(const Context* context, Address address) {
+    auto after = allocations.upper_bound(address);
+    if (after == allocations.begin()) return {};
+    auto& [start, allocation] = *--after;
+    if (!allocation.is_host && allocation.context != context) return {};
+    return {start, allocation.size, allocation.bytes};
+}
+
 // Where the host keeps a range, if it lies in one allocation that the context may use.
 char* resolve(const Context* context, Address address, size_t size) {
-    auto after = allocations.upper_bound(address);
-    if (after == allocations.begin()) return nullptr;
-    auto& [start, allocation] = *--after;
-    size_t offset = address - start;
-    bool fits = offset <= allocation.size && size <= allocation.size - offset;
-    return fits && (allocation.is_host || allocation.context == context) ? allocation.bytes + offset : nullptr;
+    ptx::Span span = span_at(context, address);
+    size_t offset = address - span.start;
+    return offset <= span.size && size <= span.size - offset ? span.bytes + offset : nullptr;
 }
 
 Result allocate(Context* context, size_t size, bool is_host, Address* address) {
@@ -170,16 +191,10 @@ unsigned threads_that_fit_registers(const Function& function) {
 
 bool within(Dim size, Dim limit) { return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z; }
 
-Result run_kernel(const FunctionName& name, Grid& grid) {
+Result run_kernel(const FunctionName& name, const Grid& grid) {
     if (!modules.count(name.module)) return refuse(ILLEGAL_ADDRESS, "a module was unloaded before its kernel had run");
     const Function& function = modules[name.module].module.functions[name.index];
-    for (size_t i = 0; i < grid.arguments.size(); i++) {
-        Address& word = grid.arguments[i];
-        if (!function.entry->parameters[i].is_pointer || !word) continue;
-        char* bytes = resolve(name.context, word, 0);
-        word = bytes ? Address(bytes) : FIRST_ADDRESS;
-    }
-    return execute(function, grid);
+    return execute(function, grid, {[&](Address at) { return span_at(name.context, at); }, RESIDENT_THREADS, SEED});
 }
 
 }  // namespace
@@ -231,7 +246,7 @@ EXPORT Result cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device) {
     ENTER_DEVICE(device);
-    static const std::map<int, unsigned> known = {
+    const std::map<int, unsigned> known = {
         {1, MAX_THREADS}, {2, MAX_BLOCK.x}, {3, MAX_BLOCK.y}, {4, MAX_BLOCK.z}, {5, MAX_GRID.x}, {6, MAX_GRID.y},
         {7, MAX_GRID.z}, {8, DEFAULT_SHARED_BYTES}, {16, MULTIPROCESSORS}, {75, ARCH / 10}, {76, ARCH % 10},
         {97, OPTIN_SHARED_BYTES}};
@@ -417,7 +432,6 @@ EXPORT Result cuModuleLoadData(Handle* handle, const char* image) {
 EXPORT Result cuModuleUnload(Handle handle) {
     ENTER_CONTEXT();
     LOOK_UP(module, modules, handle);
-    dlclose(module.module.library);
     modules.erase(handle);
     for (auto each = functions.begin(); each != functions.end();) {
         each = each->second.module == handle ? functions.erase(each) : std::next(each);
@@ -469,14 +483,15 @@ static Result complete(Context* context, Handle handle, void** parameters, void*
     REQUIRE(within(grid.threads, MAX_BLOCK) && threads <= MAX_THREADS, INVALID_VALUE, "the block is empty or too big");
     REQUIRE(threads <= function.launch_bound, INVALID_VALUE, "the block is past the kernel's __launch_bounds__");
     REQUIRE(threads <= threads_that_fit_registers(function), LAUNCH_OUT_OF_RESOURCES, "too many registers");
-    REQUIRE(grid.dynamic_shared_bytes <= function.max_dynamic_shared_bytes, INVALID_VALUE, "too much dynamic shared memory");
+    REQUIRE(grid.dynamic_shared_bytes <= function.max_dynamic_shared_bytes, INVALID_VALUE,
+            "too much dynamic shared memory");
     REQUIRE(function.stack_bytes < MAX_STACK_BYTES, INVALID_VALUE, "too much local memory for a thread");
     REQUIRE(!extra, INVALID_VALUE, "the stand-in takes only kernelParams");
     // A stack is set aside for every thread that the device can hold at once.
     if (size_t(function.stack_bytes) * RESIDENT_THREADS > MEMORY - context->allocated) return OUT_OF_MEMORY;
-    for (const Parameter* parameter = function.entry->parameters; parameter->size; parameter++) {
+    for (size_t bytes : function.kernel.parameter_bytes) {
         REQUIRE(parameters && *parameters, INVALID_VALUE, "too few parameters");
-        memcpy(&grid.arguments.emplace_back(), *parameters++, parameter->size);
+        grid.arguments.emplace_back(static_cast<const char*>(*parameters++), bytes);
     }
     return SUCCESS;
 }
@@ -488,7 +503,7 @@ EXPORT Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, un
     LOOK_UP(stream, streams, stream_handle);
     Node node = {{}, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, {}}, {}};
     if (Result error = complete(context, handle, parameters, extra, node)) return error;
-    return enqueue(stream, [node]() mutable { return run_kernel(node.kernel, node.grid); });
+    return enqueue(stream, [node] { return run_kernel(node.kernel, node.grid); });
 }
 
 #include "graphs.h"

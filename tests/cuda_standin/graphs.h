@@ -22,8 +22,8 @@ struct Executable {
     std::vector<Node> nodes;
 };
 
-std::map<Handle, Graph> graphs;
-std::map<Handle, Executable> executables;
+auto& graphs = *new std::map<Handle, Graph>;
+auto& executables = *new std::map<Handle, Executable>;
 
 Result describe(Context* context, const KernelNodeParams& params, Node& node) {
     REQUIRE(!params.kernel && !params.context, INVALID_VALUE, "the stand-in takes only a function");
@@ -36,7 +36,7 @@ size_t place_of(const Graph& graph, Handle node) {
 }
 
 // Of the nodes that are ready, the one that was added last always runs first.
-Result run_graph(std::vector<Node>& nodes) {
+Result run_graph(const std::vector<Node>& nodes) {
     std::vector<bool> done(nodes.size());
     auto is_ready = [&](size_t at) {
         const auto& after = nodes[at].after;
@@ -111,5 +111,5 @@ EXPORT Result cuGraphLaunch(Handle handle, Handle stream_handle) {
     ENTER_CONTEXT();
     LOOK_UP(executable, executables, handle);
     LOOK_UP(stream, streams, stream_handle);
-    return enqueue(stream, [nodes = executable.nodes]() mutable { return run_graph(nodes); });
+    return enqueue(stream, [nodes = executable.nodes] { return run_graph(nodes); });
 }

@@ -14,9 +14,9 @@ namespace standin {
 
 // The shim hands out text in place of a cubin or PTX:
 //
-//     stand-in (cubin | ptx) ARCH NVRTC_VERSION FMAD KERNELS
+//     stand-in (cubin | ptx) ARCH NVRTC_VERSION KERNELS
 //     NAME REGISTERS SHARED_BYTES STACK_BYTES LAUNCH_BOUND      (a line for each kernel)
-//     the source, and a zero byte
+//     the PTX, and a zero byte
 constexpr char IMAGE_MAGIC[] = "stand-in";
 
 // The folder above this library's.

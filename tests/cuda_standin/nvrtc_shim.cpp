@@ -1,4 +1,4 @@
-// Compiles with the real NVRTC, and hands out the source and what ptxas said of it as the image.
+// Compiles with the real NVRTC, and hands out its PTX and what ptxas said of it as the image.
 #include <glob.h>
 
 #include <cstdio>
@@ -144,9 +144,8 @@ EXPORT int nvrtcCompileProgram(Program* program, int count, const char** given) 
 
     int major, minor;
     nvrtcVersion(&major, &minor);
-    bool fmad = all.find("-fmad=false") == string::npos;
-    string rest = arch + ' ' + std::to_string(1000 * major + 10 * minor) + (fmad ? " 1 " : " 0 ") +
-                  describe_kernels(program->log, ptx) + program->source + '\0';
+    string rest = arch + ' ' + std::to_string(1000 * major + 10 * minor) + ' ' +
+                  describe_kernels(program->log, ptx) + ptx;
     program->ptx = string(standin::IMAGE_MAGIC) + " ptx " + rest;
     if (!is_virtual) program->cubin = string(standin::IMAGE_MAGIC) + " cubin " + rest;
     return 0;

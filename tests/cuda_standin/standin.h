@@ -1,4 +1,4 @@
-// The parts of the driver's stand-in: its calls, its modules, and the running of a grid.
+// What the calls of the driver's stand-in share with its modules.
 #pragma once
 #include <cstdint>
 #include <cstdio>
@@ -6,16 +6,20 @@
 #include <vector>
 
 #include "host.h"
-#include "kernel.h"
+#include "ptx/ptx.h"
 
 namespace standin {
+
+using ptx::Dim;
+using ptx::Grid;
+using ptx::RUBBISH;
 
 #define STANDIN_ERRORS(X)                                                                                          \
     X(INVALID_VALUE, 1) X(OUT_OF_MEMORY, 2) X(NOT_INITIALIZED, 3) X(STUB_LIBRARY, 34) X(NO_DEVICE, 100)            \
     X(INVALID_DEVICE, 101) X(INVALID_IMAGE, 200) X(INVALID_CONTEXT, 201) X(NO_BINARY_FOR_GPU, 209)                 \
     X(UNSUPPORTED_PTX_VERSION, 222) X(INVALID_HANDLE, 400) X(NOT_FOUND, 500) X(ILLEGAL_ADDRESS, 700)               \
     X(LAUNCH_OUT_OF_RESOURCES, 701) X(MISALIGNED_ADDRESS, 716) X(LAUNCH_FAILED, 719) X(SYSTEM_DRIVER_MISMATCH, 803) \
-    X(NOT_READY, 600) X(UNKNOWN, 999)
+    X(INVALID_PTX, 218) X(NOT_READY, 600) X(UNKNOWN, 999)
 
 enum Result : int {
     SUCCESS = 0,
@@ -25,7 +29,6 @@ enum Result : int {
 };
 
 constexpr size_t PAGE = 64 << 10;
-constexpr int RUBBISH = 0xa5;
 constexpr unsigned MAX_THREADS = 1024;
 constexpr unsigned MAX_STACK_BYTES = 512 << 10;
 constexpr unsigned MAX_SHARED_BYTES = 227 << 10;
@@ -41,29 +44,17 @@ struct Function {
     std::string name;
     unsigned registers, shared_bytes, stack_bytes, launch_bound;
     unsigned max_dynamic_shared_bytes;
-    bool has_barriers;
-    const Entry* entry;
+    ptx::Kernel kernel;
 };
 
 struct Module {
     std::vector<Function> functions;
-    void* library;
 };
 
-// Checks an image against the device, and builds its source for the CPU.
+// Checks an image against the device, and decodes its PTX.
 Result load_module(const char* image, int device_arch, int driver_version, Module& module);
 
-struct Grid {
-    Dim blocks, threads;
-    unsigned dynamic_shared_bytes;
-    std::vector<unsigned long long> arguments;
-};
-
-// Runs every thread. The pointers among the arguments are the host's.
-Result execute(const Function& function, const Grid& grid);
-
-// Memory with a page on each side that cannot be touched. `bytes` is a multiple of `PAGE`.
-char* map_guarded(size_t bytes);
-void unmap_guarded(char* memory, size_t bytes);
+// Runs every thread.
+Result execute(const Function& function, const Grid& grid, const ptx::Device& device);
 
 }  // namespace standin

@@ -223,7 +223,8 @@ fn the_log_comes_back_once_and_says_when_it_overflowed() {
         let program = device.0.build(&artifact(&[Slot::Log, INT], source)).unwrap();
         for _ in 0..2 {
             device.submit(&*program, launch(&[0, 1], 3)).unwrap();
-            let finished = device.0.wait().unwrap();
+            let mut finished = device.0.wait().unwrap();
+            finished.log.sort_unstable();
             assert_eq!((finished.log, finished.log_words_asked), (vec![90, 91, 92], 3));
         }
         let copies = calls("cuMemcpy");
