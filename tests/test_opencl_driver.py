@@ -30,6 +30,7 @@ NEEDED = [
     "clEnqueueReadBuffer",
     "clFinish",
 ]
+STATUS_QUERY = "clGetEventInfo"
 NOT_NEEDED = ["clReleaseMemObject", "clReleaseKernel", "clReleaseProgram", "clGetProgramInfo"]
 QUERIES = ["clGetDeviceIDs", "clGetDeviceInfo", "clGetPlatformInfo"]
 
@@ -56,6 +57,7 @@ static void (*notify)(const char *, void *, long, void *);
 def failing(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shim")
     wrappers = [f"WRAP({name}, (*(int *)a{last} = code, 0))" for name, last in CREATORS.items()]
+    wrappers += [f"WRAP({STATUS_QUERY}, (*(int *)a3 = code, 0))"]
     wrappers += [f"WRAP({name}, code)" for name in NEEDED + NOT_NEEDED + QUERIES]
     command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", folder / "shim.so"]
     linked = ["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]
@@ -80,6 +82,12 @@ def test_a_call_that_fails_is_named(call, failing, tmp_path):
     assert outcome.refused, str(outcome)
     assert f"{call} failed" in outcome.stderr
     assert "last said: the fan has stopped" in outcome.stderr or call == "clGetKernelWorkGroupInfo"
+
+
+def test_work_that_fails_after_it_was_queued_is_an_error(failing, tmp_path):
+    outcome, _ = summing(tmp_path).run("opencl", tmp_path, failing(STATUS_QUERY, CL_OUT_OF_RESOURCES))
+    assert outcome.refused, str(outcome)
+    assert "queued failed" in outcome.stderr and "CL_OUT_OF_RESOURCES" in outcome.stderr
 
 
 @pytest.mark.parametrize("call", NOT_NEEDED)

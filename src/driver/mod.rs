@@ -9,6 +9,7 @@ pub mod exit;
 pub mod extras;
 pub mod fork;
 mod opencl;
+mod pool;
 pub mod signals;
 mod slices;
 #[cfg(test)]
@@ -52,6 +53,18 @@ pub fn discover(backend: Backend) -> Result<Vec<Arc<dyn Driver>>> {
         Backend::C => cpu::devices(),
         Backend::OpenCl => signals::blocked(opencl::devices),
         Backend::Cuda => signals::blocked(cuda::discover),
+    }
+}
+
+/// Reads one of the variables with which tests choose a code path.
+fn knob<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    match choices.iter().find(|(word, _)| value == *word) {
+        Some(&(_, choice)) => Ok(Some(choice)),
+        None => {
+            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+            Err(DriverError(format!("{name} is {value:?}, but can only be {}", words.join(" or "))))
+        }
     }
 }
 
@@ -167,6 +180,7 @@ pub struct Description {
     pub name: String,
     pub is_gpu: bool,
     pub target: Target,
+    pub has_f64: bool,
     /// Kernels use the host's addresses, and each call has ended when it returns.
     pub shares_host_memory: bool,
     pub compute_units: u32,

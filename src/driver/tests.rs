@@ -239,13 +239,12 @@ fn opencl_returns_the_first_fault_and_the_log_once() {
 fn opencl_says_what_a_device_lacks() {
     let _turn = OPENCL.lock().unwrap();
     let mut device = super::opencl::discover::find().unwrap().remove(0);
-    (device.has_f64, device.has_64_bit_atomics) = (false, false);
-    let check = |uses_f64, uses_64_bit_atomics| {
+    device.has_64_bit_atomics = false;
+    let check = |uses_64_bit_atomics| {
         let mut kernel = artifact("", &[]);
-        kernel.abi = Abi { uses_f64, uses_64_bit_atomics, ..kernel.abi };
+        kernel.abi.uses_64_bit_atomics = uses_64_bit_atomics;
         super::opencl::program::check_features(&device, &kernel).map_err(|error| error.0)
     };
-    assert_eq!(check(false, false), Ok(()));
-    assert!(check(true, false).unwrap_err().contains("--single"));
-    assert!(check(false, true).unwrap_err().contains("64-bit atomics"));
+    assert_eq!(check(false), Ok(()));
+    assert!(check(true).unwrap_err().contains("64-bit atomics"));
 }

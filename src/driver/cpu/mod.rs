@@ -56,6 +56,7 @@ impl Host {
             name: format!("{} CPU with {vectors}", env::consts::ARCH),
             is_gpu: false,
             target: Target::Cpu(processor.cpu),
+            has_f64: true,
             shares_host_memory: true,
             compute_units: threads as u32,
             max_block_items: MAX_GROUP_ITEMS,

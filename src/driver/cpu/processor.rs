@@ -1,9 +1,7 @@
 //! What this processor and its C library can do, and the compiler flags that say so.
 
-use std::env;
-
 use crate::abi::{Cpu, Form, Isa, VectorMath};
-use crate::driver::{DriverError, Result};
+use crate::driver::{Result, knob};
 
 pub struct Processor {
     pub cpu: Cpu,
@@ -21,18 +19,6 @@ impl Processor {
         let isa = most.map_or(arch::isa(), |most| most.min(arch::isa()));
         let (fma, flags) = arch::tuning(isa, most.is_some());
         Ok(Processor { cpu: Cpu { isa, fma, vector_math, form }, flags, identity: arch::identity() })
-    }
-}
-
-/// Reads one of the variables with which tests choose a code path.
-fn knob<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-    let Some(value) = env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
-    match choices.iter().find(|(word, _)| value == *word) {
-        Some(&(_, choice)) => Ok(Some(choice)),
-        None => {
-            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-            Err(DriverError(format!("{name} is {value:?}, but can only be {}", words.join(" or "))))
-        }
     }
 }
 

@@ -4,16 +4,16 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::api::{self, CUcontext, CUdevice, CUresult, CUstream, CUstream_flags, check};
-use super::pool::Pool;
 use crate::driver::Result;
 use crate::driver::fork::Process;
+use crate::driver::pool::Pool;
 
 /// The primary context is the one that PyTorch and CuPy use, so their addresses are valid in it. It is never released.
 pub struct Context {
     pub handle: CUcontext,
     stream: CUstream,
     process: Process,
-    pub pool: Pool,
+    pub pool: Pool<api::CUdeviceptr>,
 }
 
 // SAFETY: any thread may use a context and its streams, and several may at once.
@@ -22,7 +22,7 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
-    pub fn new(device: CUdevice, pool: Pool) -> Result<Context> {
+    pub fn new(device: CUdevice, pool: Pool<api::CUdeviceptr>) -> Result<Context> {
         let mut handle = ptr::null_mut();
         // SAFETY: the pointer is to a live handle.
         check(unsafe { api::cuDevicePrimaryCtxRetain(&mut handle, device) }, "open the device")?;
@@ -63,11 +63,22 @@ impl Current<'_> {
         check(unsafe { api::cuStreamSynchronize(self.stream()) }, "finish the queued work")
     }
 
+    /// Gives the pool's idle blocks back to the driver.
+    pub fn empty_pool(&self) {
+        self.context.pool.empty(|blocks| {
+            // `cuMemFree` does not promise to wait for queued work. After an error the context is lost, memory and all.
+            if self.synchronize().is_ok() {
+                // SAFETY: each block came from `cuMemAlloc`, and nothing uses it.
+                blocks.into_iter().for_each(|address| _ = unsafe { api::cuMemFree_v2(address) });
+            }
+        });
+    }
+
     /// Makes a call that needs device memory. If there is too little, empties the pool and calls again.
     pub fn needing_memory(&self, mut call: impl FnMut() -> CUresult) -> CUresult {
         match call() {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                self.context.pool.empty(self);
+                self.empty_pool();
                 call()
             }
             result => result,

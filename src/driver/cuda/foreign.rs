@@ -26,7 +26,7 @@ pub unsafe fn set_allocator(allocator: Option<Arc<Allocator>>) {
 pub fn allocate(context: &'static Context, device: usize, bytes: usize) -> Result<Option<Box<dyn Buffer>>> {
     let Some(allocator) = ALLOCATOR.read().unwrap_or_else(PoisonError::into_inner).clone() else { return Ok(None) };
     let current = context.enter()?;
-    context.pool.empty(&current);
+    current.empty_pool();
     let (address, owner) = allocator(device, bytes).map_err(DriverError)?;
     if !address.is_multiple_of(16) || device_of(address) != Some(device) {
         return Err(DriverError(format!(

@@ -5,9 +5,9 @@ mod context;
 pub mod foreign;
 mod graph;
 mod kernel;
+mod memory;
 mod nvrtc;
 mod peer;
-mod pool;
 mod reports;
 mod search;
 mod side;
@@ -24,13 +24,14 @@ use self::api::{CUdevice, CUdevice_attribute, CUresult, Version, check};
 use self::context::Context;
 use self::graph::Graph;
 use self::kernel::{Kernel, Limits};
+use self::memory::Block;
 use self::nvrtc::Compiler;
-use self::pool::{Block, Pool};
 use self::reports::Reports;
 use self::side::SideStream;
 use self::transfer::Uploader;
 use super::extras::{Batch, Node, SideQueue};
 use super::fork::Process;
+use super::pool::Pool;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache, signals};
 use crate::abi::{Artifact, Target};
 use crate::fault::Fault;
@@ -97,6 +98,7 @@ impl Cuda {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
             is_gpu: true,
             target: Target::Cuda,
+            has_f64: true,
             shares_host_memory: false,
             compute_units: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             max_block_items: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,

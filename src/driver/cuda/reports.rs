@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::api::{self, CU_MEMHOSTALLOC_DEVICEMAP, CUdeviceptr, check};
 use super::context::{Context, Current};
-use super::pool::Block;
+use super::memory::Block;
 use super::transfer::{download, zero};
 use crate::abi::{FaultRecord, LOG_WORDS};
 use crate::driver::{Buffer, Finished, Result};

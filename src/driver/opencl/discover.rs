@@ -7,7 +7,7 @@ use ocl::core::{DeviceId, PlatformId, ffi};
 use super::calls::{as_number, as_text, query};
 use crate::abi::Target;
 use crate::driver::cpu::processor;
-use crate::driver::{Description, DriverError, Result};
+use crate::driver::{Description, DriverError, Result, knob};
 
 /// A CPU runtime keeps a whole group's private arrays on one thread's stack, and does not check that they fit.
 const CPU_BLOCK_PRIVATE_BYTES: usize = 1 << 20;
@@ -23,14 +23,23 @@ pub struct Found {
     pub identity: String,
     pub is_cpu: bool,
     pub is_pocl: bool,
-    pub has_f64: bool,
     pub has_64_bit_atomics: bool,
     pub rounds_divide_correctly: bool,
+    /// No kernel's own limit on its groups is above this.
+    pub max_kernel_items: u32,
     pub max_buffer_bytes: u64,
     /// The bytes of a kernel's arguments that it promises to take. Some take more.
     pub max_argument_bytes: usize,
     /// The most that the device's `size_t` holds.
     pub max_size: u64,
+}
+
+/// What tests have a device pass for, so that a CPU or a simulator executes the code that a GPU gets.
+#[derive(Clone, Copy, PartialEq)]
+enum Disguise {
+    Gpu,
+    /// With no 64-bit floats, and kernels that allow far smaller groups than the device does.
+    SmallGpu,
 }
 
 /// GPUs come first.
@@ -47,6 +56,7 @@ pub fn find() -> Result<Vec<Found>> {
     if platforms.is_empty() {
         return Err(DriverError(format!("the OpenCL loader found no platform{HELP}")));
     }
+    let disguise = knob("PYKERN_OPENCL_AS", &[("gpu", Disguise::Gpu), ("small-gpu", Disguise::SmallGpu)])?;
     let mut found = Vec::new();
     for platform in platforms {
         // SAFETY: as above, and the platform came from the loader.
@@ -55,7 +65,7 @@ pub fn find() -> Result<Vec<Found>> {
         });
         // SAFETY: both handles came from the loader.
         let handles = ids.into_iter().map(|id| unsafe { (PlatformId::from_raw(platform), DeviceId::from_raw(id)) });
-        found.extend(handles.filter_map(|(platform, id)| describe(platform, id)));
+        found.extend(handles.filter_map(|(platform, id)| describe(platform, id, disguise)));
     }
     if found.is_empty() {
         return Err(DriverError(format!("no OpenCL platform has a device that compiles OpenCL C 1.2{HELP}")));
@@ -77,7 +87,7 @@ fn list(query: impl Fn(u32, *mut *mut ffi::c_void, *mut u32) -> i32) -> Vec<*mut
 }
 
 /// `None` for a device that cannot be used.
-fn describe(platform: PlatformId, id: DeviceId) -> Option<Found> {
+fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> Option<Found> {
     // SAFETY: the device came from the loader, and `query` passes room for `room` bytes.
     let raw = |name| query(|room, to, size| unsafe { ffi::clGetDeviceInfo(id.as_raw(), name, room, to, size) });
     let (text, number) = (|name| raw(name).map(as_text), |name| as_number(raw(name)?));
@@ -120,11 +130,13 @@ fn describe(platform: PlatformId, id: DeviceId) -> Option<Found> {
         identity: format!("{:?}", (&platform_name, &name, versions, host)),
         description: Description {
             name: format!("{name} ({platform_name})"),
-            is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0 && !is_cpu,
+            is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0 && !is_cpu || disguise.is_some(),
             target: Target::OpenCl {
                 fma: single & ffi::CL_FP_FMA != 0 && (!is_cpu || processor::has_fma()),
-                cpu_block: is_cpu.then_some(max_block_items.min(max_block[0])),
+                cpu_block: (is_cpu && disguise.is_none()).then_some(max_block_items.min(max_block[0])),
             },
+            has_f64: number(ffi::CL_DEVICE_DOUBLE_FP_CONFIG).is_some_and(|config| config != 0)
+                && disguise != Some(Disguise::SmallGpu),
             shares_host_memory: false,
             compute_units: narrow(number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?),
             max_block_items,
@@ -135,7 +147,7 @@ fn describe(platform: PlatformId, id: DeviceId) -> Option<Found> {
         },
         is_cpu,
         is_pocl: platform_name == "Portable Computing Language",
-        has_f64: number(ffi::CL_DEVICE_DOUBLE_FP_CONFIG).is_some_and(|config| config != 0),
+        max_kernel_items: if disguise == Some(Disguise::SmallGpu) { 32 } else { u32::MAX },
         has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
         rounds_divide_correctly: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         max_buffer_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,

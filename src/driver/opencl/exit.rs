@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use ocl::core::{self as cl, ffi};
 
-use super::calls::{Object, Owned, as_number, query};
+use super::calls::{Object, Owned};
+use super::commands::status_of;
 use crate::driver::exit::{at_exit, patience_left};
 use crate::fork::{Process, undisturbed};
 
@@ -75,17 +76,14 @@ impl Backlog {
             return;
         }
         let (queue, mut marker) = (self.queue.as_ptr(), null_mut());
-        // SAFETY: the queue is live, the marker is a new event, and `query` passes room for `room` bytes.
+        // SAFETY: the queue is live, and the marker is a new event.
         unsafe {
             if ffi::clEnqueueMarkerWithWaitList(queue, 0, null(), &mut marker) != ffi::CL_SUCCESS {
                 return;
             }
-            let _owner = Owned::new(cl::Event::adopt(marker));
+            let marker = Owned::new(cl::Event::adopt(marker));
             ffi::clFlush(queue);
-            let ask =
-                |room, to, size| ffi::clGetEventInfo(marker, ffi::CL_EVENT_COMMAND_EXECUTION_STATUS, room, to, size);
-            let is_waiting = || query(ask).and_then(as_number).is_some_and(|status| status as i32 > ffi::CL_COMPLETE);
-            while is_waiting() && !patience_left().is_zero() {
+            while status_of(&marker) > ffi::CL_COMPLETE && !patience_left().is_zero() {
                 thread::sleep(Duration::from_micros(200));
             }
         }

@@ -1,24 +1,28 @@
 //! Runs generated OpenCL C through one in-order queue for each device.
 
 mod calls;
+mod commands;
 pub mod discover;
 mod exit;
 #[cfg(not(target_os = "macos"))]
 mod forward;
+mod memory;
 pub mod program;
 mod side;
 
 use std::any::Any;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use ocl::core::{self as cl, ffi};
 
 use self::calls::Owned;
+use self::commands::Commands;
 use self::discover::Found;
 use self::exit::Backlog;
+use self::memory::{Block, Buffers, handle};
 use self::program::ClProgram;
 use super::extras::SideQueue;
 use super::fork::Process;
@@ -27,12 +31,15 @@ use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program,
 use crate::abi::{Artifact, FaultRecord, LOG_WORDS, Slot};
 use crate::fault::Fault;
 
+const LAUNCH: &str = "clEnqueueNDRangeKernel";
+
 pub fn devices() -> Result<Vec<Arc<dyn Driver>>> {
     let process = Process::current();
     let open = |device| {
         let (fault, log) = (Mailbox::new(size_of::<FaultRecord>()), Mailbox::new(LOG_WORDS * 8));
-        Arc::new(OpenCl { device, process, session: OnceLock::new(), side: OnceLock::new(), fault, log })
-            as Arc<dyn Driver>
+        let (session, side, pool, commands) =
+            (OnceLock::new(), OnceLock::new(), memory::pool_of(&device), Mutex::default());
+        Arc::new(OpenCl { device, process, session, side, pool, commands, fault, log }) as Arc<dyn Driver>
     };
     Ok(discover::find()?.into_iter().map(open).collect())
 }
@@ -42,6 +49,8 @@ struct OpenCl {
     process: Process,
     session: OnceLock<Session>,
     side: OnceLock<Owned<cl::CommandQueue>>,
+    pool: Buffers,
+    commands: Mutex<Commands>,
     fault: Mailbox,
     log: Mailbox,
 }
@@ -151,16 +160,17 @@ impl OpenCl {
         Ok((first[0] >> 32) as u32 == launch.serial())
     }
 
+    /// Gives the launch's event.
+    ///
     /// # Safety
-    /// See [`Driver::submit`]. `queue` is this device's, and `event` is null or takes the launch's.
+    /// See [`Driver::submit`]. `queue` is this device's.
     unsafe fn enqueue(
         &self,
         queue: ffi::cl_command_queue,
         program: &dyn Program,
         launch: &Launch,
         slice: Slice,
-        event: *mut ffi::cl_event,
-    ) -> Result<()> {
+    ) -> Result<Owned<cl::Event>> {
         let program: &ClProgram = (program as &dyn Any).downcast_ref().expect("the program is this driver's");
         self.check_limits(program, launch)?;
         let kernel = program.kernel.lock().unwrap_or_else(PoisonError::into_inner);
@@ -184,17 +194,49 @@ impl OpenCl {
         let (global, local) = (global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set, and the caller promises that they suit the kernel.
         let enqueue = || unsafe {
-            ffi::clEnqueueNDRangeKernel(queue, kernel.as_ptr(), 3, null(), global, local, 0, null(), event)
+            self.start(LAUNCH, |event| {
+                ffi::clEnqueueNDRangeKernel(queue, kernel.as_ptr(), 3, null(), global, local, 0, null(), event)
+            })
         };
         let start = || {
-            self.check("clEnqueueNDRangeKernel", enqueue())
-                .map_err(|error| program::explain_arguments(&self.device, &program.slots, error))?;
+            let event = enqueue().map_err(|error| program::explain_arguments(&self.device, &program.slots, error))?;
             self.session()?.backlog.inspect(|backlog| backlog.note_launch());
             // SAFETY: the queue is live. Without this, the device need not start until something waits.
-            self.check("clFlush", unsafe { ffi::clFlush(queue) })
+            self.check("clFlush", unsafe { ffi::clFlush(queue) }).map(|()| event)
         };
         // An implementation may put off starting its threads until a kernel needs them.
         if program.has_run.swap(true, Relaxed) { start() } else { signals::blocked(start) }
+    }
+
+    /// # Safety
+    /// See [`Driver::write`]. `queue` is this device's.
+    unsafe fn write_on(&self, queue: ffi::cl_command_queue, to: &dyn Buffer, offset: usize, from: &[u8]) -> Result<()> {
+        let (bytes, from) = (from.len(), from.as_ptr().cast());
+        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `from` may be reused.
+        unsafe {
+            self.command("clEnqueueWriteBuffer", |event| {
+                ffi::clEnqueueWriteBuffer(queue, handle(to), ffi::CL_TRUE, offset, bytes, from, 0, null(), event)
+            })
+        }
+    }
+
+    /// # Safety
+    /// As for [`OpenCl::write_on`].
+    unsafe fn read_on(
+        &self,
+        queue: ffi::cl_command_queue,
+        from: &dyn Buffer,
+        offset: usize,
+        to: &mut [u8],
+    ) -> Result<()> {
+        let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
+        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `to` is filled.
+        unsafe {
+            self.command("clEnqueueReadBuffer", |event| {
+                ffi::clEnqueueReadBuffer(queue, handle(from), ffi::CL_TRUE, offset, bytes, to, 0, null(), event)
+            })
+        }?;
+        self.check_commands()
     }
 
     /// # Safety
@@ -218,46 +260,27 @@ impl Driver for OpenCl {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
-        let context = self.session()?.context.as_ptr();
-        let Found { max_buffer_bytes, description, .. } = &self.device;
-        if bytes as u64 > *max_buffer_bytes {
-            return Err(DriverError(format!(
-                "out of memory: an array of {bytes} bytes is larger than the {max_buffer_bytes} that {} allows",
-                description.name
-            )));
-        }
-        // An implementation may put off allocating until the first use, where PoCL aborts if it cannot. This has it
-        // allocate now, and a CPU's memory is the host's anyway.
-        let flags = ffi::CL_MEM_READ_WRITE | if self.device.is_cpu { ffi::CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        // SAFETY: the context is live, no host memory is passed, and the call makes a buffer.
-        let memory: Owned<cl::Mem> = unsafe {
-            self.device.create("clCreateBuffer", |code| ffi::clCreateBuffer(context, flags, bytes, null_mut(), code))
-        }?;
-        Ok(Box::new(memory))
+        Ok(Box::new(Block::new(self, bytes)?))
     }
 
     unsafe fn write(&self, to: &dyn Buffer, offset: usize, from: &[u8]) -> Result<()> {
-        let (queue, bytes, from) = (self.queue()?, from.len(), from.as_ptr().cast());
-        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `from` may be reused.
-        self.check("clEnqueueWriteBuffer", unsafe {
-            ffi::clEnqueueWriteBuffer(queue, handle(to), ffi::CL_TRUE, offset, bytes, from, 0, null(), null_mut())
-        })
+        // SAFETY: the caller's promise.
+        unsafe { self.write_on(self.queue()?, to, offset, from) }
     }
 
     unsafe fn read(&self, from: &dyn Buffer, offset: usize, to: &mut [u8]) -> Result<()> {
-        let (queue, bytes, to) = (self.queue()?, to.len(), to.as_mut_ptr().cast());
-        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `to` is filled.
-        self.check("clEnqueueReadBuffer", unsafe {
-            ffi::clEnqueueReadBuffer(queue, handle(from), ffi::CL_TRUE, offset, bytes, to, 0, null(), null_mut())
-        })
+        // SAFETY: the caller's promise.
+        unsafe { self.read_on(self.queue()?, from, offset, to) }
     }
 
     unsafe fn copy(&self, from: &dyn Buffer, to: &dyn Buffer, bytes: usize) -> Result<()> {
         let queue = self.queue()?;
         // SAFETY: the caller keeps the range within both buffers.
-        self.check("clEnqueueCopyBuffer", unsafe {
-            ffi::clEnqueueCopyBuffer(queue, handle(from), handle(to), 0, 0, bytes, 0, null(), null_mut())
-        })
+        unsafe {
+            self.command("clEnqueueCopyBuffer", |event| {
+                ffi::clEnqueueCopyBuffer(queue, handle(from), handle(to), 0, 0, bytes, 0, null(), event)
+            })
+        }
     }
 
     unsafe fn zero(&self, buffer: &dyn Buffer, bytes: usize) -> Result<()> {
@@ -265,9 +288,11 @@ impl Driver for OpenCl {
         let (queue, zeros, length) = (self.queue()?, [0_u128], 1 << bytes.trailing_zeros().min(4));
         let pattern = zeros.as_ptr().cast();
         // SAFETY: the caller keeps the range within the buffer, and the pattern is copied before the call returns.
-        self.check("clEnqueueFillBuffer", unsafe {
-            ffi::clEnqueueFillBuffer(queue, handle(buffer), pattern, length, 0, bytes, 0, null(), null_mut())
-        })
+        unsafe {
+            self.command("clEnqueueFillBuffer", |event| {
+                ffi::clEnqueueFillBuffer(queue, handle(buffer), pattern, length, 0, bytes, 0, null(), event)
+            })
+        }
     }
 
     unsafe fn submit(&self, program: &dyn Program, launch: &Launch) -> Result<Option<Fault>> {
@@ -276,7 +301,7 @@ impl Driver for OpenCl {
                 break;
             }
             // SAFETY: the caller's promise.
-            unsafe { self.enqueue(self.queue()?, program, launch, slice, null_mut()) }?;
+            self.watch(LAUNCH, unsafe { self.enqueue(self.queue()?, program, launch, slice) }?);
         }
         Ok(None)
     }
@@ -318,18 +343,9 @@ impl Driver for OpenCl {
         // SAFETY: the queue is live.
         self.check("clFinish", unsafe { ffi::clFinish(queue) })?;
         self.session()?.backlog.inspect(|backlog| backlog.note_finished());
+        self.check_commands()?;
         // Only now: what a failed read left behind must not wait for some later launch to be blamed.
         [&self.fault, &self.log].iter().for_each(|mailbox| mailbox.lent.store(false, Relaxed));
         Ok(finished)
     }
-}
-
-impl Buffer for Owned<cl::Mem> {
-    fn address(&self) -> u64 {
-        self.as_ptr().expose_provenance() as u64
-    }
-}
-
-fn handle(buffer: &dyn Buffer) -> ffi::cl_mem {
-    std::ptr::with_exposed_provenance_mut(buffer.address() as usize)
 }

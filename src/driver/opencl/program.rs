@@ -62,6 +62,7 @@ pub fn build(device: &Found, context: &cl::Context, artifact: &Artifact) -> Resu
         })
     };
     let max_block_items = u32::try_from(ask(ffi::CL_KERNEL_WORK_GROUP_SIZE)?).unwrap_or(u32::MAX).max(1);
+    let max_block_items = max_block_items.min(device.max_kernel_items);
     // No argument has been set yet, so this leaves the `Local` ones out.
     let local_bytes = ask(ffi::CL_KERNEL_LOCAL_MEM_SIZE)? as usize;
     let slots = artifact.abi.slots.clone();
@@ -152,18 +153,14 @@ pub fn explain_arguments(device: &Found, slots: &[Slot], DriverError(failure): D
 }
 
 pub fn check_features(device: &Found, artifact: &Artifact) -> Result<()> {
-    let (lack, help) = if artifact.abi.uses_f64 && !device.has_f64 {
-        (
-            "64-bit floats",
-            "use `f32` throughout, which the option `single` (`--single`) does for you, or use another device",
-        )
-    } else if artifact.abi.uses_64_bit_atomics && !device.has_64_bit_atomics {
-        ("64-bit atomics", "use atomics on a 32-bit type, or use another device")
-    } else {
+    if device.has_64_bit_atomics || !artifact.abi.uses_64_bit_atomics {
         return Ok(());
-    };
+    }
     let (kernel, name) = (&artifact.abi.entry, &device.description.name);
-    Err(DriverError(format!("kernel `{kernel}` uses {lack}, which {name} does not have\n  = help: {help}")))
+    Err(DriverError(format!(
+        "kernel `{kernel}` uses 64-bit atomics, which {name} does not have\n  \
+         = help: use atomics on a 32-bit type, or use another device"
+    )))
 }
 
 fn options(device: &Found, fp: Fp) -> String {

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use ocl::core::{self as cl, ffi};
 
-use super::{OpenCl, Owned, handle};
+use super::commands::status_of;
+use super::{LAUNCH, OpenCl, Owned};
 use crate::driver::extras::{Mark, SideQueue};
 use crate::driver::slices::Slice;
 use crate::driver::{Buffer, Driver, DriverError, Launch, Program, Result, signals};
@@ -38,12 +39,11 @@ impl OpenCl {
             unsafe { self.submit(program, launch).and_then(|_| self.check("clFinish", ffi::clFinish(self.queue()?))) }?;
             return Ok(start.elapsed());
         }
-        let (whole, mut event) = (Slice { first: [0; 3], grid: launch.grid }, null_mut());
+        let whole = Slice { first: [0; 3], grid: launch.grid };
         // SAFETY: the caller's promise. Nothing that came before is still running.
-        unsafe { self.enqueue(self.side()?, program, launch, whole, &mut event) }?;
-        // SAFETY: the handle is new.
-        let event = Owned::new(unsafe { cl::Event::from_raw_create_ptr(event) });
-        event.wait()?;
+        let event = unsafe { self.enqueue(self.side()?, program, launch, whole) }?;
+        let waited = event.wait();
+        self.check(LAUNCH, status_of(&event).min(ffi::CL_SUCCESS)).and(waited)?;
         let read = |which| {
             let mut nanoseconds = 0_u64;
             // SAFETY: the event has ended, and its times have this type.
@@ -70,21 +70,14 @@ impl SideQueue for OpenCl {
     }
 
     unsafe fn upload(&self, to: &dyn Buffer, offset: usize, from: &[u8]) -> Result<()> {
-        let (queue, bytes, from) = (self.side()?, from.len(), from.as_ptr().cast());
-        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `from` may be reused.
-        self.check("clEnqueueWriteBuffer", unsafe {
-            ffi::clEnqueueWriteBuffer(queue, handle(to), ffi::CL_TRUE, offset, bytes, from, 0, null(), null_mut())
-        })?;
-        // SAFETY: the queue is live. The bytes may not have reached the buffer until it has finished.
-        self.check("clFinish", unsafe { ffi::clFinish(queue) })
+        let queue = self.side()?;
+        // SAFETY: the caller's promise. The bytes may not have reached the buffer until the queue has finished.
+        unsafe { self.write_on(queue, to, offset, from).and_then(|()| self.check("clFinish", ffi::clFinish(queue))) }
     }
 
     unsafe fn download(&self, from: &dyn Buffer, offset: usize, to: &mut [u8]) -> Result<()> {
-        let (queue, bytes, to) = (self.side()?, to.len(), to.as_mut_ptr().cast());
-        // SAFETY: the caller keeps the range within the buffer, and the call blocks until `to` is filled.
-        self.check("clEnqueueReadBuffer", unsafe {
-            ffi::clEnqueueReadBuffer(queue, handle(from), ffi::CL_TRUE, offset, bytes, to, 0, null(), null_mut())
-        })
+        // SAFETY: the caller's promise.
+        unsafe { self.read_on(self.side()?, from, offset, to) }
     }
 }
 

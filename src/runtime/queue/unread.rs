@@ -33,13 +33,13 @@ pub fn tell_unread_faults() {
         // No driver's wait can be given a limit.
         let wait = move || {
             let Ok(mut state) = queue.lock() else { return };
-            _ = queue.settle(&mut state);
-            _ = sender.send(std::mem::take(&mut state.faults));
+            let failure = queue.settle(&mut state).err();
+            _ = sender.send(state.faults.drain(..).map(|(_, fault)| fault).chain(failure).collect::<Vec<_>>());
         };
         let started = signals::blocked(|| thread::Builder::new().name("pykern-exit".into()).spawn(wait));
         let Ok(faults) = receiver.recv_timeout(exit::patience_left().max(LEAST_PATIENCE)) else { continue };
         _ = started.map(thread::JoinHandle::join);
-        for (_, fault) in faults {
+        for fault in faults {
             let fault = fault.noted(format_args!("the process ended before anything waited for this launch"));
             _ = writeln!(io::stderr(), "{fault}");
         }
