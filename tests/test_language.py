@@ -25,7 +25,7 @@ GUARDED = [case for case in RESULTS if case.path.stem in ("arrays", "barriers", 
 def on_configurations(cases, choose=configurations.spread):
     runs = [pytest.param(case, name, id=f"{case.label}-{name}") for case in cases for name in choose(case.label)]
     # Oclgrind would rightly report a race.
-    runs = [run for run in runs if not (run.values[0].races and run.values[1] == "oclgrind")]
+    runs = [run for run in runs if not (run.values[0].races and run.values[1].startswith("oclgrind"))]
     return pytest.mark.parametrize(("case", "configuration"), runs)
 
 

@@ -8,7 +8,7 @@ from random_programs.programs import generate
 from random_programs.shrink import shrink
 from random_programs.trial import trial
 
-COUNTS = {"c": 24, "opencl": 10, "cuda": 10, "c-sanitized": 8, "oclgrind": 8}
+COUNTS = {"c": 24, "opencl": 10, "cuda": 10, "c-sanitized": 8, "oclgrind": 8, "oclgrind-as-gpu": 16}
 COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 8) | {configurations.PLAIN: 8}
 RUNS = [
     (name, 100 * number + k)

@@ -6,12 +6,14 @@ and NaNs come last.
 """
 
 import native
-from operands import BITS, HAS_PAYLOAD, INFINITY_BITS, KIND, LANES, RUN, WIDTH, U
-from pykern import atomic_add, global_id, group_id, i32, local_array, local_barrier, local_id, private_array, u8, u16
+from operands import HAS_PAYLOAD, INFINITY_BITS, KIND, LANES, RUN, WIDTH, U
+from pykern import atomic_add, global_id, group_id, i32, local_array, local_barrier, local_id, private_array, u32
 
-DIGITS = 1 << BITS
+DIGITS = 256
 SIGN = U(1 << (WIDTH - 1))
 TILE = LANES * RUN
+# A work-item counts sixteen half-digits in eight words. A ninth makes the stride odd, so that no two share a bank.
+COUNTERS = 9
 
 
 def rank(bits):
@@ -46,11 +48,11 @@ def is_less(a, b):
     return rank(a) < rank(b)
 
 
-def move(row, source, place, moves_keys, numbers, args):
+def move(key, row, source, place, moves_keys, numbers, args):
     """With `numbers`, the payload is each key's index."""
-    keys, to_keys = args[0], args[1]
+    to_keys = args[1]
     if moves_keys:
-        to_keys[row, place] = keys[row, source]
+        to_keys[row, place] = key
     if HAS_PAYLOAD:
         payload, to_payload = args[2], args[3]
         if numbers:
@@ -66,93 +68,125 @@ def sort_short_rows(moves_keys, numbers, args):
     key, place = keys[row, i], 0
     for other in range(keys.shape[1]):
         place += not is_less(key, keys[row, other]) if other < i else is_less(keys[row, other], key)
-    move(row, i, place, moves_keys, numbers, args)
+    move(key, row, i, place, moves_keys, numbers, args)
 
 
-def count_runs(counts, shift, args):
+def count_runs(counts, shift, span, args):
     keys = args[0]
     part, row = group_id(0), group_id(1)
     own = private_array(DIGITS, i32)
-    for i in range(part * RUN, min(part * RUN + RUN, keys.shape[1])):
+    for i in range(part * span, min(part * span + span, keys.shape[1])):
         own[digit(keys[row, i], shift)] += 1
     for d in range(DIGITS):
         counts[row, d, part] = own[d]
 
 
-def move_runs(offsets, shift, moves_keys, numbers, args):
+def move_runs(offsets, shift, span, moves_keys, numbers, args):
     keys = args[0]
     part, row = group_id(0), group_id(1)
     places = private_array(DIGITS, int)
     for d in range(DIGITS):
-        places[d] = offsets[row, d, part] - row * keys.shape[1]
-    for i in range(part * RUN, min(part * RUN + RUN, keys.shape[1])):
-        d = digit(keys[row, i], shift)
-        move(row, i, places[d], moves_keys, numbers, args)
+        places[d] = int(offsets[row, d, part]) - row * keys.shape[1]
+    for i in range(part * span, min(part * span + span, keys.shape[1])):
+        key = keys[row, i]
+        d = digit(key, shift)
+        move(key, row, i, places[d], moves_keys, numbers, args)
         places[d] += 1
 
 
-def count_tiles(counts, shift, args):
+def count_tiles(counts, shift, span, args):
     keys = args[0]
     lane, part, row = local_id(0), group_id(0), group_id(1)
     own = local_array(DIGITS, i32)
     for d in range(lane, DIGITS, LANES):
         own[d] = 0
     local_barrier()
-    for i in range(part * TILE + lane, min(part * TILE + TILE, keys.shape[1]), LANES):
+    for i in range(part * span + lane, min(part * span + span, keys.shape[1]), LANES):
         atomic_add(own, digit(keys[row, i], shift), 1)
     local_barrier()
     for d in range(lane, DIGITS, LANES):
         counts[row, d, part] = own[d]
 
 
-def move_tiles(offsets, shift, moves_keys, numbers, args):
-    """Sorts the tile in local memory first, so that neighbouring work-items write to neighbouring places."""
+def move_tiles(offsets, shift, span, moves_keys, numbers, args):
+    """Sorts each tile in local memory first, so that neighbouring work-items write to neighbouring places."""
     keys = args[0]
     lane, part, row = local_id(0), group_id(0), group_id(1)
-    start = part * TILE
-    count = min(keys.shape[1] - start, TILE)
-    digits, sources = local_array(TILE, u8), local_array(TILE, u16)
-    # For each digit and each work-item's run: first how many keys there are, and then where the next one goes.
-    places = local_array(DIGITS * LANES, u16)
-
-    for k in range(lane, count, LANES):
-        digits[k] = digit(keys[row, start + k], shift)
-    for d in range(DIGITS):
-        places[d * LANES + lane] = 0
-    local_barrier()
-    for k in range(lane * RUN, min(lane * RUN + RUN, count)):
-        places[int(digits[k]) * LANES + lane] += 1
-    local_barrier()
-    sum_those_before(places)
-    for k in range(lane * RUN, min(lane * RUN + RUN, count)):
-        at = int(digits[k]) * LANES + lane
-        sources[places[at]] = k
-        places[at] += 1
-    local_barrier()
-    for place in range(lane, count, LANES):
-        k = int(sources[place])
-        d = int(digits[k])
-        first_with_digit = int(places[d * LANES - 1]) if d > 0 else 0
-        offset = offsets[row, d, part] - row * keys.shape[1]
-        move(row, start + k, offset + place - first_with_digit, moves_keys, numbers, args)
-
-
-def sum_those_before(counts):
-    """An exclusive scan of `DIGITS` counts for each work-item."""
-    sums = local_array(LANES, u16)
-    lane = local_id(0)
-    own = u16(0)
-    for k in range(lane * DIGITS, lane * DIGITS + DIGITS):
-        own += counts[k]
-    total, reach = own, 1
-    while reach < LANES:
-        sums[lane] = total
+    # An entry has a key's digit in its high half, and its place in `held` in the low one.
+    held, entries, places = local_array(TILE, keys.dtype), local_array(TILE, u32), local_array(DIGITS, int)
+    for d in range(lane, DIGITS, LANES):
+        places[d] = int(offsets[row, d, part]) - row * keys.shape[1]
+    for start in range(part * span, min(part * span + span, keys.shape[1]), TILE):
+        count = min(keys.shape[1] - start, TILE)
+        for k in range(lane, TILE, LANES):
+            d = DIGITS - 1
+            if k < count:
+                held[k] = keys[row, start + k]
+                d = digit(held[k], shift)
+            entries[k] = d << 16 | k
         local_barrier()
+        for half in range(2):
+            sort_by_four_bits(entries, 16 + 4 * half)
+
+        # While the tile is written, `places` has where its first entry would go if all had that digit.
+        for k in range(lane, count, LANES):
+            d = entries[k] >> 16
+            if k == 0 or entries[k - 1] >> 16 != d:
+                places[d] = places[d] - k
+        local_barrier()
+        for k in range(lane, count, LANES):
+            source = int(entries[k] & 0xFFFF)
+            move(held[source], row, start + source, places[entries[k] >> 16] + k, moves_keys, numbers, args)
+        local_barrier()
+        for k in range(lane, count, LANES):
+            d = entries[k] >> 16
+            if k + 1 == count or entries[k + 1] >> 16 != d:
+                places[d] = places[d] + k + 1
+        local_barrier()
+
+
+def sort_by_four_bits(entries, shift):
+    """Each work-item takes a run of entries, of odd length, and has a column of counters."""
+    counters, own = local_array(COUNTERS * LANES, u32), private_array(RUN, u32)
+    lane = local_id(0)
+    for k in range(COUNTERS):
+        counters[k * LANES + lane] = 0
+    for k in range(RUN):
+        own[k] = entries[lane * RUN + k]
+        count_one(counters, own[k] >> shift)
+    local_barrier()
+    sum_those_before(counters)
+    for k in range(RUN):
+        entries[count_one(counters, own[k] >> shift)] = own[k]
+    local_barrier()
+
+
+def count_one(counters, bits):
+    """Adds one to the counter for the low four bits, and gives what it held. Those from 8 up are the high halves."""
+    at, half = int(bits & 7) * LANES + local_id(0), (bits & 8) * 2
+    before = counters[at]
+    counters[at] = before + (u32(1) << half)
+    return before >> half & 0xFFFF
+
+
+def sum_those_before(counters):
+    """An exclusive scan of all the low halves, and then of the high ones."""
+    sums = local_array(LANES, u32)
+    lane = local_id(0)
+    own = u32(0)
+    for k in range(lane * COUNTERS, lane * COUNTERS + COUNTERS):
+        own += counters[k]
+    total, reach = own, 1
+    sums[lane] = total
+    local_barrier()
+    while reach < LANES:
         if lane >= reach:
             total += sums[lane - reach]
         local_barrier()
+        sums[lane] = total
+        local_barrier()
         reach *= 2
-    before = total - own
-    for k in range(lane * DIGITS, lane * DIGITS + DIGITS):
-        counts[k], before = before, before + counts[k]
+    before = total - own + (sums[LANES - 1] << 16)
+    for k in range(lane * COUNTERS, lane * COUNTERS + COUNTERS):
+        counters[k], before = before, before + counters[k]
     local_barrier()

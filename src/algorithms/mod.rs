@@ -5,6 +5,7 @@
 
 mod array;
 pub mod fused;
+mod lanes;
 pub mod map;
 pub mod op;
 pub mod program;
@@ -12,10 +13,3 @@ pub mod reduce;
 pub mod scan;
 mod scanning;
 pub mod sort;
-
-use crate::runtime::device::Device;
-
-/// The work-items in a group, for the kernels that have large ones.
-fn lanes(device: &Device) -> usize {
-    1 << device.max_group_size().clamp(1, 256).ilog2()
-}

@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write};
 use std::sync::LazyLock;
 
+use super::lanes::Lanes;
 use super::op::Op;
 use crate::compile::{Imports, SourceFile};
 use crate::dtype::DType;
@@ -62,7 +63,7 @@ pub struct Step<'a> {
     pub entry: &'a str,
     pub device: &'a Device,
     /// Given to a kernel that has groups.
-    pub lanes: Option<usize>,
+    pub lanes: Option<&'a Lanes>,
 }
 
 impl Operands {
@@ -109,7 +110,9 @@ impl Operands {
 
         let all: Vec<_> = own.iter().chain(args.iter().map(|named| &named.arg)).map(Arg::again).collect();
         let launch = kernel.on(step.device).global_size(size);
-        step.lanes.into_iter().fold(launch, |launch, lanes| launch.local_size(lanes)).launch(&all)
+        let Some(lanes) = step.lanes else { return launch.launch(&all) };
+        let launch = launch.local_size(lanes.count);
+        launch.launch(&all).inspect_err(|_| lanes.allowed.set(launch.group_limit(step.device, &all)))
     }
 }
 

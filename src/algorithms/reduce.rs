@@ -1,9 +1,10 @@
 //! Reductions: of a whole array, along an axis, or of what a function gives for each index.
 
 use super::array::{Array, axis_of, device_for, join};
+use super::fused;
+use super::lanes::Lanes;
 use super::op::{Combiner, Op, initial_value};
 use super::program::{Named, Operands, Step, item};
-use super::{fused, lanes};
 use crate::error::{Result, error};
 use crate::runtime::arg::Arg;
 use crate::runtime::device::Device;
@@ -192,15 +193,17 @@ impl Folding<'_> {
         (length, least_run): (usize, usize),
         out: &Array,
     ) -> Result<()> {
-        let ([p, q], lanes) = ([out.shape()[0], out.shape()[1]], lanes(self.device));
+        let [p, q] = [out.shape()[0], out.shape()[1]];
         let (enough_groups, most_run) = if self.device.is_gpu() { (1024, 32) } else { (64, 256) };
-        let run = (length.saturating_mul(p * q) / (lanes * enough_groups)).clamp(least_run, most_run);
-        let groups = length.div_ceil(run * lanes).max(1);
-        let totals =
-            (groups > 1).then(|| Array::scratch(self.device, self.combiner.dtype, &[p, q, groups])).transpose()?;
-        let level = Folding { initial: self.initial_for(length, groups)?, ..self.clone() };
-        level.fold_groups(name, operands, args, (length, run), totals.as_ref().unwrap_or(out))?;
-        totals.map_or(Ok(()), |totals| self.in_groups(&totals, out))
+        Lanes::as_many_as_allowed(self.device, |lanes| {
+            let run = (length.saturating_mul(p * q) / (lanes.count * enough_groups)).clamp(least_run, most_run);
+            let groups = length.div_ceil(run * lanes.count).max(1);
+            let totals =
+                (groups > 1).then(|| Array::scratch(self.device, self.combiner.dtype, &[p, q, groups])).transpose()?;
+            let level = Folding { initial: self.initial_for(length, groups)?, ..self.clone() };
+            level.fold_groups(name, operands.clone(), args, (length, lanes, run), totals.as_ref().unwrap_or(out))?;
+            totals.map_or(Ok(()), |totals| self.in_groups(&totals, out))
+        })
     }
 
     /// Sets `totals[p, q, group]`, from `length` values and `run` for each work-item. `operands` has `load`.
@@ -209,12 +212,12 @@ impl Folding<'_> {
         name: &str,
         mut operands: Operands,
         args: &[Named],
-        (length, run): (usize, usize),
+        (length, lanes, run): (usize, &Lanes, usize),
         totals: &Array,
     ) -> Result<()> {
-        let (device, lanes, shape) = (self.device, lanes(self.device), totals.shape());
+        let (device, shape) = (self.device, totals.shape());
         operands
-            .constant("LANES", lanes)
+            .constant("LANES", lanes.count)
             .flag("COMMUTES", self.combiner.commutes)
             .flag("IN_LOCKSTEP", !device.is_gpu());
         let own = [
@@ -225,7 +228,7 @@ impl Folding<'_> {
             self.combiner.initial(self.initial)?,
         ];
         let step = Step { name, entry: "reduce.fold_groups", device, lanes: Some(lanes) };
-        operands.launch(step, [shape[2] * lanes, shape[0], shape[1]], &own, args)
+        operands.launch(step, [shape[2] * lanes.count, shape[0], shape[1]], &own, args)
     }
 
     /// Reduces the middle one of the three axes of `x`.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::array::Array;
-use super::lanes;
+use super::lanes::Lanes;
 use super::op::Combiner;
 use super::program::{Named, Operands, Step};
 use super::reduce::Folding;
@@ -94,10 +94,13 @@ impl Scanning<'_> {
             .flag("HAS_INITIAL", self.initial.is_some())
             .flag("SEGMENTED", ends.starts_segment.is_some())
             .flag("NEEDS_LAST", ends.needs_last);
-        if self.device.is_gpu() { self.in_tiles(&ends) } else { self.in_runs(&ends) }
+        match self.device.is_gpu() {
+            true => Lanes::as_many_as_allowed(self.device, |lanes| self.in_tiles(&ends, lanes)),
+            false => self.in_runs(&ends),
+        }
     }
 
-    fn step<'a>(&'a self, ends: &'a Ends, entry: &'a str, lanes: usize) -> Step<'a> {
+    fn step<'a>(&'a self, ends: &'a Ends, entry: &'a str, lanes: &'a Lanes) -> Step<'a> {
         Step { name: ends.name, entry, device: self.device, lanes: Some(lanes) }
     }
 
@@ -128,31 +131,38 @@ impl Scanning<'_> {
         let mut operands = ends.operands.clone();
         operands.constant("RUN", RUN).define("prefetch(i, stores, args)", prefetch);
 
-        // As floats, these are not analysed, so that one variant serves every launch.
-        let bound = |run: usize| Arg::float(run as f64);
+        // As floats, these are not analysed, so that one variant serves every launch. Not every device has `f64`.
+        let bound =
+            |run: usize| if runs <= 1 << f32::MANTISSA_DIGITS { (run as f32).into() } else { Arg::float(run as f64) };
+        let alone = &Lanes::new(1);
         let [totals, restarts] = self.totals(runs)?;
         let scan = |lead: Range<usize>, only_totals: bool| {
             let mut own = vec![totals.arg(), restarts.arg()];
             own.extend([lead.start, lead.end, middle.start, middle.end, only_totals.into()].map(bound));
             own.extend([self.length.into(), self.combiner.initial(self.initial)?]);
             // The parts are few enough that threads claim them one at a time, so none waits behind the lead.
-            operands.launch(self.step(ends, "scan.scan_runs", 1), 1 + middle.len().min(12 * threads), &own, ends.args)
+            operands.launch(
+                self.step(ends, "scan.scan_runs", alone),
+                1 + middle.len().min(12 * threads),
+                &own,
+                ends.args,
+            )
         };
         scan(0..middle.start, true)?;
         if !middle.is_empty() {
             let own = [totals.arg(), restarts.arg(), bound(middle.start), bound(middle.end)];
-            operands.launch(self.step(ends, "scan.chain_runs", 1), 1, &own, &[])?;
+            operands.launch(self.step(ends, "scan.chain_runs", alone), 1, &own, &[])?;
             scan(middle.end..runs, false)?;
         }
         Ok(())
     }
 
-    fn in_tiles(&self, ends: &Ends) -> Result<()> {
+    fn in_tiles(&self, ends: &Ends, lanes: &Lanes) -> Result<()> {
         // A tile takes at most 16 KiB of local memory.
-        let (lanes, run) = (lanes(self.device), (64 / self.combiner.dtype.size()).min(16) - 1);
-        let tiles = self.length.div_ceil(lanes * run);
+        let run = (64 / self.combiner.dtype.size()).min(16) - 1;
+        let tiles = self.length.div_ceil(lanes.count * run);
         let mut operands = ends.operands.clone();
-        operands.constant("LANES", lanes).constant("RUN", run);
+        operands.constant("LANES", lanes.count).constant("RUN", run);
         let [totals, restarts] = self.totals(tiles)?;
         let initial = || self.combiner.initial(self.initial);
         if tiles > 1 || ends.needs_last {
@@ -161,7 +171,7 @@ impl Scanning<'_> {
                 let own = [totals.arg(), restarts.arg(), self.length.into(), initial()?];
                 operands.launch(
                     self.step(ends, "scan.total_tiles", lanes),
-                    tiles * lanes,
+                    tiles * lanes.count,
                     &own,
                     &ends.args[..ends.inputs],
                 )?;
@@ -169,11 +179,11 @@ impl Scanning<'_> {
             } else {
                 let folding = Folding { device: self.device, combiner: self.combiner.clone(), initial: None };
                 let (inputs, totals) = (&ends.args[..ends.inputs], totals.along(&[(1, 0), (1, 0), totals.axes()[0]]));
-                folding.fold_groups(ends.name, ends.operands.clone(), inputs, (self.length, run), &totals)?;
+                folding.fold_groups(ends.name, ends.operands.clone(), inputs, (self.length, lanes, run), &totals)?;
             }
             of_totals.of_arrays(&totals, &totals, (ends.starts_segment.as_ref().map(|_| &restarts), None), false)?;
         }
         let own = [totals.arg(), self.length.into(), initial()?];
-        operands.launch(self.step(ends, "scan.scan_tiles", lanes), tiles * lanes, &own, ends.args)
+        operands.launch(self.step(ends, "scan.scan_tiles", lanes), tiles * lanes.count, &own, ends.args)
     }
 }

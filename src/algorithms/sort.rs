@@ -1,7 +1,7 @@
 //! Stable sorts, in NumPy's order: NaNs come last.
 
 use super::array::{Array, axis_of, device_for};
-use super::lanes;
+use super::lanes::Lanes;
 use super::op::{Combiner, Op};
 use super::program::{Named, Operands, Step};
 use super::scanning::Scanning;
@@ -14,6 +14,13 @@ use crate::signature::Number;
 
 /// In a row this short, comparing every pair of keys is quicker than counting digits.
 const SHORT_ROW: usize = 128;
+/// Of a digit. Each pass reads the keys twice and writes them once.
+const BITS: usize = 8;
+/// The keys that one thread of a CPU takes at a time.
+const CPU_SPAN: usize = 1 << 16;
+/// With this many groups for each compute unit, a group takes more tiles, so that the counts are few beside the keys.
+const ENOUGH_GROUPS: usize = 4;
+const MOST_TILES: usize = 8;
 
 /// Sets `out` to `x` with each row, along the last axis, in rising order.
 ///
@@ -106,6 +113,7 @@ struct Sorting<'a> {
 }
 
 /// Where one pass takes keys and their payload, which with no source is their indices.
+#[derive(Clone, Copy)]
 struct Pass<'a> {
     keys: &'a Array<'a>,
     to_keys: Option<&'a Array<'a>>,
@@ -117,34 +125,52 @@ impl Sorting<'_> {
     /// The arrays have two axes, and hold bits.
     fn sort_rows(&self, out: &Array, keys: &Array, values: Option<&Array>) -> Result<()> {
         let &[rows, length] = keys.shape() else { unreachable!("it has two axes") };
-        let (device, width) = (self.device, self.key_type.part().bits() as usize);
+        let device = self.device;
         let (to_keys, to_payload) = if self.has_payload { (None, Some(out)) } else { (Some(out), None) };
-        let mut operands = self.operands();
+        let whole = Pass { keys, to_keys, payload: values, to_payload };
         if length <= SHORT_ROW {
             let step = Step { name: "sort", entry: "sort.sort_short_rows", device, lanes: None };
-            return self.move_keys(
-                &operands,
-                (step, [length, rows]),
-                Vec::new(),
-                Pass { keys, to_keys, payload: values, to_payload },
-            );
+            self.move_keys(&self.operands(), (step, [length, rows]), Vec::new(), whole)
+        } else if device.is_gpu() {
+            // With these, a group takes under the 32 KiB of local memory that every device has.
+            let run = match self.key_type.size() {
+                ..=4 => 9,
+                8 => 5,
+                _ => 3,
+            };
+            Lanes::as_many_as_allowed(device, |lanes| {
+                let tile = lanes.count * run;
+                let groups = ENOUGH_GROUPS * device.compute_units() as usize;
+                let span = tile * (keys.len() / tile / groups).clamp(1, MOST_TILES);
+                self.by_digits(whole, ["sort.count_tiles", "sort.move_tiles"], (lanes, run, span))
+            })
+        } else {
+            self.by_digits(whole, ["sort.count_runs", "sort.move_runs"], (&Lanes::new(1), 1, CPU_SPAN))
         }
+    }
 
-        let (bits, lanes, run, [count, place]) = match device.is_gpu() {
-            true => (4, lanes(device), 15, ["sort.count_tiles", "sort.move_tiles"]),
-            false => (8, 1, 1 << 16, ["sort.count_runs", "sort.move_runs"]),
-        };
-        operands.constant("BITS", bits).constant("LANES", lanes).constant("RUN", run);
-        let parts = length.div_ceil(lanes * run);
-        let size = [parts * lanes, rows];
+    /// A group takes `span` keys of a row, and each of its work-items `run` at a time.
+    fn by_digits(
+        &self,
+        whole: Pass,
+        [count, place]: [&str; 2],
+        (lanes, run, span): (&Lanes, usize, usize),
+    ) -> Result<()> {
+        let Pass { keys, to_keys, payload: values, to_payload } = whole;
+        let &[rows, length] = keys.shape() else { unreachable!("it has two axes") };
+        let (device, width, mut operands) = (self.device, self.key_type.part().bits() as usize, self.operands());
+        operands.constant("LANES", lanes.count).constant("RUN", run);
+        let parts = length.div_ceil(span);
+        let size = [parts * lanes.count, rows];
         let step = |entry| Step { name: "sort", entry, device, lanes: Some(lanes) };
-        let counts = Array::scratch(device, DType::I64, &[rows, 1 << bits, parts])?;
+        let count_type = if u32::try_from(keys.len()).is_ok() { DType::U32 } else { DType::I64 };
+        let counts = Array::scratch(device, count_type, &[rows, 1 << BITS, parts])?;
         let all_counts = counts.merged_or_copied(0, device)?;
-        let combiner = Combiner::new(&Op::Sum, DType::I64)?;
+        let combiner = Combiner::new(&Op::Sum, count_type)?;
         let offsets = Scanning { device, combiner, initial: Some(Number::Int(0)), length: counts.len() };
 
         // Complex keys have two parts, and a last digit that tells which of those are NaN.
-        let passes = if self.key_type.is_complex() { 2 * width / bits + 1 } else { width / bits };
+        let passes = if self.key_type.is_complex() { 2 * width / BITS + 1 } else { width / BITS };
         let index_type = if u32::try_from(length).is_ok() { DType::U32 } else { DType::U64 };
         let spares = |dtype, count: usize| {
             (0..count.min(passes - 1)).map(|_| Array::scratch(device, dtype, keys.shape())).collect::<Result<Vec<_>>>()
@@ -153,19 +179,14 @@ impl Sorting<'_> {
         let spare_payloads = spares(values.map_or(index_type, Array::dtype), if self.has_payload { 2 } else { 0 })?;
         let (mut keys, mut payload) = (keys, values);
         for number in 0..passes {
-            let shift = number * bits;
-            operands.launch(step(count), size, &[counts.arg(), shift.into()], &[Named::new("keys", keys.arg())])?;
+            let own = || vec![counts.arg(), (number * BITS).into(), span.into()];
+            operands.launch(step(count), size, &own(), &[Named::new("keys", keys.arg())])?;
             offsets.of_arrays(&all_counts, &all_counts, (None, None), true)?;
             let (to_keys, to_payload) = match number + 1 == passes {
                 true => (to_keys, to_payload),
                 false => (spare_keys.get(number % 2), spare_payloads.get(number % 2)),
             };
-            self.move_keys(
-                &operands,
-                (step(place), size),
-                vec![counts.arg(), shift.into()],
-                Pass { keys, to_keys, payload, to_payload },
-            )?;
+            self.move_keys(&operands, (step(place), size), own(), Pass { keys, to_keys, payload, to_payload })?;
             (keys, payload) = (to_keys.unwrap_or(keys), to_payload);
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod arrangement;
 mod checked;
+mod doubles;
 mod explain;
 mod function;
 pub mod fused;

@@ -211,7 +211,7 @@ impl Expr {
             // The first conversion keeps the value, or at least all the bits that the second one keeps.
             ExprKind::Convert(inner)
                 if self.mark.check().is_none()
-                    && (keeps_values(inner.ty, from) && (from.is_integer() || ty.is_float())
+                    && (keeps_values(inner.ty, from) && (from.is_integer() || ty.is_float() || ty.is_complex())
                         || inner.ty.is_integer()
                             && from.is_integer()
                             && (self.facts.proven || ty.is_integer() && ty.size() <= from.size())) =>

@@ -24,8 +24,18 @@ enum Use {
 }
 
 pub fn narrow_choices(program: &mut Program) {
+    narrow(program, false);
+}
+
+/// Narrows every value that is only ever rounded, the kernel's parameters too, which the host then rounds. A GPU's
+/// 64-bit floats are slow, or it has none.
+pub fn narrow_all(program: &mut Program) {
+    narrow(program, true);
+}
+
+fn narrow(program: &mut Program, all: bool) {
     for (wide, narrow) in [(F64, F32), (F64, F16), (C128, C64)] {
-        let mut survey = Survey { program, wide, narrow, flows: Vec::new(), mixed: Vec::new(), exact: Vec::new() };
+        let mut survey = Survey { program, wide, narrow, all, flows: Vec::new(), mixed: Vec::new(), exact: Vec::new() };
         program.callees_first().into_iter().for_each(|id| survey.function(id));
         let cells = survey.narrowed();
         let params: Vec<_> = program.functions.iter().map(|function| function.params.clone()).collect();
@@ -53,6 +63,8 @@ struct Survey<'a> {
     program: &'a Program,
     wide: DType,
     narrow: DType,
+    /// See [`narrow_all`].
+    all: bool,
     /// From one cell to another.
     flows: Vec<(Cell, Cell)>,
     /// The cells that are given a narrow value.
@@ -64,7 +76,11 @@ struct Survey<'a> {
 impl Survey<'_> {
     fn function(&mut self, id: FuncId) {
         let function = &self.program.functions[id.0];
-        if id == self.program.entry || function.foreign.is_some() {
+        if self.all {
+            let is_wide = |&var: &VarId| function.vars[var.0].ty == self.wide;
+            self.mixed.extend((0..function.vars.len()).map(VarId).filter(is_wide).map(|var| Cell::Var(id, var)));
+        }
+        if id == self.program.entry && !self.all || function.foreign.is_some() {
             self.exact.extend((0..function.params.len()).filter_map(|at| parameter(&function.params, id, at)));
             self.exact.extend((0..function.results.len()).map(|at| Cell::Result(id, at)));
         }

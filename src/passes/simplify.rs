@@ -60,6 +60,15 @@ pub fn apply_ranges(function: &mut Function) {
             }
         }
         ExprKind::Require(_, _, operand) if expr.facts.proven => *expr = operand.take(),
+        // An `f64` holds such an integer exactly, so it is rounded only once either way.
+        ExprKind::Convert(wide)
+            if (wide.ty, expr.ty, expr.mark) == (DType::F64, DType::F32, Mark::None)
+                && let ExprKind::Convert(whole) = &wide.kind
+                && whole.ty.is_integer()
+                && whole.facts.fits_i32 =>
+        {
+            *expr = (**whole).clone().to(DType::F32)
+        }
         _ => round_integers(expr, false),
     });
 }

@@ -19,7 +19,7 @@ use super::watch::{self, Watch, scope};
 use super::{PerParam, scalar};
 use crate::abi::{Slot, Target};
 use crate::compile::{ArgFacts, Checked, LaunchFacts};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::options::Checks;
 use crate::signature::Number;
 
@@ -153,6 +153,13 @@ impl<'k> Launch<'k> {
         Ok(source)
     }
 
+    /// The most work-items that a group may have, as far as launches like this one have shown.
+    pub(crate) fn group_limit(&self, device: &Device, args: &[Arg]) -> usize {
+        let checks = self.kernel.checks();
+        let compiled = self.kernel.instance(args, checks).and_then(|instance| instance.on(device, checks));
+        compiled.map_or(usize::MAX, |compiled| compiled.max_group_items.load(Relaxed) as usize)
+    }
+
     /// The work-items along each of the kernel's axes.
     #[inline]
     pub(super) fn size(&self, kernel: &Checked, bound: &[Bound]) -> Result<[i64; 3]> {
@@ -243,6 +250,9 @@ impl Selection<'_> {
             let variant = compiled.variants.select(&launch);
             let program = match variant.built.get() {
                 Some(program) => program,
+                None if variant.artifact.abi.uses_f64 && !self.device.limits().has_f64 => {
+                    return Err(Error::Backend(self.kernel.explain_need_of_f64(&self.device.limits().name).0));
+                }
                 None => {
                     // Threads that race each build it: a lock held this long could be inherited by a fork.
                     let outcome = self.device.driver().build(&variant.artifact);

@@ -56,7 +56,8 @@ fn parts(number: Number) -> (f64, f64) {
 pub fn word(number: Number, dtype: DType, imaginary: bool) -> u64 {
     let part = || if imaginary { parts(number).1 } else { parts(number).0 };
     match (dtype.part(), number) {
-        (DType::F16 | DType::F32, _) => (part() as f32).to_bits().into(),
+        (DType::F16, _) => (f64::from(F16::from_f64(part())) as f32).to_bits().into(),
+        (DType::F32, _) => (part() as f32).to_bits().into(),
         (DType::F64, _) => part().to_bits(),
         (_, Number::Int(value)) => value as u64,
         _ => part() as u64,

@@ -55,6 +55,8 @@ CONFIGURATIONS = {
     PLAIN: Configuration("c"),
     "opencl": Configuration("opencl"),
     "oclgrind": Configuration("opencl", wrapper=("oclgrind", "--data-races")),
+    "opencl-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}),
+    "oclgrind-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}, ("oclgrind", "--data-races")),
     "cuda": Configuration("cuda", _stand_in),
     "cuda-gpu": Configuration("cuda"),
 }

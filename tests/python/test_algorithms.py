@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pykern._algorithms import Reduction, Scan
 
-from harness.in_process import run_script
+from harness.in_process import chosen, run_script
 
 SIZES = [1, 7, 257, 3841, 16384, 70_001]
 
@@ -198,6 +198,13 @@ def test_keys_of_every_kind(dtype):
     for size in [50, 70_000]:
         x = awkward(dtype, size)
         assert pk.sort(x).tobytes() == np.sort(x, stable=True).tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float64, np.complex64, np.complex128])
+@pytest.mark.parametrize("backend", [name for name in chosen() if name.startswith("cuda")], indirect=True)
+def test_a_gpu_sorts_keys_of_every_size_in_tiles(dtype, backend):
+    x = awkward(np.complex64 if dtype is np.complex128 else dtype, 2500).astype(dtype)
+    assert pk.sort(x).tobytes() == np.sort(x, stable=True).tobytes()
 
 
 def test_values_follow_their_keys_in_each_row(backend):

@@ -19,7 +19,9 @@ use crate::passes::layout::{self, Layout};
 use crate::passes::schedule::Geometry;
 use crate::passes::schedule::cpu::Vectors;
 use crate::passes::tally::{self, Tally};
-use crate::passes::{complex, floats, legalize, overflow, promote, report, scatter, scratch, simplify, tidy, version};
+use crate::passes::{
+    complex, floats, legalize, mixed, overflow, promote, report, scatter, scratch, simplify, tidy, version,
+};
 
 /// All that is known of a launch whose sizes and lengths are at most `longest`.
 pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
@@ -43,6 +45,9 @@ pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
 pub fn prepare(kernel: &Checked, target: Target, checks: Checks) -> Program {
     let has_fma = !matches!(target, Target::Cpu(Cpu { fma: false, .. }) | Target::OpenCl { fma: false, .. });
     let mut program = kernel.program.clone();
+    if !matches!(target, Target::Cpu(_)) {
+        mixed::narrow_all(&mut program);
+    }
     program.each_function_mut(|function| {
         if kernel.fp.fuses() && has_fma && !function.support {
             floats::fuse(function);
