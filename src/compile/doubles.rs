@@ -31,6 +31,24 @@ impl Checked {
 fn first_f64(mut program: Program) -> Option<Span> {
     program.each_function_mut(tidy::drop_unused);
     mixed::narrow_all(&mut program);
+    // A value that one line needs whole is also read by lines that only pass it on or round it.
+    let computes = |expr: &Expr| {
+        let mut takes_f64 = false;
+        expr.each_child(&mut |operand| takes_f64 |= is_f64(operand));
+        match expr.kind {
+            ExprKind::Load(_) => is_f64(expr),
+            ExprKind::Convert(_) => takes_f64 && expr.ty.is_integer(),
+            _ => takes_f64 && !matches!(expr.kind, ExprKind::Call(..) | ExprKind::Select(_)),
+        }
+    };
+    first_with(&program, computes).or_else(|| first_with(&program, is_f64))
+}
+
+fn is_f64(expr: &Expr) -> bool {
+    expr.ty.part() == F64
+}
+
+fn first_with(program: &Program, test: impl Fn(&Expr) -> bool) -> Option<Span> {
     let mut found: Vec<Option<Span>> = vec![None; program.functions.len()];
     for id in program.callees_first() {
         let mut first = None;
@@ -40,7 +58,7 @@ fn first_f64(mut program: Program) -> Option<Span> {
                 let is_ours = program.functions[callee.0].support;
                 in_callee = in_callee.or(found[callee.0].map(|inner| if is_ours { stmt.span } else { inner }));
             });
-            first = first.or(in_callee).or(stmt.any_node(&mut |expr| expr.ty.part() == F64).then_some(stmt.span));
+            first = first.or(in_callee).or(stmt.any_node(&mut |expr| test(expr)).then_some(stmt.span));
         });
         found[id.0] = first;
     }

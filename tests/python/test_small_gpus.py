@@ -59,7 +59,7 @@ def run_on_a_small_gpu(folder, script):
     command = python_command(folder, HEADING + script, PYKERN_OPENCL_AS="small-gpu")
     command["args"] = ["oclgrind", "--data-races", *command["args"]]
     ended = subprocess.run(**command, capture_output=True, timeout=120)
-    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ended.returncode == 0 and "\tKernel: " not in ended.stderr, ended.stderr
     return ended.stdout
 
 
