@@ -48,7 +48,7 @@ pub fn takes_state(routine: Routine) -> bool {
 }
 
 pub fn is_scalar(routine: Routine) -> bool {
-    routine.name.starts_with("atomic") || ["bits", "make", "narrow"].contains(&routine.name)
+    routine.name.starts_with("atomic") || ["bits", "make", "narrow", "opaque"].contains(&routine.name)
 }
 
 pub fn identifier(routine: Routine) -> String {

@@ -320,7 +320,9 @@ impl Function {
     /// Assigns `value` to a new variable at the end of `block`, and reads that.
     pub fn save(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
         let var = self.add_var_for(name, &value);
-        let saved = Expr { facts: value.facts, ..self.read(var) };
+        // An operator's outcome names one of its operands, which a variable does not have.
+        let outcome = value.facts.outcome.filter(|_| !matches!(value.kind, ExprKind::Binary(..)));
+        let saved = Expr { facts: Facts { outcome, ..value.facts }, ..self.read(var) };
         block.push(StmtKind::Assign(var, value).into());
         saved
     }

@@ -87,6 +87,24 @@ pub fn fence_narrowing(function: &mut Function) {
     });
 }
 
+/// Fences each scalar conversion from a float to an integer, if any goes the other way. gcc 12 makes one rounding of the
+/// pair, which keeps the sign of a zero.
+pub fn fence_truncations(program: &mut Program) {
+    let converts = |expr: &Expr, from: fn(DType) -> bool, to: fn(DType) -> bool| matches!(&expr.kind, ExprKind::Convert(inner) if !expr.wide && from(inner.ty) && to(expr.ty));
+    let goes_back = &mut |stmt: &Stmt| stmt.any_node(&mut |expr| converts(expr, DType::is_integer, DType::is_float));
+    if !program.callees_first().iter().any(|id| any_stmt(&program.functions[id.0].body, goes_back)) {
+        return;
+    }
+    program.each_function_mut(|function| {
+        each_expr_mut(&mut function.body, &mut |expr| {
+            if converts(expr, DType::is_float, DType::is_integer) {
+                let ty = expr.ty;
+                *expr = Expr::routine(Routine::of("opaque", ty), vec![expr.take()], ty);
+            }
+        })
+    });
+}
+
 /// Sends scalar calls to libmvec too, so that a result does not depend on which form computed it.
 pub fn share_vector_math(function: &mut Function, available: VectorMath) {
     each_expr_mut(&mut function.body, &mut |expr| {

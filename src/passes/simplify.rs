@@ -79,7 +79,8 @@ pub fn fold_branches(function: &mut Function) {
         if let Some(outcome) = expr.facts.outcome.filter(|_| !expr.may_raise()) {
             *expr = match &mut expr.kind {
                 ExprKind::Binary(_, pair) => pair[usize::from(!outcome)].take(),
-                _ => Expr::bool(outcome),
+                _ if expr.ty == DType::Bool => Expr::bool(outcome),
+                _ => expr.take(),
             };
         }
         match &mut expr.kind {

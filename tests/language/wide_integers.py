@@ -1,7 +1,9 @@
 """Python `int`s that pass 64 bits, or come near a limit, in programs that CPython runs without complaint."""
 
+import math
+
 import numpy as np
-from pykern import Array, Array2D, f32, f64, global_id, i8, i32, i64, kernel, u32, u64
+from pykern import Array, Array2D, c128, f32, f64, global_id, i8, i32, i64, kernel, u32, u64
 
 from harness import Case
 
@@ -71,6 +73,16 @@ def at_the_limits(x: Array[f64], narrow: Array[f32], small: Array[i8], words: Ar
 
 
 @kernel
+def there_and_back(x: Array[f64], z: Array[c128], n: Array[i64]):
+    """An integer has no negative zero, and a bound keeps its value beside one that is checked."""
+    i = global_id(0)
+    z[i] = round(float(z[i].real))
+    x[i] = math.copysign(1, int(x[i]))
+    for k in range(int(n[i] > 0) % 3, abs(int(n[i])) % 6):
+        x[i] += k + 1
+
+
+@kernel
 def assigned_on_the_paths_taken(x: Array[i32], out: Array[i32]):
     i = global_id(0)
     half: i32
@@ -88,4 +100,5 @@ def cases():
     yield Case(all_64_bits, np.arange(64, dtype=u64))
     x, narrow = f64([-128.9, 127.9, 0.5, -0.9]), f32([-(2**31), 2**31 - 128, 0, -0.9])
     yield Case(at_the_limits, x, narrow, *(np.zeros(4, kind) for kind in (i8, i32, i64)))
+    yield Case(there_and_back, np.linspace(-1, 1, 9), c128(np.linspace(-1, 1, 9)), np.arange(-4, 5))
     yield Case(assigned_on_the_paths_taken, i32(range(-3, 20)), np.zeros(23, i32))

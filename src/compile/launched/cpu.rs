@@ -109,6 +109,9 @@ impl Emission<'_> {
                 floats::fence_narrowing(function);
             }
         });
+        if self.kernel.fp != Fp::Fast {
+            floats::fence_truncations(program);
+        }
         add_polls(program, Processor::Cpu);
         Blocks { shape: Some(choice.block), vectors: choice.vectors, count: None, retraces: choice.retraces }
     }
