@@ -21,6 +21,10 @@ pub enum Target {
 }
 
 impl Target {
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Target::Cuda | Target::OpenCl { cpu_block: None, .. })
+    }
+
     pub fn backend(self) -> Backend {
         match self {
             Target::Cpu(_) => Backend::C,

@@ -74,3 +74,14 @@ def test_indices_have_32_bits(name):
 def test_neighbouring_threads_take_the_contiguous_axis(name):
     assert re.search(r"global_id_1_ =[^;]*threadIdx\.x", launched(name))
     assert re.search(r"global_id_1_ = get_global_id\(0\)", launched(name, "opencl"))
+
+
+def test_checks_do_not_stop_a_loop_that_only_reads_from_unrolling():
+    assert nvrtc.ptx(launched("spmv"), 90).count("mul.rn.f64") >= 5
+
+
+def test_the_hardware_converts_halves(tmp_path):
+    (path := tmp_path / "halves.py").write_text("@kernel\ndef sample(x: Array[f16]):\n    x[global_id(0)] *= 3\n")
+    text = nvrtc.ptx(output_of("compile", path, "--backend", "cuda", "--as-launched"), 90)
+    assert (text.count("cvt.f32.f16"), text.count("cvt.rn.f16.f32")) == (1, 1)
+    assert "vstore_half_rte" in output_of("compile", path, "--backend", "opencl", "--as-launched")

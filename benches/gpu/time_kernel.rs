@@ -1,6 +1,7 @@
 //! Prints the seconds that one queued launch of a kernel takes on device arrays, timed as `timing.py` does.
 //!
 //! Each argument is a file of raw values, which has no shape if it is a scalar. Arrays are written back afterwards.
+//! With no rounds, it prints the source that the launch would run instead.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -61,7 +62,7 @@ macro_rules! values {
 
 values!("float32" => F32 F32Array f32, "float64" => F64 F64Array f64, "int32" => I32 I32Array i32);
 
-fn seconds_per_launch(words: &[String]) -> Result<f64> {
+fn report(words: &[String]) -> Result<String> {
     let [device, file, kernel, local_size, rounds, round_seconds, values @ ..] = words else {
         return Err(USAGE.into());
     };
@@ -73,6 +74,9 @@ fn seconds_per_launch(words: &[String]) -> Result<f64> {
     }
     let mut values = values.iter().map(|word| Value::load(&device, word)).collect::<Result<Vec<_>>>()?;
     let args: Vec<Arg> = values.iter_mut().map(Value::arg).collect();
+    if rounds == "0" {
+        return Ok(launch.source(&args)?);
+    }
     let round_of = |count: u32| -> Result<f64> {
         let start = Instant::now();
         for _ in 0..count {
@@ -90,13 +94,13 @@ fn seconds_per_launch(words: &[String]) -> Result<f64> {
     let mut times = (0..rounds.parse()?).map(|_: u32| round_of(count)).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     values.iter().try_for_each(Value::save)?;
-    Ok(times.get(times.len() / 2).ok_or(USAGE)? / f64::from(count))
+    Ok((times.get(times.len() / 2).ok_or(USAGE)? / f64::from(count)).to_string())
 }
 
 fn main() -> ExitCode {
-    match seconds_per_launch(&env::args().skip(1).collect::<Vec<_>>()) {
-        Ok(seconds) => {
-            println!("{seconds}");
+    match report(&env::args().skip(1).collect::<Vec<_>>()) {
+        Ok(report) => {
+            println!("{report}");
             ExitCode::SUCCESS
         }
         Err(error) => {

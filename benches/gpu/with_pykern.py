@@ -13,8 +13,14 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def measure(job: Workload) -> Measurement:
+    seconds, results = time_kernel(ROOT / "bin/time_kernel", job, ROUNDS)
+    return float(seconds), results
+
+
+def time_kernel(program: Path, job: Workload, rounds: int) -> tuple[str, list[np.ndarray]]:
+    """What the program prints, and the job's outputs."""
     local_size = ",".join(map(str, job.local_size or ["auto"]))
-    words = [ROOT / "bin/time_kernel", "cuda", ROOT / "benches/jobs.py", job.kernel, local_size, ROUNDS, ROUND_SECONDS]
+    words = [program, "cuda", ROOT / "benches/jobs.py", job.kernel, local_size, rounds, ROUND_SECONDS]
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, str(index)) for index in range(len(job.arguments))]
         for value, file in zip(job.arguments, files, strict=True):
@@ -24,4 +30,4 @@ def measure(job: Workload) -> Measurement:
         if done.returncode:
             raise RuntimeError(done.stderr)
         results = [np.fromfile(file, o.dtype).reshape(o.shape) for o, file in zip(job.outputs, files, strict=False)]
-    return float(done.stdout), results
+    return done.stdout, results

@@ -48,7 +48,8 @@ pub fn takes_state(routine: Routine) -> bool {
 }
 
 pub fn is_scalar(routine: Routine) -> bool {
-    routine.name.starts_with("atomic") || ["bits", "make", "narrow", "opaque"].contains(&routine.name)
+    routine.name.starts_with("atomic")
+        || ["bits", "make", "narrow", "opaque", "half_value", "nearest_half"].contains(&routine.name)
 }
 
 pub fn identifier(routine: Routine) -> String {

@@ -72,7 +72,12 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
     layout::pass_implicitly(program.kernel_mut(), |_| true);
     legalize::legalize(
         &mut program,
-        Legal { signed_wraps: false, integer_min_max: backend != Backend::C, prefers_shifts: false },
+        Legal {
+            signed_wraps: false,
+            integer_min_max: backend != Backend::C,
+            prefers_shifts: false,
+            converts_halves: backend != Backend::C,
+        },
     );
     program.each_function_mut(|function| {
         tidy::hoist_bounds(function);

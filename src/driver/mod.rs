@@ -203,6 +203,11 @@ pub trait Program: Any + Send + Sync {
     /// The most work-items in a block of this kernel. Where that is fewer than `Abi::block` asks for, `build` still
     /// succeeds, and the runtime tries smaller groups.
     fn max_block_items(&self) -> u32;
+
+    /// The work-items in a block that keep the most of them running at once, if the driver can tell.
+    fn best_block_items(&self) -> Option<u32> {
+        None
+    }
 }
 
 /// Memory on a device. It may be dropped while work that uses it is queued.

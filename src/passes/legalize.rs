@@ -17,6 +17,8 @@ pub struct Legal {
     pub integer_min_max: bool,
     /// Dividing by a power of two is a shift even where `/` would do, since the compiler may not know the sign.
     pub prefers_shifts: bool,
+    /// The hardware converts between `f16` and `f32`.
+    pub converts_halves: bool,
 }
 
 /// Makes calls of the support library.
@@ -66,7 +68,7 @@ pub fn legalize(program: &mut Program, legal: Legal) {
     while let Some(id) = pending.pop() {
         let known = library.program.functions.len();
         library.rewrite(id, |function, library| {
-            storage::lower_storage(function, library);
+            storage::lower_storage(function, library, legal.converts_halves);
             each_expr_mut(&mut function.body, &mut |expr| Legalizer { library, legal }.node(expr));
         });
         pending.extend((known..library.program.functions.len()).map(FuncId));

@@ -2,6 +2,7 @@
 
 pub mod complex;
 pub mod converge;
+mod defer;
 mod duplicate;
 pub mod elementary;
 pub mod floats;

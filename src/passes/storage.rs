@@ -9,16 +9,51 @@ fn held_as(ty: DType) -> DType {
     if ty == F16 { F32 } else { ty }
 }
 
-pub fn lower_storage(function: &mut Function, library: &mut Library) {
+const HALF_VALUE: Routine = Routine::untyped("half_value");
+/// It rounds to the nearest.
+const HALF_BITS: Routine = Routine::untyped("nearest_half");
+
+/// Converts between an `f32` and the bits of an `f16`.
+struct Halves<'a, 'p> {
+    library: &'a mut Library<'p>,
+    in_hardware: bool,
+}
+
+impl Halves<'_, '_> {
+    fn value(&mut self, bits: Expr) -> Expr {
+        match self.in_hardware {
+            true => Expr::routine(HALF_VALUE, vec![bits], F32),
+            false => self.library.call("half_to_float", vec![bits]),
+        }
+    }
+
+    fn bits(&mut self, mut value: Expr) -> Expr {
+        match &mut value.kind {
+            ExprKind::Routine(HALF_VALUE, bits) => bits[0].take(),
+            _ if self.in_hardware => Expr::routine(HALF_BITS, vec![value], U16),
+            _ => self.library.call("half_bits", vec![value]),
+        }
+    }
+
+    fn rounded(&mut self, value: Expr) -> Expr {
+        match self.in_hardware {
+            true => self.value(Expr::routine(HALF_BITS, vec![value], U16)),
+            false => self.library.call("round_to_half", vec![value]),
+        }
+    }
+}
+
+pub fn lower_storage(function: &mut Function, library: &mut Library, in_hardware: bool) {
+    let halves = &mut Halves { library, in_hardware };
     each_stmt_mut(&mut function.body, &mut |stmt| {
         let stored =
             if let StmtKind::Store(place, _) = &stmt.kind { Some(function.arrays[place.array.0].dtype) } else { None };
-        stmt.each_node_mut(&mut |expr| lower(expr, library));
+        stmt.each_node_mut(&mut |expr| lower(expr, halves));
         match (&mut stmt.kind, stored) {
             (StmtKind::Store(_, value), Some(F16)) if value.as_float().is_some_and(|zero| zero.to_bits() == 0) => {
                 *value = Expr::zero(U16)
             }
-            (StmtKind::Store(_, value), Some(F16)) => *value = library.call("half_bits", vec![value.take()]),
+            (StmtKind::Store(_, value), Some(F16)) => *value = halves.bits(value.take()),
             (StmtKind::Store(_, value), Some(Bool)) => *value = value.take().to(U8),
             _ => {}
         }
@@ -34,17 +69,19 @@ pub fn lower_storage(function: &mut Function, library: &mut Library) {
     }
 }
 
-fn lower(expr: &mut Expr, library: &mut Library) {
+fn lower(expr: &mut Expr, halves: &mut Halves) {
     let ty = expr.ty;
     expr.ty = held_as(ty);
     *expr = match (&mut expr.kind, ty) {
         (ExprKind::Load(_), Bool) => Expr { ty: U8, ..expr.take() }.truth(),
-        (ExprKind::Load(_), F16) => library.call("half_to_float", vec![Expr { ty: U16, ..expr.take() }]),
-        (ExprKind::Convert(inner), F16) if inner.ty == F64 => library.call("round_double_to_half", vec![inner.take()]),
-        (ExprKind::Convert(inner), F16) => library.call("round_to_half", vec![inner.take().to(F32)]),
+        (ExprKind::Load(_), F16) => halves.value(Expr { ty: U16, ..expr.take() }),
+        (ExprKind::Convert(inner), F16) if inner.ty == F64 => {
+            halves.library.call("round_double_to_half", vec![inner.take()])
+        }
+        (ExprKind::Convert(inner), F16) => halves.rounded(inner.take().to(F32)),
         (ExprKind::Convert(inner), F32) if inner.ty == F32 => inner.take(),
         (ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, _), _) => return,
-        (ExprKind::Binary(..) | ExprKind::Math(..), F16) => library.call("round_to_half", vec![expr.take()]),
+        (ExprKind::Binary(..) | ExprKind::Math(..), F16) => halves.rounded(expr.take()),
         _ => return,
     };
 }

@@ -1,5 +1,6 @@
 //! Moves the checks on a loop's counter out of the loop: one test chooses between a copy without them and the original.
 
+use super::defer::{Deferred, defer_checks};
 use super::duplicate::Duplicate;
 use crate::analysis::effects::Effects;
 use crate::analysis::uniformity::Uniformity;
@@ -9,31 +10,47 @@ use crate::ir::*;
 /// A larger loop hardly notices its checks.
 const LARGEST: usize = 200;
 
-/// Gives how many loops it changed.
-pub fn hoist_checks(function: &mut Function, effects: &[Effects]) -> usize {
+/// With `defers`, the copy also puts off the checks that remain, if it can. Gives how many loops it changed.
+pub fn hoist_checks(function: &mut Function, effects: &[Effects], defers: bool) -> usize {
     let is_checked = |expr: &Expr| matches!(expr.kind, ExprKind::Index(..));
     if !any_stmt(&function.body, &mut |stmt| is_candidate(stmt) && stmt.any(&mut |s| s.any_node(&mut { is_checked }))) {
         return 0;
     }
     let original = function.clone();
     let uniformity = Uniformity::of(&original, &original.body, effects);
-    let (mut body, mut changed) = (std::mem::take(&mut function.body), 0);
+    let (mut body, mut changed) = (function.body.clone(), 0);
     rewrite(&mut body, &mut |mut stmt, out| {
         if !is_candidate(&stmt) {
             return out.push(stmt);
         }
         // A test that parts work-items which the loop keeps together would cost them more than the checks do.
         let may_part = uniformity.operands_vary(&stmt);
+        let mut changing = assigned_in(std::slice::from_ref(&stmt));
+        changing.extend(stmt.assigned());
+        let is_fixed = |expr: &Expr| {
+            let changes = &mut |part: &Expr| part.as_var().is_some_and(|var| changing.contains(&var));
+            expr.is_harmless() && !expr.any(changes) && (may_part || !uniformity.varies(expr))
+        };
         let mut fast = Duplicate::default().of(function, &stmt);
         let (StmtKind::For(checked), StmtKind::For(unchecked)) = (&mut stmt.kind, &mut fast.kind) else { return };
-        let reaches = remove_checks(unchecked, |part| may_part || !uniformity.varies(part));
-        if reaches.is_empty() {
+        let (reaches, mut before) = (remove_checks(unchecked, is_fixed), Block::new());
+        let start = function.share("start", checked.start.clone(), &mut before);
+        unchecked.start = start.clone();
+        let deferred = defers.then(|| defer_checks(function, &mut fast, is_fixed, !reaches.is_empty())).flatten();
+        if reaches.is_empty() && deferred.is_none() {
             return out.push(stmt);
         }
-        checked.start = function.share("start", checked.start.take(), out);
-        unchecked.start = checked.start.clone();
+        checked.start = start;
+        out.extend(before);
         let condition = reaches.into_iter().fold(Expr::bool(true), |all, reach| all.and(reach.test(checked)));
-        out.push(StmtKind::If { condition, then: vec![fast], otherwise: vec![stmt] }.into());
+        if let Some(Deferred { setup, may_run, missed, restore }) = deferred {
+            out.extend(setup);
+            let is_unchecked = function.save("is_unchecked", condition.and(may_run), out);
+            out.push(Stmt::when(is_unchecked.clone(), vec![fast]));
+            out.push(Stmt::when(is_unchecked.negated().or(missed), [restore, vec![stmt]].concat()));
+        } else {
+            out.push(StmtKind::If { condition, then: vec![fast], otherwise: vec![stmt] }.into());
+        }
         changed += 1;
     });
     function.body = body;
@@ -64,13 +81,8 @@ impl Reach {
     }
 }
 
-fn remove_checks(range: &mut For, may_test: impl Fn(&Expr) -> bool) -> Vec<Reach> {
-    let (counter, mut changing, mut reaches) = (range.counter, assigned_in(&range.body), Vec::new());
-    changing.push(counter);
-    let is_fixed = |expr: &Expr| {
-        let changes = &mut |part: &Expr| part.as_var().is_some_and(|var| changing.contains(&var));
-        expr.is_harmless() && !expr.any(changes) && may_test(expr)
-    };
+fn remove_checks(range: &mut For, is_fixed: impl Fn(&Expr) -> bool) -> Vec<Reach> {
+    let (counter, mut reaches) = (range.counter, Vec::new());
     each_expr_mut(&mut range.body, &mut |expr| {
         let ExprKind::Index(_, pair) = &mut expr.kind else { return };
         let Some(offset) = offset_from(counter, &pair[0]).filter(|offset| is_fixed(offset) && is_fixed(&pair[1]))

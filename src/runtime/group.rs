@@ -5,6 +5,7 @@ use super::device::Device;
 use super::size::{self, Size};
 use crate::abi::Abi;
 use crate::compile::{Checked, MAX_WORK_ITEMS};
+use crate::driver::Program;
 use crate::error::{Error, Result, error};
 
 /// The alignment of each `Local` argument.
@@ -69,7 +70,7 @@ impl<'a> Groups<'a> {
             None => {
                 // The compiler has yet to say which of the hardware's axes each one runs along.
                 let axis_limit = self.device.limits().max_block[..self.kernel.axes].iter().copied().min().unwrap_or(1);
-                size::square_group(size, self.splay_items(size, limit), axis_limit)
+                size::square_group(size, self.splay_items(size, limit, None), axis_limit)
             }
         };
         let rounded = (0..3).map(|axis| (size[axis] as u128).next_multiple_of(local[axis].into()));
@@ -79,10 +80,10 @@ impl<'a> Groups<'a> {
         Ok(local)
     }
 
-    /// The block along the hardware's axes, for code that was generated for `local` and can run `limit` work-items.
+    /// The block along the hardware's axes, for a program that was generated for `local`.
     #[inline]
-    pub fn block(&self, abi: &Abi, size: [i64; 3], local: [u32; 3], limit: u32) -> Result<[u32; 3]> {
-        let limits = self.device.limits();
+    pub fn block(&self, abi: &Abi, size: [i64; 3], local: [u32; 3], program: &dyn Program) -> Result<[u32; 3]> {
+        let (limits, limit) = (self.device.limits(), program.max_block_items());
         let to_hardware = |extents: [u32; 3]| abi.axes.map(|axis| extents[axis]);
         let past_limit = |block: [u32; 3]| (0..3).find(|&axis| block[axis] > limits.max_block[axis]);
         if limits.shares_host_memory {
@@ -105,14 +106,14 @@ impl<'a> Groups<'a> {
             let items = block.iter().product();
             past_limit(*block).is_none() && items <= limit && self.fit(items)
         };
-        let splay =
-            || size::long_block(abi.axes.map(|axis| size[axis]), self.splay_items(size, limit), limits.max_block);
+        let items = || self.splay_items(size, limit, program.best_block_items());
+        let splay = || size::long_block(abi.axes.map(|axis| size[axis]), items(), limits.max_block);
         Ok(self.given.map(to_hardware).filter(usable).unwrap_or_else(splay))
     }
 
-    fn splay_items(&self, size: [i64; 3], limit: u32) -> u32 {
+    fn splay_items(&self, size: [i64; 3], limit: u32, best: Option<u32>) -> u32 {
         let limits = self.device.limits();
-        let mut items = size::splay_items(size, limit.min(limits.max_block_items), limits.compute_units);
+        let mut items = size::splay_items(size, limit.min(limits.max_block_items), best, limits.compute_units);
         while items > 1 && !self.fit(items) {
             items /= 2;
         }

@@ -170,7 +170,7 @@ impl Kernel {
         check_runs_on(backend, self.0.checks)?;
         let checked = &self.instance_with(&[], self.0.checks)?.checked;
         let large = [0, 1, 2].map(|axis| if axis < checked.axes { 1 << 15 } else { 1 });
-        let group = size::square_group(large, size::splay_items(large, u32::MAX, 1), u32::MAX);
+        let group = size::square_group(large, size::splay_items(large, u32::MAX, None, 1), u32::MAX);
         Ok(Variants::<()>::new(checked.clone(), target, self.0.checks).typical(group).source)
     }
 

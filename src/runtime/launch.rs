@@ -262,7 +262,7 @@ impl Selection<'_> {
                 }
             };
             let limit = program.max_block_items();
-            let block = self.groups.block(&variant.artifact.abi, self.size, local_size, limit)?;
+            let block = self.groups.block(&variant.artifact.abi, self.size, local_size, &**program)?;
             if block.iter().product::<u32>() <= limit {
                 return Ok((variant, local_size, block));
             }

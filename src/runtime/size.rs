@@ -5,7 +5,7 @@ use std::fmt;
 use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Result, error};
 
-/// The largest group that splay chooses, and the least where the limits allow it.
+/// The group that splay chooses for a large launch unless the driver knows better, and the least that it chooses.
 const SPLAY_MOST: u32 = 128;
 const SPLAY_LEAST: u32 = 64;
 /// The groups that keep one compute unit busy.
@@ -106,8 +106,8 @@ pub fn default_size<S: Iterator<Item = Option<Size>>>(kernel: &Checked, shapes: 
 }
 
 /// How many work-items a group holds when the user does not say: a power of two, at most `limit`.
-pub fn splay_items(size: [i64; 3], limit: u32, compute_units: u32) -> u32 {
-    let most = 1 << limit.clamp(1, SPLAY_MOST).ilog2();
+pub fn splay_items(size: [i64; 3], limit: u32, best: Option<u32>, compute_units: u32) -> u32 {
+    let most = 1 << limit.clamp(1, best.unwrap_or(SPLAY_MOST)).ilog2();
     let least = most.min(SPLAY_LEAST);
     let filling = GROUPS_TO_FILL_A_UNIT * i64::from(compute_units) * i64::from(least);
     if size.iter().product::<i64>() <= filling { least } else { most }
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn splay_grows_groups_once_the_device_is_full() {
-        let items = |size, limit| splay_items([size, 1, 1], limit, 2);
+        let items = |size, limit| splay_items([size, 1, 1], limit, None, 2);
         assert_eq!([items(1, 1024), items(4096, 1024), items(4097, 1024), items(1 << 30, 1024)], [64, 64, 128, 128]);
         assert_eq!([items(1, 48), items(1 << 30, 100), items(1 << 30, 1)], [32, 64, 1]);
     }

@@ -464,6 +464,17 @@ EXPORT Result cuFuncGetAttribute(int* value, int attribute, Handle handle) {
     }
 }
 
+// A multiprocessor holds 32 blocks and 2,048 threads, and each quarter of it has 16,384 registers for its warps.
+EXPORT Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Handle handle, int threads, size_t shared) {
+    ENTER_CONTEXT();
+    LOOK_UP_FUNCTION(handle);
+    REQUIRE(threads > 0 && threads <= int(MAX_THREADS), INVALID_VALUE, "the block is empty or too big");
+    int warp_registers = std::max(1u, (function.registers + 7) / 8) * 256;
+    int warps = std::min(64, 16384 / warp_registers * 4);
+    int by_memory = OPTIN_SHARED_BYTES / std::max<size_t>(1, function.shared_bytes + shared);
+    return *blocks = std::min({32, warps / ((threads + 31) / 32), by_memory}), SUCCESS;
+}
+
 EXPORT Result cuFuncSetAttribute(Handle handle, int attribute, int value) {
     ENTER_CONTEXT();
     LOOK_UP_FUNCTION(handle);

@@ -111,6 +111,23 @@ def stores_are_seen(x: Array[f32], y: Array2D[f32], at: Array[i32]):
         x[i] += y[i, 0] - before
 
 
+@kernel
+def gathers_in_loops(out: Array2D[f32], at: Array2D[i32], x: Array[f32], nothing: Array[f32]):
+    """A GPU runs each loop with no checks at first, and again if an index was negative."""
+    i = global_id(0)
+    total, found = f32(i), -1
+    for k in range(at.shape[1]):
+        total += x[at[i, k]] * x[k - i]
+        if x[at[i, k]] > 0.9:
+            found = k
+    out[0, i], out[1, i] = total, found
+    for k in range(at.shape[1]):
+        if x[at[i, k]] < 0.2:
+            break
+        total -= nothing[at[i, k]] if k > 99 else 1
+    out[2, i] = total
+
+
 def cases():
     random = np.random.default_rng(3)
     yield Case(indices, random.random(45), i32(random.integers(-45, 45, 45)), np.zeros((12, 45)))
@@ -126,3 +143,5 @@ def cases():
     )
     yield Case(masked_narrow_stores, whole.astype(u8), f16(real), real > 0.5, True)
     yield Case(stores_are_seen, f32(real), random.random((133, 3), f32), i32([0, 2, 0, 1, -3]))
+    at = i32(random.integers(0, 133, (20, 9)) - 133 * (random.random((20, 9)) < 0.1))
+    yield Case(gathers_in_loops, np.zeros((3, 20), f32), at, f32([*real[:-1], 0.95]), f32([]), size=20)

@@ -63,6 +63,14 @@ def gathered(x: Array[f64], at: Array[i32]):
 
 
 @kernel
+def gathered_in_a_loop(x: Array[f64], at: Array[i32]):
+    total = 0.0
+    for k in range(len(at)):
+        total += x[at[k]]  # error: bounds; 777
+    x[0] = total
+
+
+@kernel
 def unused_load(x: Array[f64]):
     unused = x[global_id(0) + 1]  # error: bounds
 
@@ -248,6 +256,7 @@ def cases():
         yield Case(function, x, group=16)
     yield Case(unsigned_index_is_not_negative, x, u64(2**64 - 1), size=1)
     yield Case(gathered, x, i32([0] * 21 + [777] + [1] * 18))
+    yield Case(gathered_in_a_loop, x, i32([0, -1, 777, 888]), size=1)
     yield Case(empty_array, x, np.zeros(0))
     yield Case(column_out_of_range, np.zeros((4, 5)), size=6)
     yield Case(middle_axis, np.zeros((2, 3, 7)))

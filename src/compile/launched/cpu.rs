@@ -61,7 +61,10 @@ impl Emission<'_> {
         if matches!(self.kernel.fp, Fp::Precise | Fp::Fused) || self.kernel.fp == Fp::Fast && cpu.fma {
             elementary::replace_calls(program, elementary::COMMONEST, cpu.fma);
         }
-        legalize::legalize(program, Legal { signed_wraps: true, integer_min_max: false, prefers_shifts: true });
+        legalize::legalize(
+            program,
+            Legal { signed_wraps: true, integer_min_max: false, prefers_shifts: true, converts_halves: false },
+        );
         let may_vectorize = is_whole
             && !program.kernel().serial
             && !self.kernel.sanitised

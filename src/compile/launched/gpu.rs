@@ -1,7 +1,6 @@
 //! The passes for OpenCL and CUDA.
 
 use super::{Blocks, Emission, straight_line_cost};
-use crate::abi::Target;
 use crate::analysis::effects::effects;
 use crate::compile::explain::Explanation;
 use crate::ir::{Expr, Program, Space};
@@ -10,15 +9,15 @@ use crate::passes::polls::{Processor, add_polls};
 use crate::passes::schedule::{Geometry, gpu, stretches};
 use crate::passes::{converge, elementary, isolate, narrow, puns};
 
-const LEGAL: Legal = Legal { signed_wraps: false, integer_min_max: true, prefers_shifts: true };
-
 impl Emission<'_> {
     pub(super) fn for_gpu(&self, program: &mut Program, geometry: Geometry, explanation: &mut Explanation) -> Blocks {
         let may_tally = self.may_tally(program);
         let local_size = self.arrangement.local_size;
         let effects = effects(program);
         let can_fault = effects[program.entry.0].faults;
-        let is_cpu = matches!(self.target, Target::OpenCl { cpu_block: Some(_), .. });
+        let is_cpu = !self.target.is_gpu();
+        let legal =
+            Legal { signed_wraps: false, integer_min_max: true, prefers_shifts: true, converts_halves: !is_cpu };
         let must_converge = self.kernel.has_barriers && is_cpu;
         if self.kernel.has_barriers {
             isolate::isolate(program.kernel_mut(), &effects, can_fault, must_converge);
@@ -42,7 +41,7 @@ impl Emission<'_> {
             stretches::schedule(program.kernel_mut(), geometry);
             tallies.iter().for_each(|tally| tally.surround(program.kernel_mut(), [true; 2].map(Expr::bool)));
             poll(program);
-            legalize::legalize(program, LEGAL);
+            legalize::legalize(program, legal);
             return Blocks { shape: Some([1; 3]), count: Some(stretches::COUNT), ..Blocks::default() };
         }
         let block = match geometry.whole_groups {
@@ -54,7 +53,7 @@ impl Emission<'_> {
         let small = narrows && self.arrangement.small;
         gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, small, can_fault);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
-        legalize::legalize(program, LEGAL);
+        legalize::legalize(program, legal);
         if self.arrangement.punned {
             program.each_function_mut(puns::fence_writes);
         }

@@ -104,7 +104,7 @@ impl Emission<'_> {
         let can_fault = known[program.entry.0].faults;
         let (mut explanation, mut hoisted) = (Explanation::default(), 0);
         if !kernel.sanitised {
-            program.each_function_mut(|function| hoisted += version::hoist_checks(function, &known));
+            program.each_function_mut(|function| hoisted += version::hoist_checks(function, &known, target.is_gpu()));
         }
         explanation.checks(&program, hoisted);
         explanation.updates(shared.len());

@@ -30,7 +30,7 @@ functions! {
     cuFuncGetAttribute cuFuncSetAttribute cuGetErrorName cuInit cuLaunchKernel cuMemAlloc_v2 cuMemFree_v2
     cuMemGetInfo_v2 cuMemHostAlloc cuMemHostGetDevicePointer_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2
     cuMemcpyHtoDAsync_v2 cuMemsetD8Async cuModuleGetFunction cuModuleLoadData cuModuleUnload cuStreamCreate
-    cuStreamSynchronize
+    cuStreamSynchronize cuOccupancyMaxActiveBlocksPerMultiprocessor
     cuCtxSynchronize cuEventDestroy_v2 cuGraphAddKernelNode_v2 cuGraphCreate cuGraphDestroy cuGraphExecDestroy
     cuGraphExecKernelNodeSetParams_v2 cuGraphInstantiateWithFlags cuGraphLaunch cuPointerGetAttribute
     cuCtxEnablePeerAccess cuMemcpyPeerAsync cuStreamWaitEvent

@@ -35,6 +35,7 @@ pub struct Kernel {
     pub function: CUfunction,
     slots: Vec<Slot>,
     max_block_items: u32,
+    best_block_items: Option<u32>,
     fixed_shared_bytes: usize,
     /// How much dynamic shared memory the driver has agreed to.
     dynamic_shared_bytes: AtomicUsize,
@@ -62,6 +63,7 @@ impl Kernel {
             function: ptr::null_mut(),
             slots: abi.slots.clone(),
             max_block_items: 0,
+            best_block_items: None,
             fixed_shared_bytes: 0,
             dynamic_shared_bytes: AtomicUsize::new(0),
         };
@@ -78,7 +80,28 @@ impl Kernel {
         kernel.max_block_items = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         kernel.fixed_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize;
         *kernel.dynamic_shared_bytes.get_mut() = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? as usize;
+        kernel.best_block_items = kernel.fullest_block(&current)?;
         Ok(kernel)
+    }
+
+    /// The size of block that puts the most threads on a multiprocessor.
+    fn fullest_block(&self, _: &Current) -> Result<Option<u32>> {
+        // The best first, where they tie. Smaller blocks cannot be started as fast as memory feeds a light kernel, and
+        // larger ones wait longer for their slowest warp.
+        const SIZES: [u32; 5] = [256, 512, 128, 64, 1024];
+        let mut best = (0, None);
+        for items in SIZES.into_iter().filter(|&items| items <= self.max_block_items) {
+            let mut blocks = 0;
+            // SAFETY: the function is the current context's.
+            let asked = unsafe {
+                api::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.function, items as i32, 0)
+            };
+            check(asked, "load the kernel")?;
+            if blocks as u32 * items > best.0 {
+                best = (blocks as u32 * items, Some(items));
+            }
+        }
+        Ok(best.1)
     }
 
     pub fn slices(&self, launch: &Launch, limits: Limits) -> Slices {
@@ -181,6 +204,10 @@ impl Kernel {
 impl Program for Kernel {
     fn max_block_items(&self) -> u32 {
         self.max_block_items
+    }
+
+    fn best_block_items(&self) -> Option<u32> {
+        self.best_block_items
     }
 }
 
