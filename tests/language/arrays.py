@@ -84,7 +84,7 @@ def element_types(a: Array[i8], b: Array[i16], c: Array[f16], d: Array[c64], e: 
     i = global_id(0)
     k = at[i]
     if a[k] % 3:
-        a[k] += 100
+        a[k] = a[k] + 100
         c[k] = c[k] * c[k] + 0.1
         e[k] = not e[k]
     if i % 5 != 1:

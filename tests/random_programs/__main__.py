@@ -1,4 +1,5 @@
 import argparse
+import itertools
 import shutil
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from harness.convention import NotAllowed
 
 from . import __doc__ as description
 from . import wild
-from .programs import generate
+from .programs import generate, is_for_barriers
 from .trial import trial
 
 
@@ -29,6 +30,7 @@ def parse_arguments():
     parser.add_argument("--shrink-seconds", type=float, default=60, help="for each failure")
     parser.add_argument("--max-failures", type=int, default=5, help="stop after this many")
     parser.add_argument("--show", action="store_true", help="print the programs, and run nothing")
+    parser.add_argument("--barriers", action="store_true", help="only the seeds that pass values across barriers")
     parser.add_argument("--wild", action="store_true", help=wild.__doc__)
     parser.add_argument("--checks", default="bounds", help="for --wild")
     return parser.parse_args()
@@ -55,6 +57,8 @@ def run_wild(flags, seeds, folder):
 def main():
     flags = parse_arguments()
     seeds = range(flags.seed, flags.seed + flags.count)
+    if flags.barriers:
+        seeds = list(itertools.islice(filter(is_for_barriers, itertools.count(flags.seed)), flags.count))
     if flags.show:
         write = wild.generate if flags.wild else generate
         print(*(f"# seed {seed}\n{write(seed).source()}" for seed in seeds), sep="\n")

@@ -24,9 +24,13 @@ def pass_around(tile, lane, value, source):
     return taken"""
 
 
+def is_for_barriers(seed):
+    return seed % 8 == 5
+
+
 def generate(seed, daring=0.0):
     """`daring` is the chance that each operation which may overflow is left to."""
-    return barriers.generate(seed) if seed % 8 == 5 else Writer(seed, daring).program()
+    return barriers.generate(seed) if is_for_barriers(seed) else Writer(seed, daring).program()
 
 
 class Writer:

@@ -23,6 +23,7 @@ pub struct Found {
     pub identity: String,
     pub is_cpu: bool,
     pub is_pocl: bool,
+    pub is_oclgrind: bool,
     pub has_64_bit_atomics: bool,
     pub rounds_divide_correctly: bool,
     /// No kernel's own limit on its groups is above this.
@@ -148,6 +149,7 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         is_cpu,
         is_pocl: platform_name == "Portable Computing Language",
         max_kernel_items: if disguise == Some(Disguise::SmallGpu) { 32 } else { u32::MAX },
+        is_oclgrind: platform_name == "Oclgrind",
         has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
         rounds_divide_correctly: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         max_buffer_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,

@@ -170,5 +170,7 @@ fn options(device: &Found, fp: Fp) -> String {
         _ if device.rounds_divide_correctly => " -cl-fp32-correctly-rounded-divide-sqrt",
         _ => "",
     };
-    format!("-cl-std=CL1.2 -w{arithmetic}")
+    // Oclgrind misreads some of what its own optimiser writes, and stops at some more.
+    let optimiser = if device.is_oclgrind { " -cl-opt-disable" } else { "" };
+    format!("-cl-std=CL1.2 -w{arithmetic}{optimiser}")
 }
