@@ -1,7 +1,5 @@
 """Runs the tables of expressions."""
 
-import re
-
 import pytest
 
 import nvrtc
@@ -32,13 +30,7 @@ def case_of(tmp_path_factory):
 
 @pytest.mark.parametrize(("label", "configuration"), RUNS)
 def test_agrees_with_cpython(label, configuration, case_of, tmp_path):
-    try:
-        case_of(label).check(configuration, tmp_path, TABLES[label].columns())
-    except AssertionError as error:
-        misses = set(re.findall(r"is (\S+), and should be (\S+)", str(error)))
-        if (label, configuration, misses) == ("i32", "cuda", {(str(-(2**31) - 1), str(2**31 - 1))}):
-            pytest.xfail("up to sm_90, NVRTC can widen `~a` as the widened `-a` less one, which ignores wrapping")
-        raise
+    case_of(label).check(configuration, tmp_path, TABLES[label].columns())
 
 
 @pytest.mark.parametrize("label", TABLES)

@@ -49,7 +49,7 @@ pub fn takes_state(routine: Routine) -> bool {
 
 pub fn is_scalar(routine: Routine) -> bool {
     routine.name.starts_with("atomic")
-        || ["bits", "make", "narrow", "opaque", "half_value", "nearest_half"].contains(&routine.name)
+        || ["bits", "make", "narrow", "opaque", "widen", "half_value", "nearest_half"].contains(&routine.name)
 }
 
 pub fn identifier(routine: Routine) -> String {

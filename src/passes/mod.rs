@@ -39,3 +39,4 @@ pub mod tidy;
 pub mod version;
 pub mod widen;
 pub mod window;
+pub mod wraps;

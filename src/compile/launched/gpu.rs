@@ -1,13 +1,14 @@
 //! The passes for OpenCL and CUDA.
 
 use super::{Blocks, Emission, straight_line_cost};
+use crate::abi::Target;
 use crate::analysis::effects::effects;
 use crate::compile::explain::Explanation;
 use crate::ir::{Expr, Program, Space};
 use crate::passes::legalize::{self, Legal};
 use crate::passes::polls::{Processor, add_polls};
 use crate::passes::schedule::{Geometry, gpu, stretches};
-use crate::passes::{converge, elementary, isolate, narrow, puns};
+use crate::passes::{converge, elementary, isolate, narrow, puns, wraps};
 
 impl Emission<'_> {
     pub(super) fn for_gpu(&self, program: &mut Program, geometry: Geometry, explanation: &mut Explanation) -> Blocks {
@@ -54,6 +55,14 @@ impl Emission<'_> {
         gpu::launched(program.kernel_mut(), self.target.backend(), geometry, block, small, can_fault);
         program.each_function_mut(|function| narrow::narrow(function, |_| narrows, |_| narrows));
         legalize::legalize(program, legal);
+        if self.target == Target::Cuda {
+            let entry = program.entry.0;
+            program
+                .functions
+                .iter_mut()
+                .enumerate()
+                .for_each(|(id, function)| wraps::fence_widening(function, id != entry));
+        }
         if self.arrangement.punned {
             program.each_function_mut(puns::fence_writes);
         }
