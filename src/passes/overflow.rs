@@ -113,7 +113,12 @@ impl Tester<'_, '_> {
             *expr = Expr { facts: Facts { proven: operand.facts.proven, ..facts }, ..*operand };
             (self.overflows(op, &operands[0], &operands[1]), operands.into_iter().map(as_word).collect())
         };
-        self.out.push(Stmt::when(fails.and(matters), vec![StmtKind::Fault(site, told).into()]));
+        // Whether the result matters is asked only in the rare case.
+        let mut report = Stmt::from(StmtKind::Fault(site, told));
+        if !matters.is_literal() {
+            report = Stmt::when(matters, vec![report]);
+        }
+        self.out.push(Stmt::when(fails, vec![report]));
     }
 
     /// The operands cost nothing to repeat.
