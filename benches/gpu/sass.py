@@ -4,8 +4,8 @@
     cargo build --example time_kernel
     PYTHONPATH=tests:benches python -m cuda_standin python benches/gpu/sass.py target/debug/examples/time_kernel
 
-It needs no GPU. The figure is for one turn of the innermost loop, however far that was unrolled, or for a whole work-item
-of a job with no loop. Neither side fuses multiplies and adds, so that both give NumPy's bits.
+It needs no GPU. The figure is for one turn of the innermost loop, however far that was unrolled, or for a whole
+work-item of a job with no loop. Neither side fuses multiplies and adds, so that both give NumPy's bits.
 """
 
 import re

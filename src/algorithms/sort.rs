@@ -140,7 +140,7 @@ impl Sorting<'_> {
             };
             Lanes::as_many_as_allowed(device, |lanes| {
                 let tile = lanes.count * run;
-                let groups = ENOUGH_GROUPS * device.compute_units() as usize;
+                let groups = ENOUGH_GROUPS * device.compute_units();
                 let span = tile * (keys.len() / tile / groups).clamp(1, MOST_TILES);
                 self.by_digits(whole, ["sort.count_tiles", "sort.move_tiles"], (lanes, run, span))
             })
