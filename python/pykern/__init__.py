@@ -58,6 +58,7 @@ from ._native import LocalMem, Operation
 from ._native import __version__ as __version__
 from ._profile import Profile, ProfileRow, profile
 from ._scopes import Hook, in_sequence, io_queue, name_scope, on_launch
+from ._streams import use_stream
 
 if _TYPE_CHECKING:
     from ._algorithms import argsort, reduce, scan, sort
@@ -69,7 +70,7 @@ __all__ = [
     "Kernel", "kernel", "LocalMem",
     "Error", "BackendError", "CompileError", "GraphError", "KernelFault",
     "Device", "backend_of", "devices", "get_backend", "set_backend", "synchronize", "use_backend",
-    "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator",
+    "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator", "use_stream",
     "Graph", "graph", "get_current_graph", "get_main_graph", "gcg", "gmg", "in_sequence", "io_queue",
     "Hook", "Operation", "name_scope", "on_launch", "Profile", "ProfileRow", "profile",
     "Array", "Array2D", "Array3D", "Local", "local_array", "private_array", "local_barrier",

@@ -59,10 +59,11 @@ def _locate(memory: Any, device: int, size: int) -> tuple[int, object]:
     """Its address and its owner, once the work of whoever had it last is ordered before ours."""
     array = _protocols.view(memory, "pykern")
     if array is None and hasattr(memory, "ptr"):
-        _native.wait_for_cuda_stream(_native.Backend(f"cuda:{device}"), None)
+        _native.follow_cuda_stream(_native.Backend(f"cuda:{device}"), None)
         return int(memory.ptr), memory
     if not isinstance(array, DeviceArray) or array._address is None:
         raise TypeError(f"it gave an object of type `{type(memory).__name__}`, which is not CUDA memory")
     if array.nbytes < size or not array._writable or not array._outline().flags.c_contiguous:
         raise ValueError(f"it gave {array!r}, which is too small, read-only or not contiguous")
+    _native.follow_cuda_stream(array._backend, array._stream)
     return array._address, array

@@ -77,6 +77,21 @@ class DeviceArray(_native.Array):
         """Sets every element."""
         self[...] = value
 
+    @untraced
+    def raw_pointer(self) -> int:
+        """The address of its first element, or on OpenCL its `cl_mem`. Keep the array for as long as that is used.
+
+        On CUDA, work on any stream is in order with pykern's from now on. Elsewhere, this waits for the queued work.
+        """
+        pointer = self._opencl_buffer if self._address is None else self._address
+        if pointer is None:
+            raise ValueError("this view does not start where its `cl_mem` does\n  = help: use its `.copy()`")
+        if self.__dlpack_device__()[0] == _dlpack.CUDA:
+            self._lend_to_streams()
+        else:
+            self._lend()
+        return pointer
+
     @property
     def T(self) -> DeviceArray:
         return self.transpose()
@@ -190,9 +205,9 @@ class DeviceArray(_native.Array):
         if own[0] == _dlpack.CUDA and stream == 0:
             raise ValueError("DLPack forbids stream 0, since it could be either default stream")
         if wanted == own and own[0] != _dlpack.OPENCL:
-            return _dlpack.give(self.copy() if copy else self, max_version, bool(copy))
+            return _dlpack.give(self.copy() if copy else self, max_version, bool(copy), stream)
         if wanted == (_dlpack.CPU, 0) and copy is not False:
-            return _dlpack.give(_copy_to(_native.Backend("c"), self), max_version, True)
+            return _dlpack.give(_copy_to(_native.Backend("c"), self), max_version, True, None)
         raise BufferError(f"an array on {self.backend} cannot be shared there\n  = help: copy it with `.numpy()`")
 
     @property
@@ -263,7 +278,7 @@ def asarray(
             raise ValueError(f"`asarray` cannot put this array on {target.name} without a copy")
         host = np.asarray(source)
         return _native.borrow(
-            target, host.ctypes.data, host.dtype, host.shape, host.strides, host.flags.writeable, host
+            target, host.ctypes.data, host.dtype, (host.shape, host.strides), host.flags.writeable, host
         )
     return _copy_to(target, _protocols.view(source, "`asarray`"))
 

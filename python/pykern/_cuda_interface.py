@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native
+from . import _native, _streams
 from ._memory import cuda_array
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _NEWEST = 3
 
 
 def take(interface: Mapping[str, Any], owner: object) -> DeviceArray:
-    """A view of what `interface` describes, once the producer's work on it has ended."""
+    """A view of what `interface` describes, whose uses are ordered with the producer's stream."""
     if missing := [key for key in ("shape", "typestr", "data") if key not in interface]:
         raise ValueError(f"its `__cuda_array_interface__` has no {missing[0]!r}")
     version, stream, strides = interface.get("version", 0), interface.get("stream"), interface.get("strides")
@@ -29,11 +29,8 @@ def take(interface: Mapping[str, Any], owner: object) -> DeviceArray:
         raise ValueError("it names stream 0, which the protocol forbids since it could be either default stream")
     (address, read_only), shape = interface["data"], tuple(interface["shape"])
     backend = _native.cuda_device_of(address) if address and all(shape) else _any_cuda_device()
-    # Before version 3, silence does not mean that the data is ready.
-    if stream is not None or version < _NEWEST:
-        _native.wait_for_cuda_stream(backend, stream)
-    dtype = np.dtype(interface["typestr"])
-    return cuda_array(backend, address or 0, dtype, shape, strides and tuple(strides), not read_only, owner)
+    dtype, stream = np.dtype(interface["typestr"]), _streams.named_in(interface, owner)
+    return cuda_array(backend, address or 0, dtype, shape, strides and tuple(strides), not read_only, owner, stream)
 
 
 def _any_cuda_device() -> _native.Backend:
@@ -42,7 +39,7 @@ def _any_cuda_device() -> _native.Backend:
 
 
 def describe(array: DeviceArray) -> dict[str, Any]:
-    """The array's queued work has ended when this returns, so it names no stream."""
+    """The array's queued work has ended when this returns, since some consumers, such as MPI, use no stream."""
     array._lend()
     in_c_order = not array.size or array._outline().flags.c_contiguous
     return {

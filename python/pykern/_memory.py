@@ -34,13 +34,15 @@ def cuda_array(
     strides: Axes | None,
     writable: bool,
     owner: object,
+    stream: int | None,
 ) -> DeviceArray:
+    """`stream` is where its library works, if that is known."""
     _has_elements(address, shape)
     if problem := dtype_problem(dtype):
         raise TypeError(f"it holds {problem}")
     if strides is None:
         strides = tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    return _native.borrow(backend, address, dtype, shape, strides, writable, owner)
+    return _native.borrow(backend, address, dtype, (shape, strides), writable, owner, stream)
 
 
 def dtype_problem(dtype: np.dtype[Any]) -> str | None:

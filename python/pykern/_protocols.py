@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import operator
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda_interface, _dlpack, _native, _numbers
+from . import _cuda_interface, _dlpack, _native, _numbers, _streams
 from ._memory import dtype_problem
 from ._torch import untraced
 
@@ -60,16 +61,16 @@ def _view(thing: Any) -> np.ndarray | _native.Array | None:
         return np.asarray(thing)
     if isinstance(thing, type | str):
         return None
-    try:
-        return np.asarray(memoryview(thing))
-    except (TypeError, BufferError):
-        pass
+    # The buffer of an array on a GPU, such as TensorFlow's, is a copy on the host.
+    if not _dlpack.is_on_cuda(thing):
+        with contextlib.suppress(TypeError, BufferError):
+            return np.asarray(memoryview(thing))
     if type(thing).__name__ == "PyCapsule":
         return _dlpack.take_capsule(thing, None, writable=True)
     if hasattr(thing, "__dlpack__"):
         if hasattr(thing, "is_neg") and thing.is_neg():
             raise ValueError("its negation has not been applied to its memory\n  = help: pass its `.resolve_neg()`")
-        return _dlpack.take(thing, writable=not _is_immutable(thing))
+        return _dlpack.take(thing, writable=not _streams.is_immutable(thing))
     if (interface := getattr(thing, "__cuda_array_interface__", None)) is not None:
         return _cuda_interface.take(interface, thing)
     if hasattr(thing, "__array_interface__"):
@@ -84,11 +85,6 @@ def _view(thing: Any) -> np.ndarray | _native.Array | None:
 
 def is_masked(thing: object) -> bool:
     return "numpy.ma" in sys.modules and isinstance(thing, np.ma.MaskedArray)
-
-
-def _is_immutable(thing: object) -> bool:
-    """These libraries' arrays never change, which a legacy capsule cannot say."""
-    return type(thing).__module__.partition(".")[0] in ("jax", "jaxlib", "tensorflow")
 
 
 def _number(number: Any, what: str) -> object:

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use pykern::Arg;
-use pykern::unstable::{self, Number, Writes};
+use pykern::unstable::{self, Number, Turn, Writes};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -14,6 +14,7 @@ use crate::array::Array;
 use crate::backend::{Backend, current_backend};
 use crate::error::OrRaise;
 use crate::numpy::Numpy;
+use crate::sharing::{add_chosen_stream, in_turn};
 use crate::torch::{self, Torch};
 
 const CELL_IN_GRAPH: &str = "error: a graph would keep only the present value of a host array of no dimensions\n  \
@@ -61,6 +62,8 @@ pub struct Arguments<'py> {
     pub are_kept: bool,
     /// The places of the arguments that lie in PyTorch's tensors, and those tensors.
     tensors: SmallVec<[(usize, Bound<'py, PyAny>); 4]>,
+    /// The streams on which others use the arguments' memory.
+    turn: Turn,
     /// A device array with no dimensions is read, and stands for its element as one on the host does.
     reads_lone_elements: bool,
 }
@@ -82,11 +85,12 @@ impl<'py> Arguments<'py> {
         self.home.clone().map_or_else(|| current_backend(py), Ok)
     }
 
-    /// Does `work`, which writes the first `results` arguments and whatever its kernels write, and tells PyTorch so.
+    /// Does `work` in order with the libraries that share the arguments. It writes the first `results` of them and
+    /// whatever its kernels write, and PyTorch is told so.
     #[inline(always)]
     pub fn writing<T>(&self, results: usize, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
         let writes = (!self.tensors.is_empty()).then(Writes::watch);
-        let outcome = work();
+        let outcome = in_turn(&self.turn, work);
         // Work that failed may have written some elements.
         let told = writes.map_or(Ok(()), |writes| self.tell_torch(results, &writes));
         outcome.and_then(|outcome| told.map(|()| outcome))
@@ -220,9 +224,11 @@ impl<'py> Arguments<'py> {
                 return self.read_lone_element(object);
             }
             self.home.get_or_insert_with(|| array.get().backend());
-            if elements.is_shared() {
-                object.py().detach(|| elements.wait_for_others()).or_raise()?;
+            if let Some(others) = elements.others(array.get().stream) {
+                // SAFETY: the array keeps its producer, whose protocol promises a live stream.
+                unsafe { self.turn.add(elements.device(), others) };
             }
+            add_chosen_stream(object.py(), &mut self.turn, elements.device())?;
             // SAFETY: the caller's promise.
             Some(unsafe { elements.as_arg() })
         } else if let Ok(truth) = object.cast_exact::<PyBool>() {

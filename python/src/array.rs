@@ -1,6 +1,6 @@
 //! The base of `pykern.DeviceArray`: memory and its layout. Indexing and the protocols are in Python.
 
-use pykern::unstable::{self, AnyArray};
+use pykern::unstable::{self, AnyArray, Others, Turn};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
@@ -9,6 +9,7 @@ use crate::argument::Arguments;
 use crate::backend::{Backend, note_in_use};
 use crate::error::OrRaise;
 use crate::numpy::Numpy;
+use crate::sharing::{add_chosen_stream, in_turn};
 use crate::threads::without_gil;
 use crate::torch;
 
@@ -22,21 +23,20 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
 #[pyclass(frozen, subclass, module = "pykern._native")]
 pub struct Array {
     pub array: AnyArray,
+    /// It belongs to the `python` back end.
     interpreted: bool,
     /// PyTorch's tensor whose memory it is.
     pub tensor: Option<Py<PyAny>>,
+    /// The CUDA stream on which the library that owns it worked when it was taken, if that is known.
+    #[pyo3(get, name = "_stream")]
+    pub stream: Option<u64>,
 }
 
-/// `array` as a `pykern.DeviceArray`. `interpreted` gives it to the `python` back end.
-fn device_array(
-    py: Python<'_>,
-    array: AnyArray,
-    interpreted: bool,
-    tensor: Option<Py<PyAny>>,
-) -> PyResult<Bound<'_, PyAny>> {
+/// `array` as a `pykern.DeviceArray`.
+fn device_array(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    note_in_use(py, array.device());
-    CLASS.import(py, "pykern._array", "DeviceArray")?.call1((Array { array, interpreted, tensor },))
+    note_in_use(py, array.array.device());
+    CLASS.import(py, "pykern._array", "DeviceArray")?.call1((array,))
 }
 
 #[pymethods]
@@ -44,7 +44,7 @@ impl Array {
     #[new]
     fn same_as(py: Python, other: &Array) -> Array {
         let tensor = other.tensor.as_ref().map(|tensor| tensor.clone_ref(py));
-        Array { array: other.array.clone(), interpreted: other.interpreted, tensor }
+        Array { array: other.array.clone(), tensor, ..*other }
     }
 
     /// Its extent along each axis.
@@ -80,6 +80,11 @@ impl Array {
         self.array.address()
     }
 
+    #[getter]
+    fn _opencl_buffer(&self) -> Option<u64> {
+        self.array.opencl_buffer()
+    }
+
     fn _view<'py>(
         &self,
         dtype: &Bound<'py, PyAny>,
@@ -89,7 +94,7 @@ impl Array {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = dtype.py();
         let view = self.array.view(Numpy::get(py)?.dtype(dtype)?, &shape, &strides, shift).or_raise()?;
-        device_array(py, view, self.interpreted, self.tensor.as_ref().map(|tensor| tensor.clone_ref(py)))
+        device_array(py, Array { array: view, ..Array::same_as(py, self) })
     }
 
     /// Notes that another library holds it too.
@@ -101,6 +106,15 @@ impl Array {
     fn _lend(&self, py: Python) -> PyResult<()> {
         unstable::check_readable().or_raise()?;
         py.detach(|| self.array.settle()).or_raise().map(|()| self.array.share())
+    }
+
+    /// As `_lend`, for a library that will use it only on CUDA's streams. Those wait, and the host does not.
+    fn _lend_to_streams(&self, py: Python) -> PyResult<()> {
+        unstable::check_readable().or_raise()?;
+        let mut turn = Turn::default();
+        // SAFETY: no stream is named.
+        unsafe { turn.add(self.array.device(), Others::All) };
+        py.detach(|| turn.report_known_faults().and_then(|()| turn.end())).or_raise().map(|()| self.array.share())
     }
 
     unsafe fn __getbuffer__(
@@ -125,28 +139,32 @@ fn allocate<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = dtype.py();
     let dtype = Numpy::get(py)?.dtype(dtype)?;
-    let array = py.detach(|| AnyArray::new(&backend.device, dtype, &shape, zeroed)).or_raise()?;
-    device_array(py, array, backend.interprets, None)
+    let mut turn = Turn::default();
+    add_chosen_stream(py, &mut turn, &backend.device)?;
+    let array = in_turn(&turn, || py.detach(|| AnyArray::new(&backend.device, dtype, &shape, zeroed)).or_raise())?;
+    device_array(py, Array { array, interpreted: backend.interprets, tensor: None, stream: None })
 }
 
-/// Another library's memory, which `owner` keeps alive.
+/// Another library's memory, which `owner` keeps alive. `layout` is its shape and strides.
 #[pyfunction]
+#[pyo3(signature = (backend, address, dtype, layout, writable, owner, stream = None))]
 fn borrow<'py>(
     backend: &Backend,
     address: u64,
     dtype: &Bound<'py, PyAny>,
-    shape: Vec<usize>,
-    strides: Vec<isize>,
+    layout: (Vec<usize>, Vec<isize>),
     writable: bool,
     owner: Py<PyAny>,
+    stream: Option<u64>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = dtype.py();
     let dtype = Numpy::get(py)?.dtype(dtype)?;
     let tensor = torch::tensor_behind(owner.bind(py))?.map(Bound::unbind);
     // SAFETY: an array protocol promises this.
-    let array =
-        unsafe { AnyArray::foreign(&backend.device, address, dtype, (&shape, &strides), writable, Box::new(owner)) };
-    device_array(py, array.or_raise()?, backend.interprets, tensor)
+    let array = unsafe {
+        AnyArray::foreign(&backend.device, address, dtype, (&layout.0, &layout.1), writable, Box::new(owner))
+    };
+    device_array(py, Array { array: array.or_raise()?, interpreted: backend.interprets, tensor, stream })
 }
 
 /// Copies between any two arrays of one type and shape. A graph takes a `constant` source as it is now.

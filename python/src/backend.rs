@@ -132,15 +132,23 @@ pub fn current_backend(py: Python) -> PyResult<Backend> {
         Ok(INTERPRETER) => Backend::open(INTERPRETER),
         _ => Device::from_env().map(Backend::from),
     });
-    let (variable, mut value) = (CHOSEN_IN_CONTEXT.get(py).expect("the module has started"), ptr::null_mut());
-    // SAFETY: the variable is a `ContextVar`, so this cannot fail, and it gives a new reference or null.
-    let chosen = unsafe {
-        ffi::PyContextVar_Get(variable.as_ptr(), ptr::null_mut(), &mut value);
-        Bound::from_owned_ptr_or_opt(py, value)
-    };
-    match chosen {
+    let variable = CHOSEN_IN_CONTEXT.get(py).expect("the module has started");
+    // SAFETY: it is a `ContextVar`.
+    match unsafe { value_in_context(variable.bind(py)) } {
         Some(chosen) => Ok(chosen.cast::<Backend>()?.get().clone()),
         None => CHOSEN_BY_THREAD.with_borrow(Clone::clone).map_or_else(|| DEFAULT.clone().or_raise(), Ok),
+    }
+}
+
+/// # Safety
+/// `variable` is a `ContextVar`.
+#[inline]
+pub unsafe fn value_in_context<'py>(variable: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    let mut value = ptr::null_mut();
+    // SAFETY: for a `ContextVar` this cannot fail, and it gives a new reference or null.
+    unsafe {
+        ffi::PyContextVar_Get(variable.as_ptr(), ptr::null_mut(), &mut value);
+        Bound::from_owned_ptr_or_opt(variable.py(), value)
     }
 }
 
@@ -150,7 +158,7 @@ fn all_backends(py: Python) -> Vec<Backend> {
 }
 
 /// The devices that have held an array, and so may have queued work. The GIL keeps a fork from finding it locked.
-fn in_use(_: Python) -> MutexGuard<'static, Vec<Device>> {
+pub fn in_use(_: Python) -> MutexGuard<'static, Vec<Device>> {
     static IN_USE: Mutex<Vec<Device>> = Mutex::new(Vec::new());
     IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
 }

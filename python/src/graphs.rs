@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use pykern::{Arg, OperationKind, unstable};
+use pykern::unstable::{self, Turn};
+use pykern::{Arg, OperationKind};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::argument::Arguments;
-use crate::backend::{Backend, INTERPRETER};
+use crate::backend::{Backend, INTERPRETER, in_use};
 use crate::error::OrRaise;
+use crate::sharing::{add_chosen_stream, in_turn};
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -49,8 +51,10 @@ impl Graph {
     }
 
     fn _run(&self, py: Python, times: u64) -> PyResult<()> {
+        let mut turn = Turn::default();
+        in_use(py).iter().try_for_each(|device| add_chosen_stream(py, &mut turn, device))?;
         // SAFETY: the graph is not a Python object.
-        unsafe { without_gil(py, || self.0.run(times)) }
+        in_turn(&turn, || unsafe { without_gil(py, || self.0.run(times)) })
     }
 
     fn _set<'py>(&self, py: Python<'py>, values: Vec<(String, Bound<'py, PyAny>)>) -> PyResult<()> {

@@ -148,9 +148,9 @@ pub trait Driver: Any + Send + Sync {
         Ok(None)
     }
 
-    /// Waits for the work that other libraries have queued on the device.
-    fn wait_for_other_libraries(&self) -> Result<()> {
-        Ok(())
+    /// Whether a queued launch is known to have faulted. It never waits, and is never called during `wait`.
+    fn has_faulted(&self) -> bool {
+        false
     }
 
     /// `None` for a driver that shares the host's memory, whose copies any thread can make.
@@ -167,11 +167,29 @@ pub trait Sharing {
     /// The number of the device, among this back end's, whose memory holds `address`.
     fn device_of(&self, address: u64) -> Result<Option<usize>>;
 
-    /// Waits for another library's stream.
+    /// Makes the work that is queued next follow what `others` now hold.
     ///
     /// # Safety
-    /// The stream is live.
-    unsafe fn wait_for(&self, stream: u64) -> Result<()>;
+    /// A stream is live.
+    unsafe fn follow(&self, others: Others) -> Result<()>;
+
+    /// Makes the work that `others` are given next follow what is queued. That holds even if this fails.
+    ///
+    /// # Safety
+    /// A stream is live.
+    unsafe fn precede(&self, others: Others) -> Result<()>;
+
+    /// Makes the device's context this thread's until the result is dropped.
+    fn make_current(&self) -> Result<Box<dyn Any>>;
+}
+
+/// Where other libraries queue their work on some memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Others {
+    /// One stream, by its handle.
+    Stream(u64),
+    /// Any stream of the device. Before CUDA 12.5, the host has to wait to order those.
+    All,
 }
 
 /// A device's name and limits.

@@ -4,7 +4,7 @@ use super::arg::Arg;
 use super::device::Device;
 use super::layout::Layout;
 use super::storage::Storage;
-use crate::driver::Buffer;
+use crate::driver::{Buffer, Others};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::options::Backend;
@@ -35,7 +35,7 @@ impl AnyArray {
         Ok(AnyArray { storage: make(device, Layout::c_order(dtype, shape)?)?, writable: true })
     }
 
-    /// Another library's array on `c` or `cuda`. Work on it has ended when the call that queued it returns.
+    /// Another library's array on `c` or `cuda`. Work on it takes its turn with the [`others`](Self::others).
     ///
     /// # Safety
     /// Its elements are the device's memory for as long as `owner` lives, and can be written if `writable` is set.
@@ -95,26 +95,27 @@ impl AnyArray {
         (self.device().backend() != Backend::OpenCl).then(|| self.storage.origin().1 as u64)
     }
 
+    /// Its `cl_mem`, if it is on OpenCL and starts where that does.
+    pub fn opencl_buffer(&self) -> Option<u64> {
+        let (buffer, offset) = self.storage.place();
+        (self.device().backend() == Backend::OpenCl && offset == 0).then_some(buffer)
+    }
+
     /// Waits for the queued work, and reports the faults that a read would.
     pub fn settle(&self) -> Result<()> {
         self.storage.settle()
     }
 
-    /// Notes that another library holds its memory too. From now on, work on it has ended when the call that queued it
-    /// returns, and whoever queues it calls [`wait_for_others`](Self::wait_for_others) first.
+    /// Notes that another library holds its memory too, and from now on may use it on any stream.
     pub fn share(&self) {
         self.storage.share();
     }
 
-    /// Whether there may be others to wait for.
+    /// The streams with which whoever queues work on it must take a [`Turn`](super::sharing::Turn).
+    /// `owners_stream` is where the library that owns it works now, if that is known.
     #[inline]
-    pub fn is_shared(&self) -> bool {
-        self.storage.is_shared()
-    }
-
-    /// Waits for what the libraries that share it have queued.
-    pub fn wait_for_others(&self) -> Result<()> {
-        self.storage.wait_for_others()
+    pub fn others(&self, owners_stream: Option<u64>) -> Option<Others> {
+        self.storage.others(owners_stream)
     }
 
     /// Itself as the argument of a launch or a copy.

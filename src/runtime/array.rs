@@ -69,6 +69,15 @@ impl<T: Element> DeviceArray<T> {
         self.len() == 0
     }
 
+    /// Where its elements are, for other code to use: the host's address on `c`, a `CUdeviceptr` on CUDA, and a `cl_mem`
+    /// on OpenCL. It is 0 if there are none.
+    ///
+    /// Order that code's work with ours by [`Device::on_stream`] or [`Device::synchronize`], and keep the array until
+    /// that work has ended.
+    pub fn raw_pointer(&self) -> u64 {
+        self.storage.place().0
+    }
+
     /// The same elements in a shape of one to three dimensions.
     pub fn reshape(mut self, shape: &[usize]) -> Result<Self> {
         self.storage.layout = self.storage.layout.reshape(some_axes(shape)?)?;

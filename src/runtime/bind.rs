@@ -35,12 +35,6 @@ impl Bound<'_> {
         }
     }
 
-    /// Whether the host or another library may use it as soon as the launch has returned.
-    #[inline]
-    pub fn is_used_elsewhere(&self) -> bool {
-        matches!(self, Bound::Host(_)) || matches!(self, Bound::Device(storage) if storage.is_foreign())
-    }
-
     /// As [`overlap`] of their footprints, but it tells apart arrays that interleave, as the fields of records do.
     pub fn may_share(&self, other: &Bound) -> bool {
         let footprints = [self.footprint(), other.footprint()];

@@ -133,7 +133,7 @@ unsafe fn upload(to: &Storage, from: &View) -> Result<()> {
         let bytes = slice::from_raw_parts(from.origin.offset(layout.span().start), layout.span().len());
         to.device.driver().write(to.buffer().expect("it has elements"), to.span().start, bytes)?;
     }
-    if to.is_foreign() { to.settle() } else { Ok(()) }
+    Ok(())
 }
 
 unsafe fn download(to: &View, from: &Storage) -> Result<()> {
@@ -177,7 +177,7 @@ unsafe fn copy_between_peers(to: &Storage, from: &Storage) -> Result<()> {
         }
         to.device.driver().copy_from_peer(from.device.driver(), start(from), start(to), to.span().len())?;
     }
-    if to.is_foreign() || from.is_foreign() { to.settle() } else { Ok(()) }
+    Ok(())
 }
 
 /// # Safety
@@ -185,7 +185,7 @@ unsafe fn copy_between_peers(to: &Storage, from: &Storage) -> Result<()> {
 unsafe fn copy_on_device(to: &Storage, from: &Storage) -> Result<()> {
     let verbatim = to.layout == from.layout && to.layout.is_dense() && to.span().start == 0 && from.span().start == 0;
     match (to.buffer(), from.buffer()) {
-        (Some(target), Some(source)) if verbatim && !to.is_foreign() && !from.is_foreign() => {
+        (Some(target), Some(source)) if verbatim => {
             // SAFETY: both spans start their buffers, and have this size.
             unsafe { to.device.driver().copy(source, target, to.span().len()) }?;
         }

@@ -310,7 +310,7 @@ impl Plan<'_, '_> {
         watch::stage(watch, 0, || self.staging.upload(self.device))?;
         let mut words = SmallVec::new();
         self.write_words(&mut words);
-        let wait = self.bound.iter().any(Bound::is_used_elsewhere)
+        let wait = self.bound.iter().any(|arg| matches!(arg, Bound::Host(_)))
             || !self.bound.iter().any(|arg| matches!(arg, Bound::Device(_)));
         let submission = Submission { wait, ..self.submission(&words) };
         // SAFETY: the variant was selected for these facts, the words come from the same arguments, and those are

@@ -43,6 +43,8 @@ struct State {
     thread: u64,
     /// For each thread, the first fault that has not been reported.
     faults: Vec<(u64, Error)>,
+    /// Another library may read the results, so no read of ours need come. Until all is reported, launches look instead.
+    reports_early: bool,
 }
 
 /// What explains a fault that comes back with the low half of this tag.
@@ -175,7 +177,27 @@ impl Queue {
         if count > 0 && (regardless || state.thread != this_thread() || count >= MAX_IN_FLIGHT) {
             self.settle(&mut state)?;
         }
+        if state.reports_early {
+            self.report_known(&mut state)?;
+        }
         Ok(state)
+    }
+
+    /// Has each launch report the faults that are known, for as long as any of those now in flight may come.
+    pub fn report_early(&self) -> Result<()> {
+        self.lock().map(|mut state| state.reports_early = state.has_news())
+    }
+
+    /// Reports a fault of this thread's that the device has already met. It waits only if there is one.
+    pub fn report_known_fault(&self) -> Result<()> {
+        self.report_known(&mut *self.lock()?)
+    }
+
+    fn report_known(&self, state: &mut State) -> Result<()> {
+        if self.driver.has_faulted() {
+            self.settle(state)?;
+        }
+        state.report(this_thread())
     }
 
     /// Waits for all queued work, and leaves any fault to be reported later.
@@ -246,7 +268,9 @@ impl State {
 
     fn report(&mut self, thread: u64) -> Result<()> {
         let found = self.faults.iter().position(|(owner, _)| *owner == thread);
-        found.map_or(Ok(()), |at| Err(self.faults.swap_remove(at).1))
+        let outcome = found.map_or(Ok(()), |at| Err(self.faults.swap_remove(at).1));
+        self.reports_early &= self.has_news();
+        outcome
     }
 }
 

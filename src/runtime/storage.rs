@@ -10,7 +10,7 @@ use super::device::Device;
 use super::host::View;
 use super::layout::Layout;
 use super::{queue, watch};
-use crate::driver::Buffer;
+use crate::driver::{Buffer, Others};
 use crate::error::{Result, error};
 use crate::options::Backend;
 
@@ -28,7 +28,7 @@ pub struct Storage {
 pub struct Memory {
     pub buffer: Box<dyn Buffer>,
     bytes: usize,
-    /// Another library owns it, and may use it as soon as a launch has returned.
+    /// Another library owns it.
     foreign: bool,
     /// Set once another library holds it too, and may have work on it in any stream.
     shared: OnceLock<Device>,
@@ -36,16 +36,13 @@ pub struct Memory {
     writer: AtomicU64,
 }
 
-impl Memory {
-    fn wait_for_others(&self) -> Result<()> {
-        self.shared.get().map_or(Ok(()), |device| Ok(device.driver().wait_for_other_libraries()?))
-    }
-}
-
 impl Drop for Memory {
     fn drop(&mut self) {
         // Our pool may hand it out at once.
-        _ = self.wait_for_others();
+        if let Some(Ok(sharing)) = self.shared.get().filter(|_| !self.foreign).map(Device::sharing) {
+            // SAFETY: no stream is named.
+            _ = unsafe { sharing.follow(Others::All) };
+        }
     }
 }
 
@@ -144,14 +141,15 @@ impl Storage {
         Some(View { origin, layout: self.layout, writable: true, holds_rust_bools: false })
     }
 
+    /// Where other libraries may have work on it. `owners_stream` is where its owner does now, if that is known.
     #[inline]
-    pub fn is_foreign(&self) -> bool {
-        self.memory.as_ref().is_some_and(|memory| memory.foreign) || self.is_shared()
-    }
-
-    #[inline]
-    pub fn is_shared(&self) -> bool {
-        self.memory.as_ref().is_some_and(|memory| memory.shared.get().is_some())
+    pub fn others(&self, owners_stream: Option<u64>) -> Option<Others> {
+        let memory = self.memory.as_ref()?;
+        if memory.shared.get().is_some() {
+            return Some(Others::All);
+        }
+        (memory.foreign && self.device.backend() == Backend::Cuda)
+            .then(|| owners_stream.map_or(Others::All, Others::Stream))
     }
 
     /// Notes that another library holds it from now on. Only CUDA has anything to order.
@@ -159,11 +157,6 @@ impl Storage {
         if let (Some(memory), Backend::Cuda) = (&self.memory, self.device.backend()) {
             memory.shared.get_or_init(|| self.device.clone());
         }
-    }
-
-    /// Waits for what the libraries that share it have queued.
-    pub fn wait_for_others(&self) -> Result<()> {
-        self.memory.as_ref().map_or(Ok(()), |memory| memory.wait_for_others())
     }
 
     /// Notes that this thread has queued work which writes it.

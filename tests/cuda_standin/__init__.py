@@ -6,6 +6,7 @@ executes the PTX. The stand-in refuses what the driver's documents forbid, and s
 - a call with no current context, a handle from another context, or any call in a forked child;
 - a grid, a block or shared memory past the limits of the device, of `__launch_bounds__` or of the registers;
 - memory or a module freed while queued work still needs it: nothing runs until it is waited for;
+- an event or a wait on a stream that is being captured, or on its whole context;
 - a kernel that uses a host address, another device's memory, a misaligned address, or a byte outside an
   allocation, a shared array or a private one;
 - a barrier that only some threads of a block reach, or a warp's instruction that only some lanes of its mask reach;
@@ -14,6 +15,7 @@ executes the PTX. The stand-in refuses what the driver's documents forbid, and s
 
 Blocks, warps and lanes take turns in a seeded random order, and a turn can end between a load and a store.
 A graph's nodes run in the order that is furthest from the one they were added in, so a missing dependency shows.
+A stream runs only as far as something waits for it, so a missing event shows. `standin_host_waits()` counts the waits.
 The host cannot read device addresses. New memory and shared memory hold rubbish. These variables change the machine:
 
 | Variable | Default | Meaning |

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "standin.h"
 
@@ -35,11 +36,16 @@ constexpr size_t QUEUE_LENGTH = 4096;
 // No processor maps this address or those after it, so the host cannot read through a device pointer.
 constexpr Address FIRST_ADDRESS = 0x4000'0000'0000'0000;
 
+struct Stream;
+
 struct Context {
     bool retained;
     // An error in a kernel, which every later call repeats.
     Result broken;
     size_t allocated;
+    Handle legacy;
+    // How much of each stream's work comes before all that the context is given next.
+    std::map<Stream*, size_t> awaited;
 };
 
 struct Allocation {
@@ -49,16 +55,26 @@ struct Allocation {
     bool is_host;
 };
 
+// A stream, and how much of its work comes before.
+using Place = std::pair<Stream*, size_t>;
+using Places = std::vector<Place>;
+
+enum class Capture { NONE, ACTIVE, SPOILT };
+
 struct Stream {
     Context* context;
-    std::deque<std::function<Result()>> queue;
-    size_t done;
+    // Whether it takes turns with the legacy stream.
+    bool is_blocking;
+    std::deque<std::function<Result()>> queue = {};
+    size_t done = 0;
+    Capture capture = Capture::NONE;
+
+    Place end() { return {this, done + queue.size()}; }
 };
 
 struct Event {
     Context* context;
-    Handle stream;
-    size_t position;
+    Places places;
     bool is_timed;
     // Set when the stream reaches it.
     std::shared_ptr<Clock::time_point> reached;
@@ -168,9 +184,49 @@ Result run_until(Stream& stream, size_t position) {
     return stream.context->broken;
 }
 
+bool is_reached(const Place& place) { return place.first->done >= place.second; }
+
+Result reach(const Places& places) {
+    Result result = SUCCESS;
+    for (auto [stream, position] : places) {
+        if (Result error = run_until(*stream, position)) result = error;
+    }
+    return result;
+}
+
+Handle new_stream(Context* context, bool is_blocking) {
+    streams.emplace(++last_handle, Stream{context, is_blocking});
+    return last_handle;
+}
+
+// The handles 0 and 1 name the context's legacy stream.
+Handle named(Context* context, Handle handle) {
+    if (handle > 1) return handle;
+    return context->legacy ? context->legacy : context->legacy = new_stream(context, true);
+}
+
+void follow(Stream& stream, Places places) {
+    places.erase(std::remove_if(places.begin(), places.end(), is_reached), places.end());
+    if (!places.empty()) stream.queue.push_back([places] { return reach(places); });
+}
+
+// The legacy stream follows every blocking stream, and each of those follows it.
+void follow_implicitly(Stream& stream) {
+    Handle legacy = stream.context->legacy;
+    if (!stream.is_blocking || !legacy) return;
+    Places places;
+    for (auto& [handle, other] : streams) {
+        bool is_paired = other.is_blocking && (handle == legacy) != (&stream == &streams[legacy]);
+        if (other.context == stream.context && is_paired) places.push_back(other.end());
+    }
+    follow(stream, places);
+}
+
 Result enqueue(Stream& stream, std::function<Result()> work) {
+    follow_implicitly(stream);
+    follow(stream, {stream.context->awaited.begin(), stream.context->awaited.end()});
     stream.queue.push_back(std::move(work));
-    if (stream.queue.size() > QUEUE_LENGTH) run_until(stream, stream.done + 1);
+    if (stream.queue.size() > QUEUE_LENGTH) run_until(stream, stream.end().second - QUEUE_LENGTH);
     return SUCCESS;
 }
 
@@ -326,7 +382,7 @@ EXPORT Result cuMemHostGetDevicePointer_v2(Address* address, Address host, unsig
 // Pinned memory is read when the copy runs, and other memory at once.
 EXPORT Result cuMemcpyHtoDAsync_v2(Address to, const char* from, size_t size, Handle handle) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
+    LOOK_UP(stream, streams, named(context, handle));
     REQUIRE(resolve(context, to, size), INVALID_VALUE, "the target is not within an allocation");
     if (resolve(context, Address(from), size)) return enqueue_copy(stream, to, Address(from), size);
     return enqueue(stream, [=, staged = std::string(from, size)] {
@@ -337,7 +393,7 @@ EXPORT Result cuMemcpyHtoDAsync_v2(Address to, const char* from, size_t size, Ha
 
 EXPORT Result cuMemcpyDtoHAsync_v2(char* to, Address from, size_t size, Handle handle) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
+    LOOK_UP(stream, streams, named(context, handle));
     REQUIRE(resolve(context, from, size), INVALID_VALUE, "the source is not within an allocation");
     return enqueue(stream, [=] {
         char* source = resolve(context, from, size);
@@ -347,7 +403,7 @@ EXPORT Result cuMemcpyDtoHAsync_v2(char* to, Address from, size_t size, Handle h
 
 EXPORT Result cuMemcpyDtoDAsync_v2(Address to, Address from, size_t size, Handle handle) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
+    LOOK_UP(stream, streams, named(context, handle));
     REQUIRE(resolve(context, to, size) && resolve(context, from, size), INVALID_VALUE, "not within an allocation");
     REQUIRE(to >= from + size || from >= to + size, INVALID_VALUE, "the ranges overlap");
     return enqueue_copy(stream, to, from, size);
@@ -355,71 +411,12 @@ EXPORT Result cuMemcpyDtoDAsync_v2(Address to, Address from, size_t size, Handle
 
 EXPORT Result cuMemsetD8Async(Address to, unsigned char value, size_t size, Handle handle) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
+    LOOK_UP(stream, streams, named(context, handle));
     REQUIRE(resolve(context, to, size), INVALID_VALUE, "not within an allocation");
     return enqueue(stream, [=] {
         char* target = resolve(context, to, size);
         return target ? (memset(target, value, size), SUCCESS) : freed_early();
     });
-}
-
-EXPORT Result cuStreamCreate(Handle* handle, unsigned flags) {
-    ENTER_CONTEXT();
-    REQUIRE(flags < 2, INVALID_VALUE, "flags");
-    return create(streams, handle, {context, {}, 0});
-}
-
-EXPORT Result cuStreamSynchronize(Handle handle) {
-    ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
-    return run_until(stream, stream.done + stream.queue.size());
-}
-
-EXPORT Result cuCtxSynchronize() {
-    ENTER_CONTEXT();
-    for (auto& [handle, stream] : streams) {
-        if (stream.context == context) run_until(stream, stream.done + stream.queue.size());
-    }
-    return context->broken;
-}
-
-EXPORT Result cuEventCreate(Handle* handle, unsigned flags) {
-    ENTER_CONTEXT();
-    REQUIRE(flags < 8, INVALID_VALUE, "flags");
-    return create(events, handle, {context, 0, 0, !(flags & 2), nullptr});
-}
-
-EXPORT Result cuEventRecord(Handle event_handle, Handle stream_handle) {
-    ENTER_CONTEXT();
-    LOOK_UP(event, events, event_handle);
-    LOOK_UP(stream, streams, stream_handle);
-    auto reached = std::make_shared<Clock::time_point>();
-    enqueue(stream, [reached] { return *reached = Clock::now(), SUCCESS; });
-    event = {context, stream_handle, stream.done + stream.queue.size(), event.is_timed, reached};
-    return SUCCESS;
-}
-
-EXPORT Result cuEventSynchronize(Handle handle) {
-    ENTER_CONTEXT();
-    LOOK_UP(event, events, handle);
-    return event.stream ? run_until(streams[event.stream], event.position) : SUCCESS;
-}
-
-EXPORT Result cuEventElapsedTime(float* milliseconds, Handle start_handle, Handle end_handle) {
-    ENTER_CONTEXT();
-    LOOK_UP(start, events, start_handle);
-    LOOK_UP(end, events, end_handle);
-    for (const Event* event : {&start, &end}) {
-        REQUIRE(event->is_timed && event->reached, INVALID_HANDLE, "an event is not timed, or was never recorded");
-        REQUIRE(*event->reached != Clock::time_point(), NOT_READY, "an event has not been reached");
-    }
-    return *milliseconds = std::chrono::duration<float, std::milli>(*end.reached - *start.reached).count(), SUCCESS;
-}
-
-EXPORT Result cuEventDestroy_v2(Handle handle) {
-    ENTER_CONTEXT();
-    LOOK_UP(event, events, handle);
-    return events.erase(handle), SUCCESS;
 }
 
 EXPORT Result cuModuleLoadData(Handle* handle, const char* image) {
@@ -511,7 +508,7 @@ EXPORT Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, un
                              unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream_handle,
                              void** parameters, void** extra) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, stream_handle);
+    LOOK_UP(stream, streams, named(context, stream_handle));
     Node node = {{}, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, {}}, {}};
     if (Result error = complete(context, handle, parameters, extra, node)) return error;
     return enqueue(stream, [node] { return run_kernel(node.kernel, node.grid); });
@@ -519,3 +516,4 @@ EXPORT Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, un
 
 #include "graphs.h"
 #include "peers.h"
+#include "streams.h"

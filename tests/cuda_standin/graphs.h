@@ -110,6 +110,6 @@ EXPORT Result cuGraphExecKernelNodeSetParams_v2(Handle handle, Handle node_handl
 EXPORT Result cuGraphLaunch(Handle handle, Handle stream_handle) {
     ENTER_CONTEXT();
     LOOK_UP(executable, executables, handle);
-    LOOK_UP(stream, streams, stream_handle);
+    LOOK_UP(stream, streams, named(context, stream_handle));
     return enqueue(stream, [nodes = executable.nodes] { return run_graph(nodes); });
 }

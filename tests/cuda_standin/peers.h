@@ -6,18 +6,9 @@ EXPORT Result cuCtxEnablePeerAccess(Context* peer, unsigned flags) {
     return SUCCESS;
 }
 
-EXPORT Result cuStreamWaitEvent(Handle stream_handle, Handle event_handle, unsigned flags) {
-    ENTER_CONTEXT();
-    LOOK_UP(stream, streams, stream_handle);
-    REQUIRE(flags == 0 && events.count(event_handle), INVALID_HANDLE, "no such event");
-    return enqueue(stream, [event = events[event_handle]] {
-        return event.stream ? run_until(streams[event.stream], event.position) : SUCCESS;
-    });
-}
-
 EXPORT Result cuMemcpyPeerAsync(Address to, Context* ours, Address from, Context* theirs, size_t size, Handle handle) {
     ENTER_CONTEXT();
-    LOOK_UP(stream, streams, handle);
+    LOOK_UP(stream, streams, named(context, handle));
     REQUIRE(resolve(ours, to, size) && resolve(theirs, from, size), INVALID_VALUE, "not within an allocation");
     return enqueue(stream, [=] {
         char *target = resolve(ours, to, size), *source = resolve(theirs, from, size);

@@ -11,7 +11,6 @@ import weakref
 
 import numpy as np
 import pykern as pk
-from pykern import _native
 
 from harness import in_process
 
@@ -59,31 +58,45 @@ def _torch(values):
 
 
 class Cuda:
-    """Another library on the stand-in's first device, with a stream of its own. Nothing runs until it is waited for."""
+    """Another library on a device of the stand-in, with a stream of its own. Nothing runs until it is waited for."""
 
     @staticmethod
     @functools.cache
     def get():
         return Cuda()
 
-    def __init__(self):
-        self.library = in_process.load_stand_in()
+    def __init__(self, device=0, on_default_stream=False):
+        self.library, self.device = in_process.load_stand_in(), device
         self.context, self.stream = ctypes.c_void_p(), ctypes.c_void_p()
-        assert self.library.cuDevicePrimaryCtxRetain(ctypes.byref(self.context), 0) == 0
-        self.call("cuStreamCreate", ctypes.byref(self.stream), 1)
+        assert self.library.cuDevicePrimaryCtxRetain(ctypes.byref(self.context), device) == 0
+        if not on_default_stream:
+            self.call("cuStreamCreate", ctypes.byref(self.stream), 1)
 
-    def call(self, name, *arguments):
+    def call(self, name, *arguments, status=0):
         words = [ctypes.c_uint64(each) if isinstance(each, int) else each for each in arguments]
         assert self.library.cuCtxPushCurrent_v2(self.context) == 0
         try:
-            assert getattr(self.library, name)(*words) == 0
+            assert getattr(self.library, name)(*words) == status
         finally:
             self.library.cuCtxPopCurrent_v2(None)
+
+    def precede(self, stream):
+        """Makes a consumer's stream wait for this one."""
+        self.call("cuEventCreate", ctypes.byref(event := ctypes.c_void_p()), 2)
+        self.call("cuEventRecord", event, self.stream)
+        self.call("cuStreamWaitEvent", stream, event, 0)
+        self.call("cuEventDestroy_v2", event)
+
+    def free(self, address):
+        """As a pool would, it reuses the memory in the order of its own stream, and knows of no other."""
+        self.write(address, b"\xff")
+        self.call("cuStreamSynchronize", self.stream)
+        self.call("cuMemFree_v2", address)
 
     def allocate(self, size, owner):
         address = ctypes.c_uint64()
         self.call("cuMemAlloc_v2", ctypes.byref(address), size)
-        weakref.finalize(owner, self.call, "cuMemFree_v2", address.value).atexit = False
+        weakref.finalize(owner, self.free, address.value).atexit = False
         return address.value
 
     def write(self, address, data):
@@ -99,8 +112,8 @@ class Cuda:
 class CudaMemory:
     """A copy of a NumPy array's span, whose upload is still queued."""
 
-    def __init__(self, values):
-        self.values, self.cuda, self.start, self.address = values, Cuda.get(), 0, 0
+    def __init__(self, values, cuda=None):
+        self.values, self.cuda, self.start, self.address = values, cuda or Cuda.get(), 0, 0
         low, high = np.lib.array_utils.byte_bounds(values)
         self.size, self.offset = high - low, values.ctypes.data - low
         if values.size:
@@ -118,8 +131,8 @@ class CudaMemory:
 
 
 class CudaInterface(CudaMemory):
-    def __init__(self, values, version=3):
-        super().__init__(values)
+    def __init__(self, values, version=3, cuda=None):
+        super().__init__(values, cuda)
         self.__cuda_array_interface__ = {
             "version": version,
             "shape": values.shape,
@@ -133,11 +146,11 @@ class CudaDlpack(CudaMemory):
     """NumPy writes the capsule, and this points it at the device."""
 
     def __dlpack_device__(self):
-        return 2, 0
+        return 2, self.cuda.device
 
     def __dlpack__(self, stream, **options):
-        assert stream in (None, _native.cuda_stream(_native.Backend("cuda")))
-        self.cuda.call("cuStreamSynchronize", self.cuda.stream)
+        if stream not in (None, -1):
+            self.cuda.precede(stream)
         keeper = np.asarray(ArrayInterface(self.values))
         keeper.base.memory = self
         capsule = keeper.__dlpack__(**options)
@@ -145,7 +158,7 @@ class CudaDlpack(CudaMemory):
         managed = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
         data, device, byte_offset = managed + 32, managed + 40, managed + 72
         ctypes.c_uint64.from_address(data).value = self.start
-        ctypes.c_int32.from_address(device).value = 2
+        (ctypes.c_int32 * 2).from_address(device)[:] = self.__dlpack_device__()
         ctypes.c_uint64.from_address(byte_offset).value = self.address - self.start
         return capsule
 

@@ -141,6 +141,7 @@ def test_cuda_memory_goes_straight_to_an_mpi_that_takes_it(tmp_path):
     import cuda_standin
 
     text = """
+        import ctypes
         from unittest import mock
         from pykern import _native
         from distributed import kernels, maps
@@ -150,11 +151,16 @@ def test_cuda_memory_goes_straight_to_an_mpi_that_takes_it(tmp_path):
         job = zeros(1, comm=comm)._store.ranks
         own = job.own
 
+        def has_context():
+            ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context := ctypes.c_void_p()))
+            return bool(context)
+
         def on_device(buffer):
             memory = buffer[0]
             if memory.address >> 62:
+                assert has_context()
                 direct.append(len(memory))
-                layout = np.dtype("u1"), [len(memory)], [1]
+                layout = np.dtype("u1"), ([len(memory)], [1])
                 return _native.borrow(_native.current_backend(), memory.address, *layout, True, None)
 
         def send(buffer, rank, tag):
@@ -170,6 +176,7 @@ def test_cuda_memory_goes_straight_to_an_mpi_that_takes_it(tmp_path):
         def wait(requests):
             MPI.Request.Waitall(requests)
             while arrivals:
+                assert has_context()
                 array, arrived = arrivals.pop()
                 array[...] = arrived
 
@@ -179,7 +186,7 @@ def test_cuda_memory_goes_straight_to_an_mpi_that_takes_it(tmp_path):
         kernels.a_stencil_has_the_bits_of_one_device(world)
         a = np.arange(24).reshape(4, 6)
         world.check(world.even(a).reshard({0: (..., slice(3)), 1: (..., slice(3, None))}), a)
-        assert bool(direct) == (sys.argv[1] == "1")
+        assert bool(direct) == (sys.argv[1] == "1") and not has_context()
         job.mpi = MPI
     """
     for setting in ("", "1"):

@@ -104,7 +104,8 @@ def test_a_tensor_on_cuda(torch):
         pass
 
     with in_process.use("cuda"):
-        y, x = OnCuda(np.zeros(4)), OnCuda(np.ones(4))
+        cuda = providers.Cuda(on_default_stream=True)
+        y, x = OnCuda(np.zeros(4), cuda), OnCuda(np.ones(4), cuda)
         y.counter, x.counter = [0], [0]
         double(y, x)
         double(pk.asarray(y)[1:], x)

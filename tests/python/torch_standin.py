@@ -1,5 +1,6 @@
 """As much of PyTorch as a launch uses, over NumPy, since PyTorch is too large to be among the tests' requirements."""
 
+import contextlib
 import ctypes
 import types
 
@@ -74,5 +75,23 @@ def _increment_version(tensors):
         tensor.counter[0] += 1
 
 
+class _Cuda:
+    def __init__(self):
+        #: The current device, and the handle of each device's current stream.
+        self.index, self.streams = 0, {}
+
+    @contextlib.contextmanager
+    def device(self, index):
+        before, self.index = self.index, index
+        try:
+            yield
+        finally:
+            self.index = before
+
+    def current_stream(self, index):
+        return types.SimpleNamespace(cuda_stream=self.streams.get(index, 0))
+
+
+cuda = _Cuda()
 _C = types.SimpleNamespace()
 autograd = types.SimpleNamespace(graph=types.SimpleNamespace(increment_version=_increment_version))

@@ -12,6 +12,7 @@ import atexit
 import contextlib
 import ctypes
 import functools
+import operator
 import os
 import pickle
 import signal
@@ -21,6 +22,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
+from .. import _native
 from .._errors import Error
 
 #: How long a rank that has died of an exception waits for the others to end, before its death ends them.
@@ -66,6 +68,8 @@ class Job(Ranks):
         self.rank, self.size = comm.rank, comm.size
         #: Requests that nothing has waited for, by the transfer that keeps their buffers alive.
         self.in_flight: dict[object, list[Any]] = {}
+        #: The CUDA device whose memory MPI was last given.
+        self.device: _native.Backend | None = None
         #: The last error that all ranks have raised.
         self._shared: BaseException | None = None
         #: Why the ranks can never agree again.
@@ -73,14 +77,19 @@ class Job(Ranks):
         self._vote, self._votes = array.array("Q", [0] * 4), array.array("Q", [0] * 4)
         self._buffers = [self._vote, mpi.UINT64_T], [self._votes, mpi.UINT64_T]
 
+    def call(self, function: Callable[..., Any], *args: object) -> Any:
+        """Calls MPI. Any call may move a message in CUDA memory along, for which MPI needs a current context."""
+        return function(*args) if self.device is None else _native.call_in_cuda_context(self.device, function, *args)
+
     def agree(self, doing: str, signature: int, flag: bool = False) -> bool:
         if self._ended:
             raise Error(self._ended)
-        self._cast(signature, False, flag).Wait()
+        self.call(self._cast(signature, False, flag).Wait)
         if not self._is_unanimous():
-            self._raise(self.own.allgather(_Report(doing)))
+            self._raise(self.gather(_Report(doing)))
         if self.in_flight:
-            self.in_flight = {key: each for key, each in self.in_flight.items() if not self.mpi.Request.Testall(each)}
+            have_ended = functools.partial(self.call, self.mpi.Request.Testall)
+            self.in_flight = {key: each for key, each in self.in_flight.items() if not have_ended(each)}
         return bool(self._votes[3])
 
     def fail(self, doing: str, error: BaseException) -> None:
@@ -91,8 +100,8 @@ class Job(Ranks):
             pickled = pickle.dumps(error)
         except Exception:
             pickled = b""
-        self._cast(0, True, False).Wait()
-        reports = self.own.allgather(_Report(doing, pickled, _describe(error)))
+        self.call(self._cast(0, True, False).Wait)
+        reports = self.gather(_Report(doing, pickled, _describe(error)))
         if any(report.has_left for report in reports) or any(each.error is not None for each in reports[: self.rank]):
             try:
                 self._raise(reports)
@@ -100,13 +109,13 @@ class Job(Ranks):
                 self._shared = None
 
     def gather(self, value: Any) -> list[Any]:
-        return self.own.allgather(value)
+        return list(self.call(self.own.allgather, value))
 
     def _cast(self, signature: int, has_failed: bool, flag: bool) -> Any:
         """It does not block, so that a rank can leave several jobs at once."""
         vote = self._vote
         vote[0], vote[1], vote[2], vote[3] = signature & _WORD, ~signature & _WORD, has_failed, flag
-        return self.own.Iallreduce(*self._buffers, self.mpi.BOR)
+        return self.call(self.own.Iallreduce, *self._buffers, self.mpi.BOR)
 
     def _is_unanimous(self) -> bool:
         ones, zeros, has_failed, _ = self._votes
@@ -141,7 +150,7 @@ class Job(Ranks):
 
     def finish_leaving(self, error: BaseException | None) -> None:
         if not self._is_unanimous():
-            self.own.allgather(_Report("its exit", None, _describe(error) if error else "", has_left=True))
+            self.gather(_Report("its exit", None, _describe(error) if error else "", has_left=True))
         self._ended = "MPI has been finalized"
 
     @functools.cached_property
@@ -191,9 +200,10 @@ def _attribute(mpi: Any) -> int:
 def _leave(mpi: Any, error: BaseException | None) -> None:
     jobs, _jobs[:] = _jobs[:], []
     requests = [job.start_to_leave() for job in jobs]
-    while (at := mpi.Request.Waitany(requests)) != mpi.UNDEFINED:
+    call = next((job.call for job in jobs if job.device is not None), operator.call)
+    while (at := call(mpi.Request.Waitany, requests)) != mpi.UNDEFINED:
         jobs[at].finish_leaving(error)
-    mpi.Request.Waitall([request for job in jobs for requests in job.in_flight.values() for request in requests])
+    call(mpi.Request.Waitall, [request for job in jobs for requests in job.in_flight.values() for request in requests])
 
 
 @atexit.register

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import _native
@@ -15,6 +15,9 @@ from ._ranks import Job, Ranks
 
 #: MPI counts in 32 bits, so a longer message goes in parts.
 MOST_MESSAGE_BYTES = 1 << 30
+
+#: Memory, the other rank, and the CUDA device that holds the memory, if one does.
+_Message = tuple[Any, int, _native.Backend | None]
 
 
 class Transfer:
@@ -29,9 +32,8 @@ class Transfer:
         self._packs: list[tuple[DeviceArray, DeviceArray]] = []
         self._copies: list[tuple[DeviceArray, DeviceArray]] = []
         self._landings: list[tuple[DeviceArray, DeviceArray, Vectorized | None]] = []
-        #: Memory and the other rank.
-        self._sends: list[tuple[Any, int]] = []
-        self._receives: list[tuple[Any, int]] = []
+        self._sends: list[_Message] = []
+        self._receives: list[_Message] = []
         #: What MPI reads and writes.
         self._on_host: list[DeviceArray] = []
         self._on_device: list[DeviceArray] = []
@@ -91,12 +93,13 @@ class Transfer:
     def _suits_mpi(self, view: DeviceArray) -> bool:
         return self._staging(view) == view._backend and view._outline().flags.c_contiguous
 
-    def _messages(self, array: DeviceArray, rank: int) -> list[tuple[Any, int]]:
+    def _messages(self, array: DeviceArray, rank: int) -> list[_Message]:
         assert isinstance(self._ranks, Job) and array._address
-        (self._on_host if _kind(array) == "c" else self._on_device).append(array)
+        device = None if _kind(array) == "c" else array._backend
+        (self._on_host if device is None else self._on_device).append(array)
         mpi, size = self._ranks.mpi, array.nbytes
         parts = [(array._address + at, min(size - at, MOST_MESSAGE_BYTES)) for at in range(0, size, MOST_MESSAGE_BYTES)]
-        return [([mpi.buffer.fromaddress(address, length), mpi.BYTE], rank) for address, length in parts]
+        return [([mpi.buffer.fromaddress(address, length), mpi.BYTE], rank, device) for address, length in parts]
 
     def start(self, operation: Operation) -> Transfer:
         """Every rank calls this, whether or not it has routes."""
@@ -107,7 +110,7 @@ class Transfer:
         if self._awaited:
             assert isinstance(self._ranks, Job)
             # An error may have come between the last start and its finish.
-            self._ranks.mpi.Request.Waitall(self._awaited)
+            self._ranks.call(self._ranks.mpi.Request.Waitall, self._awaited)
         for target, source in self._packs:
             _copy(target, source)
         # MPI knows nothing of our streams.
@@ -121,8 +124,8 @@ class Transfer:
             return
         job = self._ranks
         assert isinstance(job, Job)
-        receives = [job.own.Irecv(buffer, rank, 0) for buffer, rank in self._receives]
-        everything = receives + [job.own.Isend(buffer, rank, 0) for buffer, rank in self._sends]
+        receives = [_post_message(job, job.own.Irecv, message) for message in self._receives]
+        everything = receives + [_post_message(job, job.own.Isend, message) for message in self._sends]
         self._awaited = receives if self._lazy else everything
         job.in_flight[self] = everything
 
@@ -135,7 +138,7 @@ class Transfer:
     def finish(self) -> None:
         if self._awaited:
             assert isinstance(self._ranks, Job)
-            self._ranks.mpi.Request.Waitall(self._awaited)
+            self._ranks.call(self._ranks.mpi.Request.Waitall, self._awaited)
             if not self._lazy:
                 self._ranks.in_flight.pop(self, None)
             self._awaited = []
@@ -155,6 +158,12 @@ def start_together(transfers: Sequence[Transfer], operation: Operation) -> None:
         transfer._post()
     for transfer in transfers:
         transfer._copy_locally()
+
+
+def _post_message(job: Job, post: Callable[..., Any], message: _Message) -> Any:
+    buffer, rank, device = message
+    job.device = device or job.device
+    return job.call(post, buffer, rank, 0)
 
 
 def _kind(array: DeviceArray) -> str:

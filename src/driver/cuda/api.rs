@@ -11,7 +11,7 @@ use cudarc::driver::sys;
 pub use cudarc::driver::sys::{
     CU_MEMHOSTALLOC_DEVICEMAP, CUDA_KERNEL_NODE_PARAMS, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent,
     CUevent_flags, CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUgraphNode, CUmodule, CUpointer_attribute,
-    CUresult, CUstream, CUstream_flags,
+    CUresult, CUstream, CUstream_flags, CUstreamCaptureStatus,
 };
 
 use crate::driver::{DriverError, Result};
@@ -33,12 +33,15 @@ functions! {
     cuStreamSynchronize cuOccupancyMaxActiveBlocksPerMultiprocessor
     cuCtxSynchronize cuEventDestroy_v2 cuGraphAddKernelNode_v2 cuGraphCreate cuGraphDestroy cuGraphExecDestroy
     cuGraphExecKernelNodeSetParams_v2 cuGraphInstantiateWithFlags cuGraphLaunch cuPointerGetAttribute
-    cuCtxEnablePeerAccess cuMemcpyPeerAsync cuStreamWaitEvent
+    cuCtxEnablePeerAccess cuMemcpyPeerAsync cuStreamGetCtx cuStreamIsCapturing cuStreamWaitEvent
 }
 
 pub const OLDEST_MAJOR: i32 = 12;
 
 const INSTALL: &str = "install NVIDIA's driver, release 525 or later; in a container, start it with `--gpus all`";
+
+pub const CAPTURE_ADVICE: &str = "pykern's work cannot be part of a capture, such as `torch.cuda.graph`: do it outside \
+                                  the capture, and use a graph of pykern's to replay it";
 
 /// A version of CUDA.
 #[derive(Clone, Copy, Debug)]
@@ -80,14 +83,23 @@ pub fn start() -> Result<Version> {
     Ok(version)
 }
 
+/// A function that older drivers lack.
+///
+/// # Safety
+/// [`start`] has succeeded, and `F` is the function's type.
+pub unsafe fn optional<F: Copy>(name: &str) -> Option<F> {
+    // SAFETY: the caller's promise. The library is never unloaded.
+    unsafe { sys::culib().get::<F>(name.as_bytes()) }.ok().map(|function| *function)
+}
+
 /// # Safety
 /// Both events are the current context's.
 pub unsafe fn milliseconds_between(start: CUevent, end: CUevent) -> Result<f32> {
     type Elapsed = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
     // cudarc declares only the later name, which drivers before CUDA 12.8 lack.
     // SAFETY: the library has been loaded, and both names have this signature.
-    let find = |name: &[u8]| unsafe { sys::culib().get::<Elapsed>(name) }.ok();
-    let Some(elapsed) = find(b"cuEventElapsedTime_v2").or_else(|| find(b"cuEventElapsedTime")) else {
+    let find = |name| unsafe { optional::<Elapsed>(name) };
+    let Some(elapsed) = find("cuEventElapsedTime_v2").or_else(|| find("cuEventElapsedTime")) else {
         return Err(error("NVIDIA's driver is incomplete: it has no `cuEventElapsedTime`", INSTALL));
     };
     let mut milliseconds = 0.0;
@@ -162,6 +174,7 @@ fn advice(result: CUresult) -> &'static str {
             "a kernel crashed, either one launched with checks off or another library's. CUDA stays unusable until the \
              process is started again"
         }
+        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED | CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => CAPTURE_ADVICE,
         CUDA_ERROR_CONTEXT_IS_DESTROYED => "another library reset the device: start the process again",
         _ => "check that `nvidia-smi` works; if it does, report this to pykern",
     }

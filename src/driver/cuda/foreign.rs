@@ -1,11 +1,12 @@
 //! Shares a device with other CUDA libraries: their addresses, their streams and their allocators.
 
+use std::any::Any;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::Cuda;
-use super::api::{self, CUpointer_attribute, CUresult, check};
+use super::api::{self, CUpointer_attribute, CUresult};
 use super::context::Context;
-use crate::driver::{Buffer, DriverError, Result, Sharing};
+use super::{Cuda, order};
+use crate::driver::{Buffer, DriverError, Others, Result, Sharing};
 
 /// Takes a device's number and a size, and gives an address and what keeps it allocated, or says why it cannot.
 /// The device's context is current.
@@ -51,7 +52,8 @@ impl Buffer for Lent {
 impl Drop for Lent {
     fn drop(&mut self) {
         // Its pool knows nothing of our stream, and may hand it out at once.
-        _ = self.context.enter().and_then(|current| current.synchronize());
+        // SAFETY: no stream is named.
+        _ = unsafe { order::precede(self.context, Others::All) };
     }
 }
 
@@ -72,10 +74,17 @@ impl Sharing for Cuda {
         self.process.check("CUDA").map(|()| device_of(address))
     }
 
-    unsafe fn wait_for(&self, stream: u64) -> Result<()> {
-        let _current = self.context()?.enter()?;
-        // SAFETY: the context is current, and the caller vouches for the stream.
-        let waited = unsafe { api::cuStreamSynchronize(std::ptr::with_exposed_provenance_mut(stream as usize)) };
-        check(waited, "wait for another library's work")
+    unsafe fn follow(&self, others: Others) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { order::follow(self.context()?, others) }
+    }
+
+    unsafe fn precede(&self, others: Others) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { order::precede(self.context()?, others) }
+    }
+
+    fn make_current(&self) -> Result<Box<dyn Any>> {
+        Ok(Box::new(self.context()?.enter()?))
     }
 }

@@ -7,6 +7,7 @@ mod graph;
 mod kernel;
 mod memory;
 mod nvrtc;
+mod order;
 mod peer;
 mod reports;
 mod search;
@@ -245,10 +246,8 @@ impl Driver for Cuda {
         Ok(Graph::new(self, nodes)?.map(|graph| Box::new(graph) as _))
     }
 
-    fn wait_for_other_libraries(&self) -> Result<()> {
-        let _current = self.context()?.enter()?;
-        // SAFETY: the context is current.
-        check(unsafe { api::cuCtxSynchronize() }, "finish the queued work")
+    fn has_faulted(&self) -> bool {
+        self.reports.get().is_some_and(Reports::has_fault)
     }
 
     fn side_queue(&self) -> Result<Option<&dyn SideQueue>> {

@@ -13,7 +13,7 @@ use crate::driver::{Buffer, Finished, Result};
 
 pub struct Reports {
     /// Host memory that the device maps, so that learning that there was no fault takes no copy. Its atomics are not
-    /// atomic to the host, which touches it only while the stream is idle.
+    /// atomic to the host, which writes it only while the stream is idle.
     fault: *mut FaultRecord,
     pub fault_address: CUdeviceptr,
     /// On the device, where kernels can afford to look at it. It is made for the first that can fault.
@@ -23,7 +23,7 @@ pub struct Reports {
     log_was_used: AtomicBool,
 }
 
-// SAFETY: the record is never freed, and the host touches it only in `take`, which has it to itself.
+// SAFETY: the record is never freed, and the host writes it only in `take`, which has it to itself.
 unsafe impl Send for Reports {}
 // SAFETY: as above.
 unsafe impl Sync for Reports {}
@@ -52,6 +52,12 @@ impl Reports {
         // SAFETY: the block starts with one.
         self.halt.get().map_or(Ok(()), |halt| unsafe { download(current, halt.address(), &mut serial) })?;
         Ok(serial[0])
+    }
+
+    /// Whether a kernel has claimed the record, the rest of which it may still be writing.
+    pub fn has_fault(&self) -> bool {
+        // SAFETY: the record is never freed, and only the device can be writing it.
+        unsafe { (&raw const (*self.fault).site).read_volatile() != 0 }
     }
 
     /// The log, for a launch that is about to be queued.

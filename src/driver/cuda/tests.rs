@@ -362,3 +362,28 @@ fn a_forked_child_is_refused_and_leaves_the_driver_alone() {
         device.adds();
     });
 }
+
+#[test]
+fn a_callers_stream_is_ordered_both_ways_and_the_host_does_not_wait() {
+    on_standin(&[], |_, _| {
+        let device = crate::Device::open("cuda").unwrap();
+        let double = crate::Kernel::new("@kernel\ndef double(x: Array[u8]):\n    x[global_id(0)] *= 2\n").unwrap();
+        let (mut x, mut read) = (device.zeros::<u8>(&[4]).unwrap(), [0_u8; 4]);
+        let (mut context, mut stream, pointer) = (ptr::null_mut(), ptr::null_mut(), x.raw_pointer());
+        device.synchronize().unwrap();
+        let waits = calls("Synchronize");
+        // SAFETY: the stream is never destroyed, and both ranges last until it has finished.
+        unsafe {
+            sys::cuDevicePrimaryCtxRetain(&mut context, 0);
+            sys::cuCtxPushCurrent_v2(context);
+            sys::cuStreamCreate(&mut stream, 1);
+            sys::cuMemsetD8Async(pointer, 21, 4, stream);
+            device.on_stream(stream.addr() as u64, || double.launch(crate::args![&mut x])).unwrap();
+            assert_eq!(calls("Synchronize"), waits);
+            sys::cuMemcpyDtoHAsync_v2(read.as_mut_ptr().cast(), pointer, 4, stream);
+            sys::cuStreamSynchronize(stream);
+            assert!(crate::Device::open("c").unwrap().on_stream(0, || Ok(())).is_err());
+        }
+        assert_eq!(read, [42; 4]);
+    });
+}

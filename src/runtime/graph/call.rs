@@ -81,7 +81,7 @@ impl Call {
     }
 
     /// A fault names `operation`. With `afresh`, it does all that an ordinary launch does; otherwise the caller marks
-    /// the arrays as written, and waits if another library owns one.
+    /// the arrays as written, and takes turns with any library that shares one.
     #[inline]
     pub fn run(&self, operation: &Operation, timing: Option<&Timing>, afresh: bool) -> Result<()> {
         let watch = Watch { operation, timing };

@@ -91,7 +91,7 @@ impl Plan {
     }
 }
 
-pub fn add_once(devices: &mut Vec<Device>, device: &Device) {
+fn add_once(devices: &mut Vec<Device>, device: &Device) {
     if !devices.contains(device) {
         devices.push(device.clone());
     }

@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use super::Action;
 use super::pace::Pace;
-use super::plan::{Plan, Stage, add_once};
+use super::plan::{Plan, Stage};
 use super::recording::{Entry, rescoped};
 use crate::driver::cpu::interrupt;
 use crate::driver::extras::Mark;
 use crate::driver::signals;
 use crate::error::{Result, error};
 use crate::runtime::device::Device;
+use crate::runtime::sharing::Turn;
 use crate::runtime::watch::Profiles;
 use crate::runtime::watch::operation::Operation;
 use crate::runtime::watch::trace::Track;
@@ -44,20 +45,22 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
         // An array can be handed to another library at any time, so this is not part of the plan.
-        let mut shared = Vec::new();
+        let mut turn = Turn::default();
         for (storage, written) in &plan.arrays {
             if *written {
                 storage.mark_written();
             }
-            if storage.is_foreign() {
-                add_once(&mut shared, &storage.device);
+            if let Some(others) = storage.others(None) {
+                // SAFETY: no stream is named.
+                unsafe { turn.add(&storage.device, others) };
             }
         }
-        shared.iter().try_for_each(|device| device.driver().wait_for_other_libraries())?;
-        let ran = if plan.has_io { self.run_with_io(times) } else { self.repeat(times, None) };
-        // What the host or another library can see is whole, or else its fault is reported, when the run returns.
-        let seen = if plan.has_io || ran.is_err() { &plan.queues } else { &shared };
-        seen.iter().map(Device::synchronize).fold(ran, Result::and)
+        turn.around(|| {
+            let ran = if plan.has_io { self.run_with_io(times) } else { self.repeat(times, None) };
+            // What the host can see is whole, or else its fault is reported, when the run returns.
+            let seen = if plan.has_io || ran.is_err() { &plan.queues[..] } else { &[] };
+            seen.iter().map(Device::synchronize).fold(ran, Result::and)
+        })
     }
 
     fn run_with_io(&self, times: u64) -> Result<()> {
