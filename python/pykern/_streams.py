@@ -48,7 +48,7 @@ def exporting(array: Any, device: int) -> Iterator[int | None]:
     interface = {}
     # DLPack does not name the producer's stream, but CuPy's other protocol does. To give that, JAX would wait.
     if not is_immutable(array):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(AttributeError, BufferError, RuntimeError, TypeError, ValueError):
             interface = array.__cuda_array_interface__
     yield named_in(interface, array)
 

@@ -84,6 +84,14 @@ class TensorFlow(CudaDlpack, bytearray):
         return super().__dlpack__(stream, **options)
 
 
+class Forwarding:
+    def __init__(self, array):
+        self.array = array
+
+    def __getattr__(self, name):
+        return getattr(self.array, name)
+
+
 def silent_interface(values, cuda):
     array = CudaInterface(values, cuda=cuda)
     array.__cuda_array_interface__["stream"] = None
@@ -224,13 +232,14 @@ def test_an_allocator_takes_turns_with_its_pool():
     assert not blocks[1].read().any() and y.tolist() == [0, 2, 4, 6]
 
 
-@pytest.mark.parametrize("next_call", ["shared", "own", "export", "read", "synchronize"])
+@pytest.mark.parametrize("next_call", ["shared", "own", "export", "wrapper", "read", "synchronize"])
 def test_a_fault_is_raised_once_by_the_next_call(next_call):
     y, own = CuPy(VALUES, Cuda()), pk.zeros(4, np.int32)
     call = {
         "shared": lambda: double(y, y),
         "own": lambda: double(own, own),
         "export": own.__dlpack__,
+        "wrapper": lambda: pk.asarray(Forwarding(own)),
         "read": own.numpy,
         "synchronize": pk.synchronize,
     }[next_call]
