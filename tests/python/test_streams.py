@@ -132,6 +132,14 @@ def test_a_launch_takes_its_turn_and_returns_at_once(kind, on_default_stream):
     assert (y.read().tolist(), x.read().tolist()) == ([0, 2, 4, 6], [20, 22, 24, 26])
 
 
+@pytest.mark.parametrize("on_default_stream", [False, True])
+@pytest.mark.parametrize("kind", [*WRITABLE, Jax, TensorFlow], indirect=True)
+def test_a_launch_follows_the_work_that_a_library_has_queued(kind, on_default_stream):
+    y, x = pk.zeros(4, np.int32), kind(VALUES + 20, Cuda(on_default_stream=on_default_stream))
+    double(y, x)
+    assert y.tolist() == [40, 42, 44, 46]
+
+
 @pytest.mark.parametrize("kind", [*WRITABLE, Jax, TensorFlow], indirect=True)
 def test_a_library_may_reuse_its_memory_as_soon_as_the_launch_returns(kind):
     y, x = pk.zeros(4, np.int32), kind(VALUES, Cuda())
@@ -155,6 +163,7 @@ def test_a_bare_capsule_is_ordered_with_every_stream():
     capsules = [y.__dlpack__(-1, max_version=(1, 0)) for _ in range(2)]
     with host_waits(False):
         double(*capsules)
+    pk.synchronize()
     assert y.read().tolist() == [0, 2, 4, 6]
 
 
@@ -217,19 +226,19 @@ def test_exported_memory_is_reused_only_after_the_work_of_others():
 
 def test_an_allocator_takes_turns_with_its_pool():
     cuda, y = Cuda(), pk.zeros(4, np.int32)
-    blocks = [CuPy(np.full(16, 9, np.uint8), cuda) for _ in range(2)]
-    given = iter(blocks)
-    pk.set_gpu_allocator(lambda _: next(given))
+    block = CuPy(np.full(16, 9, np.uint8), cuda)
+    pk.set_gpu_allocator(lambda _: block)
     try:
-        pk.empty(4, np.int32)
         x = pk.asarray(VALUES)
-        with host_waits(False):
-            double(y, x)
-            del x
     finally:
         pk.set_gpu_allocator("default")
-    cuda.write(blocks[1].address, bytes(16))
-    assert not blocks[1].read().any() and y.tolist() == [0, 2, 4, 6]
+    pk.synchronize()
+    assert block.read().tobytes() == VALUES.tobytes()
+    with host_waits(False):
+        double(y, x)
+        del x
+    cuda.write(block.address, bytes(16))
+    assert not block.read().any() and y.tolist() == [0, 2, 4, 6]
 
 
 @pytest.mark.parametrize("next_call", ["shared", "own", "export", "wrapper", "read", "synchronize"])
@@ -301,6 +310,7 @@ def test_work_goes_on_the_callers_stream(spell):
             double(y, y)
         cuda.write(y._address, (3 * VALUES).tobytes())
         graph.run()
+        pk.synchronize()
         assert cuda.read(y._address, 16) == (6 * VALUES).tobytes()
 
 

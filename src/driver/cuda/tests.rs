@@ -379,11 +379,12 @@ fn a_callers_stream_is_ordered_both_ways_and_the_host_does_not_wait() {
             sys::cuStreamCreate(&mut stream, 1);
             sys::cuMemsetD8Async(pointer, 21, 4, stream);
             device.on_stream(stream.addr() as u64, || double.launch(crate::args![&mut x])).unwrap();
-            assert_eq!(calls("Synchronize"), waits);
+            assert_eq!((calls("Synchronize"), x.to_vec().unwrap()), (waits, vec![42; 4]));
+            device.on_stream(stream.addr() as u64, || double.launch(crate::args![&mut x])).unwrap();
             sys::cuMemcpyDtoHAsync_v2(read.as_mut_ptr().cast(), pointer, 4, stream);
             sys::cuStreamSynchronize(stream);
             assert!(crate::Device::open("c").unwrap().on_stream(0, || Ok(())).is_err());
         }
-        assert_eq!(read, [42; 4]);
+        assert_eq!(read, [84; 4]);
     });
 }
