@@ -24,6 +24,8 @@ pub struct Found {
     pub is_cpu: bool,
     pub is_pocl: bool,
     pub is_oclgrind: bool,
+    /// From version 7, PoCL may repeat a load after a barrier instead of keeping its value, though the memory has changed.
+    pub reloads_past_barriers: bool,
     pub has_64_bit_atomics: bool,
     pub rounds_divide_correctly: bool,
     /// No kernel's own limit on its groups is above this.
@@ -121,6 +123,8 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
     let (name, platform_name) = (text(ffi::CL_DEVICE_NAME)?, platform_text(ffi::CL_PLATFORM_NAME)?);
     let versions =
         [platform_text(ffi::CL_PLATFORM_VERSION), text(ffi::CL_DEVICE_VERSION), text(ffi::CL_DRIVER_VERSION)];
+    let major = |version: &String| version.split_once("PoCL ")?.1.split('.').next()?.parse::<u32>().ok();
+    let reloads_past_barriers = is_cpu && versions[0].as_ref().and_then(major).is_some_and(|major| major >= 7);
     // A CPU runtime builds for the features of the processor, which its name may not tell.
     let host = is_cpu.then(processor::identity);
     let max_block_items = narrow(number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?).min(MAX_GROUP_ITEMS);
@@ -150,6 +154,7 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         is_pocl: platform_name == "Portable Computing Language",
         max_kernel_items: if disguise == Some(Disguise::SmallGpu) { 32 } else { u32::MAX },
         is_oclgrind: platform_name == "Oclgrind",
+        reloads_past_barriers,
         has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
         rounds_divide_correctly: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         max_buffer_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,

@@ -33,7 +33,7 @@ impl Program for ClProgram {
 pub fn build(device: &Found, context: &cl::Context, artifact: &Artifact) -> Result<ClProgram> {
     check_features(device, artifact)?;
     let options = options(device, artifact.fp);
-    let key = Key::new(["opencl", &device.identity, &options, &artifact.source]);
+    let key = Key::new(["opencl", &device.identity, &options, preamble(device, artifact), &artifact.source]);
     let builder = Builder { device, context: context.as_ptr(), artifact, options: c_string(&options) };
     let kernel = match cache::load(&key).map(|binary| builder.kernel_of(&*builder.load(&binary)?)) {
         Some(Ok(kernel)) => kernel,
@@ -78,7 +78,8 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn parse(&self) -> Result<Owned<cl::Program>> {
-        let (text, length) = (self.artifact.source.as_ptr().cast(), self.artifact.source.len());
+        let source = [preamble(self.device, self.artifact), &self.artifact.source].concat();
+        let (text, length) = (source.as_ptr().cast(), source.len());
         // SAFETY: there is one string, of this length, and the call makes a program.
         unsafe {
             self.device.create("clCreateProgramWithSource", |code| {
@@ -161,6 +162,13 @@ pub fn check_features(device: &Found, artifact: &Artifact) -> Result<()> {
         "kernel `{kernel}` uses 64-bit atomics, which {name} does not have\n  \
          = help: use atomics on a 32-bit type, or use another device"
     )))
+}
+
+/// What comes before the source.
+fn preamble(device: &Found, artifact: &Artifact) -> &'static str {
+    // No compiler may repeat a volatile load.
+    const VOLATILE: &str = "#define __global volatile __global\n#define __local volatile __local\n";
+    if device.reloads_past_barriers && artifact.source.contains("barrier(") { VOLATILE } else { "" }
 }
 
 fn options(device: &Found, fp: Fp) -> String {
