@@ -44,10 +44,11 @@ def _monte_carlo(xp: ModuleType, distance: Tensor, seeds: Tensor, samples: np.in
     distance[:] = sum(xp.hypot(draw(), draw()) for _ in range(samples)) / samples
 
 
-def further_workloads(small: bool = False, scale: int = 1) -> dict[str, Workload]:
+def further_workloads(small: bool = False, scale: int = 1, sizes: tuple[int, ...] | None = None) -> dict[str, Workload]:
     """The arguments are those of `workloads`."""
     generator = np.random.default_rng(2)
-    sizes = (300, 70, 1000, 5000, 100, 20) if small else (1 << 18, 2048, 1 << 22, 1 << 23, 1 << 15, 512)
+    usual = (300, 70, 1000, 5000, 100, 20) if small else (1 << 18, 2048, 1 << 22, 1 << 23, 1 << 15, 512)
+    sizes = sizes or usual
     starts, side, points, values, walkers, samples = map(grown, sizes, (scale, scale**0.5, scale, scale, scale, 1))
     image = generator.integers(0, 40, (side, side), np.uint8)
     table = generator.uniform(-1, 1, 4096).astype(np.float32)

@@ -1,7 +1,9 @@
 """The inputs of the kernels in `jobs.py`, and their answers as array code that NumPy and CuPy both run."""
 
 import math
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -84,10 +86,18 @@ def _mandelbrot(
 
 
 def _vortex(xp: ModuleType, u: Tensor, v: Tensor, x: Tensor, y: Tensor, gamma: Tensor) -> None:
-    dx, dy = x[:, None] - x, y[:, None] - y
-    r2 = dx * dx + dy * dy
-    swirl = gamma / (2 * math.pi * xp.where(r2 >= 1e-14, r2, math.inf))
-    u[:], v[:] = -(swirl * dy).sum(axis=1), (swirl * dx).sum(axis=1)
+    # All the pairs would not fit in memory. NumPy takes what a core's cache holds, and a GPU far more.
+    step = max(1, (1 << 16 if xp is np else 1 << 25) // len(x))
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + step)
+        dx, dy = x[rows, None] - x, y[rows, None] - y
+        r2 = dx * dx + dy * dy
+        swirl = gamma / (2 * math.pi * xp.where(r2 >= 1e-14, r2, math.inf))
+        u[rows], v[rows] = -(swirl * dy).sum(axis=1), (swirl * dx).sum(axis=1)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list((pool.map if xp is np else map)(fill, range(0, len(x), step)))
 
 
 def _stencil(xp: ModuleType, o: Tensor, u: Tensor) -> None:
@@ -107,10 +117,11 @@ def grown(size: int, factor: float, multiple: int = 1) -> int:
     return round(size * factor / multiple) * multiple
 
 
-def workloads(small: bool = False, scale: int = 1) -> dict[str, Workload]:
+def workloads(small: bool = False, scale: int = 1, sizes: tuple[int, ...] | None = None) -> dict[str, Workload]:
     """The ten jobs, and `launch`, which is too small to take any time but its launch's.
 
-    `small` is for trying them. `scale` multiplies each one's work, as nearly as its shape allows.
+    `small` is for trying them. `scale` multiplies each one's work, as nearly as its shape allows. `sizes` replaces
+    the usual ones.
     """
     generator = np.random.default_rng(1)
     f32, f64 = np.float32, np.float64
@@ -121,7 +132,8 @@ def workloads(small: bool = False, scale: int = 1) -> dict[str, Workload]:
     def saxpy(n: int) -> Workload:
         return Workload("saxpy", [np.zeros(n, f32)], [uniform(n, f32), uniform(n, f32), f32(2.5)], _saxpy)
 
-    sizes = (1000, 1000, 24, 256, 40, 32, 300) if small else (1 << 24, 1 << 21, 768, 4096, 2048, 512, 1 << 18)
+    usual = (1000, 1000, 24, 256, 40, 32, 300) if small else (1 << 24, 1 << 21, 768, 4096, 2048, 512, 1 << 18)
+    sizes = sizes or usual
     roots, multiples = (1, 1, 2, 2, 2, 3, 1), (1, 1, 3, 128, 1, 16, 1)
     long, n, height, vortices, plate, side, rows = map(grown, sizes, (scale ** (1 / root) for root in roots), multiples)
     options = [uniform(n, f32, 5, 30), uniform(n, f32, 1, 100), uniform(n, f32, 0.25, 10), f32(0.02), f32(0.3)]

@@ -1,45 +1,83 @@
-"""Packs what `run.py` needs for a GPU machine that has the driver, NVRTC, Python and NumPy, and nothing else.
+"""Packs what `run.py` needs for a GPU machine that has the driver, NVRTC, Python and NumPy, and no Rust or network.
 
-Run it with the Python of the tests' environment: it takes pytest from there.
+Run it with the Python of the tests' environment: it takes pytest and Mako from there.
 """
 
 import argparse
 import importlib.metadata
 import json
+import os
+import re
 import subprocess
 import sys
+import sysconfig
 import tarfile
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NAME = "pykern-gpu"
 MAX_BYTES = 60_000_000
-SOURCES = ["benches", "kernels", "tests", "pytest.ini", "LICENSE"]
-# These need the Python package, which is built for one version of Python.
-LEFT_OUT = ("tests/python", "tests/test_surface.py")
-# pytest, pytest-xdist and what they need. All are pure Python.
-PACKAGES = ["pytest", "pytest-xdist", "execnet", "iniconfig", "packaging", "pluggy", "pygments"]
+SOURCES = [
+    "benches",
+    "docs",
+    "kernels",
+    "python/examples",
+    "python/pykern",
+    "tests",
+    "pytest.ini",
+    "README.md",
+    "LICENSE",
+]
+RUST_TESTS = ["gpu", "graphs", "algorithms"]
+# pytest, pytest-xdist, Mako and what they need. All work as pure Python.
+PACKAGES = ["pytest", "pytest-xdist", "execnet", "iniconfig", "packaging", "pluggy", "pygments", "mako", "markupsafe"]
+
+# A file, and its name in the bundle.
+Member = tuple[Path, str]
 
 
-def programs(profile: str) -> Iterator[tuple[Path, str]]:
-    words = ["cargo", "build", "--profile", profile, "--bin", "pykern", "--example", "time_kernel"]
-    built = subprocess.run([*words, "--message-format=json-render-diagnostics"], cwd=ROOT, stdout=subprocess.PIPE)
+def describe_python(version: str) -> Path:
+    """With this, PyO3 needs no interpreter of that version. A change to the file would build PyO3 again."""
+    path = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / f"pyo3-{version}.txt"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"implementation=CPython\nversion={version}\nshared=true\npointer_width=64\n")
+    return path
+
+
+def programs(profile: str, version: str, scratch: Path) -> Iterator[Member]:
+    words = ["cargo", "build", "--locked", "--workspace", "--all-features", "--profile", profile, "--lib"]
+    words += ["--bin", "pykern", "--example", "time_kernel", *(f"--test={name}" for name in RUST_TESTS)]
+    words += ["--message-format=json-render-diagnostics"]
+    environment = os.environ | {"PYO3_CONFIG_FILE": str(describe_python(version))}
+    built = subprocess.run(words, cwd=ROOT, env=environment, stdout=subprocess.PIPE)
     if built.returncode:
         sys.exit(built.returncode)
-    for line in built.stdout.splitlines():
-        if executable := json.loads(line).get("executable"):
-            yield Path(executable), f"bin/{Path(executable).name}"
+    # Only that version of Python imports a module with this ending.
+    ending = re.sub(r"cpython-\d+", f"cpython-{version.replace('.', '')}", sysconfig.get_config_var("EXT_SUFFIX"))
+    for message in map(json.loads, built.stdout.splitlines()):
+        if message["reason"] != "compiler-artifact":
+            continue
+        name, kinds = message["target"]["name"], message["target"]["kind"]
+        if name == "_native":
+            path, member = message["filenames"][0], f"python/pykern/_native{ending}"
+        elif path := message["executable"]:
+            member = f"bin/test-{name}" if "test" in kinds else f"bin/{name}"
+        else:
+            continue
+        subprocess.run(["strip", "--strip-debug", "-o", scratch / name, path], check=True)
+        yield scratch / name, member
 
 
-def sources() -> Iterator[tuple[Path, str]]:
+def sources() -> Iterator[Member]:
     for source in SOURCES:
         for path in [ROOT / source, *sorted((ROOT / source).rglob("*"))]:
-            if not (name := str(path.relative_to(ROOT))).startswith(LEFT_OUT):
-                yield path, name
+            yield path, str(path.relative_to(ROOT))
 
 
-def packages() -> Iterator[tuple[Path, str]]:
+def packages() -> Iterator[Member]:
     for package in PACKAGES:
         try:
             files = importlib.metadata.files(package) or []
@@ -48,22 +86,34 @@ def packages() -> Iterator[tuple[Path, str]]:
         yield from ((Path(file.locate()), f"packages/{file}") for file in files if ".." not in file.parts)
 
 
+def note_of_build(profile: str, scratch: Path) -> Member:
+    described = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True, text=True)
+    (scratch / "BUILD").write_text(f"Built from {described.stdout.strip() or 'no commit'} with the {profile} profile\n")
+    return scratch / "BUILD", "BUILD"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "target" / f"{NAME}.tar.gz")
+    parser.add_argument("--python", default="3.12", metavar="VERSION", help="that of the GPU machine (default: 3.12)")
     parser.add_argument("--profile", default="release", help="cargo's profile; `dev` is enough to try the bundle")
     options = parser.parse_args()
-    members = [*packages(), *sources(), *programs(options.profile)]
+    if not re.fullmatch(r"3\.\d+", options.python):
+        parser.error(f"--python takes a version such as 3.12, not {options.python}")
+    texts = [(path, name) for path, name in [*packages(), *sources()] if path.is_file() and path.suffix != ".so"]
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(options.output, "w:gz", compresslevel=6, dereference=True) as archive:
-        for path, name in members:
-            if path.is_file() and "__pycache__" not in path.parts:
-                archive.add(path, f"{NAME}/{name}")
+    with tempfile.TemporaryDirectory() as folder:
+        built = [*programs(options.profile, options.python, Path(folder)), note_of_build(options.profile, Path(folder))]
+        with tarfile.open(options.output, "w:gz", compresslevel=6, dereference=True) as archive:
+            for path, name in [*texts, *built]:
+                if "__pycache__" not in path.parts:
+                    archive.add(path, f"{NAME}/{name}")
     size = options.output.stat().st_size
     if size > MAX_BYTES:
         sys.exit(f"error: the bundle takes {size / 1e6:.1f} MB, and must stay under {MAX_BYTES / 1e6:.0f}")
-    print(f"{options.output}: {size / 1e6:.1f} MB. On the GPU machine:")
-    print(f"  tar xf {options.output.name} && python3 {NAME}/benches/gpu/run.py")
+    print(f"{options.output}: {size / 1e6:.1f} MB. On the GPU machine:\n  tar xf {options.output.name}")
+    for run in ("correctness", "speed"):
+        print(f"  python3 {NAME}/benches/gpu/run.py {run} report")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// The kernels of jobs.py as a CUDA programmer would write them: the same algorithms, 32-bit indices and no checks.
+// The jobs' kernels as a CUDA programmer would write them: the same algorithms, 32-bit indices and no checks.
 // Each takes the launch's shape after its own arguments. The last axis runs along x.
 
 #define KERNEL extern "C" __global__ void
@@ -123,4 +123,60 @@ KERNEL spmv(double* __restrict__ o, const int* __restrict__ starts, const int* _
     double total = 0;
     for (int k = starts[i]; k < starts[i + 1]; k++) total += values[k] * x[columns[k]];
     o[i] = total;
+}
+
+KERNEL collatz(int* steps, int n) {
+    int i = id_x();
+    if (i >= n) return;
+    int count = 0;
+    for (unsigned long long value = i + 1; value != 1; count++) value = value % 2 ? 3 * value + 1 : value / 2;
+    steps[i] = count;
+}
+
+KERNEL sobel(unsigned char* __restrict__ edges, const unsigned char* __restrict__ image, int height, int width) {
+    int i = id_y(), j = id_x();
+    if (i >= height || j >= width) return;
+    int up = max(i - 1, 0) * width, row = i * width, down = min(i + 1, height - 1) * width;
+    int left = max(j - 1, 0), right = min(j + 1, width - 1);
+    int a = image[up + left], b = image[up + j], c = image[up + right];
+    int d = image[row + left], f = image[row + right];
+    int g = image[down + left], h = image[down + j], k = image[down + right];
+    int across = c + 2 * f + k - a - 2 * d - g, along = g + 2 * h + k - a - 2 * b - c;
+    edges[row + j] = min(abs(across) + abs(along), 255);
+}
+
+KERNEL lookup(float* __restrict__ o, const float* __restrict__ x, const float* __restrict__ table, int n) {
+    int i = id_x();
+    if (i >= n) return;
+    int k = x[i];
+    o[i] = table[k] + (x[i] - k) * (table[k + 1] - table[k]);
+}
+
+KERNEL histogram(int* __restrict__ counts, const unsigned char* __restrict__ values, int n) {
+    int i = id_x();
+    if (i < n) atomicAdd(&counts[values[i]], 1);
+}
+
+__device__ float draw(unsigned& state) {
+    state ^= state << 13;
+    state ^= state >> 17;
+    state ^= state << 5;
+    return (state >> 8) * 0x1p-24f;
+}
+
+KERNEL monte_carlo(float* __restrict__ distance, const unsigned* __restrict__ seeds, int samples, int n) {
+    int i = id_x();
+    if (i >= n) return;
+    unsigned state = seeds[i];
+    float total = 0;
+    for (int k = 0; k < samples; k++) {
+        float x = draw(state), y = draw(state);
+        total += sqrtf(x * x + y * y);
+    }
+    distance[i] = total / samples;
+}
+
+KERNEL scatter_add(float* __restrict__ sums, const int* __restrict__ places, const float* __restrict__ values, int n) {
+    int i = id_x();
+    if (i < n) atomicAdd(&sums[places[i]], values[i]);
 }

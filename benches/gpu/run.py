@@ -1,164 +1,120 @@
-"""Runs the GPU bundle that `bundle.py` built: the language suite on the GPU, then the jobs, then a table."""
+"""Does one run of the bundle that `bundle.py` built, and writes its report as it goes."""
 
 import argparse
 import importlib
-import importlib.util
-import multiprocessing
 import os
-import signal
+import platform
 import subprocess
 import sys
 import tempfile
 import time
-import traceback
-from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.connection import Connection
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / "benches"), str(ROOT / "tests")]
+import correctness
+import parts
+import records
+import speed
+import summary
+from parts import ROOT, Ending, Machine, Part
 
-import numpy as np  # noqa: E402
-
-import with_cuda_c  # noqa: E402
-from workloads import workloads  # noqa: E402
-
-# Each column's module, and the package that it needs. The run fails only for those that need none.
-CONTENDERS = {
-    "pykern": ("with_pykern", None),
-    "CUDA C": ("with_cuda_c", None),
-    "CuPy": ("with_cupy", "cupy"),
-    "Numba": ("with_numba", "numba"),
-}
-# With the time to stop each part, these keep the whole run under 8 minutes.
-SUITE_SECONDS = 240
-CONTENDER_SECONDS = 45
-GRACE_SECONDS = 10
-TARGET_RATIO = 1.05
-TARGET_LAUNCH_SECONDS = 4e-6
-
-# The seconds of one launch, or a word for why there are none.
-Cell = float | str
+RUNS = {"correctness": correctness, "speed": speed}
 
 
-def run_suite(configuration: str, selection: str) -> str:
-    """What became of it: `passed`, or something else."""
-    variables = {
-        "PYKERN": str(ROOT / "bin/pykern"),
-        "PYKERN_TEST_CONFIGURATIONS": configuration,
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT / "packages"), os.environ.get("PYTHONPATH")])),
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    }
-    workers = str(min(len(os.sched_getaffinity(0)), 16))
-    words = [sys.executable, "-m", "pytest", "-q", "-p", "xdist.plugin", "-n", workers, "-k", selection]
-    suite = subprocess.Popen(words, cwd=ROOT, env=os.environ | variables, start_new_session=True)
-    try:
-        return "passed" if suite.wait(SUITE_SECONDS) == 0 else "FAILED"
-    except subprocess.TimeoutExpired:
-        return f"STOPPED after {SUITE_SECONDS} s"
-    finally:
-        if suite.poll() is None:
-            # pytest answers this with a summary of what it had run.
-            suite.send_signal(signal.SIGINT)
-            try:
-                suite.wait(GRACE_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(suite.pid, signal.SIGKILL)
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", choices=RUNS)
+    parser.add_argument("folder", type=Path, help="it gets RUN.md, RUN.log and RUN.jsonl")
+    parser.add_argument("--only", nargs="+", metavar="PART", help="run just these, which then share all the time")
+    parser.add_argument("--minutes", type=float, default=8.5, help="the time for all the parts (default: 8.5)")
+    parser.add_argument("--stand-in", action="store_true", help="use small sizes and the tests' stand-in for a GPU")
+    parser.add_argument("--sample", type=int, default=1, metavar="N", help="run only every Nth of pytest's tests")
+    options = parser.parse_args()
+    if options.sample < 1 or options.minutes <= 0:
+        parser.error("--sample and --minutes must be positive")
+    if not (ROOT / "bin/pykern").exists():
+        parser.error("this runs from a bundle: build one with benches/gpu/bundle.py, and unpack it")
+    if not any((ROOT / "python/pykern").glob(f"_native.{sys.implementation.cache_tag}-*")):
+        version = "{}.{}".format(*sys.version_info)
+        parser.error(f"this bundle is for another Python: build it with `--python {version}`")
+    return options
 
 
-def contend(module: str, small: bool, answers: dict[str, list[np.ndarray]], cells: Connection) -> None:
-    """Sends a cell for each job."""
-    os.setsid()
-    measure = importlib.import_module(module).measure
-    for name, job in workloads(small).items():
-        try:
-            seconds, results = measure(job)
-            cells.send(seconds if job.agrees(results, answers[name]) else "WRONG")
-        except Exception:
-            print(f"{module}, {name}:\n{traceback.format_exc(limit=-2)}", file=sys.stderr)
-            cells.send("failed")
+def set_environment(options: argparse.Namespace, scratch: str) -> None:
+    def prepend(name: str, *folders: Path) -> None:
+        os.environ[name] = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(name)]))
+
+    # pykern finds NVRTC's wheels through the Pythons on PATH.
+    prepend("PATH", Path(sys.executable).parent)
+    prepend("PYTHONPATH", *(ROOT / name for name in ("python", "tests", "benches", "benches/gpu", "packages")))
+    os.environ.update(PYKERN=str(ROOT / "bin/pykern"), PYKERN_CACHE_DIR=f"{scratch}/cache", PYTHONUNBUFFERED="1")
+    os.environ.update(PYKERN_GPU_SCRATCH=scratch, PYKERN_GPU_SAMPLE=str(options.sample))
+    if options.stand_in:
+        sys.path.append(str(ROOT / "tests"))
+        # Like most machines with a GPU, it has only one.
+        os.environ.update(importlib.import_module("cuda_standin").environment(), CUDA_STANDIN_DEVICES="1")
+    elif not any(Path("/etc/OpenCL/vendors").glob("*.icd")):
+        # A container often has NVIDIA's OpenCL without the file that names it.
+        os.environ.setdefault("OCL_ICD_FILENAMES", "libnvidia-opencl.so.1")
 
 
-def column(module: str, small: bool, answers: dict[str, list[np.ndarray]]) -> dict[str, Cell]:
-    """Measures in a process of its own, so that a crash or a hang costs only the rest of one column."""
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=contend, args=(module, small, answers, sender), daemon=True)
-    deadline = time.monotonic() + CONTENDER_SECONDS
-    process.start()
-    sender.close()
-    cells: dict[str, Cell] = {}
-    for name in answers:
-        try:
-            cells[name] = receiver.recv() if receiver.poll(max(0, deadline - time.monotonic())) else "no time"
-        except EOFError:
-            cells[name] = "failed"
-    process.join(1)
-    if process.pid and process.is_alive():
-        os.killpg(process.pid, signal.SIGKILL)
-    return cells
+def find_machine() -> tuple[Machine, str]:
+    """With the name of its CUDA device. The loader reads its path when a process starts, so this one cannot ask."""
+    ask = "import libcuda; print(libcuda.is_stand_in(), libcuda.describe_device())"
+    answer = subprocess.run([sys.executable, "-c", ask], capture_output=True, text=True)
+    if answer.returncode:
+        why = answer.stderr.strip().rpartition("\n")[2]
+        sys.exit(f"error: found no CUDA device ({why})\n  = help: `--stand-in` tries the bundle without one")
+    is_stand_in, device = answer.stdout.strip().split(" ", 1)
+    devices = subprocess.run([os.environ["PYKERN"], "devices"], capture_output=True, text=True).stdout
+    return Machine(is_stand_in == "False", devices), device
 
 
-def table(columns: dict[str, dict[str, Cell]], is_gpu: bool) -> str:
-    rows = [["job", *columns, "pykern / CUDA C", "target met"]]
-    for name, ours in columns["pykern"].items():
-        cells = [each[name] for each in columns.values()]
-        row = [name, *(cell if isinstance(cell, str) else f"{cell * 1e6:.1f}" for cell in cells)]
-        theirs = columns["CUDA C"][name]
-        if isinstance(ours, float) and isinstance(theirs, float) and is_gpu:
-            met = ours < TARGET_LAUNCH_SECONDS if name == "launch" else ours <= TARGET_RATIO * theirs
-            rows.append([*row, f"{ours / theirs:.2f}", "yes" if met else "no"])
-        else:
-            rows.append([*row, "-", "-"])
-    widths = [max(map(len, texts)) for texts in zip(*rows, strict=True)]
-    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+def heading(options: argparse.Namespace, machine: Machine, device: str) -> list[str]:
+    build = (ROOT / "BUILD").read_text().strip()
+    lines = [f"# pykern's {options.run} on {device}", f"{build}; Python {platform.python_version()}."]
+    if not machine.is_gpu:
+        lines.append("**This is a stand-in on the CPU, NOT A GPU.** Its sizes are small, and its times say nothing.")
+    if options.sample > 1:
+        lines.append(f"**Only one in {options.sample} of pytest's tests was run.**")
+    return [*lines, f"```text\n{machine.devices.strip()}\n```"]
+
+
+def chosen(every: list[Part], names: list[str] | None) -> list[Part]:
+    known = [part.name for part in every]
+    if unknown := [name for name in names or [] if name not in known]:
+        sys.exit(f"error: no part is called {unknown[0]}\n  = help: there are {', '.join(known)}")
+    return [part for part in every if part.name in (names or known)]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stand-in", action="store_true", help="use small sizes and the tests' stand-in for a GPU")
-    parser.add_argument("-k", default="", metavar="WORDS", help="run only the tests that pytest's -k picks")
-    options = parser.parse_args()
-    if not (ROOT / "bin/pykern").exists():
-        parser.error("this runs from a bundle: build one with benches/gpu/bundle.py, and unpack it")
-    start = time.monotonic()
-    # pykern finds NVRTC's wheels through the Pythons on PATH.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    if options.stand_in:
-        os.environ.update(importlib.import_module("cuda_standin").environment())
-    try:
-        # The loader reads its path when a process starts, so this one cannot ask.
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            device = pool.apply(with_cuda_c.describe_device)
-    except (OSError, RuntimeError) as error:
-        sys.exit(f"error: found no CUDA device ({error})\n  = help: `--stand-in` tries the bundle without one")
-    is_gpu = "stand-in" not in device
-    print(f"{device}\n", flush=True)
+    start, options = time.monotonic(), arguments()
+    with tempfile.TemporaryDirectory() as scratch:
+        set_environment(options, scratch)
+        (machine, device), run = find_machine(), RUNS[options.run]
+        every = run.parts(machine)
+        to_run = chosen(every, options.only)
+        options.folder.mkdir(parents=True, exist_ok=True)
+        report, log, file = (options.folder.resolve() / f"{options.run}.{kind}" for kind in ("md", "log", "jsonl"))
+        log.write_text("")
+        file.write_text("")
+        endings: dict[str, Ending | None] = {part.name: None for part in every}
 
-    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(1) as helper:
-        os.environ["PYKERN_CACHE_DIR"] = cache
-        computing = helper.submit(lambda: {name: job.answers() for name, job in workloads(options.stand_in).items()})
-        suite = run_suite("cuda" if options.stand_in else "cuda-gpu", options.k)
-        answers = computing.result()
-        present = {
-            title: module
-            for title, (module, package) in CONTENDERS.items()
-            if not package or (is_gpu and importlib.util.find_spec(package))
-        }
-        columns = {title: column(module, options.stand_in, answers) for title, module in present.items()}
+        def write_report() -> dict[str, str]:
+            found = records.read(file)
+            everything = [record for each in found.values() for record in each]
+            tables = summary.of_measurements(everything, run.TABLES, judges=machine.is_gpu)
+            blocks = [*heading(options, machine, device), *summary.of_parts(found, endings), *tables]
+            report.write_text("\n\n".join(blocks) + "\n")
+            return {name: summary.verdict(found.get(name, []), ending) for name, ending in endings.items()}
 
-    print(f"\n{device}")
-    if not is_gpu:
-        print("This is a stand-in on the CPU, NOT A GPU: the times say nothing about CUDA.")
-    print(f"Language suite{f' (only {options.k})' if options.k else ''}: {suite}")
-    print("Microseconds for each queued launch, answers checked against NumPy. Only pykern checks bounds.")
-    print("pykern launches from Rust and the others from Python, which sets a floor under their times: see `launch`.\n")
-    print(table(columns, is_gpu))
-    if absent := [title for title in CONTENDERS if title not in present]:
-        print(f"\nNot run: {', '.join(absent)}")
-    print(f"Took {time.monotonic() - start:.0f} s")
-    needed = [columns[title] for title, (_, package) in CONTENDERS.items() if not package]
-    return int(suite != "passed" or any(isinstance(cell, str) for cells in needed for cell in cells.values()))
+        verdicts, deadline = write_report(), start
+        for part in to_run:
+            deadline += 60 * options.minutes * part.share / sum(each.share for each in to_run)
+            endings[part.name] = parts.run(part, deadline, log, file)
+            verdicts = write_report()
+            print(f"{time.monotonic() - start:3.0f} s  {part.name}: {verdicts[part.name]}", flush=True)
+    print(f"\n{report.read_text()}")
+    return int(any(verdict in ("FAILED", "OUT OF TIME") for verdict in verdicts.values()))
 
 
 if __name__ == "__main__":

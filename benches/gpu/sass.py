@@ -16,6 +16,7 @@ from collections import deque
 from pathlib import Path
 
 import nvrtc
+from further_workloads import further_workloads
 from with_pykern import time_kernel
 from workloads import workloads
 
@@ -32,6 +33,11 @@ TURNS = {
     "matmul": "FMUL|FFMA",
     "matmul_tiled": "FMUL|FFMA",
     "spmv": "DMUL|DFMA",
+    "collatz": r"LOP3.*, 0x1, RZ, 0xc0",
+    "sobel": None,
+    "lookup": None,
+    "histogram": None,
+    "monte_carlo": "MUFU.RSQ",
 }
 
 
@@ -52,12 +58,14 @@ def instructions(code: list[str]) -> int:
 
 
 def usual_path(code: list[str]) -> list[str]:
-    """The shortest way from the start to a store of a result."""
+    """The shortest way from the start to the store of a result, or its atomic addition."""
     paths, reached = deque([[0]]), {0}
     while True:
         path = paths.popleft()
         line = code[path[-1]]
-        if line.startswith("STG") and "STRONG" not in line and not any("ATOM" in code[at] for at in path):
+        is_result = line.startswith("RED") or line.startswith("STG") and "STRONG" not in line
+        # A fault is reported by atomics whose old values are used.
+        if is_result and not any("ATOM" in code[at] for at in path):
             return [code[at] for at in path]
         label = re.search(r"BRA.*`\((.*)\)", line)
         onward = [code.index(label[1])] if label else []
@@ -67,18 +75,31 @@ def usual_path(code: list[str]) -> list[str]:
         reached.update(onward)
 
 
+def without_reports(loop: list[str]) -> list[str]:
+    """The code that reports a fault runs from a branch to an exit."""
+    kept: list[str] = []
+    for line in loop:
+        kept.append(line)
+        while line == "EXIT" and "BRA" not in kept[-1]:
+            kept.pop()
+    return kept
+
+
 def for_each_element(code: list[str], turn: str | None) -> float:
     if turn is None:
         # The code that reports a fault, and the rare paths of math functions, are not run.
         return instructions(usual_path(code))
     jumps = [(at, found[1]) for at, line in enumerate(code) if (found := re.search(r"BRA.*`\((.*)\)", line))]
-    loops = [code[code.index(label) : at + 1] for at, label in jumps if label in code[:at]]
+    loops = [without_reports(code[code.index(label) : at + 1]) for at, label in jumps if label in code[:at]]
     turns = [sum(bool(re.search(turn, line)) for line in loop) for loop in loops]
     return min(instructions(loop) / count for loop, count in zip(loops, turns, strict=True) if count)
 
 
 def main() -> None:
-    by_hand, jobs = disassemble(nvrtc.cubin((HERE / "handwritten.cu").read_text(), 90)), workloads()
+    by_hand, jobs = (
+        disassemble(nvrtc.cubin((HERE / "handwritten.cu").read_text(), 90)),
+        workloads() | further_workloads(),
+    )
     print("| Job | pykern | By hand | Ratio |\n|---|---|---|---|")
     for name, turn in TURNS.items():
         source, _ = time_kernel(Path(sys.argv[1]), jobs[name], rounds=0)

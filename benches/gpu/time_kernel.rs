@@ -1,7 +1,7 @@
 //! Prints the seconds that one queued launch of a kernel takes on device arrays, timed as `timing.py` does.
 //!
-//! Each argument is a file of raw values, which has no shape if it is a scalar. Arrays are written back afterwards.
-//! With no rounds, it prints the source that the launch would run instead.
+//! Each argument is a file of raw values, which has no shape if it is a scalar. The first `OUTPUTS` are written back
+//! after one launch. With no rounds, it prints the source that the launch would run instead.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -10,8 +10,8 @@ use std::{env, fs};
 
 use pykern::{Arg, Device, DeviceArray, Module};
 
-const USAGE: &str =
-    "usage: time_kernel DEVICE FILE KERNEL (auto | LOCAL_SIZE) ROUNDS ROUND_SECONDS (DTYPE:SHAPE:PATH)...";
+const USAGE: &str = "usage: time_kernel DEVICE FILE KERNEL GLOBAL_SIZE (auto | LOCAL_SIZE) ROUNDS ROUND_SECONDS \
+    OUTPUTS (DTYPE:SHAPE:PATH)...";
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -60,15 +60,16 @@ macro_rules! values {
     };
 }
 
-values!("float32" => F32 F32Array f32, "float64" => F64 F64Array f64, "int32" => I32 I32Array i32);
+values!("float32" => F32 F32Array f32, "float64" => F64 F64Array f64, "int32" => I32 I32Array i32,
+    "uint32" => U32 U32Array u32, "uint8" => U8 U8Array u8);
 
 fn report(words: &[String]) -> Result<String> {
-    let [device, file, kernel, local_size, rounds, round_seconds, values @ ..] = words else {
+    let [device, file, kernel, global_size, local_size, rounds, round_seconds, outputs, values @ ..] = words else {
         return Err(USAGE.into());
     };
     let device = Device::open(device)?;
     let kernel = Module::open(file)?.kernel(kernel)?;
-    let mut launch = kernel.on(&device);
+    let mut launch = kernel.on(&device).global_size(&sizes(global_size)?[..]);
     if local_size != "auto" {
         launch = launch.local_size(&sizes(local_size)?[..]);
     }
@@ -77,6 +78,11 @@ fn report(words: &[String]) -> Result<String> {
     if rounds == "0" {
         return Ok(launch.source(&args)?);
     }
+    // A job may add to its outputs, so its answer is that of the first launch.
+    launch.launch(&args)?;
+    drop(args);
+    values.iter().take(outputs.parse()?).try_for_each(Value::save)?;
+    let args: Vec<Arg> = values.iter_mut().map(Value::arg).collect();
     let round_of = |count: u32| -> Result<f64> {
         let start = Instant::now();
         for _ in 0..count {
@@ -86,14 +92,12 @@ fn report(words: &[String]) -> Result<String> {
         Ok(start.elapsed().as_secs_f64())
     };
 
-    round_of(1)?;
     let mut count = 1;
     while round_of(count)? < round_seconds.parse()? {
         count *= 2;
     }
     let mut times = (0..rounds.parse()?).map(|_: u32| round_of(count)).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
-    values.iter().try_for_each(Value::save)?;
     Ok((times.get(times.len() / 2).ok_or(USAGE)? / f64::from(count)).to_string())
 }
 

@@ -4,9 +4,9 @@ import math
 import warnings
 
 import numpy as np
-from numba import cuda, float32, float64
+from numba import cuda, float32, float64, int32, uint32
 
-from timing import Measurement, seconds_per_launch
+from timing import Measurement, measured
 from workloads import Tensor, Workload
 
 GROUP = 128
@@ -138,11 +138,79 @@ def spmv(o: Tensor, starts: Tensor, columns: Tensor, values: Tensor, x: Tensor) 
         o[i] = total
 
 
+@cuda.jit
+def collatz(steps: Tensor) -> None:
+    i = cuda.grid(1)
+    if i < len(steps):
+        n, count = i + 1, 0
+        while n != 1:
+            n = 3 * n + 1 if n & 1 else n >> 1
+            count += 1
+        steps[i] = count
+
+
+@cuda.jit
+def sobel(edges: Tensor, image: Tensor) -> None:
+    j, i = cuda.grid(2)
+    if i < image.shape[0] and j < image.shape[1]:
+        up, down = max(i - 1, 0), min(i + 1, image.shape[0] - 1)
+        left, right = max(j - 1, 0), min(j + 1, image.shape[1] - 1)
+        a, b, c = int32(image[up, left]), int32(image[up, j]), int32(image[up, right])
+        d, f = int32(image[i, left]), int32(image[i, right])
+        g, h, k = int32(image[down, left]), int32(image[down, j]), int32(image[down, right])
+        edges[i, j] = min(abs(c + 2 * f + k - a - 2 * d - g) + abs(g + 2 * h + k - a - 2 * b - c), 255)
+
+
+@cuda.jit
+def lookup(o: Tensor, x: Tensor, table: Tensor) -> None:
+    i = cuda.grid(1)
+    if i < len(o):
+        k = int32(x[i])
+        o[i] = table[k] + (x[i] - float32(k)) * (table[k + 1] - table[k])
+
+
+@cuda.jit
+def histogram(counts: Tensor, values: Tensor) -> None:
+    i = cuda.grid(1)
+    if i < len(values):
+        cuda.atomic.add(counts, values[i], 1)
+
+
+@cuda.jit(device=True)
+def xorshift(state: int) -> int:
+    state = uint32(state ^ (state << uint32(13)))
+    state = uint32(state ^ (state >> uint32(17)))
+    return uint32(state ^ (state << uint32(5)))
+
+
+@cuda.jit
+def monte_carlo(distance: Tensor, seeds: Tensor, samples: int) -> None:
+    i = cuda.grid(1)
+    if i < len(distance):
+        state, total = seeds[i], float32(0)
+        for _ in range(samples):
+            state = xorshift(state)
+            x = float32(uint32(state >> uint32(8))) * float32(2.0**-24)
+            state = xorshift(state)
+            y = float32(uint32(state >> uint32(8))) * float32(2.0**-24)
+            total += math.sqrt(x * x + y * y)
+        distance[i] = total / float32(samples)
+
+
+@cuda.jit
+def scatter_add(sums: Tensor, places: Tensor, values: Tensor) -> None:
+    i = cuda.grid(1)
+    if i < len(values):
+        cuda.atomic.add(sums, places[i], values[i])
+
+
 def measure(job: Workload) -> Measurement:
     arguments = [cuda.to_device(value) if isinstance(value, np.ndarray) else value for value in job.arguments]
-    shape = job.outputs[0].shape
-    block = job.local_size or BLOCKS[len(shape)]
-    grid = tuple(math.ceil(size / items) for size, items in zip(shape, block, strict=True))
+    block = job.local_size or BLOCKS[len(job.size)]
+    grid = tuple(math.ceil(size / items) for size, items in zip(job.size, block, strict=True))
     launcher = globals()[job.kernel][grid[::-1], block[::-1]]
-    seconds = seconds_per_launch(lambda: launcher(*arguments), cuda.synchronize)
-    return seconds, [output.copy_to_host() for output in arguments[: len(job.outputs)]]
+    return measured(
+        lambda: launcher(*arguments),
+        cuda.synchronize,
+        lambda: [output.copy_to_host() for output in arguments[: len(job.outputs)]],
+    )

@@ -25,7 +25,8 @@ def take(interface: Mapping[str, Any], owner: object) -> DeviceArray:
         raise ValueError(f"its `__cuda_array_interface__` has version {version}, and the newest known is {_NEWEST}")
     if interface.get("mask") is not None:
         raise TypeError("a kernel would ignore its mask")
-    if stream == 0:
+    # Numba's means the legacy default stream.
+    if stream == 0 and _streams.named_in(interface, owner) is None:
         raise ValueError("it names stream 0, which the protocol forbids since it could be either default stream")
     (address, read_only), shape = interface["data"], tuple(interface["shape"])
     backend = _native.cuda_device_of(address) if address and all(shape) else _any_cuda_device()

@@ -27,6 +27,7 @@ The host cannot read device addresses. New memory and shared memory hold rubbish
 | `CUDA_STANDIN_SEED` | 0 | The seed of the order of threads |
 | `CUDA_STANDIN_INIT_ERROR` | 0 | What `cuInit` returns |
 | `CUDA_STANDIN_TRACE` | | A file that gets a line for each call to the driver, and for each compilation |
+| `CUDA_STANDIN_TRAFFIC` | | A file that gets each launch's global bytes, and each shared access's bank conflicts |
 
 `PYTHONPATH=tests python -m cuda_standin COMMAND...` runs a command on the stand-in.
 """

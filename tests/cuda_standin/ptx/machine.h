@@ -38,6 +38,7 @@ struct Source {
 
 struct Op;
 struct Thread;
+class Traffic;
 
 // Runs ops until one jumps, and gives its target; or until the thread pauses, and gives null.
 using Handler = const Op* (*)(const Op* op, Word* frame, Thread& thread);
@@ -78,6 +79,8 @@ struct Launch {
     std::vector<Window> shared_windows;
     // The allocations that were found last, by some bits of the address.
     Span recent[64];
+    // Null unless it is counted.
+    Traffic* traffic;
 };
 
 struct Thread {

@@ -1,5 +1,6 @@
 // Loads, stores, atomics and the conversion of addresses. Every access is checked to the byte, and none is cached.
 #include "floats.h"
+#include "traffic.h"
 
 namespace ptx {
 namespace {
@@ -46,6 +47,7 @@ template <Space space>
     } else if constexpr (space == GLOBAL) {
         Span& span = launch.recent[(address >> 16) % std::size(launch.recent)];
         if (!covers(span, address, bytes)) span = find(address, bytes, op, thread);
+        if (launch.traffic) launch.traffic->note_global(bytes);
         return span.bytes + (address - span.start);
     } else {
         const auto& windows = space == SHARED ? launch.shared_windows : launch.program.local_windows;
@@ -56,6 +58,7 @@ template <Space space>
                 space == SHARED ? "an address outside its shared array" : "an address outside its local array";
             crash(Crash::ILLEGAL_ADDRESS, why, op, thread);
         }
+        if (space == SHARED && launch.traffic) launch.traffic->note_shared(address, bytes, op, thread);
         return (space == SHARED ? thread.shared : reinterpret_cast<char*>(thread.frame)) + windows[index].offset +
                offset;
     }

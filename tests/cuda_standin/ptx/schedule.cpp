@@ -3,7 +3,7 @@
 #include <cfenv>
 #include <numeric>
 
-#include "machine.h"
+#include "traffic.h"
 
 namespace ptx {
 namespace {
@@ -81,6 +81,7 @@ public:
             ready |= warps[index].ready;
             alive |= warps[index].alive;
         }
+        if (Traffic* traffic = threads[0].launch->traffic; traffic && !ready) traffic->settle(shared.data());
         if (alive && !ready) {
             pass_barrier(threads.data(), threads.size());
             for (Warp& warp : warps) warp.ready = warp.alive;
@@ -197,7 +198,8 @@ void crash(Crash::Kind kind, const char* why, const Op* op, const Thread& thread
 
 void run(const Kernel& kernel, const Grid& grid, const Device& device) {
     const Program& program = *kernel.program;
-    Launch launch{program, device, program.shared_windows, {}};
+    std::unique_ptr<Traffic> traffic = Traffic::if_wanted();
+    Launch launch{program, device, program.shared_windows, {}, traffic.get()};
     launch.shared_windows[DYNAMIC_WINDOW] = {program.shared_bytes, grid.dynamic_shared_bytes};
     Random random{device.seed};
     for (Word trait : {Word(program.ops.size()), volume(grid.blocks), volume(grid.threads)}) {
@@ -205,6 +207,7 @@ void run(const Kernel& kernel, const Grid& grid, const Device& device) {
     }
     DefaultFloats floats;
     run_blocks(launch, grid, random);
+    if (traffic) traffic->write(kernel);
 }
 
 }  // namespace ptx
