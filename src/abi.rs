@@ -55,6 +55,16 @@ pub enum Isa {
     Avx512,
 }
 
+impl Isa {
+    pub fn vector_bits(self) -> usize {
+        match self {
+            Isa::Portable => 128,
+            Isa::Avx2 => 256,
+            Isa::Avx512 => 512,
+        }
+    }
+}
+
 /// Which of glibc's libmvec functions can be called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum VectorMath {

@@ -56,3 +56,8 @@ pub unsafe fn call(function: &crate::Function, args: &[crate::Arg]) -> crate::Re
     // SAFETY: the caller's promise.
     unsafe { function.run(args, false) }
 }
+
+pub mod compiler {
+    pub use crate::abi::{Cpu, Isa, Target, VectorMath};
+    pub use crate::compile::{ArgFacts, Checked, LaunchFacts, Module, Settings, SourceFile, Variants, plain_source};
+}

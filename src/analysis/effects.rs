@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::ir::intrinsic::Effect;
 use crate::ir::*;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,7 +21,7 @@ pub struct Effects {
 impl Effects {
     /// Whether equal arguments can give different results in different work-items.
     pub fn varies(&self) -> bool {
-        self.atomics || self.queries.iter().any(|query| matches!(query, Query::GlobalId(_) | Query::LocalId(_)))
+        self.atomics || self.queries.iter().any(|query| query.varies())
     }
 }
 
@@ -58,21 +59,29 @@ impl Effects {
             ExprKind::Index(Some(_), _) | ExprKind::Require(..) => self.faults = true,
             _ => {}
         });
-        let mut passed = |expr: &Expr| {
-            if let ExprKind::Address(place) = &expr.kind {
-                self.writes[place.array.0] = true;
+        stmt.each_intrinsic(&mut |overload, operands| {
+            let touched = match overload.properties().effect {
+                Effect::Reads => &mut self.reads,
+                Effect::Writes => &mut self.writes,
+                Effect::Pure | Effect::Hint | Effect::State | Effect::Waits => return,
+            };
+            for operand in operands {
+                if let ExprKind::Address(place) = &operand.kind {
+                    touched[place.array.0] = true;
+                }
             }
-        };
+        });
+        use StmtKind::*;
         match &stmt.kind {
-            StmtKind::Perform(Routine::PREFETCH, _) => {}
-            StmtKind::Perform(_, operands) => operands.iter().for_each(&mut passed),
-            StmtKind::Store(Place { array, .. }, _) | StmtKind::Clear(array) => self.writes[array.0] = true,
-            StmtKind::Atomic { place, .. } => {
+            Store(Place { array, .. }, _) | Clear(array) => self.writes[array.0] = true,
+            Atomic { place, .. } => {
                 (self.reads[place.array.0], self.writes[place.array.0], self.atomics) = (true, true, true);
             }
-            StmtKind::Barrier => self.barrier = true,
-            StmtKind::Fault(..) | StmtKind::Stop => self.faults = true,
-            _ => self.loops |= stmt.is_loop(),
+            Barrier => self.barrier = true,
+            Fault(..) | Stop => self.faults = true,
+            While { .. } | For(_) => self.loops = true,
+            Assign(..) | Eval(_) | Call { .. } | Print(..) | Perform(..) | If { .. } | Scope(..) | Items(_) => {}
+            Break | Continue | Return(_) | Leave(_) | Comment { .. } | Blank | Declare(..) => {}
         }
     }
 

@@ -1,7 +1,9 @@
 //! How values differ between neighbouring work-items: the ones that share a vector, or a GPU's memory transaction.
 
 use super::uniformity::Uniformity;
+use crate::ir::intrinsic::Variation;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -142,6 +144,7 @@ impl<'a> Shapes<'a> {
             ExprKind::Query(Query::GangLane) => Linear(1),
             ExprKind::Query(Query::GlobalId(axis) | Query::LocalId(axis)) if Some(*axis) == self.axis => Linear(1),
             ExprKind::Load(place) if self.arrays[place.array.0].space == Space::Private => Varying,
+            ExprKind::Intrinsic(overload, _) if overload.properties().uniformity == Variation::Always => Varying,
             _ if all_uniform => Uniform,
             _ if !expr.ty.is_integer() => Varying,
             ExprKind::Binary(op, pair) => match (op, strides) {

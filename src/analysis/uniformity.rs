@@ -2,6 +2,7 @@
 //!
 //! Where work-items part, those that wait are *parked* until the others reach them. A variable varies if its value
 //! does, or if it is assigned while it is live for a parked work-item. A fault parks nobody: it ends the launch.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,6 +10,7 @@ use super::StmtKey;
 use super::effects::Effects;
 use super::liveness::{Liveness, VarSet};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::intrinsic::Variation;
 use crate::ir::*;
 
 pub struct Uniformity<'a> {
@@ -51,13 +53,29 @@ impl<'a> Uniformity<'a> {
     }
 
     pub fn varies(&self, expr: &Expr) -> bool {
-        expr.any(&mut |expr| match &expr.kind {
-            ExprKind::Var(var) => self.var_varies(*var),
-            ExprKind::Query(query) => matches!(query, Query::GlobalId(_) | Query::LocalId(_) | Query::GangLane),
-            ExprKind::Load(place) => self.is_private(place),
-            ExprKind::Call(callee, args) => self.call_varies(*callee, args),
-            _ => false,
-        })
+        use ExprKind::*;
+        let by_operands = || {
+            let mut varies = false;
+            expr.each_child(&mut |operand| varies = varies || self.varies(operand));
+            varies
+        };
+        match &expr.kind {
+            Literal(..) | Extent(..) | Stride(..) => false,
+            Var(var) => self.var_varies(*var),
+            Query(query) => query.varies(),
+            Hardware(query, _) => matches!(query, HardwareQuery::GlobalId | HardwareQuery::LocalId),
+            Load(place) | Address(place) => self.is_private(place) || by_operands(),
+            Call(callee, args) => self.call_varies(*callee, args) || by_operands(),
+            Intrinsic(overload, _) => match overload.properties().uniformity {
+                Variation::ByOperands => by_operands(),
+                Variation::Never => false,
+                Variation::Always => true,
+            },
+            Unary(..) | Binary(..) | Compare(..) | And(_) | Or(_) | Select(_) | Convert(_) | Reinterpret(_) => {
+                by_operands()
+            }
+            Complex(_) | Math(..) | Index(..) | Require(..) => by_operands(),
+        }
     }
 
     fn is_private(&self, place: &Place) -> bool {
@@ -145,10 +163,13 @@ impl<'l> Walk<'_, 'l> {
             }
             StmtKind::Items(body) => self.block(body),
             StmtKind::Barrier => self.barrier(stmt),
-            _ if stmt.is_jump() => self.jump(stmt),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) | StmtKind::Leave(_) => self.jump(stmt),
             StmtKind::Call { callee, args, .. } => self.assign(stmt, varies || self.found.call_varies(*callee, args)),
             StmtKind::Atomic { .. } => self.assign(stmt, true),
-            _ => self.assign(stmt, varies),
+            StmtKind::Assign(..) => self.assign(stmt, varies),
+            StmtKind::Store(..) | StmtKind::Eval(_) | StmtKind::Clear(_) | StmtKind::Print(..) => {}
+            StmtKind::Fault(..) | StmtKind::Stop | StmtKind::Perform(..) => {}
+            StmtKind::Comment { .. } | StmtKind::Blank | StmtKind::Declare(..) => {}
         }
     }
 
@@ -224,10 +245,12 @@ impl<'l> Walk<'_, 'l> {
         }
         self.found.divergent.insert(stmt.into());
         let around = target.map(|target| self.liveness.around(self.targets[target]));
-        let (live, what) = match stmt.kind {
-            StmtKind::Continue => (around.map(|around| &around.inside), "only some work-items reach this `continue`"),
-            StmtKind::Break => (around.map(|around| &around.after), "only some work-items reach this `break`"),
-            _ => (around.map(|around| &around.after), "only some work-items reach this `return`"),
+        let (live, what) = if stmt.kind == StmtKind::Continue {
+            (around.map(|around| &around.inside), "only some work-items reach this `continue`")
+        } else if stmt.kind == StmtKind::Break {
+            (around.map(|around| &around.after), "only some work-items reach this `break`")
+        } else {
+            (around.map(|around| &around.after), "only some work-items reach this `return`")
         };
         self.park(live, Some(target.unwrap_or(usize::MAX)), stmt, what);
     }

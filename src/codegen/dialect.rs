@@ -1,7 +1,8 @@
 //! How each language spells things.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use crate::dtype::DType::{self, *};
-use crate::ir::{AtomicOp, Query, Space};
+use crate::ir::{AtomicOp, HardwareQuery, Space};
 use crate::options::Backend;
 
 pub struct Dialect {
@@ -103,7 +104,7 @@ impl Dialect {
             F64 => "double",
             C64 => "pk_c64",
             C128 => "pk_c128",
-            integer => self.integers[integer as usize - I8 as usize],
+            I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => self.integers[ty as usize - I8 as usize],
         }
     }
 
@@ -115,37 +116,35 @@ impl Dialect {
         }
     }
 
-    /// Asks the hardware.
-    pub fn query(&self, query: Query) -> String {
+    pub fn hardware(&self, query: HardwareQuery, axis: usize) -> String {
         let (function, variable) = match query {
-            Query::GlobalId(_) => ("get_global_id", ""),
-            Query::GlobalSize(_) => ("get_global_size", ""),
-            Query::LocalId(_) => ("get_local_id", "threadIdx"),
-            Query::LocalSize(_) => ("get_local_size", "blockDim"),
-            Query::GroupId(_) => ("get_group_id", "blockIdx"),
-            _ => ("get_num_groups", "gridDim"),
+            HardwareQuery::GlobalId => ("get_global_id", None),
+            HardwareQuery::GlobalSize => ("get_global_size", None),
+            HardwareQuery::LocalId => ("get_local_id", Some("threadIdx")),
+            HardwareQuery::LocalSize => ("get_local_size", Some("blockDim")),
+            HardwareQuery::GroupId => ("get_group_id", Some("blockIdx")),
+            HardwareQuery::NumGroups => ("get_num_groups", Some("gridDim")),
         };
-        let axis = query.axis().unwrap_or(0);
-        if self.backend == Backend::Cuda {
-            format!("{variable}.{}", ["x", "y", "z"][axis])
-        } else {
-            format!("{function}({axis})")
+        match self.backend {
+            Backend::OpenCl => format!("{function}({axis})"),
+            Backend::Cuda => format!("{}.{}", variable.expect("scheduling works it out"), ["x", "y", "z"][axis]),
+            Backend::C => unreachable!("loops answer the queries in C"),
         }
     }
 
     /// The language's own function for an atomic, where that has our meaning.
     pub fn atomic(&self, op: AtomicOp, ty: DType) -> Option<&'static str> {
-        let is_native = match (self.backend, op) {
-            (Backend::C, _) => false,
-            (Backend::OpenCl, _) => matches!(ty, I32 | U32),
-            (Backend::Cuda, AtomicOp::Add) => matches!(ty, I32 | U32 | U64 | F32 | F64),
-            (Backend::Cuda, AtomicOp::Min | AtomicOp::Max) => ty.is_integer(),
-            (Backend::Cuda, _) => matches!(ty, I32 | U32 | U64),
+        let (opencl, cuda, cuda_types): (_, _, &[DType]) = match op {
+            AtomicOp::Add => ("atomic_add", "atomicAdd", &[I32, U32, U64, F32, F64]),
+            AtomicOp::Min => ("atomic_min", "atomicMin", &[I32, U32, I64, U64]),
+            AtomicOp::Max => ("atomic_max", "atomicMax", &[I32, U32, I64, U64]),
+            AtomicOp::Exchange => ("atomic_xchg", "atomicExch", &[I32, U32, U64]),
+            AtomicOp::CompareExchange | AtomicOp::Replace => ("atomic_cmpxchg", "atomicCAS", &[I32, U32, U64]),
         };
-        let names = match self.backend {
-            Backend::Cuda => ["atomicAdd", "atomicMin", "atomicMax", "atomicExch", "atomicCAS", "atomicCAS"],
-            _ => ["atomic_add", "atomic_min", "atomic_max", "atomic_xchg", "atomic_cmpxchg", "atomic_cmpxchg"],
-        };
-        is_native.then_some(names[op as usize])
+        match self.backend {
+            Backend::C => None,
+            Backend::OpenCl => matches!(ty, I32 | U32).then_some(opencl),
+            Backend::Cuda => cuda_types.contains(&ty).then_some(cuda),
+        }
     }
 }

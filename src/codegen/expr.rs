@@ -85,7 +85,7 @@ impl Printer<'_> {
             ExprKind::Var(var) => atom(self.vars[var.0].clone()),
             ExprKind::Load(place) => atom(self.place(place)),
             ExprKind::Address(place) => Text::new(self.address(place), Binding::Prefix, ty),
-            ExprKind::Query(query) => atom(self.file.dialect.query(*query)),
+            ExprKind::Hardware(query, axis) => atom(self.file.dialect.hardware(*query, *axis)),
             ExprKind::Unary(UnaryOp::Real, operand) => atom(self.exact(operand).at_least(Binding::Atom) + ".re"),
             ExprKind::Unary(UnaryOp::Imaginary, operand) => atom(self.exact(operand).at_least(Binding::Atom) + ".im"),
             ExprKind::Unary(op, operand) => {
@@ -149,9 +149,9 @@ impl Printer<'_> {
                     ty,
                 )
             }
-            ExprKind::Convert(inner) if expr.wide && (inner.ty.size() != ty.size() || inner.ty == F64) => {
-                atom(self.routine(Routine::of("convert", ty).variant(inner.ty.name()), std::slice::from_ref(inner)))
-            }
+            ExprKind::Convert(inner) if expr.wide && (inner.ty.size() != ty.size() || inner.ty == F64) => atom(
+                self.intrinsic(Intrinsic::Convert.of(ty).with(Suffix::Type(inner.ty)), std::slice::from_ref(inner)),
+            ),
             ExprKind::Convert(inner) if expr.wide => {
                 atom(format!("__builtin_convertvector({}, {})", self.exact(inner).code, self.type_name(ty, true)))
             }
@@ -164,10 +164,10 @@ impl Printer<'_> {
                 Binding::Prefix,
                 ty,
             ),
-            ExprKind::Reinterpret(inner) => {
-                atom(self.routine(Routine::of("bits", ty).variant(inner.ty.name()), std::slice::from_ref(inner)))
-            }
-            ExprKind::Complex(parts) => atom(self.routine(Routine::of("make", ty), &parts[..])),
+            ExprKind::Reinterpret(inner) => atom(
+                self.intrinsic(Intrinsic::Reinterpret.of(ty).with(Suffix::Type(inner.ty)), std::slice::from_ref(inner)),
+            ),
+            ExprKind::Complex(parts) => atom(self.intrinsic(Intrinsic::MakeComplex.of(ty), &parts[..])),
             ExprKind::Math(function, operands) => {
                 let dialect = self.file.dialect;
                 let prefix = if self.file.launched && dialect.backend == Backend::C { "__builtin_" } else { "" };
@@ -176,8 +176,14 @@ impl Printer<'_> {
                 atom(self.overloaded(&format!("{prefix}{}{suffix}", function.name), operands))
             }
             ExprKind::Call(callee, args) => atom(self.call(*callee, args, &[])),
-            ExprKind::Routine(routine, operands) => atom(self.routine(*routine, operands)),
-            other => unreachable!("{other:?} is lowered before printing"),
+            ExprKind::Intrinsic(overload, operands) => atom(self.intrinsic(*overload, operands)),
+            ExprKind::Extent(..)
+            | ExprKind::Stride(..)
+            | ExprKind::Query(_)
+            | ExprKind::Index(..)
+            | ExprKind::Require(..) => {
+                unreachable!("{:?} is lowered before printing", expr.kind)
+            }
         }
     }
 
@@ -282,12 +288,14 @@ impl Printer<'_> {
         format!("{name}({})", operands.join(", "))
     }
 
-    pub fn routine(&mut self, routine: Routine, operands: &[Expr]) -> String {
-        self.file.routines.insert(routine);
-        let state = templates::takes_state(routine).then(|| "pk".to_owned());
+    pub fn intrinsic(&mut self, overload: Overload, operands: &[Expr]) -> String {
+        if !self.file.intrinsics.contains(&overload) {
+            self.file.intrinsics.push(overload);
+        }
+        let state = templates::takes_state(overload.intrinsic).then(|| "pk".to_owned());
         let operands: Vec<_> =
             state.into_iter().chain(operands.iter().map(|operand| self.converted(operand))).collect();
-        format!("{}({})", templates::identifier(routine), operands.join(", "))
+        format!("{}({})", templates::identifier(overload), operands.join(", "))
     }
 
     pub fn call(&mut self, callee: FuncId, args: &[Arg], results: &[VarId]) -> String {
@@ -314,8 +322,8 @@ impl Printer<'_> {
     }
 
     fn address(&mut self, place: &Place) -> String {
-        let shape = &self.function.arrays[place.array.0].shape;
-        let is_row = place.indices.is_empty() || shape[0] != Dim::Passed && place.indices.len() < shape.len();
+        let array = &self.function.arrays[place.array.0];
+        let is_row = place.indices.len() < array.indices();
         if is_row { self.place(place) } else { format!("&{}", self.place(place)) }
     }
 }

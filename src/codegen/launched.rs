@@ -1,4 +1,5 @@
 //! Source for the runtime, with the slots through which it is called.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use serde::Serialize;
 
@@ -7,6 +8,7 @@ use super::printer::{File, Printer, Restrict, Shell};
 use super::templates::{self, Described};
 use crate::abi::{Isa, LOG_WORDS, Slot, Target};
 use crate::dtype::DType;
+use crate::ir::intrinsic::{Effect, Home};
 use crate::ir::*;
 use crate::options::{Backend, Fp};
 
@@ -34,41 +36,44 @@ pub struct Printed {
 
 pub fn launched(program: &Program, launched: &Launched) -> Printed {
     let mut file = File::new(launched.target.backend(), true);
-    let mut used = Vec::new();
+    let mut stateful = Vec::new();
     for id in program.callees_first() {
         each_stmt(&program.functions[id.0].body, &mut |stmt| {
-            used.extend(if let StmtKind::Perform(routine, _) = stmt.kind { Some(routine) } else { None });
-            stmt.each_node(&mut |expr| {
-                used.extend(if let ExprKind::Routine(routine, _) = expr.kind { Some(routine) } else { None })
+            stmt.each_intrinsic(&mut |Overload { intrinsic, .. }, _| {
+                if templates::takes_state(intrinsic) && !stateful.contains(&intrinsic) {
+                    stateful.push(intrinsic);
+                }
             });
         });
     }
-    let mut stateful: Vec<_> =
-        used.iter().filter(|&&routine| templates::takes_state(routine)).map(|routine| routine.name).collect();
-    stateful.sort_unstable();
-    stateful.dedup();
     file.stateful = !stateful.is_empty() || matches!(launched.target, Target::Cpu(_));
     let name = file.name_kernel(program);
 
     let (source, entry, slots) = if let Target::Cpu(cpu) = launched.target {
         let (slots, arguments) = file.add(program, &[], |printer| cpu_kernel(printer, launched, &name));
-        (cpu_file(&file, cpu.isa, launched, &name, arguments, stateful), "pk_entry".into(), slots)
+        (cpu_file(&file, cpu.isa, launched, &name, arguments), "pk_entry".into(), slots)
     } else {
         let slots = file.add(program, &[], |printer| gpu_kernel(printer, launched, &name, &stateful));
-        (gpu_file(&file, launched, stateful), name, slots)
+        (gpu_file(&file, launched), name, slots)
     };
     Printed {
         source,
         entry,
         slots,
-        uses_f64: file.types.iter().any(|ty| ty.part() == DType::F64),
+        uses_f64: file.uses_f64(),
         uses_64_bit_atomics: file.uses_64_bit_atomics,
-        uses_vector_math: file.routines.iter().any(|routine| ["libmvec", "one"].contains(&routine.name)),
+        uses_vector_math: file.uses(Intrinsic::MathLibmvec) || file.uses(Intrinsic::ScalarLibmvec),
     }
 }
 
-/// The slot of a parameter, if the launch supplies it.
-fn slot(kernel: &Function, param: &Param) -> Option<Slot> {
+/// Where a kernel's parameter gets its value.
+enum Supply {
+    Launch(Slot),
+    /// An expression in the CPU's entry point.
+    EntryPoint(String),
+}
+
+fn supply(kernel: &Function, param: &Param) -> Supply {
     let position = |array: ArrayId| {
         let found = kernel.params.iter().find(|param| param.holder == Holder::Array(array));
         if let Some(Param { meaning: Meaning::Argument(position), .. }) = found {
@@ -77,22 +82,36 @@ fn slot(kernel: &Function, param: &Param) -> Option<Slot> {
             unreachable!("only an argument has unknown extents")
         }
     };
-    Some(match (param.meaning, param.holder) {
-        (Meaning::Argument(param), Holder::Array(array)) if kernel.arrays[array.0].space == Space::Local => {
-            Slot::Local { param }
-        }
-        (Meaning::Argument(param), Holder::Array(_)) => Slot::Buffer { param },
-        (meaning @ (Meaning::Argument(param) | Meaning::Imaginary(param)), Holder::Var(var)) => {
-            let dtype = if kernel.vars[var.0].ty == DType::Bool { DType::U8 } else { kernel.vars[var.0].ty };
-            Slot::Scalar { param, dtype, imaginary: matches!(meaning, Meaning::Imaginary(_)) }
-        }
-        (Meaning::Extent(array, axis), _) => Slot::Extent { param: position(array), axis },
-        (Meaning::Stride(array, axis), _) => Slot::Stride { param: position(array), axis },
-        (Meaning::Query(Query::GlobalSize(axis)), _) => Slot::GlobalSize { axis },
-        (Meaning::Query(Query::RequestedSize(axis)), _) => Slot::RequestedSize { axis },
-        (Meaning::Query(Query::NumGroups(axis)), _) => Slot::NumGroups { axis },
-        (Meaning::Query(Query::FirstBlock(hardware_axis)), _) => Slot::FirstBlock { hardware_axis },
-        _ => return None,
+    Supply::Launch(match param.meaning {
+        Meaning::Argument(at) | Meaning::Imaginary(at) => match param.holder {
+            Holder::Array(array) if kernel.arrays[array.0].space == Space::Local => Slot::Local { param: at },
+            Holder::Array(_) => Slot::Buffer { param: at },
+            Holder::Var(var) => {
+                let dtype = if kernel.vars[var.0].ty == DType::Bool { DType::U8 } else { kernel.vars[var.0].ty };
+                Slot::Scalar { param: at, dtype, imaginary: matches!(param.meaning, Meaning::Imaginary(_)) }
+            }
+        },
+        Meaning::Extent(array, axis) => Slot::Extent { param: position(array), axis },
+        Meaning::Stride(array, axis) => Slot::Stride { param: position(array), axis },
+        Meaning::Scratch(offset) => return Supply::EntryPoint(format!("(void *)(context->scratch + {offset})")),
+        Meaning::HoistedLocal => unreachable!("a kernel declares its own local arrays"),
+        Meaning::Query(query) => match query {
+            Query::GlobalSize(axis) => Slot::GlobalSize { axis },
+            Query::RequestedSize(axis) => Slot::RequestedSize { axis },
+            Query::NumGroups(axis) => Slot::NumGroups { axis },
+            Query::FirstBlock(hardware_axis) => Slot::FirstBlock { hardware_axis },
+            Query::EndBlock => return Supply::EntryPoint("stop".into()),
+            Query::OpensRun => return Supply::EntryPoint("left == end - begin".into()),
+            Query::ClosesRun => return Supply::EntryPoint("left == stop - x".into()),
+            Query::GlobalId(_)
+            | Query::GroupId(_)
+            | Query::LocalId(_)
+            | Query::LocalSize(_)
+            | Query::GangLane
+            | Query::Interior(_) => {
+                unreachable!("scheduling answers {query:?}")
+            }
+        },
     })
 }
 
@@ -106,30 +125,34 @@ fn cpu_kernel(printer: &mut Printer, launched: &Launched, name: &str) -> (String
     let (mut params, mut slots, mut arguments) = (vec!["pk_state *pk".to_owned()], Vec::new(), Vec::new());
     for param in &printer.function.params {
         params.push(printer.parameter(param.holder, Some(&shell)));
-        let next = format!("slots[{}]", slots.len());
-        arguments.push(match (param.meaning, slot(printer.function, param)) {
-            (Meaning::Query(Query::FirstBlock(axis)), _) => ["x", "y", "z"][axis].into(),
-            (Meaning::Query(Query::OpensRun), _) => "left == end - begin".into(),
-            (Meaning::Query(Query::ClosesRun), _) => "left == stop - x".into(),
-            (Meaning::Scratch(offset), _) => format!("(void *)(context->scratch + {offset})"),
-            (_, None) => "stop".into(),
-            (_, Some(slot)) => {
+        arguments.push(match supply(printer.function, param) {
+            Supply::EntryPoint(value) => value,
+            Supply::Launch(Slot::FirstBlock { hardware_axis }) => ["x", "y", "z"][hardware_axis].into(),
+            Supply::Launch(slot) => {
                 slots.push(slot);
-                match slot {
-                    Slot::Buffer { .. } => format!("{next}.pointer"),
-                    Slot::Local { .. } => {
-                        format!("(void *)(context->scratch + {} + {next}.i64)", launched.scratch_bytes)
-                    }
-                    Slot::Scalar { dtype, .. } => format!("{next}.{dtype}"),
-                    _ => format!("{next}.i64"),
-                }
+                read_slot(slot, slots.len() - 1, launched)
             }
         });
     }
     (printer.definition(&shell, &params, &[], &[]), (slots, arguments))
 }
 
-fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: &[&str]) -> (String, Vec<Slot>) {
+/// How the CPU's entry point reads the slot at this position.
+fn read_slot(slot: Slot, position: usize, launched: &Launched) -> String {
+    use Slot::*;
+    let word = format!("slots[{position}]");
+    match slot {
+        Buffer { .. } => format!("{word}.pointer"),
+        Local { .. } => format!("(void *)(context->scratch + {} + {word}.i64)", launched.scratch_bytes),
+        Scalar { dtype, .. } => format!("{word}.{dtype}"),
+        Extent { .. } | Stride { .. } | GlobalSize { .. } | RequestedSize { .. } | NumGroups { .. } => {
+            format!("{word}.i64")
+        }
+        Offset { .. } | FirstBlock { .. } | Fault | Halt | Log | Tag => unreachable!("the CPU has no {slot:?}"),
+    }
+}
+
+fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: &[Intrinsic]) -> (String, Vec<Slot>) {
     let dialect = printer.file.dialect;
     let prefix = match (dialect.backend, launched.block) {
         (Backend::Cuda, Some([x, y, z])) => format!("{} __launch_bounds__({})\n", dialect.kernel, x * y * z),
@@ -148,7 +171,9 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
     let (long, word) = (dialect.scalar(DType::I64), dialect.scalar(DType::U64));
     let (mut params, mut prologue) = (Vec::new(), Vec::new());
     for param in &printer.function.params {
-        let slot = slot(printer.function, param).expect("a launch on a GPU supplies every parameter");
+        let Supply::Launch(slot) = supply(printer.function, param) else {
+            unreachable!("only the CPU has an entry point")
+        };
         let declaration = printer.parameter(param.holder, Some(&shell));
         let offset = format!("pk_offset_{}", params.len());
         match (slot, param.holder) {
@@ -166,21 +191,23 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
     }
     if !stateful.is_empty() {
         let mut fields = Vec::new();
-        for (routine, slot, name) in [("fault", Slot::Fault, "pk_record"), ("print", Slot::Log, "pk_log")] {
+        for (user, slot, name) in
+            [(Intrinsic::Fault, Slot::Fault, "pk_record"), (Intrinsic::Print, Slot::Log, "pk_log")]
+        {
             params.extend(
                 stateful
-                    .contains(&routine)
+                    .contains(&user)
                     .then(|| (slot, format!("{}{word} *{name}", dialect.pointer_to(Space::Global)))),
             );
-            fields.push(if stateful.contains(&routine) { name } else { "0" });
+            fields.push(if stateful.contains(&user) { name } else { "0" });
         }
         params.push((Slot::Tag, format!("{word} pk_tag")));
         fields.extend(["pk_tag", "false"]);
-        if dialect.backend == Backend::Cuda && stateful.contains(&"fault") {
+        if dialect.backend == Backend::Cuda && stateful.contains(&Intrinsic::Fault) {
             params.push((Slot::Halt, "int *pk_halt".into()));
             fields.push("pk_halt");
         }
-        if stateful.iter().any(|name| ["any_stopped", "broadcast"].contains(name)) {
+        if stateful.iter().any(|intrinsic| intrinsic.properties().effect == Effect::Waits) {
             prologue.push(format!("{}{long} pk_board;", dialect.local_array));
             fields.push("&pk_board");
         }
@@ -190,14 +217,12 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
     (printer.definition(&shell, &params, &[], &prologue), slots)
 }
 
-fn cpu_file(
-    file: &File,
-    isa: Isa,
-    launched: &Launched,
-    kernel: &str,
-    arguments: Vec<String>,
-    stateful: Vec<&str>,
-) -> String {
+/// The names of the intrinsics that the file's own template must define.
+fn state_intrinsics(file: &File) -> Vec<&'static str> {
+    file.intrinsics_in(Home::State).map(|overload| overload.properties().name).collect()
+}
+
+fn cpu_file(file: &File, isa: Isa, launched: &Launched, kernel: &str, arguments: Vec<String>) -> String {
     #[derive(Serialize)]
     struct Vectors {
         isa: String,
@@ -206,7 +231,7 @@ fn cpu_file(
         lanes: usize,
         mask_bits: usize,
         iota: String,
-        routines: Vec<Described>,
+        intrinsics: Vec<Described>,
     }
     #[derive(Serialize)]
     struct Values<'a> {
@@ -220,15 +245,10 @@ fn cpu_file(
         arguments: Vec<String>,
         recursion: [usize; 2],
     }
-    let routines = file.routines.iter().copied().filter(|&routine| {
-        !templates::takes_state(routine)
-            && !templates::is_scalar(routine)
-            && !["rarely", "rounded"].contains(&routine.name)
-    });
-    let routines = templates::describe(routines, file.dialect);
-    let bits = 128 << isa as usize;
+    let intrinsics = templates::describe(file.intrinsics_in(Home::Vectors), file.dialect);
+    let bits = isa.vector_bits();
     let (lanes, has_64_bits) = launched.vectors.unwrap_or((bits / 32, false));
-    let vectors = (launched.vectors.is_some() || !routines.is_empty()).then(|| {
+    let vectors = (launched.vectors.is_some() || !intrinsics.is_empty()).then(|| {
         let iota = (0..lanes).map(|lane| lane.to_string()).collect::<Vec<_>>().join(", ");
         let mask_bits = if has_64_bits && isa == Isa::Avx2 { 64 } else { 32 };
         templates::VECTOR.render(&Vectors {
@@ -237,24 +257,28 @@ fn cpu_file(
             lanes,
             mask_bits,
             iota,
-            routines,
+            intrinsics,
         })
     });
     let (support, vectors) = (templates::scalar_support(file), vectors.unwrap_or_default().trim().to_owned());
     templates::LAUNCHED_CPU.render(&Values {
-        sanitiser: if stateful.contains(&"watch") { templates::SANITISER.trim_end() } else { "" },
+        sanitiser: if file.intrinsics_in(Home::Sanitiser).next().is_some() {
+            templates::SANITISER.trim_end()
+        } else {
+            ""
+        },
         recursion: [crate::limits::RECURSION, crate::limits::RECURSION_BYTES],
-        stateful,
+        stateful: state_intrinsics(file),
         support,
         vectors,
         functions: &file.functions,
         kernel,
-        streams: file.routines.iter().any(|routine| routine.name == "stream"),
+        streams: file.uses(Intrinsic::StoreNonTemporal),
         arguments,
     })
 }
 
-fn gpu_file(file: &File, launched: &Launched, stateful: Vec<&str>) -> String {
+fn gpu_file(file: &File, launched: &Launched) -> String {
     #[derive(Serialize)]
     struct Values<'a> {
         dialect: &'static str,
@@ -285,13 +309,13 @@ fn gpu_file(file: &File, launched: &Launched, stateful: Vec<&str>) -> String {
         long: dialect.scalar(DType::I64),
         word: dialect.scalar(DType::U64),
         may_contract: launched.fp == Fp::Fast,
-        keeps_apart: file.routines.contains(&Routine::KEEP_APART),
-        has_false_exits: file.routines.contains(&Routine::NEVER),
-        fences: file.routines.contains(&Routine::FENCE),
-        uses_f64: file.types.iter().any(|ty| ty.part() == DType::F64),
+        keeps_apart: file.uses(Intrinsic::KeepApart),
+        has_false_exits: file.uses(Intrinsic::Never),
+        fences: file.uses(Intrinsic::Fence),
+        uses_f64: file.uses_f64(),
         uses_64_bit_atomics: file.uses_64_bit_atomics,
         log_words: LOG_WORDS,
-        stateful,
+        stateful: state_intrinsics(file),
         support: templates::scalar_support(file),
         functions: &file.functions,
     })

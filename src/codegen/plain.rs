@@ -73,7 +73,7 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend) -> String {
                     .any(|text| text.contains("INFINITY") || text.contains("NAN"))),
         uses_printf: file.uses_printf,
         uses_bool: file.types.contains(&DType::Bool),
-        uses_f64: file.types.iter().any(|ty| ty.part() == DType::F64),
+        uses_f64: file.uses_f64(),
         uses_64_bit_atomics: file.uses_64_bit_atomics,
         parts: parts.collect(),
     })

@@ -10,6 +10,7 @@ use super::literal;
 use super::names::{Namer, Usage, safe};
 use crate::analysis::effects::{Effects, effects};
 use crate::dtype::DType;
+use crate::ir::intrinsic::Home;
 use crate::ir::*;
 use crate::options::Backend;
 
@@ -26,7 +27,7 @@ pub struct File {
     pub globals: Namer,
     /// The macro for each named constant and its text, in order.
     pub constants: Vec<(Name, String, String)>,
-    pub routines: BTreeSet<Routine>,
+    pub intrinsics: Vec<Overload>,
     pub types: BTreeSet<DType>,
     pub uses_math: bool,
     pub uses_printf: bool,
@@ -65,7 +66,7 @@ impl File {
             stateful: false,
             globals: Namer::default(),
             constants: Vec::new(),
-            routines: BTreeSet::new(),
+            intrinsics: Vec::new(),
             types: BTreeSet::new(),
             uses_math: false,
             uses_printf: false,
@@ -73,6 +74,19 @@ impl File {
             known: FxHashMap::default(),
             functions: Vec::new(),
         }
+    }
+
+    pub fn uses(&self, intrinsic: Intrinsic) -> bool {
+        self.intrinsics.iter().any(|overload| overload.intrinsic == intrinsic)
+    }
+
+    /// The intrinsics that it uses from one template.
+    pub fn intrinsics_in(&self, home: Home) -> impl Iterator<Item = Overload> {
+        self.intrinsics.iter().copied().filter(move |overload| overload.properties().home == home)
+    }
+
+    pub fn uses_f64(&self) -> bool {
+        self.types.iter().any(|ty| ty.part() == DType::F64)
     }
 
     pub fn name_kernel(&mut self, program: &Program) -> String {

@@ -112,7 +112,7 @@ impl<'a> Printer<'a> {
             StmtKind::Atomic { op, place, operands, result } => {
                 assigning(self, result.as_ref()) + &self.atomic(*op, place, operands)
             }
-            StmtKind::Perform(routine, operands) => self.routine(*routine, operands),
+            StmtKind::Perform(overload, operands) => self.intrinsic(*overload, operands),
             StmtKind::Print(site, values) => self.printf(*site, values),
             StmtKind::Barrier => self.file.dialect.barrier.into(),
             StmtKind::Break => "break".into(),
@@ -126,7 +126,7 @@ impl<'a> Printer<'a> {
             }
             StmtKind::Clear(array) => return self.clear(*array),
             StmtKind::If { .. } => return self.branch(stmt),
-            StmtKind::While { condition, body } => {
+            StmtKind::While { condition, body, .. } => {
                 let opening = format!("while ({}) {{", self.exact(condition).code);
                 self.nested(&opening, body);
                 return self.line("}");
@@ -143,7 +143,9 @@ impl<'a> Printer<'a> {
             }
             StmtKind::Declare(..) => return,
             StmtKind::Comment { text, trailing } => return self.comment(text, *trailing),
-            other => unreachable!("{other:?} is lowered before printing"),
+            StmtKind::Fault(..) | StmtKind::Stop | StmtKind::Items(_) | StmtKind::Blank => {
+                unreachable!("{:?} is lowered before printing", stmt.kind)
+            }
         };
         self.line(&(text + ";"));
     }
@@ -191,7 +193,7 @@ impl<'a> Printer<'a> {
             let text = format!("*{} = {};", self.results[position].clone(), self.converted(value));
             self.line(&text);
         }
-        if !self.function.body.iter().rfind(|last| !last.is_layout()).is_some_and(|last| std::ptr::eq(last, stmt)) {
+        if !self.function.body.iter().rfind(|last| !last.is_trivia()).is_some_and(|last| std::ptr::eq(last, stmt)) {
             self.line("return;");
         }
     }
@@ -254,16 +256,22 @@ impl<'a> Printer<'a> {
         if let Some(native) = self.file.dialect.atomic(op, dtype).filter(|_| space != Space::Private) {
             return self.overloaded(native, &operands);
         }
-        let names = ["atomic_add", "atomic_min", "atomic_max", "atomic_exchange", "atomic_cas", "atomic_replace"];
-        let routine = Routine::of(names[op as usize], dtype);
-        let routine = match self.file.dialect.backend {
-            _ if space == Space::Private => routine.variant("serial"),
-            // A group runs on one thread, and so does the whole of readable C.
-            Backend::C if space == Space::Local || !self.file.launched => routine.variant("serial"),
-            Backend::OpenCl if space == Space::Local => routine.variant("local"),
-            _ => routine,
+        let intrinsic = match op {
+            AtomicOp::Add => Intrinsic::AtomicAdd,
+            AtomicOp::Min => Intrinsic::AtomicMin,
+            AtomicOp::Max => Intrinsic::AtomicMax,
+            AtomicOp::Exchange => Intrinsic::AtomicExchange,
+            AtomicOp::CompareExchange => Intrinsic::AtomicCompareExchange,
+            AtomicOp::Replace => Intrinsic::AtomicReplace,
         };
-        self.routine(routine, &operands)
+        let suffix = match self.file.dialect.backend {
+            _ if space == Space::Private => Suffix::Serial,
+            // A group runs on one thread, and so does the whole of readable C.
+            Backend::C if space == Space::Local || !self.file.launched => Suffix::Serial,
+            Backend::OpenCl if space == Space::Local => Suffix::Local,
+            _ => Suffix::None,
+        };
+        self.intrinsic(intrinsic.of(dtype).with(suffix), &operands)
     }
 }
 

@@ -1,14 +1,14 @@
-//! The text with holes: file shells, and the routines that are written for each type. The only user of Tera.
+//! The text with holes: file shells, and the intrinsics that are written for each type. The only user of Tera.
 
-use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 use tera::{Context, Tera};
 
 use super::dialect::Dialect;
-use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U32, U64};
-use crate::ir::{Routine, math};
+use crate::dtype::DType::{Bool, F32, F64, I32, I64, U32, U64};
+use crate::ir::intrinsic::Home;
+use crate::ir::{Comparison, Intrinsic, Overload, Suffix, lane_type};
 
 /// Each is parsed when it is first needed.
 pub struct Template(&'static str, OnceLock<Tera>);
@@ -22,8 +22,8 @@ templates! {
     PLAIN "plain.tera"
     LAUNCHED_CPU "launched_cpu.tera"
     LAUNCHED_GPU "launched_gpu.tera"
-    SCALAR "scalar_routines.tera"
-    VECTOR "vector_routines.tera"
+    SCALAR "scalar_intrinsics.tera"
+    VECTOR "vector_intrinsics.tera"
 }
 
 pub const SANITISER: &str = include_str!("../../templates/sanitiser.c");
@@ -40,51 +40,40 @@ impl Template {
     }
 }
 
-/// The routines that the launched shells define, which work on the state of the launch.
-pub fn takes_state(routine: Routine) -> bool {
-    ["fault", "stop", "stopped", "halted", "cancelled", "print", "any_stopped", "broadcast", "watch"]
-        .contains(&routine.name)
-        || ["too_deep", "deepen", "in_order"].contains(&routine.name)
+/// Whether the launch's state is passed ahead of its operands.
+pub fn takes_state(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic.properties().home, Home::State | Home::Sanitiser)
 }
 
-pub fn is_scalar(routine: Routine) -> bool {
-    routine.name.starts_with("atomic")
-        || ["bits", "make", "narrow", "opaque", "widen", "half_value", "nearest_half"].contains(&routine.name)
+pub fn identifier(overload: Overload) -> String {
+    format!("pk_{}", overload.name())
 }
 
-pub fn identifier(routine: Routine) -> String {
-    let words = [Some("pk"), Some(routine.name), routine.variant, routine.ty.map(DType::name)];
-    words.into_iter().flatten().collect::<Vec<_>>().join("_")
-}
-
-fn named_type(name: Option<&str>) -> Option<DType> {
-    DType::ALL.into_iter().find(|dtype| Some(dtype.name()) == name)
-}
-
-/// The routines that one calls.
-fn needs(routine: Routine) -> Vec<Routine> {
-    let (ty, offsets) = (routine.ty.unwrap_or(Bool), named_type(routine.variant).unwrap_or(I32));
-    let like = |name| Routine { name, ..routine };
-    let consecutive = [Routine::of("ramp", offsets), Routine::of("compare", offsets).variant("ne")];
-    match routine.name {
-        "gather_near" => [like("gather"), Routine::of("load_masked", ty)].into_iter().chain(consecutive).collect(),
-        "scatter_near" => [like("scatter"), Routine::of("store_masked", ty)].into_iter().chain(consecutive).collect(),
-        "load_masked" | "load_every" => vec![Routine::of("load", ty)],
-        "store_masked" | "stream" => vec![like("store")],
-        "lesser" | "greater" | "absolute" => vec![like("compare").variant("lt"), like("select")],
-        "atomic_add" if ty.is_complex() => vec![Routine { ty: Some(ty.part()), ..routine }],
-        "count" => vec![like("select")],
-        "libmvec" | "one" => vec![like("import")],
+/// The intrinsics that the template's code for this one calls.
+fn needs(overload: Overload) -> Vec<Overload> {
+    use Intrinsic::*;
+    let (ty, offsets) = (overload.ty.unwrap_or(Bool), overload.suffix.ty().unwrap_or(I32));
+    let like = |intrinsic| Overload { intrinsic, ..overload };
+    let are_apart = Compare.of(offsets).with(Suffix::Comparison(Comparison::NotEqual));
+    match overload.intrinsic {
+        GatherNear => vec![like(Gather), LoadMasked.of(ty), Ramp.of(offsets), are_apart],
+        ScatterNear => vec![like(Scatter), StoreMasked.of(ty), Ramp.of(offsets), are_apart],
+        LoadMasked | LoadStrided => vec![Load.of(ty)],
+        StoreMasked | StoreNonTemporal => vec![Store.of(ty)],
+        Lesser | Greater | Absolute => vec![Compare.of(ty).with(Suffix::Comparison(Comparison::Less)), Select.of(ty)],
+        AtomicAdd if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],
+        Count => vec![Select.of(ty)],
+        MathLibmvec | ScalarLibmvec => vec![like(ImportLibmvec)],
         _ => Vec::new(),
     }
 }
 
-/// What a template knows of a routine.
+/// What a template knows of an intrinsic.
 #[derive(Serialize)]
 pub struct Described {
     id: String,
     name: &'static str,
-    variant: &'static str,
+    suffix: String,
     /// The type's own name, and its name in C.
     ty: &'static str,
     c: &'static str,
@@ -97,37 +86,34 @@ pub struct Described {
     lane_bits: u32,
     /// The unsigned integer of its size, in C.
     word: &'static str,
-    /// The type that the variant names, or that of a complex number's parts, in C.
+    /// The type that the suffix names, or that of a complex number's parts, in C.
     other: &'static str,
     other_bits: u32,
-    /// The same routine for that type.
+    /// The same intrinsic for that type.
     other_id: String,
     /// The names of a math function's operands.
     operands: &'static [&'static str],
 }
 
-/// The routines and all that they need, each after what it needs.
-pub fn describe(routines: impl IntoIterator<Item = Routine>, dialect: &Dialect) -> Vec<Described> {
-    fn visit(routine: Routine, seen: &mut BTreeSet<Routine>, order: &mut Vec<Routine>) {
-        if seen.insert(routine) {
-            needs(routine).into_iter().for_each(|needed| visit(needed, seen, order));
-            order.push(routine);
+/// The intrinsics and all that they need: each after what it needs, and otherwise by name.
+pub fn describe(overloads: impl IntoIterator<Item = Overload>, dialect: &Dialect) -> Vec<Described> {
+    fn visit(overload: Overload, order: &mut Vec<Overload>) {
+        if !order.contains(&overload) {
+            needs(overload).into_iter().for_each(|needed| visit(needed, order));
+            order.push(overload);
         }
     }
-    let (mut seen, mut order) = (BTreeSet::new(), Vec::new());
-    routines.into_iter().for_each(|routine| visit(routine, &mut seen, &mut order));
-    let one = |routine: Routine| {
-        let ty = routine.ty.unwrap_or(Bool);
-        let lane = if ty.is_integer() && ty.size() < 4 { I32 } else { ty };
-        let other = named_type(routine.variant).unwrap_or(ty.part());
-        let arity = math::ALL
-            .iter()
-            .find(|function| Some(function.name) == routine.variant)
-            .map_or(0, |function| function.arity());
+    let (mut overloads, mut order) = (Vec::from_iter(overloads), Vec::new());
+    overloads.sort_by_cached_key(|overload| (overload.properties().name, overload.ty, overload.suffix.word()));
+    overloads.into_iter().for_each(|overload| visit(overload, &mut order));
+    let one = |overload: Overload| {
+        let ty = overload.ty.unwrap_or(Bool);
+        let (lane, other) = (lane_type(ty), overload.suffix.ty().unwrap_or(ty.part()));
+        let arity = if let Suffix::Math(function) = overload.suffix { function.arity() } else { 0 };
         Described {
-            id: identifier(routine),
-            name: routine.name,
-            variant: routine.variant.unwrap_or(""),
+            id: identifier(overload),
+            name: overload.properties().name,
+            suffix: overload.suffix.word(),
             ty: ty.name(),
             c: dialect.scalar(ty),
             bits: ty.bits(),
@@ -139,30 +125,30 @@ pub fn describe(routines: impl IntoIterator<Item = Routine>, dialect: &Dialect) 
             word: dialect.scalar(if ty.size() == 8 { U64 } else { U32 }),
             other: dialect.scalar(other),
             other_bits: other.bits(),
-            other_id: identifier(Routine { ty: Some(other), ..routine }),
+            other_id: identifier(Overload { ty: Some(other), ..overload }),
             operands: &["a", "b", "c"][..arity],
         }
     };
     order.into_iter().map(one).collect()
 }
 
-/// The types and routines that scalar code needs, if any.
+/// The types and intrinsics that scalar code needs, if any.
 pub fn scalar_support(file: &super::printer::File) -> String {
     #[derive(Serialize)]
     struct Values {
         dialect: &'static str,
         inline: &'static str,
         complex: Vec<Described>,
-        routines: Vec<Described>,
+        intrinsics: Vec<Described>,
     }
-    let complex = file.types.iter().filter(|ty| ty.is_complex()).map(|&ty| Routine::of("type", ty));
-    let routines = file.routines.iter().copied().filter(|&routine| is_scalar(routine));
-    let (complex, routines) = (describe(complex, file.dialect), describe(routines, file.dialect));
-    if complex.is_empty() && routines.is_empty() {
+    let complex = file.types.iter().filter(|ty| ty.is_complex()).map(|&ty| Intrinsic::MakeComplex.of(ty));
+    let (complex, intrinsics) =
+        (describe(complex, file.dialect), describe(file.intrinsics_in(Home::Scalars), file.dialect));
+    if complex.is_empty() && intrinsics.is_empty() {
         return String::new();
     }
     SCALAR
-        .render(&Values { dialect: file.dialect.id, inline: file.dialect.inline, complex, routines })
+        .render(&Values { dialect: file.dialect.id, inline: file.dialect.inline, complex, intrinsics })
         .trim()
         .to_owned()
 }

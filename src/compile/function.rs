@@ -48,9 +48,9 @@ impl Module {
 
     /// The CPU function `name` as readable C, in which a `prange` is a plain loop.
     pub fn function_source(&self, name: &str, settings: &Settings) -> Result<String, Report> {
-        self.with_function(name, settings, true, |function| {
-            let serial =
-                self.split(LoweredFunction { parallel_loops: Default::default(), ..function }, settings)?.serial;
+        self.with_function(name, settings, true, |mut function| {
+            function.lowered.program.each_function_mut(parallel::make_serial);
+            let serial = self.split(function, settings)?.serial;
             Ok(plain_source(&[&serial], Backend::C))
         })
     }
@@ -80,7 +80,7 @@ impl Module {
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let outline = outline(&function);
         let Lowered { mut program, sites, params, private_bytes, height, span, warnings, .. } = function.lowered;
-        let parallel::Split { serial, loops, plan } = parallel::split(&mut program, &function.parallel_loops, span)?;
+        let parallel::Split { serial, loops, plan } = parallel::split(&mut program, span)?;
         let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
                 Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
@@ -124,7 +124,7 @@ fn outline(function: &LoweredFunction) -> Outline {
 
 fn commutes(mut function: Function) -> bool {
     use BinaryOp::*;
-    tidy::strip_layout(&mut function);
+    tidy::strip_trivia(&mut function);
     let ([Stmt { kind: StmtKind::Return(values), .. }], [a, b]) = (&function.body[..], &function.params[..]) else {
         return false;
     };

@@ -46,9 +46,7 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         truncates |= any_stmt(&function.body, &mut |stmt| stmt.any_node(&mut simplify::is_checked_truncation));
         simplify::drop_checks(function);
         rewrite(&mut function.body, &mut |stmt, out| {
-            out.extend(
-                (!matches!(stmt.kind, StmtKind::Perform(Routine::PREFETCH | Routine::KEEP_APART, _))).then_some(stmt),
-            )
+            out.extend((!(stmt.performs(Intrinsic::Prefetch) || stmt.performs(Intrinsic::KeepApart))).then_some(stmt))
         });
         tidy::drop_unused(function);
     });
@@ -67,9 +65,9 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
         serialize(&mut program, geometry);
     } else {
         gpu::plain(&mut program, backend, geometry);
-        layout::lay_out(&mut program, &Layout::Dense, |_| true);
+        layout::lay_out(&mut program, &Layout::Dense);
     }
-    layout::pass_implicitly(program.kernel_mut(), |_| true);
+    layout::pass_sizes(program.kernel_mut());
     legalize::legalize(
         &mut program,
         Legal {
@@ -109,7 +107,7 @@ fn serialize(program: &mut Program, geometry: Geometry) {
         &Numbering { axes: geometry.named().into(), sizes, items: Dim::Var(items), item_last: false },
     );
     let is_needed = kernel.arrays.iter().any(|array| array.shape.contains(&Dim::Var(items)));
-    layout::lay_out(program, &Layout::Dense, |_| true);
+    layout::lay_out(program, &Layout::Dense);
     serial::schedule(program.kernel_mut(), geometry, Vec::from_iter(is_needed.then(|| Stmt::assign(items, count))));
 }
 

@@ -96,7 +96,7 @@ impl Lowerer<'_, '_> {
                 Scalar::constant(Const::int(if greatest { most } else { least }), dtype, false).into()
             }
             Builtin::KeepApart => {
-                self.emit(StmtKind::Perform(Routine::KEEP_APART, Vec::new()));
+                self.emit(StmtKind::Perform(Intrinsic::KeepApart.into(), Vec::new()));
                 self.has_effects = true;
                 Value::None
             }
@@ -137,7 +137,7 @@ impl Lowerer<'_, '_> {
         {
             let index = self.expect_integer(index, "an index", span)?.expr.to(crate::dtype::DType::I64);
             let element = ExprKind::Address(Place { array: view.id, indices: vec![index] });
-            self.emit(StmtKind::Perform(Routine::PREFETCH, vec![Expr::new(element, view.array.dtype)]));
+            self.emit(StmtKind::Perform(Intrinsic::Prefetch.into(), vec![Expr::new(element, view.array.dtype)]));
             self.has_effects = true;
         }
         Ok(Value::None)

@@ -31,6 +31,8 @@ struct Iteration {
     item: Value,
     /// A count that `enumerate` keeps beside the counter.
     count: Option<VarId>,
+    /// It is a `prange`.
+    parallel: bool,
 }
 
 /// Whether it is a size of the launch, which is at least one.
@@ -115,7 +117,12 @@ impl Lowerer<'_, '_> {
                 let at_end = lowerer.flow.env.clone().filter(|_| condition.as_int() != Some(1));
                 (std::mem::replace(&mut lowerer.out, outer), condition, at_end)
             });
-        self.finish_loop(Stmt::repeat(before_test, condition, body).kind, at_end, exits, &repeat.orelse);
+        self.finish_loop(
+            Stmt::repeat(before_test, condition, body, self.loop_origin()).kind,
+            at_end,
+            exits,
+            &repeat.orelse,
+        );
     }
 
     pub fn for_loop(&mut self, repeat: &ast::StmtFor) {
@@ -135,10 +142,15 @@ impl Lowerer<'_, '_> {
             (start, at_end)
         });
         body.extend(rest);
-        let [start, stop, step] =
+        let parallel = iteration.as_ref().is_some_and(|over| over.parallel);
+        let bounds =
             iteration.map_or([0, 0, 1].map(|bound| Expr::int(bound, I64)), |over| [over.start, over.stop, over.step]);
-        let range = For { counter, start, stop, step, body, simple: false, short: false };
+        let range = For { parallel, ..For::new(counter, bounds, body, self.loop_origin()) };
         self.finish_loop(StmtKind::For(Box::new(range)), at_end, exits, &repeat.orelse);
+    }
+
+    fn loop_origin(&self) -> Origin {
+        if self.scope.file.id == super::files::SUPPORT { Origin::Support } else { Origin::User }
     }
 
     fn start_turn(&mut self, repeat: &ast::StmtFor, iteration: &Iteration) -> Res<()> {
@@ -216,8 +228,8 @@ impl Lowerer<'_, '_> {
                 Ok((_, Value::Builtin(Builtin::Range))) if !call.keywords.is_empty() => return Err(bad_range(span)),
                 Ok((_, Value::Builtin(Builtin::Range))) => return self.range(call, counter, span),
                 Ok((_, Value::Builtin(Builtin::Prange))) => {
-                    self.mark_parallel(call, span)?;
-                    return self.range(call, counter, span);
+                    self.check_prange(call, span)?;
+                    return Ok(Iteration { parallel: true, ..self.range(call, counter, span)? });
                 }
                 Ok((_, Value::Builtin(Builtin::Enumerate))) => return self.enumerate(call, counter, span),
                 _ => {}
@@ -242,7 +254,7 @@ impl Lowerer<'_, '_> {
         self.function.vars[counter.0].name = "k".into();
         let stop = self.extent(&view, 0);
         let item = self.select(view, self.function.read(counter));
-        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None })
+        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None, parallel: false })
     }
 
     fn over_tuple(&mut self, mut items: Vec<Value>, counter: VarId, span: Span) -> Res<Iteration> {
@@ -255,7 +267,7 @@ impl Lowerer<'_, '_> {
         self.function.vars[counter.0].name = "k".into();
         let stop = number(items.len());
         let item = self.pick(items, &self.function.read(counter), span)?;
-        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None })
+        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None, parallel: false })
     }
 
     fn range(&mut self, call: &ast::ExprCall, counter: VarId, span: Span) -> Res<Iteration> {
@@ -287,7 +299,7 @@ impl Lowerer<'_, '_> {
         }
         let item =
             Scalar::new(self.function.read(counter), if counts_up { Class::count() } else { Class::python(I64) });
-        Ok(Iteration { start, stop, step, item: item.into(), count: None })
+        Ok(Iteration { start, stop, step, item: item.into(), count: None, parallel: false })
     }
 
     fn enumerate(&mut self, call: &ast::ExprCall, counter: VarId, span: Span) -> Res<Iteration> {

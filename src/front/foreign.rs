@@ -49,7 +49,7 @@ impl Lowerer<'_, '_> {
                         return Err(Diagnostic::new(span, "an extern takes arrays of one dimension").into());
                     }
                     args.push(wrap(Place { array: view.id, indices }));
-                    let array = Array { name: name.into(), dtype, space, shape: vec![Dim::Passed] };
+                    let array = Array::new(name, dtype, space, vec![Dim::Passed]);
                     (Holder::Array(helper.add_array(array)), dtype)
                 }
                 value => {

@@ -174,7 +174,7 @@ impl Lowerer<'_, '_> {
                 Scalar::new(self.function.read(var), *class).into()
             }
             Passed::Array { dtype, space, shape } => {
-                let array = Array { name: name.into(), dtype: *dtype, space: *space, shape: shape.clone() };
+                let array = Array::new(name, *dtype, *space, shape.clone());
                 let id = self.function.add_array(array.clone());
                 self.function.params.push(Param { holder: Holder::Array(id), meaning });
                 Value::Array(View { is_argument: true, ..View::whole(id, array) })

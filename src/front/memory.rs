@@ -276,7 +276,7 @@ impl Lowerer<'_, '_> {
                 .into());
         }
         let shape = extents.iter().map(|&extent| Dim::Fixed(extent as i64)).collect();
-        let array = Array { name: "".into(), dtype, space, shape };
+        let array = Array::new("", dtype, space, shape);
         let id = self.add_fixed_array(array.clone(), span)?;
         if space == Space::Private {
             self.emit(StmtKind::Clear(id));

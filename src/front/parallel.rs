@@ -12,8 +12,7 @@ use crate::diagnostic::{Diagnostic, Span};
 const PRANGE_KEYWORDS: [&str; 5] = ["nogil", "schedule", "chunksize", "num_threads", "use_threads_if"];
 
 impl Lowerer<'_, '_> {
-    /// Notes that the loop being lowered may run in parallel.
-    pub fn mark_parallel(&mut self, call: &ast::ExprCall, span: Span) -> Res<()> {
+    pub fn check_prange(&self, call: &ast::ExprCall, span: Span) -> Res<()> {
         if !self.session.on_cpu {
             let help = "the work-items of a kernel already run in parallel: use `range`, or make this a `@function`";
             return Err(Diagnostic::new(span, "`prange` is only for CPU functions").help(help).into());
@@ -23,7 +22,6 @@ impl Lowerer<'_, '_> {
         if let Some(keyword) = call.keywords.iter().find(|keyword| !is_known(keyword)) {
             return Err(Diagnostic::new(self.span_of(keyword), "`prange` does not have this option").into());
         }
-        self.session.parallel_loops.insert(self.span);
         Ok(())
     }
 

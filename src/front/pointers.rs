@@ -53,8 +53,7 @@ impl Lowerer<'_, '_> {
                     return Err(error.help(format!("write `{name} = declare(\"int\")`, or another type")).into());
                 }
                 let shape = vec![Dim::Fixed(1)];
-                let array =
-                    Array { name: format!("{name}_cell").into(), dtype: value.dtype(), space: Space::Private, shape };
+                let array = Array::new(format!("{name}_cell"), value.dtype(), Space::Private, shape);
                 let id = self.add_fixed_array(array.clone(), span)?;
                 let place = Place { array: id, indices: vec![Expr::zero(I64)] };
                 self.store(place.clone(), value, span)?;

@@ -151,8 +151,8 @@ impl Lowerer<'_, '_> {
     /// Emits a call that closes a cycle, after a check that the stack has room for it.
     pub fn emit_counted(&mut self, call: StmtKind, span: Span) {
         let site = self.site(span, SiteKind::TooDeep);
-        let too_deep = Expr::routine(Routine::untyped("too_deep"), Vec::new(), DType::Bool);
-        let deepen = |levels| StmtKind::Perform(Routine::untyped("deepen"), vec![Expr::int(levels, DType::I32)]);
+        let too_deep = Expr::intrinsic(Intrinsic::TooDeep, Vec::new());
+        let deepen = |levels| StmtKind::Perform(Intrinsic::Deepen.into(), vec![Expr::int(levels, DType::I32)]);
         self.emit(Stmt::when(too_deep, vec![StmtKind::Fault(site, Vec::new()).into()]).kind);
         [deepen(1), call, deepen(-1)].into_iter().for_each(|stmt| self.emit(stmt));
     }

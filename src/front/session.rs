@@ -26,8 +26,6 @@ pub struct Session<'f> {
     pub(super) in_kernel: bool,
     /// A CPU function is being lowered, so `prange` and recursion may be used.
     pub(super) on_cpu: bool,
-    /// The spans of the `for` statements over a `prange`.
-    pub(super) parallel_loops: FxHashSet<Span>,
     pub(super) named_queries: FxHashSet<Query>,
     pub(super) warnings: Vec<Diagnostic>,
     pub(super) recursion: Recursion,
@@ -104,8 +102,6 @@ pub struct LoweredFunction {
     pub results: Vec<ParamType>,
     pub returns_a_tuple: bool,
     pub has_effects: bool,
-    /// The spans of the `for` statements over a `prange`.
-    pub parallel_loops: FxHashSet<Span>,
 }
 
 /// What a function is compiled for, and the parameters that carry that.
@@ -118,7 +114,6 @@ impl<'f> Session<'f> {
             sanitised: false,
             in_kernel: true,
             on_cpu: false,
-            parallel_loops: FxHashSet::default(),
             named_queries: FxHashSet::default(),
             warnings: Vec::new(),
             recursion: Recursion::default(),
@@ -241,12 +236,12 @@ impl<'f> Session<'f> {
         if !instance.local_arrays.is_empty() || params.iter().any(|(_, ty)| matches!(ty, ParamType::Local(_))) {
             return Err(vec![Diagnostic::new(signature.span, "local memory is only for kernels")]);
         }
-        let (parallel_loops, is_recursive) = (std::mem::take(&mut self.parallel_loops), self.recursion.is_used);
+        let is_recursive = self.recursion.is_used;
         let mut lowered = self.finish(&instance, params, signature.span);
         if is_recursive {
             recursion::mark_cycles(&mut lowered.program);
         }
-        Ok(LoweredFunction { lowered, results, returns_a_tuple, has_effects: instance.has_effects, parallel_loops })
+        Ok(LoweredFunction { lowered, results, returns_a_tuple, has_effects: instance.has_effects })
     }
 
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {

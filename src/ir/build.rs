@@ -9,6 +9,12 @@ impl From<StmtKind> for Stmt {
     }
 }
 
+impl From<For> for Stmt {
+    fn from(range: For) -> Stmt {
+        StmtKind::For(Box::new(range)).into()
+    }
+}
+
 impl Stmt {
     /// `if condition: then`
     pub fn when(condition: Expr, then: Block) -> Stmt {
@@ -22,17 +28,22 @@ impl Stmt {
     /// A loop upward that is known to be simple and short.
     pub fn count(counter: VarId, start: Expr, stop: Expr, step: i128, body: Block) -> Stmt {
         let step = Expr::int(step, stop.ty);
-        StmtKind::For(Box::new(For { counter, start, stop, step, body, simple: true, short: true })).into()
+        For { simple: true, short: true, ..For::new(counter, [start, stop, step], body, Origin::Compiler) }.into()
     }
 
     /// `while True: head; if not condition: break; body`, or a plain `while` if there is no head.
-    pub fn repeat(mut head: Block, condition: Expr, body: Block) -> Stmt {
+    pub fn repeat(mut head: Block, condition: Expr, body: Block, origin: Origin) -> Stmt {
         if head.is_empty() {
-            return StmtKind::While { condition, body }.into();
+            return StmtKind::While { condition, body, origin }.into();
         }
         head.push(Stmt::when(condition.negated(), vec![StmtKind::Break.into()]));
         head.extend(body);
-        StmtKind::While { condition: Expr::bool(true), body: head }.into()
+        StmtKind::While { condition: Expr::bool(true), body: head, origin }.into()
+    }
+
+    /// A `while True` of the compiler's own.
+    pub fn forever(body: Block) -> Stmt {
+        StmtKind::While { condition: Expr::bool(true), body, origin: Origin::Compiler }.into()
     }
 
     pub fn at(self, span: Span) -> Stmt {
@@ -140,10 +151,6 @@ impl Expr {
         Expr::new(ExprKind::Math(function, operands), ty)
     }
 
-    pub fn routine(routine: Routine, operands: Vec<Expr>, ty: DType) -> Expr {
-        Expr::new(ExprKind::Routine(routine, operands), ty)
-    }
-
     pub fn reinterpret(self, ty: DType) -> Expr {
         Expr { wide: self.wide, ..Expr::new(ExprKind::Reinterpret(Box::new(self)), ty) }
     }
@@ -180,7 +187,7 @@ impl Expr {
 
     /// The same condition, which the C compiler is told seldom holds.
     pub fn rarely(self) -> Expr {
-        Expr::routine(Routine::untyped("rarely"), vec![self], DType::Bool)
+        Expr::intrinsic(Intrinsic::Rarely, vec![self])
     }
 
     /// Whether a number is not zero.

@@ -1,8 +1,9 @@
 //! Expressions.
 
 use super::math::Math;
-use super::{ArrayId, FuncId, Mark, Name, SiteId, VarId};
+use super::{ArrayId, FuncId, Mark, Name, Overload, SiteId, VarId};
 use crate::dtype::DType;
+use crate::limits::MAX_AXES;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -39,6 +40,8 @@ pub enum ExprKind {
     /// In elements.
     Stride(ArrayId, usize),
     Query(Query),
+    /// What a device's hardware answers along one of its own axes. Scheduling turns queries into these.
+    Hardware(HardwareQuery, usize),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<[Expr; 2]>),
     Compare(Comparison, Box<[Expr; 2]>),
@@ -61,9 +64,8 @@ pub enum ExprKind {
     Index(Option<SiteId>, Box<[Expr; 2]>),
     /// Its operand, or a fault at the site.
     Require(Requirement, SiteId, Box<Expr>),
-    /// A function from the templates.
-    Routine(Routine, Vec<Expr>),
-    /// A pointer to an element, for a routine. `ty` is the element's.
+    Intrinsic(Overload, Vec<Expr>),
+    /// A pointer to an element, for an intrinsic. `ty` is the element's.
     Address(Place),
 }
 
@@ -85,11 +87,24 @@ impl PartialEq for Literal {
     }
 }
 
-/// An element, or with fewer indices than the array has axes, a row.
+/// An element, or with fewer indices than the array has axes, a row. See [`super::Array::is_flat`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub array: ArrayId,
     pub indices: Vec<Expr>,
+}
+
+impl Place {
+    /// Of an element of a flat array.
+    pub fn at_offset(array: ArrayId, offset: Expr) -> Place {
+        Place { array, indices: vec![offset] }
+    }
+
+    /// The same.
+    pub fn offset(&self) -> &Expr {
+        let [offset] = &self.indices[..] else { unreachable!("the array is flat") };
+        offset
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,7 +143,7 @@ pub enum Query {
     /// The work-item's place among those that share vectors.
     GangLane,
     /// Not zero only for work-items at least this far from both ends of each axis.
-    Interior([u8; 3]),
+    Interior([u8; MAX_AXES]),
     /// Not zero in the first call of the kernel for a thread's run of blocks.
     OpensRun,
     /// Not zero in the last such call.
@@ -142,6 +157,17 @@ impl Query {
             GlobalSize(axis) | RequestedSize(axis) | NumGroups(axis) | LocalSize(axis) => Some(axis),
             GlobalId(axis) | GroupId(axis) | LocalId(axis) => Some(axis),
             FirstBlock(_) | EndBlock | GangLane | Interior(_) | OpensRun | ClosesRun => None,
+        }
+    }
+
+    /// Whether the work-items of one group or gang get different answers.
+    pub fn varies(self) -> bool {
+        use Query::*;
+        match self {
+            GlobalId(_) | LocalId(_) | GangLane => true,
+            GlobalSize(_) | RequestedSize(_) | NumGroups(_) | LocalSize(_) | GroupId(_) => false,
+            // A gang runs the interior's code only if all of it is there.
+            FirstBlock(_) | EndBlock | Interior(_) | OpensRun | ClosesRun => false,
         }
     }
 
@@ -163,6 +189,17 @@ impl Query {
             Query::ClosesRun => "closes_run".into(),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HardwareQuery {
+    /// CUDA has neither this nor the next.
+    GlobalId,
+    GlobalSize,
+    LocalId,
+    LocalSize,
+    GroupId,
+    NumGroups,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -259,38 +296,6 @@ pub enum Requirement {
     RoomToAdd,
 }
 
-/// A function that the templates define for the types that a program uses it with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Routine {
-    pub name: &'static str,
-    pub ty: Option<DType>,
-    /// A further word of its name, such as an address space.
-    pub variant: Option<&'static str>,
-}
-
-impl Routine {
-    /// Takes the address of an element, which need not exist, and neither reads nor writes it.
-    pub const PREFETCH: Routine = Routine::untyped("prefetch");
-    /// Does nothing, but a C compiler neither merges it with another nor packs the stores around it into a vector.
-    pub const KEEP_APART: Routine = Routine::untyped("keep_apart");
-    /// False, though no compiler can tell.
-    pub const NEVER: Routine = Routine::untyped("never");
-    /// On a GPU: the compiler moves no access to global memory past it.
-    pub const FENCE: Routine = Routine::untyped("fence");
-
-    pub const fn untyped(name: &'static str) -> Routine {
-        Routine { name, ty: None, variant: None }
-    }
-
-    pub const fn of(name: &'static str, ty: DType) -> Routine {
-        Routine { name, ty: Some(ty), variant: None }
-    }
-
-    pub const fn variant(self, variant: &'static str) -> Routine {
-        Routine { variant: Some(variant), ..self }
-    }
-}
-
 impl Expr {
     pub fn as_int(&self) -> Option<i128> {
         if let ExprKind::Literal(Literal::Int(value), _) = self.kind { Some(value) } else { None }
@@ -314,7 +319,7 @@ impl Expr {
     /// Whether it has no operands, and so costs nothing to repeat.
     pub fn is_atom(&self) -> bool {
         use ExprKind::*;
-        matches!(self.kind, Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_))
+        matches!(self.kind, Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_) | Hardware(..))
     }
 
     pub fn may_fault(&self) -> bool {
@@ -330,7 +335,7 @@ impl Expr {
 
     /// Whether its value depends on variables and the launch alone, and evaluating it can do no harm.
     pub fn is_stable(&self) -> bool {
-        !self.may_fault() && !self.any(&mut |expr| matches!(expr.kind, ExprKind::Load(_) | ExprKind::Routine(..)))
+        !self.may_fault() && !self.any(&mut |expr| matches!(expr.kind, ExprKind::Load(_) | ExprKind::Intrinsic(..)))
     }
 
     /// Whether every node of it is harmless.
@@ -341,20 +346,18 @@ impl Expr {
     /// Whether this node, given any operands, is cheap and cannot fault, trap or touch memory.
     pub fn is_harmless_node(&self) -> bool {
         use BinaryOp::*;
+        use ExprKind::*;
         match &self.kind {
-            ExprKind::Binary(Divide | Remainder | FloorDivide | Modulo, pair) if self.ty.is_integer() => {
+            Binary(Divide | Remainder | FloorDivide | Modulo, pair) if self.ty.is_integer() => {
                 pair[1].as_int().is_some_and(|divisor| divisor > 0)
             }
-            ExprKind::Binary(ShiftLeft | ShiftRight, pair) => pair[1].is_literal(),
-            ExprKind::Binary(op, _) => !matches!(op, FloorDivide | Modulo | Power | Ratio | Excess),
-            ExprKind::Convert(inner) => !(inner.ty.is_float() && self.ty.is_integer()),
-            ExprKind::Math(function, _) => function.is_instruction(),
-            ExprKind::Load(_)
-            | ExprKind::Call(..)
-            | ExprKind::Index(..)
-            | ExprKind::Require(..)
-            | ExprKind::Routine(..) => false,
-            _ => true,
+            Binary(ShiftLeft | ShiftRight, pair) => pair[1].is_literal(),
+            Binary(op, _) => !matches!(op, FloorDivide | Modulo | Power | Ratio | Excess),
+            Convert(inner) => !(inner.ty.is_float() && self.ty.is_integer()),
+            Math(function, _) => function.is_instruction(),
+            Load(_) | Call(..) | Index(..) | Require(..) | Intrinsic(..) => false,
+            Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_) | Hardware(..) | Address(_) => true,
+            Unary(..) | Compare(..) | And(_) | Or(_) | Select(_) | Reinterpret(_) | Complex(_) => true,
         }
     }
 

@@ -11,6 +11,7 @@
 mod build;
 mod expr;
 mod foreign;
+pub mod intrinsic;
 mod mark;
 pub mod math;
 mod site;
@@ -20,9 +21,10 @@ use std::sync::Arc;
 
 pub use build::{keeps_values, number};
 pub use expr::{
-    Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, Literal, Place, Query, Requirement, Routine, UnaryOp,
+    Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, HardwareQuery, Literal, Place, Query, Requirement, UnaryOp,
 };
 pub use foreign::Foreign;
+pub use intrinsic::{Intrinsic, Overload, Suffix, lane_type};
 pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
 pub use walk::{
@@ -138,9 +140,20 @@ pub struct Array {
     pub dtype: DType,
     pub space: Space,
     pub shape: Vec<Dim>,
+    /// A place in it has one index, the offset in elements, rather than one for each axis.
+    pub is_flat: bool,
 }
 
 impl Array {
+    pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
+        Array { name: name.into(), dtype, space, shape, is_flat: false }
+    }
+
+    /// How many indices name one of its elements.
+    pub fn indices(&self) -> usize {
+        if self.is_flat { 1 } else { self.shape.len() }
+    }
+
     /// The number of elements, if the shape is fixed.
     pub fn fixed_len(&self) -> Option<usize> {
         self.shape.iter().map(|dim| if let Dim::Fixed(extent) = dim { Some(*extent as usize) } else { None }).product()
@@ -192,6 +205,7 @@ pub enum StmtKind {
     While {
         condition: Expr,
         body: Block,
+        origin: Origin,
     },
     For(Box<For>),
     Break,
@@ -202,8 +216,8 @@ pub enum StmtKind {
     Leave(Label),
     /// Code between barriers, which the CPU runs for each work-item in turn.
     Items(Block),
-    /// Calls a routine from the templates for its effect.
-    Perform(Routine, Vec<Expr>),
+    /// Calls an intrinsic for its effect.
+    Perform(Overload, Vec<Expr>),
     Comment {
         text: String,
         trailing: bool,
@@ -226,9 +240,45 @@ pub struct For {
     pub simple: bool,
     /// It is known to end soon enough that it need not watch for a fault elsewhere.
     pub short: bool,
+    pub origin: Origin,
+    /// It is over a `prange`.
+    pub parallel: bool,
+    /// It is the copy of a versioned loop that keeps its checks, and so seldom runs.
+    pub is_fallback: bool,
+}
+
+/// Who wrote a loop, which says what is known of how long it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    /// The support library, whose loops go through the bits of a number.
+    Support,
+    /// A pass. Such a loop runs over work-items, lanes or a fixed array, or retries an atomic.
+    Compiler,
 }
 
 impl For {
+    /// A loop of which nothing more is known.
+    pub fn new(counter: VarId, [start, stop, step]: [Expr; 3], body: Block, origin: Origin) -> For {
+        For {
+            counter,
+            start,
+            stop,
+            step,
+            body,
+            origin,
+            simple: false,
+            short: false,
+            parallel: false,
+            is_fallback: false,
+        }
+    }
+
+    /// The same loop around another body.
+    pub fn around(&self, body: Block) -> For {
+        For { start: self.start.clone(), stop: self.stop.clone(), step: self.step.clone(), body, ..*self }
+    }
+
     /// The condition under which a simple loop goes on.
     pub fn condition(&self, counter: Expr) -> Expr {
         let comparison = if self.step.facts.non_negative { Comparison::Less } else { Comparison::Greater };

@@ -4,7 +4,7 @@ use super::*;
 
 /// Defines a shared and a mutable traversal from one body.
 macro_rules! children {
-    ($each_child:ident, $each_operand:ident, $blocks:ident, $iter:ident $(, $mut:tt)?) => {
+    ($each_child:ident, $each_operand:ident, $blocks:ident, $assigned:ident, $iter:ident, $from:ident $(, $mut:tt)?) => {
         impl Arg {
             fn $each_operand<'a>(&'a $($mut)? self, visit: &mut impl FnMut(&'a $($mut)? Expr)) {
                 match self {
@@ -18,13 +18,13 @@ macro_rules! children {
             pub fn $each_child<'a>(&'a $($mut)? self, visit: &mut impl FnMut(&'a $($mut)? Expr)) {
                 use ExprKind::*;
                 match &$($mut)? self.kind {
-                    Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_) => {}
+                    Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_) | Hardware(..) => {}
                     Load(place) | Address(place) => place.indices.$iter().for_each(visit),
                     Unary(_, operand) | Convert(operand) | Reinterpret(operand) | Require(_, _, operand) => visit(operand),
                     Binary(_, pair) | Compare(_, pair) | Index(_, pair) => pair.$iter().for_each(visit),
                     And(pair) | Or(pair) | Complex(pair) => pair.$iter().for_each(visit),
                     Select(operands) => operands.$iter().for_each(visit),
-                    Math(_, operands) | Routine(_, operands) => operands.$iter().for_each(visit),
+                    Math(_, operands) | Intrinsic(_, operands) => operands.$iter().for_each(visit),
                     Call(_, args) => args.$iter().for_each(|arg| arg.$each_operand(visit)),
                 }
             }
@@ -55,15 +55,30 @@ macro_rules! children {
                     If { then, otherwise, .. } => [Some(then), Some(otherwise)],
                     While { body, .. } | Scope(_, body) | Items(body) => [Some(body), None],
                     For(range) => [Some(&$($mut)? range.body), None],
-                    _ => [None, None],
+                    Assign(..) | Store(..) | Eval(_) | Call { .. } | Atomic { .. } | Clear(_) | Barrier | Print(..) => [None, None],
+                    Fault(..) | Stop | Break | Continue | Return(_) | Leave(_) | Perform(..) => [None, None],
+                    Comment { .. } | Blank | Declare(..) => [None, None],
                 };
                 blocks.into_iter().flatten()
+            }
+
+            /// The variables that the statement itself assigns.
+            pub fn $assigned(&$($mut)? self) -> &$($mut)? [VarId] {
+                use StmtKind::*;
+                match &$($mut)? self.kind {
+                    Assign(var, _) | Atomic { result: Some(var), .. } => std::slice::$from(var),
+                    Call { results, .. } => results,
+                    For(range) => std::slice::$from(&$($mut)? range.counter),
+                    Store(..) | Eval(_) | Atomic { result: None, .. } | Clear(_) | Barrier | Print(..) | Fault(..) => &$($mut)? [],
+                    Stop | If { .. } | While { .. } | Break | Continue | Return(_) | Scope(..) | Leave(_) => &$($mut)? [],
+                    Items(_) | Perform(..) | Comment { .. } | Blank | Declare(..) => &$($mut)? [],
+                }
             }
         }
     };
 }
-children!(each_child, each_operand, blocks, iter);
-children!(each_child_mut, each_operand_mut, blocks_mut, iter_mut, mut);
+children!(each_child, each_operand, blocks, assigned, iter, from_ref);
+children!(each_child_mut, each_operand_mut, blocks_mut, assigned_mut, iter_mut, from_mut, mut);
 
 impl Expr {
     /// Visits every node, operands first.
@@ -86,27 +101,6 @@ impl Expr {
 }
 
 impl Stmt {
-    /// The variables that the statement itself assigns.
-    pub fn assigned(&self) -> &[VarId] {
-        match &self.kind {
-            StmtKind::Assign(var, _) => std::slice::from_ref(var),
-            StmtKind::Call { results, .. } => results,
-            StmtKind::Atomic { result, .. } => result.as_slice(),
-            StmtKind::For(range) => std::slice::from_ref(&range.counter),
-            _ => &[],
-        }
-    }
-
-    pub fn assigned_mut(&mut self) -> &mut [VarId] {
-        match &mut self.kind {
-            StmtKind::Assign(var, _) => std::slice::from_mut(var),
-            StmtKind::Call { results, .. } => results,
-            StmtKind::Atomic { result, .. } => result.as_mut_slice(),
-            StmtKind::For(range) => std::slice::from_mut(&mut range.counter),
-            _ => &mut [],
-        }
-    }
-
     /// Visits every node of the statement's own expressions.
     pub fn each_node<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         self.each_operand(&mut |operand| operand.each(visit));
@@ -131,9 +125,22 @@ impl Stmt {
         matches!(self.kind, StmtKind::While { .. } | StmtKind::For(_))
     }
 
-    /// Loops of our own making have no span, and end soon.
-    pub fn is_users_loop(&self) -> bool {
-        self.is_loop() && self.span != Span::default()
+    /// Who wrote it, if it is a loop.
+    pub fn origin(&self) -> Option<Origin> {
+        match &self.kind {
+            StmtKind::While { origin, .. } => Some(*origin),
+            StmtKind::For(range) => Some(range.origin),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a loop of the source, rather than one that a pass made.
+    pub fn is_source_loop(&self) -> bool {
+        self.origin().is_some_and(|origin| origin != Origin::Compiler)
+    }
+
+    pub fn is_prange(&self) -> bool {
+        matches!(&self.kind, StmtKind::For(range) if range.parallel)
     }
 
     pub fn is_jump(&self) -> bool {
@@ -141,7 +148,7 @@ impl Stmt {
     }
 
     /// Whether it matters only to a reader.
-    pub fn is_layout(&self) -> bool {
+    pub fn is_trivia(&self) -> bool {
         matches!(self.kind, StmtKind::Comment { .. } | StmtKind::Blank | StmtKind::Declare(..))
     }
 

@@ -44,8 +44,7 @@ pub fn split_values(function: &mut Function) {
             }
             StmtKind::Store(place, value) if value.ty.is_complex() => {
                 let values = [0, 1].map(|which| function.save("part", part(value, which, &parts), out));
-                let place =
-                    Place { array: place.array, indices: vec![function.share("at", place.indices[0].clone(), out)] };
+                let place = Place::at_offset(place.array, function.share("at", place.offset().clone(), out));
                 out.extend(
                     values
                         .into_iter()
@@ -54,8 +53,7 @@ pub fn split_values(function: &mut Function) {
                 );
             }
             StmtKind::Atomic { op, place, operands, .. } if operands[0].ty.is_complex() => {
-                let at = function.share("at", place.indices[0].clone(), out);
-                let place = Place { array: place.array, indices: vec![at] };
+                let place = Place::at_offset(place.array, function.share("at", place.offset().clone(), out));
                 for (which, value) in
                     [0, 1].map(|which| (which, function.save("part", part(&operands[0], which, &parts), out)))
                 {
@@ -75,8 +73,8 @@ pub fn split_values(function: &mut Function) {
 }
 
 fn half_of(place: &Place, which: usize) -> Place {
-    let index = place.indices[0].clone().to(I64).times(Expr::int(2, I64)).plus(Expr::int(which as i128, I64));
-    Place { array: place.array, indices: vec![index] }
+    let offset = place.offset().clone().to(I64).times(Expr::int(2, I64)).plus(Expr::int(which as i128, I64));
+    Place::at_offset(place.array, offset)
 }
 
 fn part(value: &Expr, which: usize, parts: &FxHashMap<VarId, [VarId; 2]>) -> Expr {

@@ -6,7 +6,6 @@
 
 use super::isolate::{encloses_barrier, waits};
 use super::stages::run_in_stages;
-use crate::dtype::DType::Bool;
 use crate::ir::*;
 
 /// A loop that takes no turn misses its barriers too.
@@ -30,7 +29,7 @@ pub fn give_loops_exits(program: &mut Program) {
     for (id, function) in program.functions.iter_mut().enumerate().filter(|(_, function)| !function.support) {
         let zeros = function.results.iter().map(|&ty| Expr::zero(ty)).collect();
         let exit = if id == program.entry.0 { StmtKind::Break } else { StmtKind::Return(zeros) };
-        let exit = Stmt::when(Expr::routine(Routine::NEVER, Vec::new(), Bool), vec![exit.into()]);
+        let exit = Stmt::when(Expr::intrinsic(Intrinsic::Never, Vec::new()), vec![exit.into()]);
         each_stmt_mut(&mut function.body, &mut |stmt| {
             if matches!(stmt.kind, StmtKind::While { .. }) && !encloses_barrier(stmt) {
                 stmt.blocks_mut().for_each(|turn| turn.insert(0, exit.clone()));

@@ -34,7 +34,7 @@ pub fn defer_checks(
         !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::Break | StmtKind::Continue)
             || stmt.any_node(&mut |expr| match &expr.kind {
                 ExprKind::Index(Some(_), pair) => !is_fixed(&pair[1]),
-                _ => matches!(expr.kind, ExprKind::Require(..) | ExprKind::Call(..) | ExprKind::Routine(..)),
+                _ => matches!(expr.kind, ExprKind::Require(..) | ExprKind::Call(..) | ExprKind::Intrinsic(..)),
             })
     };
     if any_stmt(&range.body, has_effect) || !any_stmt(&range.body, &mut |stmt| stmt.any_node(&mut { is_check })) {

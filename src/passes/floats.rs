@@ -57,7 +57,6 @@ pub fn fuse(function: &mut Function) {
 
 /// Fences each scalar product that [`fuse`] left, so that the C compiler's vectoriser cannot fuse it either.
 pub fn fence_products(function: &mut Function) {
-    let fence = Routine::untyped("rounded");
     each_expr_mut(&mut function.body, &mut |expr| {
         let ExprKind::Binary(BinaryOp::Multiply, factors) = &mut expr.kind else { return };
         if expr.wide || !expr.ty.is_float() {
@@ -65,14 +64,11 @@ pub fn fence_products(function: &mut Function) {
         }
         // Only the last product of a chain can meet a sum.
         for factor in factors.iter_mut() {
-            if let ExprKind::Routine(routine, inner) = &mut factor.kind
-                && *routine == fence
-            {
+            if let ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::Rounded, .. }, inner) = &mut factor.kind {
                 *factor = inner[0].take();
             }
         }
-        let ty = expr.ty;
-        *expr = Expr::routine(fence, vec![expr.take()], ty);
+        *expr = Expr::intrinsic(Intrinsic::Rounded, vec![expr.take()]);
     });
 }
 
@@ -82,7 +78,7 @@ pub fn fence_narrowing(function: &mut Function) {
         if let ExprKind::Convert(inner) = &mut expr.kind
             && (inner.ty, expr.ty, expr.wide) == (DType::F64, DType::F32, false)
         {
-            *expr = Expr::routine(Routine::of("narrow", expr.ty), vec![inner.take()], expr.ty);
+            *expr = Expr::intrinsic(Intrinsic::OpaqueToFloat.of(expr.ty), vec![inner.take()]);
         }
     });
 }
@@ -98,8 +94,7 @@ pub fn fence_truncations(program: &mut Program) {
     program.each_function_mut(|function| {
         each_expr_mut(&mut function.body, &mut |expr| {
             if converts(expr, DType::is_float, DType::is_integer) {
-                let ty = expr.ty;
-                *expr = Expr::routine(Routine::of("opaque", ty), vec![expr.take()], ty);
+                *expr = Expr::intrinsic(Intrinsic::OpaqueInteger.of(expr.ty), vec![expr.take()]);
             }
         })
     });
@@ -111,8 +106,10 @@ pub fn share_vector_math(function: &mut Function, available: VectorMath) {
         if let ExprKind::Math(function, operands) = &mut expr.kind
             && function.vector.is_some_and(|needed| needed <= available)
         {
-            *expr =
-                Expr::routine(Routine::of("one", expr.ty).variant(function.name), std::mem::take(operands), expr.ty);
+            *expr = Expr::intrinsic(
+                Intrinsic::ScalarLibmvec.of(expr.ty).with(Suffix::Math(function)),
+                std::mem::take(operands),
+            );
         }
     });
 }

@@ -2,7 +2,7 @@
 
 use super::hoist::hoist;
 use crate::analysis::effects::Effects;
-use crate::dtype::DType::{Bool, I64, U64};
+use crate::dtype::DType::{I64, U64};
 use crate::ir::*;
 
 pub struct Guards<'a> {
@@ -19,8 +19,7 @@ impl Guards<'_> {
     pub fn place(&self, function: &mut Function) {
         let can_stop =
             |callee: FuncId| self.effects[callee.0].faults || self.loops_stop && self.effects[callee.0].loops;
-        let unwind =
-            || Stmt::when(Expr::routine(Routine::untyped("stopped"), Vec::new(), Bool), vec![StmtKind::Stop.into()]);
+        let unwind = || Stmt::when(Expr::intrinsic(Intrinsic::Stopped, Vec::new()), vec![StmtKind::Stop.into()]);
         rewrite(&mut function.body, &mut |stmt, out| match stmt.kind {
             StmtKind::Fault(site, values) => {
                 let [index, extent] = values.try_into().unwrap_or_else(|_| [0; 2].map(|_| Expr::zero(I64)));

@@ -30,7 +30,9 @@ pub fn hoist_in(
             .filter(|hoisted| hoisted.span == Default::default())
             .for_each(|hoisted| hoisted.span = stmt.span);
         match stmt.kind {
-            StmtKind::While { condition, body } => out.push(Stmt::repeat(before, condition, body).at(stmt.span)),
+            StmtKind::While { condition, body, origin } => {
+                out.push(Stmt::repeat(before, condition, body, origin).at(stmt.span))
+            }
             _ => out.extend(before.into_iter().chain([stmt])),
         }
     });

@@ -9,17 +9,16 @@ use std::collections::BTreeSet;
 
 use super::regions;
 use crate::analysis::effects::Effects;
-use crate::dtype::DType::{Bool, I64, U32};
+use crate::dtype::DType::{I64, U32};
+use crate::ir::intrinsic::Effect;
 use crate::ir::*;
 
-pub const ANY_STOPPED: Routine = Routine::untyped("any_stopped");
-pub const BROADCAST: Routine = Routine::untyped("broadcast");
 /// Turns of a loop between two looks for a failure.
 const PATIENCE: i128 = 1024;
 
-/// The routines that look for a failure in the group, and that share a value, hold barriers too.
+/// Whether it is an intrinsic that holds barriers of its own.
 pub fn waits(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Routine(ANY_STOPPED | BROADCAST, _))
+    matches!(expr.kind, ExprKind::Intrinsic(overload, _) if overload.properties().effect == Effect::Waits)
 }
 
 pub fn encloses_barrier(stmt: &Stmt) -> bool {
@@ -69,7 +68,7 @@ struct Isolator<'a> {
 }
 
 fn return_if_any_failed() -> Stmt {
-    let failed = Expr::routine(ANY_STOPPED, Vec::new(), Bool);
+    let failed = Expr::intrinsic(Intrinsic::AnyStopped, Vec::new());
     Stmt::when(failed, vec![StmtKind::Return(Vec::new()).into()])
 }
 
@@ -95,7 +94,9 @@ impl Isolator<'_> {
                         stmt.blocks_mut().for_each(|body| _ = body.splice(0..0, look.clone()));
                     }
                     match stmt.kind {
-                        StmtKind::While { condition, body } => out.push(Stmt::repeat(agreement, condition, body)),
+                        StmtKind::While { condition, body, origin } => {
+                            out.push(Stmt::repeat(agreement, condition, body, origin))
+                        }
                         _ => out.extend(agreement.into_iter().chain([stmt])),
                     }
                 }
@@ -130,7 +131,7 @@ impl Isolator<'_> {
 
     fn broadcast(&self, var: VarId) -> Stmt {
         let mine = self.function.read(var);
-        Stmt::assign(var, Expr::routine(BROADCAST, vec![mine.clone().to(I64)], I64).to(mine.ty))
+        Stmt::assign(var, Expr::intrinsic(Intrinsic::Broadcast, vec![mine.clone().to(I64)]).to(mine.ty))
     }
 
     /// What goes at the top of a loop. Its counter is started in `before`.
@@ -150,7 +151,7 @@ pub fn skip_regions(function: &mut Function, can_fault: bool) {
         StmtKind::Items(mut region) if can_fault => {
             let end = function.add_label();
             super::report::exit_by(&mut region, |_| vec![StmtKind::Leave(end).into()]);
-            let stopped = Expr::routine(Routine::untyped("stopped"), Vec::new(), Bool);
+            let stopped = Expr::intrinsic(Intrinsic::Stopped, Vec::new());
             out.push(Stmt::when(stopped.negated(), vec![StmtKind::Scope(end, region).into()]));
         }
         StmtKind::Items(region) => out.extend(region),

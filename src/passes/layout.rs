@@ -19,8 +19,14 @@ pub enum Layout {
     },
 }
 
-/// `is_passed` says which queries a helper cannot answer by itself. The kernel's own are left for scheduling.
-pub fn lay_out(program: &mut Program, layout: &Layout, is_passed: impl Fn(Query) -> bool) {
+impl Layout {
+    fn flattens(&self, array: &Array) -> bool {
+        matches!(self, Layout::Strided { .. }) || array.shape[0] == Dim::Passed
+    }
+}
+
+/// The kernel's own queries are left for scheduling.
+pub fn lay_out(program: &mut Program, layout: &Layout) {
     program.each_function_mut(|function| declare_ahead(function, layout));
     for id in program.callees_first() {
         let function = &mut program.functions[id.0];
@@ -42,12 +48,11 @@ pub fn lay_out(program: &mut Program, layout: &Layout, is_passed: impl Fn(Query)
             stmt.each_place_mut(&mut |place| addresses.flatten(place));
         });
         function.body = body;
-        if matches!(layout, Layout::Strided { .. }) {
-            for array in &mut function.arrays {
-                array.shape = array.fixed_len().map_or(array.shape.clone(), |len| vec![Dim::Fixed(len as i64)]);
-            }
+        for array in function.arrays.iter_mut().filter(|array| layout.flattens(array)) {
+            array.is_flat = true;
+            array.shape = array.fixed_len().map_or(array.shape.clone(), |len| vec![Dim::Fixed(len as i64)]);
         }
-        pass_implicitly(&mut function, |query| !is_kernel && is_passed(query));
+        pass_implicitly(&mut function, !is_kernel);
         program.functions[id.0] = function;
     }
 }
@@ -72,15 +77,20 @@ fn declare_ahead(function: &mut Function, layout: &Layout) {
     }
 }
 
-/// Makes a parameter of each extent, stride and chosen query that the function reads.
-pub fn pass_implicitly(function: &mut Function, is_passed: impl Fn(Query) -> bool) {
+/// Makes a parameter of each extent, stride and query that the kernel still reads once it has been scheduled.
+pub fn pass_sizes(kernel: &mut Function) {
+    pass_implicitly(kernel, true);
+}
+
+/// Makes a parameter of each extent and stride that the function reads, and perhaps of each query.
+fn pass_implicitly(function: &mut Function, queries_too: bool) {
     let mut added = BTreeMap::new();
     let mut body = std::mem::take(&mut function.body);
     each_expr_mut(&mut body, &mut |expr| {
         let meaning = match expr.kind {
             ExprKind::Extent(array, axis) => Meaning::Extent(array, axis),
             ExprKind::Stride(array, axis) => Meaning::Stride(array, axis),
-            ExprKind::Query(query) if expr.ty == I64 && is_passed(query) => Meaning::Query(query),
+            ExprKind::Query(query) if queries_too => Meaning::Query(query),
             _ => return,
         };
         expr.kind = ExprKind::Var(match function.params.iter().find(|param| param.meaning == meaning) {
@@ -138,8 +148,7 @@ impl Addresses<'_> {
 
     fn flatten(&self, place: &mut Place) {
         let array = place.array;
-        let shape = &self.function.arrays[array.0].shape;
-        if place.indices.is_empty() || matches!(self.layout, Layout::Dense) && shape[0] != Dim::Passed {
+        if place.indices.is_empty() || !self.layout.flattens(&self.function.arrays[array.0]) {
             return;
         }
         let (count, mut offset) = (place.indices.len(), Expr::zero(I64));

@@ -6,7 +6,8 @@
 
 use super::duplicate::Duplicate;
 use super::isolate::encloses_barrier;
-use crate::dtype::DType::{Bool, I32, I64, U64};
+use crate::dtype::DType::{I32, I64, U64};
+use crate::ir::intrinsic::Cost;
 use crate::ir::*;
 
 /// A turn of up to this much work is light. The driver bounds how many blocks one call runs, so light ones need no look.
@@ -26,7 +27,7 @@ pub enum Processor {
     Cpu,
     /// OpenCL on a CPU, where a look is cheap enough to start each work-item with.
     CpuAsGpu,
-    /// A look is slow there, so the routine is told of the work done, and makes one only when that has added up.
+    /// A look is slow there, so the intrinsic is told of the work done, and makes one only when that has added up.
     Gpu,
 }
 
@@ -64,8 +65,10 @@ impl Poller<'_> {
     }
 
     fn poll(&self, work: u64) -> Stmt {
-        let operands = (self.processor != Processor::Cpu).then(|| Expr::int(work.into(), I32));
-        let is_cancelled = Expr::routine(Routine::untyped("cancelled"), operands.into_iter().collect(), Bool);
+        let is_cancelled = match self.processor {
+            Processor::Cpu => Expr::intrinsic(Intrinsic::Cancelled, Vec::new()),
+            _ => Expr::intrinsic(Intrinsic::CancelledAfter, vec![Expr::int(work.into(), I32)]),
+        };
         let poll = Stmt::when(is_cancelled, vec![StmtKind::Stop.into()]);
         if self.steers_group { StmtKind::Items(vec![poll]).into() } else { poll }
     }
@@ -98,8 +101,11 @@ impl Poller<'_> {
         stmt.each_node(&mut |expr| {
             work += match &expr.kind {
                 ExprKind::Math(function, _) if !function.is_instruction() => CALL,
-                ExprKind::Routine(Routine { name: "libmvec" | "watch", .. }, _) => CALL,
-                ExprKind::Routine(Routine { name: "each", .. }, _) => 8 * CALL,
+                ExprKind::Intrinsic(overload, _) => match overload.properties().cost {
+                    Cost::Free | Cost::Instruction | Cost::Shuffles | Cost::PerLane => 1,
+                    Cost::Call => CALL,
+                    Cost::CallPerLane => 8 * CALL,
+                },
                 _ => 1,
             }
         });
@@ -110,8 +116,8 @@ impl Poller<'_> {
     /// Adds to `out` a loop whose turns each do this much work, and gives the most that it does with no look.
     fn repeat(&mut self, mut stmt: Stmt, turn: u64, out: &mut Block) -> u64 {
         let range = if let StmtKind::For(range) = &stmt.kind { Some(&**range) } else { None };
-        let is_support = self.function.support || stmt.is_users_loop() && stmt.span.file == 0;
-        let is_bounded_by_driver = !stmt.is_users_loop() && range.is_some_and(|range| range.short);
+        let is_support = self.function.support || stmt.origin() == Some(Origin::Support);
+        let is_bounded_by_driver = !stmt.is_source_loop() && range.is_some_and(|range| range.short);
         let work = match range.and_then(|range| most_turns(range, out)) {
             _ if is_support => Some(turn.saturating_mul(SUPPORT_TURNS)),
             Some(turns) => Some(turn.saturating_mul(turns)).filter(|&work| work <= self.budget()),
@@ -170,7 +176,7 @@ impl Poller<'_> {
             Stmt::assign(from, last),
             self.poll(self.budget()),
         ];
-        out.push(StmtKind::Scope(after, vec![Stmt::repeat(Block::new(), Expr::bool(true), strip)]).into());
+        out.push(StmtKind::Scope(after, vec![Stmt::forever(strip)]).into());
     }
 }
 

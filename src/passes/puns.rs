@@ -3,7 +3,7 @@
 use crate::ir::*;
 
 pub fn fence_writes(function: &mut Function) {
-    let fence = || Stmt::from(StmtKind::Perform(Routine::FENCE, Vec::new()));
+    let fence = || Stmt::perform(Intrinsic::Fence, Vec::new());
     rewrite(&mut function.body, &mut |stmt, out| match &stmt.kind {
         StmtKind::Store(place, _) | StmtKind::Atomic { place, .. }
             if function.arrays[place.array.0].space == Space::Global =>

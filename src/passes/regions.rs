@@ -119,23 +119,13 @@ impl<S: Fn(&Expr) -> bool> Splitter<'_, S> {
                 self.skipping.extend(after_then);
                 StmtKind::If { condition: condition.clone(), then, otherwise }
             }
-            StmtKind::While { condition, body } => {
+            StmtKind::While { condition, body, origin } => {
                 let body = self.target(Some(StmtKind::Continue), |splitter| splitter.block(body, usize::MAX));
-                StmtKind::While { condition: condition.clone(), body }
+                StmtKind::While { condition: condition.clone(), body, origin: *origin }
             }
             StmtKind::For(range) => {
                 let body = self.target(Some(StmtKind::Continue), |splitter| splitter.block(&range.body, usize::MAX));
-                let For { counter, start, stop, step, simple, short, .. } = &**range;
-                let (start, stop, step) = (start.clone(), stop.clone(), step.clone());
-                StmtKind::For(Box::new(For {
-                    counter: *counter,
-                    start,
-                    stop,
-                    step,
-                    body,
-                    simple: *simple,
-                    short: *short,
-                }))
+                StmtKind::For(Box::new(range.around(body)))
             }
             StmtKind::Scope(label, body) => StmtKind::Scope(
                 *label,
@@ -151,7 +141,7 @@ impl<S: Fn(&Expr) -> bool> Splitter<'_, S> {
         let mut body = std::mem::take(run);
         let mut jumps = false;
         body.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| jumps = true));
-        let last_own = body.iter().rposition(|stmt| !stmt.is_layout() && (jumps || !self.is_shared(stmt)));
+        let last_own = body.iter().rposition(|stmt| !stmt.is_trivia() && (jumps || !self.is_shared(stmt)));
         let after = body.split_off(
             last_own.map_or(0, |at| at + 1 + usize::from(body.get(at + 1).is_some_and(Stmt::is_trailing_comment))),
         );

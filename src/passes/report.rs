@@ -1,6 +1,6 @@
-//! Lowers faults, stops and prints to the routines that tell the host.
+//! Lowers faults, stops and prints to the intrinsics that tell the host.
 
-use crate::dtype::DType::{self, F32, F64, I32, I64, U32, U64};
+use crate::dtype::DType::{self, F32, F64, I32, U32, U64};
 use crate::ir::*;
 
 /// Replaces each fault and stop by its report, followed by `exit`, which is told whether it was a fault.
@@ -8,11 +8,11 @@ pub fn exit_by(block: &mut Block, mut exit: impl FnMut(bool) -> Block) {
     rewrite(block, &mut |stmt, out| match stmt.kind {
         StmtKind::Fault(site, mut details) => {
             details.insert(0, Expr::int(site.0 as i128, I32));
-            out.push(StmtKind::Perform(Routine::untyped("fault"), details).into());
+            out.push(Stmt::perform(Intrinsic::Fault, details));
             out.extend(exit(true));
         }
         StmtKind::Stop => {
-            out.push(StmtKind::Perform(Routine::untyped("stop"), Vec::new()).into());
+            out.push(Stmt::perform(Intrinsic::Stop, Vec::new()));
             out.extend(exit(false));
         }
         _ => out.push(stmt),
@@ -48,17 +48,13 @@ pub fn lower_prints(function: &mut Function) {
     rewrite(&mut body, &mut |stmt, out| match stmt.kind {
         StmtKind::Print(site, values) => {
             let count = values.len() + 1;
-            let array = function.add_array(Array {
-                name: "words".into(),
-                dtype: U64,
-                space: Space::Private,
-                shape: vec![Dim::Fixed(count as i64)],
-            });
-            let word = |at: usize| Place { array, indices: vec![Expr::int(at as i128, I64)] };
+            let words = Array::new("words", U64, Space::Private, vec![Dim::Fixed(count as i64)]);
+            let array = function.add_array(Array { is_flat: true, ..words });
+            let word = |at: usize| Place::at_offset(array, number(at));
             let words = std::iter::once(Expr::int(site.0 as i128, U64)).chain(values.into_iter().map(as_word));
             out.extend(words.enumerate().map(|(at, value)| Stmt::from(StmtKind::Store(word(at), value))));
             let operands = vec![Expr::new(ExprKind::Address(word(0)), U64), Expr::int(count as i128, I32)];
-            out.push(StmtKind::Perform(Routine::untyped("print"), operands).into());
+            out.push(Stmt::perform(Intrinsic::Print, operands));
         }
         _ => out.push(stmt),
     });

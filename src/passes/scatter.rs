@@ -123,7 +123,7 @@ fn retry(function: &mut Function, library: &mut Library, mut place: Place, mut v
         Stmt::when(is_done, vec![StmtKind::Break.into()]),
         Stmt::assign(old, seen),
     ];
-    out.push(StmtKind::While { condition: Expr::bool(true), body }.into());
+    out.push(Stmt::forever(body));
 }
 
 fn bits(value: Expr) -> Expr {

@@ -5,8 +5,7 @@ use crate::ir::*;
 
 /// Removes every check, but not the counting of negative indices from the end.
 pub fn drop_checks(function: &mut Function) {
-    let is_fault =
-        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Fault(..) | StmtKind::Perform(Routine { name: "deepen", .. }, _));
+    let is_fault = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Fault(..)) || stmt.performs(Intrinsic::Deepen);
     let is_assertion = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if otherwise.is_empty() && then.len() == 1 && is_fault(&then[0]));
     function.body.retain(|stmt| !is_fault(stmt) && !is_assertion(stmt));
     each_stmt_mut(&mut function.body, &mut |stmt| {

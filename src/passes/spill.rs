@@ -95,8 +95,7 @@ impl Spiller<'_> {
             true => (format!("{name}_of"), self.numbering.items, self.numbering.item()),
             false => (format!("next_{name}"), Dim::Fixed(1), Expr::zero(DType::I64)),
         };
-        let new =
-            || self.function.add_array(Array { name: name.into(), dtype: ty, space: Space::Local, shape: vec![items] });
+        let new = || self.function.add_array(Array::new(name, ty, Space::Local, vec![items]));
         Place { array: *self.homes.entry(var).or_insert_with(new), indices: vec![index] }
     }
 

@@ -4,9 +4,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::isolate::{ANY_STOPPED, BROADCAST, encloses_barrier};
+use super::isolate::encloses_barrier;
 use super::loops::expand_clears;
-use crate::dtype::DType::{Bool, I32, I64};
+use crate::dtype::DType::{I32, I64};
 use crate::ir::*;
 
 const END: usize = 0;
@@ -35,13 +35,13 @@ pub fn run_in_stages(kernel: &mut Function) {
 
     let mut turn = vec![StmtKind::Scope(turn, closed).into(), StmtKind::Barrier.into()];
     if looks {
-        turn.push(Stmt::when(Expr::routine(ANY_STOPPED, Vec::new(), Bool), vec![Stmt::assign(next, stage(END))]));
+        turn.push(Stmt::when(Expr::intrinsic(Intrinsic::AnyStopped, Vec::new()), vec![Stmt::assign(next, stage(END))]));
     }
-    turn.extend(shared.map(|var| Stmt::assign(var, Expr::routine(BROADCAST, vec![kernel.read(var)], I64))));
+    turn.extend(shared.map(|var| Stmt::assign(var, Expr::intrinsic(Intrinsic::Broadcast, vec![kernel.read(var)]))));
     let is_over = Expr::compare(Comparison::Equal, kernel.read(next), stage(END));
     turn.push(Stmt::when(is_over, vec![StmtKind::Break.into()]));
     kernel.body = declared_ahead(kernel, &turn);
-    kernel.body.extend([Stmt::assign(next, stage(START)), Stmt::repeat(Block::new(), Expr::bool(true), turn)]);
+    kernel.body.extend([Stmt::assign(next, stage(START)), Stmt::forever(turn)]);
 }
 
 fn stage(number: usize) -> Expr {
@@ -127,7 +127,7 @@ impl Stages<'_> {
 
     fn statement(&mut self, mut stmt: Stmt) {
         stmt.each_node_mut(&mut |expr| {
-            if let ExprKind::Routine(BROADCAST, mine) = &mut expr.kind {
+            if let ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::Broadcast, .. }, mine) = &mut expr.kind {
                 let shared = *self.shared.get_or_insert_with(|| self.kernel.add_var("shared", I64));
                 self.open.code.push(Stmt::assign(shared, mine[0].take()));
                 self.wait();
@@ -137,7 +137,7 @@ impl Stages<'_> {
         let is_nest = encloses_barrier(&stmt);
         match stmt.kind {
             StmtKind::Barrier => self.wait(),
-            StmtKind::If { condition, .. } if matches!(condition.kind, ExprKind::Routine(ANY_STOPPED, _)) => {
+            StmtKind::If { condition, .. } if condition.calls(Intrinsic::AnyStopped) => {
                 self.looks = true;
                 self.wait();
             }
@@ -149,7 +149,7 @@ impl Stages<'_> {
                 self.block(otherwise);
                 self.go_on_in(after);
             }
-            StmtKind::While { condition, body } if is_nest => self.repeat(condition, body, Block::new()),
+            StmtKind::While { condition, body, .. } if is_nest => self.repeat(condition, body, Block::new()),
             StmtKind::For(range) if is_nest => {
                 let counter = self.kernel.read(range.counter);
                 let condition = range.condition(counter.clone());

@@ -9,10 +9,6 @@ fn held_as(ty: DType) -> DType {
     if ty == F16 { F32 } else { ty }
 }
 
-const HALF_VALUE: Routine = Routine::untyped("half_value");
-/// It rounds to the nearest.
-const HALF_BITS: Routine = Routine::untyped("nearest_half");
-
 /// Converts between an `f32` and the bits of an `f16`.
 struct Halves<'a, 'p> {
     library: &'a mut Library<'p>,
@@ -22,22 +18,22 @@ struct Halves<'a, 'p> {
 impl Halves<'_, '_> {
     fn value(&mut self, bits: Expr) -> Expr {
         match self.in_hardware {
-            true => Expr::routine(HALF_VALUE, vec![bits], F32),
+            true => Expr::intrinsic(Intrinsic::HalfToFloat, vec![bits]),
             false => self.library.call("half_to_float", vec![bits]),
         }
     }
 
     fn bits(&mut self, mut value: Expr) -> Expr {
         match &mut value.kind {
-            ExprKind::Routine(HALF_VALUE, bits) => bits[0].take(),
-            _ if self.in_hardware => Expr::routine(HALF_BITS, vec![value], U16),
+            ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::HalfToFloat, .. }, bits) => bits[0].take(),
+            _ if self.in_hardware => Expr::intrinsic(Intrinsic::FloatToHalf, vec![value]),
             _ => self.library.call("half_bits", vec![value]),
         }
     }
 
     fn rounded(&mut self, value: Expr) -> Expr {
         match self.in_hardware {
-            true => self.value(Expr::routine(HALF_BITS, vec![value], U16)),
+            true => self.value(Expr::intrinsic(Intrinsic::FloatToHalf, vec![value])),
             false => self.library.call("round_to_half", vec![value]),
         }
     }

@@ -51,11 +51,11 @@ impl Tally {
             let pass = Stmt::count(at, Expr::zero(I64), len.clone(), 1, vec![work(kernel.read(at))]);
             if when.is_literal() { pass } else { Stmt::when(when, vec![pass]) }
         };
-        let place = |array, at| Place { array, indices: vec![at] };
-        let clear = each_element(opens, &|at| StmtKind::Store(place(self.own, at), Expr::zero(dtype)).into());
+        let clear =
+            each_element(opens, &|at| StmtKind::Store(Place::at_offset(self.own, at), Expr::zero(dtype)).into());
         let add_in = each_element(closes, &|at| {
             let sum = Expr::load(self.own, vec![at.clone()], dtype);
-            let (place, operands) = (place(self.shared, at), vec![sum.clone()]);
+            let (place, operands) = (Place::at_offset(self.shared, at), vec![sum.clone()]);
             Stmt::when(sum.truth(), vec![StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None }.into()])
         });
         kernel.body.insert(0, clear);

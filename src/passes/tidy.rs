@@ -6,10 +6,10 @@ use crate::dtype::DType;
 use crate::ir::*;
 
 /// Drops comments, and lets no two variables share one in C, since passes may move their assignments.
-pub fn strip_layout(function: &mut Function) {
+pub fn strip_trivia(function: &mut Function) {
     function.doc = None;
     function.vars.iter_mut().for_each(|var| var.split = false);
-    rewrite(&mut function.body, &mut |stmt, out| out.extend((!stmt.is_layout()).then_some(stmt)));
+    rewrite(&mut function.body, &mut |stmt, out| out.extend((!stmt.is_trivia()).then_some(stmt)));
 }
 
 /// Removes the jumps that go where control would go anyway, and the scopes that nothing leaves.
@@ -52,7 +52,7 @@ fn drop_final(block: &mut Block, jump: &StmtKind, may_nest: usize) {
         }
         may_nest -= 1;
     }
-    let Some(last) = block.iter().rposition(|stmt| !stmt.is_layout()) else { return };
+    let Some(last) = block.iter().rposition(|stmt| !stmt.is_trivia()) else { return };
     match &mut block[last].kind {
         kind if kind == jump => _ = block.remove(last),
         StmtKind::If { condition, then, otherwise } => {

@@ -40,7 +40,7 @@ pub fn hoist_checks(function: &mut Function, effects: &[Effects], defers: bool) 
         if reaches.is_empty() && deferred.is_none() {
             return out.push(stmt);
         }
-        checked.start = start;
+        (checked.start, checked.is_fallback) = (start, true);
         out.extend(before);
         let condition = reaches.into_iter().fold(Expr::bool(true), |all, reach| all.and(reach.test(checked)));
         if let Some(Deferred { setup, may_run, missed, restore }) = deferred {

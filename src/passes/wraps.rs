@@ -26,7 +26,7 @@ pub fn fence_widening(function: &mut Function, is_helper: bool) {
             && expr.ty.size() == 8
             && may_have_wrapped(inner, &has_wrapped)
         {
-            *expr = Expr::routine(Routine::of("widen", expr.ty), vec![inner.take()], expr.ty);
+            *expr = Expr::intrinsic(Intrinsic::OpaqueToLong.of(expr.ty), vec![inner.take()]);
         }
     });
 }

@@ -71,7 +71,7 @@ impl Emission<'_> {
             && size(&program.kernel().body) + inline::growth(program, |_| true) <= LARGEST_IN_LANES;
         if may_vectorize {
             inline::inline(program, |_| true);
-            tidy::strip_layout(program.kernel_mut());
+            tidy::strip_trivia(program.kernel_mut());
             tidy::flatten_scopes(program.kernel_mut());
             complex::split_values(program.kernel_mut());
             tidy::drop_unused(program.kernel_mut());

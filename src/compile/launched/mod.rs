@@ -55,7 +55,7 @@ pub fn prepare(kernel: &Checked, target: Target, checks: Checks) -> Program {
     });
     inline_for_launch(&mut program);
     program.each_function_mut(|function| {
-        tidy::strip_layout(function);
+        tidy::strip_trivia(function);
         if checks == Checks::Off {
             simplify::drop_checks(function);
         }
@@ -130,7 +130,7 @@ impl Emission<'_> {
             tidy::flatten_scopes(function);
             tidy::drop_unused(function);
         });
-        layout::pass_implicitly(program.kernel_mut(), |_| true);
+        layout::pass_sizes(program.kernel_mut());
         let scratch_bytes = if matches!(target, Target::Cpu(_)) {
             scratch::move_to_scratch(program.kernel_mut(), kernel.sanitised)
         } else {
@@ -194,7 +194,7 @@ impl Emission<'_> {
             channels: self.arrangement.channels.into(),
             small: self.arrangement.small,
         };
-        layout::lay_out(program, &layout, |_| true);
+        layout::lay_out(program, &layout);
     }
 }
 
@@ -213,6 +213,6 @@ fn straight_line_cost(program: &Program) -> Option<usize> {
     let kernel = program.kernel();
     let mut cost = size(&kernel.body);
     each_expr(&kernel.body, &mut |expr| cost += if matches!(expr.kind, ExprKind::Math(..)) { CALL } else { 0 });
-    let loops = any_stmt(&kernel.body, &mut Stmt::is_users_loop);
+    let loops = any_stmt(&kernel.body, &mut Stmt::is_source_loop);
     (!loops && program.callees_first().len() == 1).then_some(cost)
 }

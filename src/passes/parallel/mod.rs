@@ -9,8 +9,6 @@ mod resume;
 mod sharing;
 mod updates;
 
-use rustc_hash::FxHashSet;
-
 use self::sharing::Survey;
 use super::{inline, loops, tidy};
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
@@ -38,18 +36,26 @@ struct Serial {
     frames: Vec<(DType, usize)>,
 }
 
-/// `program`'s entry is the function, and `parallel` has the spans of its `prange` loops. The kernels call its helpers.
-pub fn split(program: &mut Program, parallel: &FxHashSet<Span>, span: Span) -> Result<Split, Vec<Diagnostic>> {
+/// Makes every `prange` a plain loop.
+pub fn make_serial(function: &mut Function) {
+    each_stmt_mut(&mut function.body, &mut |stmt| {
+        if let StmtKind::For(range) = &mut stmt.kind {
+            range.parallel = false;
+        }
+    });
+}
+
+/// `program`'s entry is the function. The kernels call its helpers.
+pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>> {
     let results = call_from_a_kernel(program);
-    let is_parallel = |stmt: &Stmt| matches!(stmt.kind, StmtKind::For(_)) && parallel.contains(&stmt.span);
     program.each_function_mut(|function| {
-        updates::name_extremes(function, is_parallel);
-        updates::join_updates(function, is_parallel);
+        updates::name_extremes(function);
+        updates::join_updates(function);
     });
     let mut has_loops = vec![false; program.functions.len()];
     for id in program.callees_first() {
         let function = &program.functions[id.0];
-        let mut found = any_stmt(&function.body, &mut { is_parallel });
+        let mut found = any_stmt(&function.body, &mut Stmt::is_prange);
         function.each_call(&mut |callee, _| found |= has_loops[callee.0]);
         has_loops[id.0] = found && !function.recursive;
     }
@@ -61,12 +67,12 @@ pub fn split(program: &mut Program, parallel: &FxHashSet<Span>, span: Span) -> R
     }
     inline::inline(program, |callee| has_loops[callee.0]);
     if has_loops[program.entry.0] {
-        tidy::strip_layout(program.kernel_mut());
+        tidy::strip_trivia(program.kernel_mut());
         // Saved variables are all live at once.
         program.kernel_mut().vars.iter_mut().for_each(|var| var.split = false);
     }
 
-    let survey = Survey::of(program, &effects(program), is_parallel)?;
+    let survey = Survey::of(program, &effects(program))?;
     let function = std::mem::take(program.kernel_mut());
     let mut serial = Serial { arguments: function.params.len(), function, buffers: Vec::new(), frames: Vec::new() };
     let (reached, sharers) = (serial.word(DType::I64), serial.word(DType::I64));
@@ -74,7 +80,7 @@ pub fn split(program: &mut Program, parallel: &FxHashSet<Span>, span: Span) -> R
     let mut loops = Vec::new();
     if survey.loops.iter().any(Option::is_some) {
         serial.share_private_arrays(&mut body, &survey.outer_arrays);
-        (body, loops) = resume::make_resumable(&mut serial, body, survey.loops, is_parallel, [reached, sharers]);
+        (body, loops) = resume::make_resumable(&mut serial, body, survey.loops, [reached, sharers]);
     }
     let results: Vec<_> = results.into_iter().map(|var| serial.save(serial.function.read(var), &mut body)).collect();
     serial.function.body = body;
@@ -127,8 +133,7 @@ impl Serial {
     }
 
     fn new_buffer(&mut self, name: &str, dtype: DType, length: usize) -> ArrayId {
-        let array =
-            self.function.add_array(Array { name: name.into(), dtype, space: Space::Global, shape: Vec::new() });
+        let array = self.function.add_array(Array::new(name, dtype, Space::Global, Vec::new()));
         self.pass_buffer(array, vec![length]);
         array
     }

@@ -175,8 +175,7 @@ impl Outliner {
         let row = kernel.add_var("row", I64);
         let mut whole_row = vec![Stmt::assign(turn, add(kernel.read(row), lane.clone()))];
         whole_row.extend(body.iter().cloned().chain([StmtKind::Barrier.into()]));
-        let rows = For { counter: row, start, stop, step: lanes.clone(), body: whole_row, simple: false, short: false };
-        out.push(Stmt::from(StmtKind::For(Box::new(rows))).at(span));
+        out.push(Stmt::from(For::new(row, [start, stop, lanes.clone()], whole_row, Origin::User)).at(span));
 
         let last_row = subtract(end.clone(), Expr::binary(BinaryOp::Modulo, end.clone(), lanes));
         out.push(Stmt::assign(turn, Expr::binary(BinaryOp::Max, add(last_row, lane), Expr::zero(I64))));

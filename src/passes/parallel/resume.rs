@@ -13,10 +13,9 @@ use crate::diagnostic::Span;
 use crate::dtype::DType::{Bool, I64, U64};
 use crate::ir::*;
 
-struct Resumer<'a, P> {
+struct Resumer<'a> {
     serial: &'a mut Serial,
     surveyed: std::vec::IntoIter<Option<Sharing>>,
-    is_parallel: P,
     reached: Word,
     sharers: Word,
     sought: VarId,
@@ -31,22 +30,12 @@ pub fn make_resumable(
     serial: &mut Serial,
     body: Block,
     surveyed: Vec<Option<Sharing>>,
-    is_parallel: impl Fn(&Stmt) -> bool,
     [reached, sharers]: [Word; 2],
 ) -> (Block, Vec<(Function, Loop)>) {
     let sought = serial.function.add_var("sought", I64);
     let (saved, steering, loops) = (BTreeMap::new(), Vec::new(), Vec::new());
-    let mut resumer = Resumer {
-        serial,
-        surveyed: surveyed.into_iter(),
-        is_parallel,
-        reached,
-        sharers,
-        sought,
-        saved,
-        steering,
-        loops,
-    };
+    let mut resumer =
+        Resumer { serial, surveyed: surveyed.into_iter(), reached, sharers, sought, saved, steering, loops };
     let body = resumer.block(body);
 
     let serial = &*resumer.serial;
@@ -65,7 +54,7 @@ pub fn make_resumable(
     (out, resumer.loops)
 }
 
-impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
+impl Resumer<'_> {
     fn sought_is(&self, comparison: Comparison, number: usize) -> Expr {
         Expr::compare(comparison, self.serial.function.read(self.sought), Expr::int(number as i128, I64))
     }
@@ -100,7 +89,7 @@ impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
 
     fn statement(&mut self, stmt: Stmt) -> Block {
         let (before, span) = (self.loops.len(), stmt.span);
-        let sharing = if (self.is_parallel)(&stmt) { self.surveyed.next().flatten() } else { None };
+        let sharing = if stmt.is_prange() { self.surveyed.next().flatten() } else { None };
         let kind = match (stmt.kind, sharing) {
             (StmtKind::For(range), Some(sharing)) => return self.hand_over(*range, span, &sharing),
             (StmtKind::For(range), None) => return self.for_loop(*range, span),
@@ -113,12 +102,12 @@ impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
                 }
                 StmtKind::If { condition, then, otherwise }
             }
-            (StmtKind::While { mut condition, body }, _) => {
+            (StmtKind::While { mut condition, body, origin }, _) => {
                 let body = self.block(body);
                 if self.loops.len() > before {
                     condition = self.is_running().negated().or(condition);
                 }
-                StmtKind::While { condition, body }
+                StmtKind::While { condition, body, origin }
             }
             (StmtKind::Scope(label, body), _) => StmtKind::Scope(label, self.block(body)),
             (kind, _) => kind,
@@ -138,7 +127,7 @@ impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
             return vec![Stmt { kind: StmtKind::For(Box::new(range)), span }];
         }
 
-        let For { counter, start, stop, step, mut body, .. } = range;
+        let For { counter, start, stop, step, mut body, origin, .. } = range;
         let function = &self.serial.function;
         let rises = || Expr::compare(Comparison::Greater, step.clone(), Expr::zero(I64));
         let ahead = |comparison| Expr::compare(comparison, function.read(next), stop.clone());
@@ -159,7 +148,7 @@ impl<P: Fn(&Stmt) -> bool> Resumer<'_, P> {
         let condition = self.is_running().negated().or(function.read(goes_on));
         vec![
             Stmt::when(self.is_running(), vec![Stmt::assign(next, start), Stmt::assign(goes_on, has_a_turn)]),
-            Stmt { kind: StmtKind::While { condition, body }, span },
+            Stmt { kind: StmtKind::While { condition, body, origin }, span },
         ]
     }
 

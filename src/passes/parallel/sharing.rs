@@ -34,24 +34,19 @@ pub enum Output {
     Latest,
 }
 
-struct Surveyor<'a, P> {
+struct Surveyor<'a> {
     program: &'a Program,
     effects: &'a [Effects],
     liveness: Liveness,
-    is_parallel: P,
     loops: Vec<Option<Sharing>>,
     errors: Vec<Diagnostic>,
 }
 
 impl Survey {
-    pub fn of(
-        program: &Program,
-        effects: &[Effects],
-        is_parallel: impl Fn(&Stmt) -> bool,
-    ) -> Result<Survey, Vec<Diagnostic>> {
+    pub fn of(program: &Program, effects: &[Effects]) -> Result<Survey, Vec<Diagnostic>> {
         let body = &program.kernel().body;
         let liveness = Liveness::of(body);
-        let mut surveyor = Surveyor { program, effects, liveness, is_parallel, loops: Vec::new(), errors: Vec::new() };
+        let mut surveyor = Surveyor { program, effects, liveness, loops: Vec::new(), errors: Vec::new() };
         let mut outer_arrays = BTreeSet::new();
         surveyor.block(body, &mut outer_arrays);
         let Surveyor { loops, errors, .. } = surveyor;
@@ -59,11 +54,11 @@ impl Survey {
     }
 }
 
-impl<P: Fn(&Stmt) -> bool> Surveyor<'_, P> {
+impl Surveyor<'_> {
     /// A private array is cleared before it is used, so `outer` has those that a loop could share when it is reached.
     fn block(&mut self, block: &[Stmt], outer: &mut BTreeSet<ArrayId>) {
         for stmt in block {
-            if let (StmtKind::For(range), true) = (&stmt.kind, (self.is_parallel)(stmt)) {
+            if let (StmtKind::For(range), true) = (&stmt.kind, stmt.is_prange()) {
                 let sharing = (!self.needs_order(&range.body, outer)).then(|| self.sharing(stmt, range)).flatten();
                 let is_shared = sharing.is_some();
                 self.loops.push(sharing);
@@ -105,7 +100,7 @@ impl<P: Fn(&Stmt) -> bool> Surveyor<'_, P> {
         // With nothing live after one turn, what is live before it comes from outside that turn.
         let mut turn = range.body.clone();
         turn.push(StmtKind::Break.into());
-        let turn = [StmtKind::While { condition: Expr::bool(true), body: turn }.into()];
+        let turn = [Stmt::forever(turn)];
         let within = Liveness::of(&turn);
         let (exposed, around) = (&within.around(&turn[0]).inside, self.liveness.around(stmt));
         let assigned = BTreeSet::from_iter(assigned_in(&range.body));

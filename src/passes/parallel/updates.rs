@@ -59,7 +59,7 @@ fn update(value: &Expr, var: VarId, ty: DType) -> Option<Option<BinaryOp>> {
 }
 
 /// Each of `s += a` and `s += b` in a row has a variable of its own. In a `prange`, this makes them one again.
-pub fn join_updates(function: &mut Function, is_parallel: impl Fn(&Stmt) -> bool) {
+pub fn join_updates(function: &mut Function) {
     let mut joined: Vec<_> = (0..function.vars.len()).map(VarId).collect();
     let mut note = |stmt: &Stmt| {
         let StmtKind::Assign(target, value) = &stmt.kind else { return };
@@ -77,7 +77,7 @@ pub fn join_updates(function: &mut Function, is_parallel: impl Fn(&Stmt) -> bool
         });
     };
     each_stmt(&function.body, &mut |stmt| {
-        stmt.blocks().filter(|_| is_parallel(stmt)).for_each(|body| each_stmt(body, &mut note));
+        stmt.blocks().filter(|_| stmt.is_prange()).for_each(|body| each_stmt(body, &mut note));
     });
     each_stmt_mut(&mut function.body, &mut |stmt| stmt.rename(&mut |var| joined[var.0]));
     for param in &mut function.params {
@@ -88,10 +88,10 @@ pub fn join_updates(function: &mut Function, is_parallel: impl Fn(&Stmt) -> bool
 }
 
 /// In a `prange`, writes `if x > best: best = x` as `best = max(best, x)`, and likewise for `min`.
-pub fn name_extremes(function: &mut Function, is_parallel: impl Fn(&Stmt) -> bool) {
+pub fn name_extremes(function: &mut Function) {
     let extreme = |stmt: &Stmt| {
         let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
-        let mut code = then.iter().chain(otherwise).filter(|stmt| !stmt.is_layout());
+        let mut code = then.iter().chain(otherwise).filter(|stmt| !stmt.is_trivia());
         let (Some(Stmt { kind: StmtKind::Assign(best, value), .. }), None) = (code.next(), code.next()) else {
             return None;
         };
@@ -114,7 +114,7 @@ pub fn name_extremes(function: &mut Function, is_parallel: impl Fn(&Stmt) -> boo
         is_plain.then(|| Stmt::assign(*best, extreme).at(stmt.span))
     };
     each_stmt_mut(&mut function.body, &mut |stmt| {
-        if is_parallel(stmt) {
+        if stmt.is_prange() {
             stmt.blocks_mut().for_each(|body| rewrite(body, &mut |stmt, out| out.push(extreme(&stmt).unwrap_or(stmt))));
         }
     });

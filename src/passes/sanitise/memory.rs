@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{NEXT_ITEM, watch};
 use crate::diagnostic::Span;
-use crate::dtype::DType::{Bool, I64};
+use crate::dtype::DType::I64;
 use crate::fault::AccessKind;
 use crate::ir::*;
 use crate::signature::ParamType;
@@ -105,29 +104,28 @@ fn share_indices(function: &mut Function, place: &mut Place, out: &mut Block) {
     place.indices.iter_mut().for_each(|index| *index = function.share("index", index.take(), out));
 }
 
-fn stop_if(what: &'static str, operands: Vec<Expr>) -> Stmt {
-    Stmt::when(Expr::routine(watch(what), operands, Bool), vec![StmtKind::Stop.into()])
+fn stop_if(test: Intrinsic, operands: Vec<Expr>) -> Stmt {
+    Stmt::when(Expr::intrinsic(test, operands), vec![StmtKind::Stop.into()])
 }
 
 fn access(function: &Function, place: &Place, site: SiteId, kind: AccessKind) -> Stmt {
     let dtype = function.arrays[place.array.0].dtype;
     let element = Expr::new(ExprKind::Address(place.clone()), dtype);
-    stop_if("access", vec![element, number(dtype.size()), number(site.0), number(kind as usize)])
+    stop_if(Intrinsic::WatchAccess, vec![element, number(dtype.size()), number(site.0), number(kind as usize)])
 }
 
 /// `item` is the work-item's number in its group; or in the launch, where there are no groups.
 pub fn follow_work_items(kernel: &mut Function, watched: &BTreeSet<ArrayId>, item: &Expr, whole_groups: bool) {
-    let perform = |what, operands| Stmt::from(StmtKind::Perform(watch(what), operands));
     rewrite(&mut kernel.body, &mut |mut stmt, out| match &mut stmt.kind {
-        StmtKind::Barrier => out.extend([perform("barrier", Vec::new()), stmt]),
+        StmtKind::Barrier => out.extend([Stmt::perform(Intrinsic::WatchBarrier, Vec::new()), stmt]),
         StmtKind::Items(items) => {
-            items.insert(0, StmtKind::Perform(NEXT_ITEM, vec![item.clone()]).into());
-            out.extend([stmt, stop_if("region_end", Vec::new())]);
+            items.insert(0, Stmt::perform(Intrinsic::WatchItem, vec![item.clone()]));
+            out.extend([stmt, stop_if(Intrinsic::WatchRegionEnd, Vec::new())]);
         }
         _ => out.push(stmt),
     });
-    let arrays = watched.iter().map(|&array| perform("array", description(kernel, array)));
-    let start: Block = arrays.chain(whole_groups.then(|| perform("group", Vec::new()))).collect();
+    let arrays = watched.iter().map(|&array| Stmt::perform(Intrinsic::WatchArray, description(kernel, array)));
+    let start: Block = arrays.chain(whole_groups.then(|| Stmt::perform(Intrinsic::WatchGroup, Vec::new()))).collect();
     kernel.body.splice(0..0, start);
 }
 

@@ -1,7 +1,7 @@
 //! The checks that `checks="full"` adds.
 //!
 //! They wait in the IR as [`Requirement`]s until the kernel has been split at its barriers, so that they change nothing
-//! about what is uniform. Then each access to shared memory is told to the driver's watcher. The routines
+//! about what is uniform. Then each access to shared memory is told to the driver's watcher. The intrinsics
 //! are in `templates/sanitiser.c`.
 
 mod memory;
@@ -55,11 +55,4 @@ fn number_in_launch(axes: &[usize]) -> Expr {
     axes.iter().rev().fold(Expr::zero(crate::dtype::DType::I64), |outer, &axis| {
         outer.times(Expr::query(Query::GlobalSize(axis))).plus(Expr::query(Query::GlobalId(axis)))
     })
-}
-
-/// Tells the watcher which work-item runs next.
-pub const NEXT_ITEM: Routine = watch("item");
-
-const fn watch(what: &'static str) -> Routine {
-    Routine::untyped("watch").variant(what)
 }

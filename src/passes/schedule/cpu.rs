@@ -6,12 +6,12 @@ use super::{Geometry, answer, expand_global, lesser, retrace, returning_to_next_
 use crate::abi::Cpu;
 use crate::analysis::effects::Effects;
 use crate::analysis::streams::Streams;
-use crate::dtype::DType::{Bool, I64};
+use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
+use crate::passes::interior;
 use crate::passes::report::exit_by;
 use crate::passes::simd::{self, Gang};
-use crate::passes::{interior, sanitise};
 
 pub use crate::passes::simd::Vectors;
 
@@ -90,7 +90,7 @@ impl Schedule<'_> {
             let body = anywhere.iter().map(|stmt| Duplicate::default().of(kernel, stmt)).collect();
             let then =
                 if group.is_some() { self.groups(kernel, body, None) } else { self.in_order(kernel, body, &choice) };
-            let condition = Expr::routine(retrace::IN_ORDER, Vec::new(), Bool);
+            let condition = Expr::intrinsic(Intrinsic::InOrder, Vec::new());
             kernel.body = vec![StmtKind::If { condition, then, otherwise: std::mem::take(&mut kernel.body) }.into()];
         }
         choice
@@ -206,7 +206,7 @@ impl Schedule<'_> {
         if self.added_items_stop {
             let next = kernel.add_label();
             let give_up = || Stmt::from(StmtKind::Return(Vec::new()));
-            let halted = Expr::routine(Routine::untyped("halted"), Vec::new(), Bool);
+            let halted = Expr::intrinsic(Intrinsic::Halted, Vec::new());
             exit_by(&mut items, |is_fault| {
                 if is_fault {
                     vec![give_up()]
@@ -249,7 +249,7 @@ fn busy_items(items: &[Stmt], id: Query) -> Option<Expr> {
     let (last, before) = items.split_last()?;
     let mut values = Vec::new();
     // The sanitiser need not be told of a work-item that does nothing.
-    for stmt in before.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Perform(sanitise::NEXT_ITEM, _))) {
+    for stmt in before.iter().filter(|stmt| !stmt.performs(Intrinsic::WatchItem)) {
         let StmtKind::Assign(var, value) = &stmt.kind else { return None };
         values.push(value.is_harmless().then_some((*var, value))?);
     }

@@ -1,17 +1,29 @@
-//! Ids on a GPU. A query that is left, with an unsigned type, is the hardware's own along a hardware axis.
+//! Answers a kernel's queries from the hardware of an OpenCL or CUDA device.
 
 use super::{Geometry, answer, expand_global, naming};
 use crate::dtype::DType::{self, I32, I64, U32, U64};
 use crate::ir::*;
 use crate::options::Backend;
 
-pub(super) fn hardware(query: Query, backend: Backend) -> Expr {
-    Expr::new(ExprKind::Query(query), if backend == Backend::Cuda { U32 } else { U64 })
+pub fn hardware(query: HardwareQuery, hardware_axis: usize, backend: Backend) -> Expr {
+    Expr::new(ExprKind::Hardware(query, hardware_axis), if backend == Backend::Cuda { U32 } else { U64 })
 }
 
-/// Whether readable source has no way to ask the hardware. CUDA rounds every launch up to whole blocks.
-pub fn is_parameter(query: Query, backend: Backend, geometry: Geometry) -> bool {
-    backend == Backend::Cuda && !geometry.whole_groups && matches!(query, Query::GlobalSize(_))
+/// How readable source asks the hardware, whose axes are the kernel's there. `None` makes a parameter of the query.
+fn asked_directly(query: Query, backend: Backend) -> Option<Expr> {
+    use Query::*;
+    let (query, axis) = match query {
+        // CUDA rounds every launch up to whole blocks.
+        GlobalSize(_) if backend == Backend::Cuda => return None,
+        GlobalSize(axis) => (HardwareQuery::GlobalSize, axis),
+        GlobalId(axis) => (HardwareQuery::GlobalId, axis),
+        LocalSize(axis) => (HardwareQuery::LocalSize, axis),
+        LocalId(axis) => (HardwareQuery::LocalId, axis),
+        NumGroups(axis) => (HardwareQuery::NumGroups, axis),
+        GroupId(axis) => (HardwareQuery::GroupId, axis),
+        RequestedSize(_) | FirstBlock(_) | EndBlock | GangLane | Interior(_) | OpensRun | ClosesRun => return None,
+    };
+    Some(hardware(query, axis, backend).to(I64))
 }
 
 /// For readable source: each function asks the hardware in its own idiom.
@@ -34,9 +46,7 @@ pub fn plain(program: &mut Program, backend: Backend, geometry: Geometry) {
         if backend == Backend::Cuda {
             expand_global(&mut function.body, geometry.whole_groups);
         }
-        answer(&mut function.body, |query| {
-            (!is_parameter(query, backend, geometry)).then(|| hardware(query, backend).to(I64))
-        });
+        answer(&mut function.body, |query| asked_directly(query, backend));
     });
 }
 
@@ -50,23 +60,23 @@ pub fn launched(
     can_fault: bool,
 ) {
     let ty: DType = if small { I32 } else { I64 };
-    let own = |query: fn(usize) -> Query, axis: usize| hardware(query(geometry.hardware_axis(axis)), backend).to(ty);
+    let own = |query: HardwareQuery, axis: usize| hardware(query, geometry.hardware_axis(axis), backend).to(ty);
     // A driver cuts up a launch that is too large for the hardware, or that would run on for long after a fault.
     let first_block = |axis: usize| {
         let along = geometry.hardware_axis(axis);
         let is_cut = if backend == Backend::Cuda { along > 0 || !small } else { can_fault };
         if is_cut { Expr::query(Query::FirstBlock(along)).to(ty) } else { Expr::zero(ty) }
     };
-    let group = |axis: usize| own(Query::GroupId, axis).plus(first_block(axis));
+    let group = |axis: usize| own(HardwareQuery::GroupId, axis).plus(first_block(axis));
     let local_size = |axis: usize| block.map(|block| Expr::int(block[geometry.hardware_axis(axis)].into(), I64));
     let mut prologue = Block::new();
     let mut ids = Vec::new();
     for axis in 0..geometry.axes {
-        let size = local_size(axis).map_or_else(|| own(Query::LocalSize, axis), |size| size.to(ty));
+        let size = local_size(axis).map_or_else(|| own(HardwareQuery::LocalSize, axis), |size| size.to(ty));
         let id = if backend == Backend::Cuda {
-            group(axis).times(size).plus(own(Query::LocalId, axis))
+            group(axis).times(size).plus(own(HardwareQuery::LocalId, axis))
         } else {
-            own(Query::GlobalId, axis).plus(first_block(axis).times(size))
+            own(HardwareQuery::GlobalId, axis).plus(first_block(axis).times(size))
         };
         ids.push(kernel.save(&Query::GlobalId(axis).name(), id, &mut prologue));
     }
@@ -80,7 +90,7 @@ pub fn launched(
     answer(&mut kernel.body, |query| match query {
         Query::GlobalId(axis) => Some(ids[axis].clone().to(I64)),
         Query::GroupId(axis) => Some(group(axis).to(I64)),
-        Query::LocalId(axis) => Some(own(Query::LocalId, axis).to(I64)),
+        Query::LocalId(axis) => Some(own(HardwareQuery::LocalId, axis).to(I64)),
         Query::LocalSize(axis) => local_size(axis),
         _ => None,
     });

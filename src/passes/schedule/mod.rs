@@ -8,7 +8,6 @@ pub mod retrace;
 pub mod serial;
 pub mod stretches;
 
-use crate::dtype::DType::I64;
 use crate::ir::*;
 
 /// How a kernel is launched, as far as its code depends on it.
@@ -47,8 +46,8 @@ fn greater(a: &Expr, b: &Expr) -> Expr {
 /// Replaces each query that has an answer. What was known of the query holds for the answer.
 fn answer(block: &mut [Stmt], answer: impl Fn(Query) -> Option<Expr>) {
     each_expr_mut(block, &mut |expr| {
-        if let (ExprKind::Query(query), I64) = (&expr.kind, expr.ty)
-            && let Some(value) = answer(*query)
+        if let ExprKind::Query(query) = expr.kind
+            && let Some(value) = answer(query)
         {
             let facts = if value.is_literal() { value.facts } else { Facts { proven: true, ..expr.facts } };
             *expr = Expr { facts, ..value };
@@ -77,7 +76,7 @@ fn naming(block: &[Stmt], query: Query, assignments: &[usize], vars: &[Var]) -> 
         })
     };
     let names_an_id = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if value.is_stable());
-    let mut leading = block.iter().take_while(|stmt| stmt.is_layout() || names_an_id(stmt)).enumerate();
+    let mut leading = block.iter().take_while(|stmt| stmt.is_trivia() || names_an_id(stmt)).enumerate();
     leading.find_map(|(at, stmt)| match &stmt.kind {
         StmtKind::Assign(var, value)
             if value.kind == ExprKind::Query(query) && assignments[var.0] == 1 && !has_namesake(*var) =>

@@ -8,9 +8,6 @@ use std::collections::BTreeSet;
 
 use crate::ir::*;
 
-/// Holds only in the second build.
-pub const IN_ORDER: Routine = Routine::untyped("in_order");
-
 /// Whether a work-item that runs again meets the same fault, or none again. `kernel` has no calls. With `disjoint`, no
 /// array that is written overlaps another.
 pub fn is_repeatable(kernel: &Function, disjoint: bool) -> bool {

@@ -21,8 +21,11 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry) {
     let items = kernel.save("items", width.clone().times(height.clone()).times(depth), &mut out);
     let length = divided(BinaryOp::Divide, &items, &Expr::int(COUNT.into(), I64)).plus(one.clone());
     let length = kernel.save("length", length, &mut out);
-    let first =
-        kernel.save("first", hardware(Query::GroupId(0), Backend::OpenCl).to(I64).times(length.clone()), &mut out);
+    let first = kernel.save(
+        "first",
+        hardware(HardwareQuery::GroupId, 0, Backend::OpenCl).to(I64).times(length.clone()),
+        &mut out,
+    );
     let end = kernel.save("end", lesser(&first.clone().plus(length), &items), &mut out);
 
     let (row, column) = (kernel.add_var("row", I64), kernel.add_var("column", I64));
@@ -45,5 +48,5 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry) {
 }
 
 fn long_count(counter: VarId, start: Expr, stop: Expr, body: Block) -> Stmt {
-    StmtKind::For(Box::new(For { counter, start, stop, step: number(1), body, simple: true, short: false })).into()
+    For { simple: true, ..For::new(counter, [start, stop, number(1)], body, Origin::Compiler) }.into()
 }

@@ -5,7 +5,7 @@
 
 use super::faults::holds_fault;
 use super::values::{any, blend, both, either, opposite};
-use super::{Gang, Vectorizer, call, first_lanes, lane_type, splat};
+use super::{Gang, Vectorizer, first_lanes, splat};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
@@ -125,7 +125,7 @@ impl Vectorizer<'_> {
             }
             StmtKind::If { condition, then, otherwise } if self.is_nearly_always_taken(stmt) => {
                 let lanes = (0..self.vectors.copies).map(|copy| self.vector(condition, copy)).reduce(both);
-                let holds = Expr::routine(Routine::untyped("all"), lanes.into_iter().collect(), Bool);
+                let holds = Expr::intrinsic(Intrinsic::All, lanes.into_iter().collect());
                 let unmasked = self.capture(|this| this.block(then, true));
                 let masked = self.capture(|this| this.branch(condition, then, otherwise));
                 let condition = holds.negated().rarely();
@@ -164,7 +164,11 @@ impl Vectorizer<'_> {
                 (_, Some(mask)) => {
                     self.blended.push(home);
                     let (new, old) = (self.vector(value, copy), self.function.read(home));
-                    if adds_one(value, var) { call("count", old.ty, vec![old, mask]) } else { blend(mask, new, old) }
+                    if adds_one(value, var) {
+                        Expr::intrinsic(Intrinsic::Count.of(old.ty), vec![old, mask])
+                    } else {
+                        blend(mask, new, old)
+                    }
                 }
             };
             self.out.push(Stmt::assign(home, value));
@@ -275,18 +279,13 @@ impl Vectorizer<'_> {
             }
         });
         let kind = match &stmt.kind {
-            StmtKind::While { condition, .. } => StmtKind::While { condition: self.scalar(condition), body },
+            StmtKind::While { condition, origin, .. } => {
+                StmtKind::While { condition: self.scalar(condition), body, origin: *origin }
+            }
             StmtKind::For(range) => {
                 let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|bound| self.scalar(bound));
-                StmtKind::For(Box::new(For {
-                    counter: self.home(range.counter)[0],
-                    start,
-                    stop,
-                    step,
-                    body,
-                    simple: true,
-                    short: range.short,
-                }))
+                let counter = self.home(range.counter)[0];
+                StmtKind::For(Box::new(For { counter, start, stop, step, body, ..**range }))
             }
             _ => unreachable!("only loops repeat"),
         };
@@ -294,9 +293,9 @@ impl Vectorizer<'_> {
     }
 
     fn varying_loop(&mut self, stmt: &Stmt, turn: impl FnOnce(&mut Self)) {
-        let (condition, range) = match &stmt.kind {
-            StmtKind::While { condition, .. } => (condition.clone(), None),
-            StmtKind::For(range) => (range.condition(self.function.read(range.counter)), Some(range)),
+        let (condition, range, origin) = match &stmt.kind {
+            StmtKind::While { condition, origin, .. } => (condition.clone(), None, *origin),
+            StmtKind::For(range) => (range.condition(self.function.read(range.counter)), Some(range), range.origin),
             _ => unreachable!("only loops repeat"),
         };
         range.iter().for_each(|range| self.assign(range.counter, &range.start, false));
@@ -316,7 +315,7 @@ impl Vectorizer<'_> {
                 this.assign(range.counter, &next, false);
             }
         });
-        self.out.push(Stmt { kind: StmtKind::While { condition: Expr::bool(true), body }, span: stmt.span });
+        self.out.push(Stmt { kind: StmtKind::While { condition: Expr::bool(true), body, origin }, span: stmt.span });
     }
 
     /// Runs an atomic or a print for each active lane in turn.
@@ -331,12 +330,12 @@ impl Vectorizer<'_> {
                 let (home, ty) = (self.home(*result)[copy], self.function.vars[result.0].ty);
                 *result = self.function.add_var("old", ty);
                 let operands = vec![self.function.read(home), lane.clone(), self.function.read(*result)];
-                body.push(Stmt::assign(home, call("with_lane", lane_type(ty), operands)));
+                body.push(Stmt::assign(home, Expr::intrinsic(Intrinsic::WithLane.of(lane_type(ty)), operands)));
                 self.blended.push(home);
             }
             body.insert(0, one);
             if let Some(mask) = self.mask(copy) {
-                body = vec![Stmt::when(Expr::routine(Routine::of("lane", Bool), vec![mask, lane], Bool), body)];
+                body = vec![Stmt::when(Expr::intrinsic(Intrinsic::Lane.of(Bool), vec![mask, lane]), body)];
             }
             self.out.push(Stmt::count(counter, number(0), number(self.vectors.lanes), 1, body));
         }

@@ -2,6 +2,7 @@
 
 use crate::analysis::lanes::{Shape, Shapes, each_access, each_weighted};
 use crate::analysis::streams::Streams;
+use crate::ir::intrinsic::Cost;
 use crate::ir::*;
 
 /// What a gathered lane, or one handled by itself, costs in scalar operations.
@@ -30,8 +31,7 @@ pub fn scalar_cost(kernel: &Function, items: &[Stmt], weight: f64, streams: Stre
         // The copy of a loop that keeps its checks is counted for vectors too, so it must not tip the balance.
         StmtKind::If { then, otherwise, .. }
             if let ([fast], [checked]) = (&then[..], &otherwise[..])
-                && checked.is_loop()
-                && checked.span == fast.span =>
+                && matches!(&checked.kind, StmtKind::For(range) if range.is_fallback) =>
         {
             total -= saving(fast) * cost(otherwise, weight, 1)
         }
@@ -42,15 +42,16 @@ pub fn scalar_cost(kernel: &Function, items: &[Stmt], weight: f64, streams: Stre
 
 /// Roughly the operations that one run of `block` takes.
 pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
-    let of_routine = |routine: &Routine| match routine.name {
-        "splat" | "lane" | "prefetch" => 0.0,
-        "gather" | "scatter" if routine.ty.is_some_and(|ty| ty.size() < 4) => 2.0 * PER_LANE * lanes as f64,
-        "gather" | "scatter" | "divide" | "remainder" => PER_LANE * lanes as f64,
-        "load_every" => 8.0,
+    let of_intrinsic = |overload: &Overload| match overload.properties().cost {
+        Cost::Free => 0.0,
+        Cost::Instruction => 1.0,
+        Cost::Shuffles => 8.0,
+        // No instruction gathers elements that are narrower than their lanes.
+        Cost::PerLane if overload.ty.is_some_and(|ty| ty != lane_type(ty)) => 2.0 * PER_LANE * lanes as f64,
+        Cost::PerLane => PER_LANE * lanes as f64,
+        Cost::Call => MATH,
         // Idle lanes are computed too.
-        "each" => (MATH + PER_LANE) * lanes as f64,
-        "libmvec" => MATH,
-        _ => 1.0,
+        Cost::CallPerLane => (MATH + PER_LANE) * lanes as f64,
     };
     let mut total = 0.0;
     each_weighted(block, weight, &mut |stmt, weight| {
@@ -59,14 +60,14 @@ pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
             return;
         }
         let mut own = match &stmt.kind {
-            StmtKind::Perform(routine, _) => of_routine(routine),
+            StmtKind::Perform(overload, _) => of_intrinsic(overload),
             StmtKind::Atomic { .. } | StmtKind::Print(..) => MATH,
             StmtKind::Store(..) | StmtKind::For(_) => 1.0,
             _ => 0.0,
         };
         stmt.each_node(&mut |expr| {
             own += match &expr.kind {
-                ExprKind::Routine(routine, _) => of_routine(routine),
+                ExprKind::Intrinsic(overload, _) => of_intrinsic(overload),
                 ExprKind::Math(function, _) if !function.is_instruction() => MATH,
                 ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => 3.0,
                 ExprKind::Address(_) => 0.0,

@@ -3,7 +3,7 @@
 
 use super::values::{any, both};
 use super::{Vectorizer, first_lanes};
-use crate::dtype::DType::{Bool, I64};
+use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::report::exit_by;
 
@@ -21,7 +21,7 @@ impl Vectorizer<'_> {
         self.outlives_faults = true;
         self.level(masks, None, |this| this.block(&items[start..end], true));
         self.outlives_faults = false;
-        let has_failed = Expr::routine(Routine::untyped("stopped"), Vec::new(), Bool);
+        let has_failed = Expr::intrinsic(Intrinsic::Stopped, Vec::new());
         self.out.push(Stmt::when(has_failed, vec![StmtKind::Stop.into()]));
         self.block(&items[end..], true);
     }
@@ -50,7 +50,7 @@ impl Vectorizer<'_> {
     fn in_first_lane(&mut self, fault: &Stmt, report: impl Fn(Stmt, Expr) -> Block) {
         for copy in 0..self.vectors.copies {
             let mask = self.mask(copy);
-            let first = |mask: &Expr| Expr::routine(Routine::untyped("first_lane"), vec![mask.clone()], I64);
+            let first = |mask: &Expr| Expr::intrinsic(Intrinsic::FirstLane, vec![mask.clone()]);
             let (lane, mut one) = (mask.as_ref().map_or(number(0), first), fault.clone());
             one.each_operand_mut(&mut |operand| *operand = self.in_lane(operand, copy, &lane));
             let report = report(one, lane.plus(number(copy * self.vectors.lanes)));

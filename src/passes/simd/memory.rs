@@ -1,7 +1,7 @@
 //! Loads and stores: of one element, of neighbouring ones, or gathered and scattered.
 
 use super::values::{convert, ramp};
-use super::{Vectorizer, lane_type, splat, wide};
+use super::{Vectorizer, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{self, I32, I64};
 use crate::ir::*;
@@ -13,6 +13,28 @@ enum Access {
     /// At these offsets from here, which are probably consecutive if it says so.
     Scattered(Place, Expr, bool),
 }
+
+/// The intrinsics for one direction.
+struct Transfers {
+    whole: Intrinsic,
+    masked: Intrinsic,
+    scattered: Intrinsic,
+    mostly_consecutive: Intrinsic,
+}
+
+const LOADS: Transfers = Transfers {
+    whole: Intrinsic::Load,
+    masked: Intrinsic::LoadMasked,
+    scattered: Intrinsic::Gather,
+    mostly_consecutive: Intrinsic::GatherNear,
+};
+
+const STORES: Transfers = Transfers {
+    whole: Intrinsic::Store,
+    masked: Intrinsic::StoreMasked,
+    scattered: Intrinsic::Scatter,
+    mostly_consecutive: Intrinsic::ScatterNear,
+};
 
 impl Vectorizer<'_> {
     /// Turns a place in a private array into that of one work-item in the gang's array.
@@ -26,20 +48,20 @@ impl Vectorizer<'_> {
                 ..array.clone()
             };
             place.array = *self.private.entry(place.array).or_insert_with(|| self.function.add_array(whole));
-            place.indices[0] = place.indices[0].take().to(I64).times(number(width)).plus(item);
+            place.indices[0] = place.offset().clone().to(I64).times(number(width)).plus(item);
         }
     }
 
     pub fn place_in_lane(&mut self, place: &Place, copy: usize, lane: &Expr) -> Place {
-        let mut place = Place { array: place.array, indices: vec![self.in_lane(&place.indices[0], copy, lane)] };
+        let mut place = Place::at_offset(place.array, self.in_lane(place.offset(), copy, lane));
         self.interleave(&mut place, number(copy * self.vectors.lanes).plus(lane.clone()));
         place
     }
 
     fn access(&mut self, place: &Place, copy: usize) -> Access {
         const LONGEST_STRIDE: i64 = 1 << 24;
-        let index = &place.indices[0];
-        let at = |index: Expr| Place { array: place.array, indices: vec![index] };
+        let index = place.offset();
+        let at = |index: Expr| Place::at_offset(place.array, index);
         let shape = self.shapes.of(index);
         if self.function.arrays[place.array.0].space == Space::Private {
             let mut first = at(if shape == Shape::Uniform { self.scalar(index) } else { number(0) });
@@ -76,42 +98,43 @@ impl Vectorizer<'_> {
         }
     }
 
-    /// The routine for an access, and its operands but the value.
-    fn routine(&mut self, names: [&'static str; 4], place: &Place, ty: DType, copy: usize) -> (Routine, Vec<Expr>) {
+    /// The intrinsic for an access, and its operands but the value.
+    fn transfer(&mut self, transfers: &Transfers, place: &Place, ty: DType, copy: usize) -> (Overload, Vec<Expr>) {
         let address = |place: Place| Expr::new(ExprKind::Address(place), ty);
         match (self.access(place, copy), self.mask(copy)) {
-            (Access::Consecutive(first), None) => (Routine::of(names[0], ty), vec![address(first)]),
-            (Access::Consecutive(first), Some(mask)) => (Routine::of(names[1], ty), vec![address(first), mask]),
+            (Access::Consecutive(first), None) => (transfers.whole.of(ty), vec![address(first)]),
+            (Access::Consecutive(first), Some(mask)) => (transfers.masked.of(ty), vec![address(first), mask]),
             (Access::Scattered(first, offsets, near), mask) => {
-                let routine = Routine::of(names[2 + usize::from(near)], ty).variant(offsets.ty.name());
-                (routine, vec![address(first), offsets, mask.unwrap_or_else(|| splat(Expr::bool(true)))])
+                let intrinsic = if near { transfers.mostly_consecutive } else { transfers.scattered };
+                let overload = intrinsic.of(ty).with(Suffix::Type(offsets.ty));
+                (overload, vec![address(first), offsets, mask.unwrap_or_else(|| splat(Expr::bool(true)))])
             }
         }
     }
 
     pub fn load(&mut self, place: &Place, ty: DType, copy: usize) -> Expr {
         // One channel of neighbouring pixels, or one coordinate of points: a few whole vectors, shuffled.
-        if let (Shape::Linear(stride @ 2..=4), None) = (self.shapes.of(&place.indices[0]), self.mask(copy))
+        if let (Shape::Linear(stride @ 2..=4), None) = (self.shapes.of(place.offset()), self.mask(copy))
             && self.function.arrays[place.array.0].space != Space::Private
         {
-            let first = Place { array: place.array, indices: vec![self.base_of_copy(&place.indices[0], stride, copy)] };
-            let routine = Routine::of("load_every", ty).variant(["2", "3", "4"][stride as usize - 2]);
-            return wide(Expr::routine(routine, vec![Expr::new(ExprKind::Address(first), ty)], lane_type(ty)));
+            let first = Place::at_offset(place.array, self.base_of_copy(place.offset(), stride, copy));
+            let overload = Intrinsic::LoadStrided.of(ty).with(Suffix::Stride(stride as u8));
+            return Expr::intrinsic(overload, vec![Expr::new(ExprKind::Address(first), ty)]);
         }
-        let (routine, operands) = self.routine(["load", "load_masked", "gather", "gather_near"], place, ty, copy);
-        wide(Expr::routine(routine, operands, lane_type(ty)))
+        let (overload, operands) = self.transfer(&LOADS, place, ty, copy);
+        Expr::intrinsic(overload, operands)
     }
 
     pub fn store(&mut self, place: &Place, value: &Expr) {
         let is_shared = self.function.arrays[place.array.0].space != Space::Private;
-        if is_shared && self.shapes.of(&place.indices[0]) == Shape::Uniform && self.shapes.of(value) == Shape::Uniform {
+        if is_shared && self.shapes.of(place.offset()) == Shape::Uniform && self.shapes.of(value) == Shape::Uniform {
             let store = StmtKind::Store(self.place_in_lane(place, 0, &number(0)), self.scalar(value));
             return self.out.push(store.into());
         }
         // In a loop, each store may fill only part of a cache line.
         let ty = value.ty;
         let is_streamed = self.loops == 0 && self.streamed.contains(&place.array) && ty.size() >= 4;
-        let names = [if is_streamed { "stream" } else { "store" }, "store_masked", "scatter", "scatter_near"];
+        let stores = if is_streamed { Transfers { whole: Intrinsic::StoreNonTemporal, ..STORES } } else { STORES };
         // A load waits for any earlier store whose address has the same low bits, so every vector's loads go first.
         let loads_first = self.vectors.copies > 1 && value.any(&mut |part| matches!(part.kind, ExprKind::Load(_)));
         let mut values: Vec<_> = (0..self.vectors.copies).map(|copy| self.vector(value, copy)).collect();
@@ -120,9 +143,9 @@ impl Vectorizer<'_> {
         }
         for (copy, value) in values.into_iter().enumerate() {
             // A store that is masked is never a load, a blend and a store: another thread may own the other elements.
-            let (routine, mut operands) = self.routine(names, place, ty, copy);
+            let (overload, mut operands) = self.transfer(&stores, place, ty, copy);
             operands.push(value);
-            self.out.push(StmtKind::Perform(routine, operands).into());
+            self.out.push(Stmt::perform(overload, operands));
         }
     }
 }

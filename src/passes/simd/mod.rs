@@ -24,7 +24,6 @@ use super::loops::expand_clears;
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::Shapes;
 use crate::analysis::uniformity::Uniformity;
-use crate::dtype::DType::{self, Bool, I32};
 use crate::ir::*;
 
 /// The work-items that run together.
@@ -106,26 +105,16 @@ struct Vectorizer<'a> {
     out: Block,
 }
 
-/// The type of the lanes that hold a `ty`.
-fn lane_type(ty: DType) -> DType {
-    if ty.is_integer() && ty.size() < 4 { I32 } else { ty }
-}
-
 fn wide(expr: Expr) -> Expr {
     Expr { wide: true, facts: Facts::default(), ..expr }
 }
 
-/// A call of a routine that gives a vector of `ty`, and is named for that.
-fn call(name: &'static str, ty: DType, operands: Vec<Expr>) -> Expr {
-    wide(Expr::routine(Routine::of(name, ty), operands, ty))
-}
-
 /// A mask of this many lanes, which may be fewer than none or more than all.
 fn first_lanes(count: Expr) -> Expr {
-    wide(Expr::routine(Routine::untyped("first_lanes"), vec![count], Bool))
+    Expr::intrinsic(Intrinsic::FirstLanes, vec![count])
 }
 
 fn splat(value: Expr) -> Expr {
     let ty = lane_type(value.ty);
-    call("splat", ty, vec![value.to(ty)])
+    Expr::intrinsic(Intrinsic::Splat.of(ty), vec![value.to(ty)])
 }

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::values::{any, compare};
-use super::{call, splat, wide};
+use super::{splat, wide};
 use crate::ir::*;
 
 /// Keeps the search linear: the most nodes in an index, and the most statements from one gather to its neighbour.
@@ -83,7 +83,8 @@ impl Joiner<'_> {
             return found;
         }
         stmt.each_node(&mut |expr| {
-            if let ExprKind::Routine(Routine { name: "gather", ty: Some(ty), .. }, operands) = &expr.kind
+            if let ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::Gather, ty: Some(ty), .. }, operands) =
+                &expr.kind
                 && let [address, offsets, mask] = &operands[..]
                 && ty.size() >= 4
                 && *mask == splat(Expr::bool(true))
@@ -102,9 +103,8 @@ impl Joiner<'_> {
             ExprKind::Var(var) if let Some(guess) = self.guesses.get(var) => guess.clone(),
             ExprKind::Convert(inner) if inner.ty.is_integer() => self.guess(inner),
             // With checks off, a negative index is wrapped without a branch.
-            ExprKind::Routine(Routine { name: "select", .. }, operands)
-                if let [mask, _, index] = &operands[..]
-                    && *mask == compare(Comparison::Less, index.clone(), splat(Expr::zero(index.ty))) =>
+            _ if let Some([mask, _, index]) = expr.operands_of(Intrinsic::Select)
+                && *mask == compare(Comparison::Less, index.clone(), splat(Expr::zero(index.ty))) =>
             {
                 self.guess(index)
             }
@@ -145,13 +145,13 @@ impl Joiner<'_> {
         let apart = results.iter().zip(&pair).map(|(&var, gather)| Stmt::assign(var, gather.whole.clone())).collect();
 
         let mut together = Block::new();
-        let halves = [0, 1].map(|half| {
-            let routine = Routine::of(["low_pairs", "high_pairs"][half], ty).variant(offsets[0].ty.name());
-            let loaded = wide(Expr::routine(routine, vec![pair[0].address.clone(), offsets[0].clone()], ty));
+        let halves = [Intrinsic::LowPairs, Intrinsic::HighPairs].map(|half| {
+            let overload = half.of(ty).with(Suffix::Type(offsets[0].ty));
+            let loaded = Expr::intrinsic(overload, vec![pair[0].address.clone(), offsets[0].clone()]);
             self.function.save("pairs", loaded, &mut together)
         });
-        for (var, name) in results.into_iter().zip(["firsts", "seconds"]) {
-            together.push(Stmt::assign(var, call(name, ty, halves.to_vec())));
+        for (var, pick) in results.into_iter().zip([Intrinsic::Firsts, Intrinsic::Seconds]) {
+            together.push(Stmt::assign(var, Expr::intrinsic(pick.of(ty), halves.to_vec())));
         }
 
         // The offsets are within an array, so the sum cannot wrap round to one.
@@ -176,14 +176,11 @@ impl Joiner<'_> {
 }
 
 fn is_gather(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Routine(Routine { name: "gather", .. }, _))
+    expr.calls(Intrinsic::Gather)
 }
 
 fn constant(expr: &Expr) -> Option<i128> {
-    match &expr.kind {
-        ExprKind::Routine(Routine { name: "splat", .. }, operands) => operands[0].as_int(),
-        _ => None,
-    }
+    expr.operands_of(Intrinsic::Splat)?[0].as_int()
 }
 
 fn are_neighbours(a: &Gather, b: &Gather) -> bool {

@@ -95,11 +95,11 @@ pub fn choose(
         if cpu.isa == Isa::Avx512 && !has(&|stmt| matches!(stmt.kind, StmtKind::While { .. })) { 6 } else { 3 };
     let mut copies = match nodes {
         _ if nodes > LARGE => 1,
-        0..=LONG_CHAIN if !has(&Stmt::is_users_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => {
+        0..=LONG_CHAIN if !has(&Stmt::is_source_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => {
             let named = tried.iter().map(|(block, _)| named_loads(block)).max().unwrap_or(0);
             [4, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
         }
-        _ if !has(&Stmt::is_users_loop) => 1 + usize::from(nodes > LONG_CHAIN),
+        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > LONG_CHAIN),
         0..=200 if held <= may_hold => 4,
         _ => 2,
     };
@@ -131,7 +131,7 @@ fn uses_64_bits(block: &[Stmt]) -> bool {
 fn is_stencil(block: &[Stmt]) -> bool {
     let mut places = Vec::new();
     each_expr(block, &mut |expr| {
-        if let ExprKind::Routine(Routine { name: "load", .. }, operands) = &expr.kind
+        if let Some(operands) = expr.operands_of(Intrinsic::Load)
             && let ExprKind::Address(place) = &operands[0].kind
             && !places.contains(&place)
         {
@@ -146,7 +146,7 @@ fn named_loads(block: &[Stmt]) -> usize {
     let mut count = 0;
     each_stmt(block, &mut |stmt| {
         if let StmtKind::Assign(_, value) = &stmt.kind {
-            count += usize::from(matches!(value.kind, ExprKind::Routine(Routine { name: "load", .. }, _)));
+            count += usize::from(value.calls(Intrinsic::Load));
         }
     });
     count

@@ -23,7 +23,7 @@ pub fn prefetch_rows(function: &Function, gang: &mut Block, lanes: usize) {
 fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
     let (counter, assigned, mut loads) = (range.counter, assigned_in(&range.body), Vec::new());
     each_expr(&range.body, &mut |expr| {
-        if let Some((array, address)) = global_load(function, expr, "load")
+        if let Some((array, address)) = global_load(function, expr, Intrinsic::Load)
             && address.any(&mut |part| is_row(part, &[counter]))
             && !assigned.iter().any(|&var| address.reads(var))
             && !loads.contains(&(array, address.clone()))
@@ -43,7 +43,7 @@ fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
                 *part = part.take().to(I64).plus(Expr::int(TURNS_AHEAD, I64)).to(ty);
             }
         });
-        range.body.insert(0, StmtKind::Perform(Routine::PREFETCH, vec![address]).into());
+        range.body.insert(0, Stmt::perform(Intrinsic::Prefetch, vec![address]));
     }
 }
 
@@ -60,14 +60,14 @@ fn for_later_gangs(function: &Function, body: &mut Block) {
     });
     rewrite(body, &mut |stmt, out| {
         stmt.each_node(&mut |expr| {
-            if let Some((array, address)) = global_load(function, expr, "load_masked")
+            if let Some((array, address)) = global_load(function, expr, Intrinsic::LoadMasked)
                 && picks_a_row(address, &rows)
                 && !arrays.contains(&array)
                 && arrays.len() < MOST_IN_A_LOOP
             {
                 let (mut address, ahead) = (address.clone(), BYTES_AHEAD / address.ty.size());
                 advance(&mut address, ahead);
-                out.push(StmtKind::Perform(Routine::PREFETCH, vec![address]).into());
+                out.push(Stmt::perform(Intrinsic::Prefetch, vec![address]));
                 arrays.push(array);
             }
         });
@@ -79,10 +79,9 @@ fn advance(address: &mut Expr, elements: usize) {
     address.each_child_mut(&mut |index| *index = index.take().to(I64).plus(number(elements)));
 }
 
-/// The array and the address, if `expr` calls this routine on global memory and its index can do no harm.
-fn global_load<'a>(function: &Function, expr: &'a Expr, name: &str) -> Option<(ArrayId, &'a Expr)> {
-    let ExprKind::Routine(routine, operands) = &expr.kind else { return None };
-    let address = operands.first().filter(|_| routine.name == name)?;
+/// The array and the address, if `expr` calls this intrinsic on global memory and its index can do no harm.
+fn global_load<'a>(function: &Function, expr: &'a Expr, load: Intrinsic) -> Option<(ArrayId, &'a Expr)> {
+    let address = expr.operands_of(load)?.first()?;
     let ExprKind::Address(Place { array, .. }) = address.kind else { return None };
     (function.arrays[array.0].space == Space::Global && address.is_harmless()).then_some((array, address))
 }

@@ -1,6 +1,6 @@
 //! Expressions: as a vector, as the base of a linear value, or as the scalar of one lane.
 
-use super::{Vectorizer, call, lane_type, splat, wide};
+use super::{Vectorizer, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U32, U64};
 use crate::ir::math::{self, Math};
@@ -16,7 +16,7 @@ pub fn either(a: Expr, b: Expr) -> Expr {
 
 /// Whether any lane is set.
 pub fn any(mask: Expr) -> Expr {
-    Expr::routine(Routine::untyped("any"), vec![mask], Bool)
+    Expr::intrinsic(Intrinsic::Any, vec![mask])
 }
 
 pub fn opposite(mask: Expr) -> Expr {
@@ -27,12 +27,12 @@ pub fn blend(mask: Expr, then: Expr, otherwise: Expr) -> Expr {
     if then.ty == Bool {
         return either(both(mask.clone(), then), both(opposite(mask), otherwise));
     }
-    call("select", then.ty, vec![mask, then, otherwise])
+    Expr::intrinsic(Intrinsic::Select.of(then.ty), vec![mask, then, otherwise])
 }
 
 /// `first`, `first + stride`, and so on.
 pub fn ramp(first: Expr, stride: i64) -> Expr {
-    call("ramp", first.ty, vec![first.clone(), Expr::int(stride.into(), first.ty)])
+    Expr::intrinsic(Intrinsic::Ramp.of(first.ty), vec![first.clone(), Expr::int(stride.into(), first.ty)])
 }
 
 impl Vectorizer<'_> {
@@ -72,7 +72,7 @@ impl Vectorizer<'_> {
                 *expr = match self.shapes.of_var(var) {
                     Shape::Uniform => Expr { facts: expr.facts, ..value },
                     Shape::Linear(stride) => value.plus(item.clone().times(Expr::int(stride.into(), I64))).to(ty),
-                    _ => Expr::routine(Routine::of("lane", value.ty), vec![value, lane.clone()], lane_type(ty)).to(ty),
+                    _ => Expr::intrinsic(Intrinsic::Lane.of(value.ty), vec![value, lane.clone()]).to(ty),
                 };
             }
             ExprKind::Query(Query::GangLane) => *expr = item.clone(),
@@ -115,8 +115,8 @@ impl Vectorizer<'_> {
             }
             (_, ExprKind::And(pair)) => both(self.vector(&pair[0], copy), self.vector(&pair[1], copy)),
             (_, ExprKind::Or(pair)) => either(self.vector(&pair[0], copy), self.vector(&pair[1], copy)),
-            (_, ExprKind::Select(parts)) if let Some((name, operands)) = as_instruction(parts) => {
-                call(name, ty, operands.iter().map(|operand| self.vector(operand, copy)).collect())
+            (_, ExprKind::Select(parts)) if let Some((intrinsic, operands)) = as_instruction(parts) => {
+                Expr::intrinsic(intrinsic.of(ty), operands.iter().map(|operand| self.vector(operand, copy)).collect())
             }
             (_, ExprKind::Select(parts)) => {
                 let (then, otherwise) = (self.vector(&parts[1], copy), self.vector(&parts[2], copy));
@@ -131,7 +131,7 @@ impl Vectorizer<'_> {
                     // Before AVX-512, only a signed 32-bit lane converts in one instruction.
                     (U32, _) if inner.facts.fits_i32 => convert(value.reinterpret(I32), ty, true),
                     (I64 | U64, F32) if inner.facts.fits_i32 => convert(convert(value, I32, true), ty, true),
-                    (I64 | U64, F64) => wide(Expr::routine(Routine::of("to_double", value.ty), vec![value], ty)),
+                    (I64 | U64, F64) => Expr::intrinsic(Intrinsic::ToDouble.of(value.ty), vec![value]),
                     _ => convert(value, ty, true),
                 }
             }
@@ -161,7 +161,8 @@ impl Vectorizer<'_> {
                 .mask(copy)
                 .into_iter()
                 .fold(divisor, |divisor, mask| blend(mask, divisor, splat(Expr::int(1, b.ty))));
-            return call(if op == BinaryOp::Divide { "divide" } else { "remainder" }, left.ty, vec![left, divisor]);
+            let intrinsic = if op == BinaryOp::Divide { Intrinsic::Divide } else { Intrinsic::Remainder };
+            return Expr::intrinsic(intrinsic.of(left.ty), vec![left, divisor]);
         }
         let right = if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) {
             self.tamed(b, copy)
@@ -184,41 +185,37 @@ impl Vectorizer<'_> {
         if *function == math::ISNAN {
             return compare(Comparison::NotEqual, operands[0].clone(), operands[0].clone());
         }
-        let kind = match function.vector {
-            _ if function.is_instruction() => "vector",
-            Some(needed) if needed <= self.vectors.math => "libmvec",
-            _ => "each",
+        let intrinsic = match function.vector {
+            _ if function.is_instruction() => Intrinsic::MathInstruction,
+            Some(needed) if needed <= self.vectors.math => Intrinsic::MathLibmvec,
+            _ => Intrinsic::MathEachLane,
         };
-        wide(Expr::routine(Routine::of(kind, ty).variant(function.name), operands, ty))
+        Expr::intrinsic(intrinsic.of(ty).with(Suffix::Math(function)), operands)
     }
 }
 
-/// The routine and its operands, for a choice that is a minimum, a maximum or an absolute value.
-fn as_instruction([condition, then, otherwise]: &[Expr; 3]) -> Option<(&'static str, &[Expr])> {
+/// The intrinsic and its operands, for a choice that is a minimum, a maximum or an absolute value.
+fn as_instruction([condition, then, otherwise]: &[Expr; 3]) -> Option<(Intrinsic, &[Expr])> {
     let ExprKind::Compare(comparison, pair) = &condition.kind else { return None };
     let is = |a: &Expr, b: &Expr| a.is_atom() && a.ty == b.ty && a.kind == b.kind;
     let picks = is(&pair[0], then) && is(&pair[1], otherwise);
     let negates = matches!(&then.kind, ExprKind::Unary(UnaryOp::Negate, operand) if is(operand, otherwise));
     match comparison {
-        Comparison::Less if picks => Some(("lesser", &pair[..])),
-        Comparison::Greater if picks => Some(("greater", &pair[..])),
+        Comparison::Less if picks => Some((Intrinsic::Lesser, &pair[..])),
+        Comparison::Greater if picks => Some((Intrinsic::Greater, &pair[..])),
         Comparison::Less if negates && then.ty == I32 && is(&pair[0], otherwise) && pair[1].as_int() == Some(0) => {
-            Some(("absolute", &pair[..1]))
+            Some((Intrinsic::Absolute, &pair[..1]))
         }
         _ => None,
     }
 }
 
 pub fn compare(comparison: Comparison, a: Expr, b: Expr) -> Expr {
-    let (name, operands) = match comparison {
-        Comparison::Equal => ("eq", [a, b]),
-        Comparison::NotEqual => ("ne", [a, b]),
-        Comparison::Less => ("lt", [a, b]),
-        Comparison::LessEqual => ("le", [a, b]),
-        Comparison::Greater => ("lt", [b, a]),
-        Comparison::GreaterEqual => ("le", [b, a]),
+    let (comparison, operands) = match comparison {
+        Comparison::Greater | Comparison::GreaterEqual => (comparison.mirrored(), [b, a]),
+        _ => (comparison, [a, b]),
     };
-    wide(Expr::routine(Routine::of("compare", operands[0].ty).variant(name), operands.into(), Bool))
+    Expr::intrinsic(Intrinsic::Compare.of(operands[0].ty).with(Suffix::Comparison(comparison)), operands.into())
 }
 
 /// `kept` is whether the value is known to fit.
