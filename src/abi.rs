@@ -1,86 +1,11 @@
-//! What generated code and the drivers agree on: targets, parameter slots, and how faults and prints come back.
+//! What generated code and the drivers agree on: parameter slots, and how faults and prints come back.
 //!
 //! Sizes and ids are in the kernel's own axes, unless they are called *hardware* axes (x, y, z).
 
 pub mod function;
 
 use crate::dtype::DType;
-use crate::options::{Backend, Fp};
-
-/// What code is generated for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    Cpu(Cpu),
-    OpenCl {
-        /// Whether `fma` is an instruction. Where it is not, nothing is fused.
-        fma: bool,
-        /// On a CPU, the most work-items in a block. There a block is a loop, which a guard keeps from vectorising well.
-        cpu_block: Option<u32>,
-    },
-    Cuda,
-}
-
-impl Target {
-    pub fn is_gpu(self) -> bool {
-        matches!(self, Target::Cuda | Target::OpenCl { cpu_block: None, .. })
-    }
-
-    pub fn backend(self) -> Backend {
-        match self {
-            Target::Cpu(_) => Backend::C,
-            Target::OpenCl { .. } => Backend::OpenCl,
-            Target::Cuda => Backend::Cuda,
-        }
-    }
-}
-
-/// The host processor, as far as generated code depends on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cpu {
-    pub isa: Isa,
-    /// Whether `fma` is an instruction. Where it is not, nothing is fused.
-    pub fma: bool,
-    pub vector_math: VectorMath,
-    /// Overrides the cost model.
-    pub form: Option<Form>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Isa {
-    /// 128-bit vectors with no instruction named: SSE2, NEON and the rest.
-    Portable,
-    /// x86-64-v3.
-    Avx2,
-    /// x86-64-v4.
-    Avx512,
-}
-
-impl Isa {
-    pub fn vector_bits(self) -> usize {
-        match self {
-            Isa::Portable => 128,
-            Isa::Avx2 => 256,
-            Isa::Avx512 => 512,
-        }
-    }
-}
-
-/// Which of glibc's libmvec functions can be called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum VectorMath {
-    None,
-    /// `sin`, `cos`, `exp`, `log` and `pow`, from glibc 2.22.
-    Basic,
-    /// Most others too, from glibc 2.35.
-    Full,
-}
-
-/// How work-items run on the CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form {
-    Scalar,
-    Vector,
-}
+use crate::options::Fp;
 
 /// A source for a driver to build, and how to call it.
 ///

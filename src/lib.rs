@@ -29,6 +29,7 @@ mod abi;
 mod algorithms;
 mod analysis;
 mod codegen;
+#[expect(missing_docs, reason = "it is public only through `unstable`")]
 mod compile;
 mod diagnostic;
 mod driver;
@@ -45,6 +46,9 @@ mod runtime;
 mod signature;
 mod snapshot;
 mod stack;
+#[expect(missing_docs, reason = "it is public only through `unstable`")]
+mod target;
+mod tuning;
 #[doc(hidden)]
 pub mod unstable;
 

@@ -1,4 +1,4 @@
-//! What the Python package needs beyond the public API. **It may change in any release**, so nothing else may use it.
+//! What our own Python package, command and tests need beyond the public API. **It may change in any release**, so nothing else may use it.
 
 pub use crate::algorithms::fused::{Fused, map_type};
 pub use crate::algorithms::map::{Mapped, mapped, vectorize_on};
@@ -57,7 +57,17 @@ pub unsafe fn call(function: &crate::Function, args: &[crate::Arg]) -> crate::Re
     unsafe { function.run(args, false) }
 }
 
+/// The text of a kernel's IR after each pass of [`crate::Kernel::source_as_launched`].
+pub fn dump_ir(kernel: &crate::Kernel, backend: crate::Backend) -> crate::Result<String> {
+    let mut dump = compiler::Dump::on();
+    kernel.compile_typical_launch(backend, &mut dump)?;
+    Ok(dump.to_string())
+}
+
+/// The compiler with no driver behind it, for the tests of its passes.
 pub mod compiler {
-    pub use crate::abi::{Cpu, Isa, Target, VectorMath};
-    pub use crate::compile::{ArgFacts, Checked, LaunchFacts, Module, Settings, SourceFile, Variants, plain_source};
+    pub use crate::compile::{
+        ArgFacts, Checked, Compilation, Dump, LaunchFacts, Module, Settings, SourceFile, plain_source,
+    };
+    pub use crate::target::{Compiler, Cpu, Isa, Machine, Target, VectorMath};
 }

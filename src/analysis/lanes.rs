@@ -4,6 +4,7 @@ use super::uniformity::Uniformity;
 use crate::ir::intrinsic::Variation;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
+use crate::tuning;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -183,9 +184,8 @@ impl<'a> Shapes<'a> {
 
 /// Visits each statement with a guess at how often it runs.
 pub fn each_weighted<'a>(block: &'a [Stmt], weight: f64, visit: &mut impl FnMut(&'a Stmt, f64)) {
-    const TURNS: f64 = 16.0;
     for stmt in block {
-        let weight = if stmt.is_loop() { (weight * TURNS).min(1e12) } else { weight };
+        let weight = if stmt.is_loop() { (weight * tuning::ASSUMED_TURNS).min(1e12) } else { weight };
         visit(stmt, weight);
         stmt.blocks().for_each(|inner| each_weighted(inner, weight, visit));
     }
@@ -205,18 +205,19 @@ pub fn each_access<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(&'a Place)) {
 
 /// The kernel's axes, starting with the one along which neighbours' accesses are closest. `usable` rules out those
 /// that are too short to fill a vector.
-pub fn axes_by_contiguity(kernel: &Function, axes: usize, usable: impl Fn(usize) -> bool) -> [usize; 3] {
+pub fn axes_by_contiguity(kernel: &Function, axes: usize, usable: impl Fn(usize) -> bool) -> [usize; MAX_AXES] {
     let cost = |axis: usize| {
         let (shapes, mut total) = (Shapes::along(kernel, axis), 0.0);
         each_weighted(&kernel.body, 1.0, &mut |stmt, weight| {
             each_access(stmt, &mut |place| {
                 let shape = shapes.of_place(place);
-                total += weight * if shape == Uniform || shape.is_consecutive() { 1.0 } else { 8.0 };
+                total += weight
+                    * if shape == Uniform || shape.is_consecutive() { 1.0 } else { tuning::SCATTERED_ACCESS_COST };
             });
         });
         total
     };
-    let mut order = [0, 1, 2];
+    let mut order = std::array::from_fn(|axis| axis);
     if axes > 1 {
         // Other things being equal, the last axis is the contiguous one, as in NumPy.
         order[..axes].reverse();

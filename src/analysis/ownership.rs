@@ -2,9 +2,10 @@
 
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::limits::MAX_RANK;
 
 /// For each axis of an array, the axis of the launch whose global id every access uses as that index, if there is one.
-pub type Owners = [Option<usize>; 3];
+pub type Owners = [Option<usize>; MAX_RANK];
 
 /// By array; `None` for one whose elements are never touched. What a helper is passed counts as touched. The ids fit an `i32`.
 pub fn owners(kernel: &mut Function) -> Vec<Option<Owners>> {
@@ -12,7 +13,7 @@ pub fn owners(kernel: &mut Function) -> Vec<Option<Owners>> {
     let mut found = vec![None; kernel.arrays.len()];
     each_stmt_mut(&mut kernel.body, &mut |stmt| {
         stmt.each_place_mut(&mut |place| {
-            let own = [0, 1, 2].map(|axis| ids.axis_of(place.indices.get(axis)?));
+            let own = std::array::from_fn(|axis| ids.axis_of(place.indices.get(axis)?));
             found[place.array.0] = in_common(found[place.array.0], Some(own));
         })
     });
@@ -22,7 +23,7 @@ pub fn owners(kernel: &mut Function) -> Vec<Option<Owners>> {
 /// What holds of the accesses of both.
 pub fn in_common(a: Option<Owners>, b: Option<Owners>) -> Option<Owners> {
     match (a, b) {
-        (Some(a), Some(b)) => Some([0, 1, 2].map(|axis| a[axis].filter(|_| a[axis] == b[axis]))),
+        (Some(a), Some(b)) => Some(std::array::from_fn(|axis| a[axis].filter(|_| a[axis] == b[axis]))),
         _ => a.or(b),
     }
 }

@@ -4,6 +4,7 @@
 
 use super::lanes::{Shape, Shapes, each_access};
 use crate::ir::*;
+use crate::tuning;
 
 #[derive(Clone, Copy)]
 pub struct Streams {
@@ -16,10 +17,9 @@ pub struct Streams {
 impl Streams {
     /// Whether it is a loop that walks along its arrays, and carries nothing from turn to turn but totals.
     pub fn is_loop(self, function: &Function, stmt: &Stmt) -> bool {
-        const FEWEST_TURNS: i128 = 16;
         let StmtKind::For(range) = &stmt.kind else { return false };
         let turns = range.stop.as_int().zip(range.start.as_int()).map(|(stop, start)| stop - start);
-        if range.step.as_int() != Some(1) || turns.is_some_and(|turns| turns < FEWEST_TURNS) {
+        if range.step.as_int() != Some(1) || turns.is_some_and(|turns| turns < tuning::MIN_AUTOVECTORISED_TURNS) {
             return false;
         }
         if !is_straight(&range.body) {

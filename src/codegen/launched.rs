@@ -6,11 +6,14 @@ use serde::Serialize;
 use super::plain::{SHARED, carve};
 use super::printer::{File, Printer, Restrict, Shell};
 use super::templates::{self, Described};
-use crate::abi::{Isa, LOG_WORDS, Slot, Target};
+use crate::abi::{LOG_WORDS, Slot};
 use crate::dtype::DType;
 use crate::ir::intrinsic::{Effect, Home};
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 use crate::options::{Backend, Fp};
+use crate::target::Machine;
+use crate::target::{Isa, Target};
 
 pub struct Launched {
     pub target: Target,
@@ -18,7 +21,7 @@ pub struct Launched {
     /// No array that is written overlaps another.
     pub disjoint: bool,
     /// The size of a block, where the code depends on it.
-    pub block: Option<[u32; 3]>,
+    pub block: Option<[u32; MAX_AXES]>,
     /// The lanes in a vector, and whether any have 64 bits.
     pub vectors: Option<(usize, bool)>,
     /// Where the local arguments start in a CPU thread's scratch memory.
@@ -35,7 +38,7 @@ pub struct Printed {
 }
 
 pub fn launched(program: &Program, launched: &Launched) -> Printed {
-    let mut file = File::new(launched.target.backend(), true);
+    let mut file = File::new(launched.target.backend, true);
     let mut stateful = Vec::new();
     for id in program.callees_first() {
         each_stmt(&program.functions[id.0].body, &mut |stmt| {
@@ -46,10 +49,10 @@ pub fn launched(program: &Program, launched: &Launched) -> Printed {
             });
         });
     }
-    file.stateful = !stateful.is_empty() || matches!(launched.target, Target::Cpu(_));
+    file.stateful = !stateful.is_empty() || launched.target.is_c();
     let name = file.name_kernel(program);
 
-    let (source, entry, slots) = if let Target::Cpu(cpu) = launched.target {
+    let (source, entry, slots) = if let Machine::Cpu(cpu) = launched.target.machine {
         let (slots, arguments) = file.add(program, &[], |printer| cpu_kernel(printer, launched, &name));
         (cpu_file(&file, cpu.isa, launched, &name, arguments), "pk_entry".into(), slots)
     } else {

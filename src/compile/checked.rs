@@ -3,21 +3,25 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::bounds::any_launch;
 use super::fused::Uses;
-use super::launched::any_launch;
+use super::pipeline::verify_after;
 use super::{Settings, Share};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::uniformity::Uniformity;
-use crate::analysis::{Interval, indexing, low_bits};
+use crate::analysis::{Interval, indexing};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::front::Lowered;
+use crate::front::instantiate;
 use crate::ir::*;
 use crate::limits;
+use crate::limits::MAX_AXES;
 use crate::options::Fp;
-use crate::passes::{floats, ids, inline, mixed, regions, sanitise, scatter, tidy};
+use crate::passes::{floats, ids, inline, regions, sanitise, scatter, tidy};
 use crate::signature::{Param, ParamType};
 use crate::stack::{Deep, deep};
+use crate::tuning;
 
 pub struct Checked {
     pub name: String,
@@ -51,15 +55,6 @@ pub struct Checked {
     pub(super) parts: Vec<Arc<Checked>>,
 }
 
-/// A kernel that inlining would grow by more than this keeps its helpers, and is not vectorised.
-const INLINE_ALL: usize = 20_000;
-
-/// The passes that settle what the front end meant, before a program is cut up or changed in precision.
-pub fn settle(program: &mut Program) {
-    mixed::narrow_choices(program);
-    low_bits::exempt(program);
-}
-
 pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
     let dtype = if settings.single { floats::single(ty.dtype()) } else { ty.dtype() };
     match ty {
@@ -76,12 +71,7 @@ impl Checked {
         settings: &Settings,
         sources: Vec<Arc<Source>>,
     ) -> Result<Checked, Vec<Diagnostic>> {
-        let Lowered { mut program, mut sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
-        if settings.single {
-            program.each_function_mut(floats::to_single);
-            sites.iter_mut().for_each(floats::report_single);
-        }
-
+        let Lowered { mut program, sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
         let own = effects(&program).swap_remove(program.entry.0);
         let kernel = program.kernel();
         let queries = || own.queries.iter().chain(&named_queries);
@@ -115,6 +105,7 @@ impl Checked {
             parts: Vec::new(),
             program: {
                 program.each_function_mut(ids::join_ids);
+                verify_after("join-ids", &program);
                 Deep::new(program, height)
             },
         };
@@ -122,8 +113,9 @@ impl Checked {
             // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
             let shared = checked.shared_updates(false);
             scatter::keep_marks(&mut checked.program, &shared);
-            scatter::protect(&mut checked.program, &shared, true);
+            scatter::protect(&mut checked.program, &shared, true, instantiate);
             checked.program.each_function_mut(|function| sanitise::mark_accesses(function, &mut checked.sites));
+            verify_after("mark-accesses", &checked.program);
         }
         Ok(checked)
     }
@@ -136,7 +128,7 @@ impl Checked {
         }
         let mut bounds = Bounds { spread, ..any_launch(self, i32::MAX.into()) };
         if spread && self.runs_once() {
-            bounds.global_size = [Interval::exactly(1); 3];
+            bounds.global_size = [Interval::exactly(1); MAX_AXES];
         }
         let mut program = self.program.clone();
         inline_for_launch(&mut program);
@@ -174,7 +166,7 @@ fn rendered(warnings: &[Diagnostic], sources: &[Arc<Source>]) -> Vec<String> {
 
 /// Inlines every helper if that is affordable, or else those with barriers.
 pub fn inline_for_launch(program: &mut Program) {
-    if inline::growth(program, |_| true) <= INLINE_ALL {
+    if inline::growth(program, |_| true) <= tuning::MAX_INLINING_GROWTH {
         inline::inline(program, |_| true);
         regions::gather_jumps(program.kernel_mut());
     } else {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::checked::{Checked, in_precision, settle};
+use super::checked::{Checked, in_precision};
+use super::pipeline::{settle, verify_after};
 use super::{Module, Report, Settings, plain_source, request};
 use crate::abi::function::Plan;
 use crate::analysis::effects::effects;
@@ -10,7 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::front::{Lowered, LoweredFunction};
 use crate::ir::*;
 use crate::options::Backend;
-use crate::passes::{floats, parallel, scatter, tidy};
+use crate::passes::{parallel, scatter, tidy};
 use crate::signature::ParamType;
 use crate::stack::deep;
 
@@ -65,10 +66,8 @@ impl Module {
         self.run(|session| {
             let mut function = session.lower_function(&request(name, settings), on_cpu)?;
             deep(function.lowered.height, || {
-                settle(&mut function.lowered.program);
+                settle(&mut function.lowered, settings.single);
                 if settings.single {
-                    function.lowered.program.each_function_mut(floats::to_single);
-                    function.lowered.sites.iter_mut().for_each(floats::report_single);
                     let params = function.lowered.params.iter_mut().map(|param| &mut param.1);
                     params.chain(&mut function.results).for_each(|ty| *ty = in_precision(*ty, settings));
                 }
@@ -92,6 +91,7 @@ impl Module {
             let params = declared.iter().cloned().chain(added).collect();
             let mut program = program.clone();
             *program.kernel_mut() = kernel;
+            verify_after("outline-pranges", &program);
             if is_serial {
                 scatter::keep_marks(&mut program, &Default::default());
             }

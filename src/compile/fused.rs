@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::checked::{Checked, inline_for_launch};
+use super::pipeline::verify_after;
 use super::{Report, Settings};
 use crate::abi::FaultRecord;
 use crate::analysis::effects::effects;
@@ -11,14 +12,13 @@ pub use crate::analysis::ownership::{Owners, in_common};
 use crate::fault::Fault;
 use crate::front::Lowered;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 use crate::passes::{forward, inline};
 use crate::stack::deep;
+use crate::tuning;
 
-/// The operations in a fused kernel. Past this it could lose its vector form, and takes long to compile.
-pub const MAX_FUSED_SIZE: usize = 2000;
 /// The launches that [`Uses::owners`] holds for have at most this many work-items along an axis.
 pub const MAX_FUSED_EXTENT: i64 = i32::MAX as i64;
-const MAX_PRIVATE_BYTES: usize = 256;
 
 /// What a kernel does with its arguments.
 pub struct Uses {
@@ -43,7 +43,7 @@ impl Checked {
         let size = size(&kernel.body).saturating_add(inline::growth(&self.program, |_| true));
         // Prints would come in another order, and so would the sums of float atomics.
         let prints = self.sites.iter().any(|site| matches!(site.kind, SiteKind::Print(_)));
-        let is_small = size <= MAX_FUSED_SIZE && self.private_bytes <= MAX_PRIVATE_BYTES;
+        let is_small = size <= tuning::MAX_FUSED_NODES && self.private_bytes <= tuning::MAX_FUSED_PRIVATE_BYTES;
         let find_owners = || {
             let mut program = Program::clone(&self.program);
             inline_for_launch(&mut program);
@@ -94,10 +94,11 @@ impl Checked {
             let entry = FuncId(functions.len());
             functions.push(kernel);
             let private_bytes = parts.iter().map(|(part, _)| part.private_bytes).sum();
-            let mut program = Program { functions, entry };
+            let mut program = Program::new(functions, entry);
             // The parts' own helpers wait until multiplies and adds have been fused, as they would alone.
             inline::inline(&mut program, |callee| entries.contains(&callee));
             forward::forward_elements(program.kernel_mut());
+            verify_after("fuse-kernels", &program);
             let lowered = Lowered::derived(program, sites, params, private_bytes, height);
             let settings = Settings { fp: parts[0].0.fp, ..Settings::default() };
             let Ok(fused) = Checked::new(lowered, &settings, Vec::new()) else {
@@ -108,7 +109,7 @@ impl Checked {
     }
 
     /// The message for a fault in a fused kernel, from the part that it was in.
-    pub(super) fn explain_in_part(&self, fault: &Fault, requested_size: [i64; 3]) -> Option<Report> {
+    pub(super) fn explain_in_part(&self, fault: &Fault, requested_size: [i64; MAX_AXES]) -> Option<Report> {
         let mut site = fault.record.site;
         for part in &self.parts {
             if site as usize <= part.sites.len() {

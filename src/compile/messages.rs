@@ -13,12 +13,13 @@ use crate::fault::Fault;
 use crate::ir::math::round_to;
 use crate::ir::{Literal, Piece, Printed, Site, SiteKind, Style};
 use crate::limits;
+use crate::limits::MAX_AXES;
 use crate::passes::report::from_word;
 use crate::signature::ParamType;
 
 impl Checked {
     /// The message for a fault. `requested_size` tells a work-item that rounding added.
-    pub fn explain_fault(&self, fault: &Fault, requested_size: [i64; 3]) -> Report {
+    pub fn explain_fault(&self, fault: &Fault, requested_size: [i64; MAX_AXES]) -> Report {
         if let Some(report) = self.explain_in_part(fault, requested_size) {
             return report;
         }

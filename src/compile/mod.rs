@@ -1,15 +1,15 @@
 //! The order of passes for each target. No I/O happens here, or in what it calls.
 
 mod arrangement;
+mod bounds;
 mod checked;
 mod doubles;
 mod explain;
 mod function;
 pub mod fused;
 mod hazards;
-mod launched;
 mod messages;
-mod plain;
+mod pipeline;
 mod share;
 mod variants;
 
@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use arrangement::{ArgFacts, LaunchFacts};
 pub use checked::Checked;
 pub use function::{CpuFunction, Outline};
-pub use plain::plain_source;
+pub use pipeline::{Compilation, Dump, plain_source};
 pub use share::{ArrayUse, Flattened, Form, Run, Share, Window};
 pub use variants::{Variant, Variants};
 
@@ -92,7 +92,7 @@ impl Module {
         self.run(|session| {
             let mut lowered = session.lower(&request(name, settings))?;
             deep(lowered.height, || {
-                checked::settle(&mut lowered.program);
+                pipeline::settle(&mut lowered, settings.single);
                 Checked::new(lowered, settings, self.0.sources())
             })
         })

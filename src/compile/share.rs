@@ -1,15 +1,17 @@
 //! A kernel for one device's share of a launch over distributed arrays, and the words for its faults.
 
 use super::checked::Checked;
+use super::pipeline::verify_after;
 use super::{Report, Settings};
 pub use crate::analysis::uses::ArrayUse;
 use crate::analysis::uses::array_uses;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
 use crate::fault::Fault;
-use crate::front::Lowered;
+use crate::front::{Lowered, instantiate};
 use crate::ir::*;
 use crate::limits;
+use crate::limits::MAX_AXES;
 pub use crate::passes::window::Form;
 use crate::passes::window::{self, At, Needed, WindowForm};
 use crate::passes::{inline, regions, scatter};
@@ -42,9 +44,9 @@ pub struct Window {
 #[derive(Clone, Debug)]
 pub struct Share {
     /// The whole launch's.
-    pub size: [i64; 3],
+    pub size: [i64; MAX_AXES],
     /// In a kernel that runs whole groups, these start a group and have a step of 1.
-    pub ids: [Run; 3],
+    pub ids: [Run; MAX_AXES],
     /// By parameter and axis. What is not an array has none.
     pub windows: Vec<Vec<Window>>,
 }
@@ -69,7 +71,7 @@ impl Checked {
             let mut program = self.program.clone();
             // Whether an array accumulates decides how it may be distributed. What depends on sizes waits for the launch.
             scatter::keep_marks(&mut program, &self.shared_updates(false));
-            scatter::protect(&mut program, &self.shared_updates(true), true);
+            scatter::protect(&mut program, &self.shared_updates(true), true, instantiate);
             inline::inline(&mut program, |_| true);
             regions::gather_jumps(program.kernel_mut());
             if let Some(array) = passed_on(program.kernel()) {
@@ -87,6 +89,7 @@ impl Checked {
         deep(self.program.levels, || {
             let (mut program, mut sites, form) = (flattened.program.clone(), self.sites.clone(), share.form());
             let needed = window::confine(program.kernel_mut(), &mut sites, &form, self.whole_groups);
+            verify_after("confine-to-shard", &program);
             if program.kernel().params.len() > limits::PARAMETERS {
                 return Err(Report(format!(
                     "error: with the places of its distributed arrays, kernel `{}` would pass the limit of {} parameters",
@@ -107,9 +110,9 @@ impl Checked {
     }
 
     /// If this runs a share: its fault with the ids and indices of the whole launch, and that launch's size.
-    pub(super) fn in_the_whole(&self, fault: &Fault) -> Option<(Fault, [i64; 3])> {
+    pub(super) fn in_the_whole(&self, fault: &Fault) -> Option<(Fault, [i64; MAX_AXES])> {
         let (share, mut fault) = (self.share.as_ref()?, fault.clone());
-        let whole = |id: &mut [i64; 3]| *id = [0, 1, 2].map(|axis| share.ids[axis].at(id[axis]));
+        let whole = |id: &mut [i64; MAX_AXES]| *id = std::array::from_fn(|axis| share.ids[axis].at(id[axis]));
         whole(&mut fault.record.global_id);
         if let Some(hazard) = &mut fault.hazard {
             [&mut hazard.access].into_iter().chain(&mut hazard.earlier).for_each(|access| whole(&mut access.global_id));
@@ -182,7 +185,7 @@ impl Share {
             writable_step: writable.step_unless_all(extent),
         };
         Form {
-            id_steps: [0, 1, 2].map(|axis| self.ids[axis].step_unless_all(self.size[axis])),
+            id_steps: std::array::from_fn(|axis| self.ids[axis].step_unless_all(self.size[axis])),
             windows: self.windows.iter().map(|windows| windows.iter().map(form).collect()).collect(),
         }
     }

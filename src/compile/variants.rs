@@ -7,20 +7,21 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, MutexGuard, OnceLock};
 
-use super::arrangement::{ArgFacts, Arrangement, LaunchFacts, SMALL_SIZE};
+use super::arrangement::{ArgFacts, Arrangement, LaunchFacts};
+use super::bounds;
 use super::checked::Checked;
-use super::launched::{Emission, any_launch, prepare};
-use crate::abi::{Artifact, Target};
-use crate::analysis::Interval;
+use super::pipeline::{Compilation, Dump};
+use crate::abi::Artifact;
 use crate::analysis::effects::effects;
-use crate::analysis::ranges::{self, Bounds};
-use crate::dtype::DType;
+use crate::analysis::ranges::Bounds;
 use crate::fork::Forgetful;
 use crate::ir::Program;
-use crate::limits;
+use crate::limits::MAX_AXES;
 use crate::options::Checks;
-use crate::passes::{interior, scatter};
+use crate::passes::scatter;
 use crate::stack::{Deep, deep};
+use crate::target::Target;
+use crate::tuning;
 
 /// The variants of one kernel for one target, each with whatever the runtime built from it.
 pub struct Variants<T> {
@@ -70,13 +71,6 @@ struct Remembered<T> {
     variant: Arc<Variant<T>>,
 }
 
-const RECENT: usize = 32;
-/// Past this many variants for one arrangement, launches that would need another get the general one.
-const MOST_VARIANTS: usize = 12;
-/// After this many analyses, a launch that is over sooner than another would be settles for more general code.
-const MOST_MISSES: usize = 64;
-const BRIEF_LAUNCH: i64 = 1 << 14;
-
 impl<T: Default> Variants<T> {
     pub fn new(kernel: Arc<Checked>, target: Target, checks: Checks) -> Self {
         let memory = Forgetful::new(Memory::default());
@@ -101,23 +95,15 @@ impl<T: Default> Variants<T> {
         let (arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
         let work = self.work(facts.args, size);
         let is_right = |known: &&Remembered<T>| {
-            known.arrangement == arrangement && work <= known.most_work && admits(&known.bounds, facts.args, size)
+            known.arrangement == arrangement
+                && work <= known.most_work
+                && bounds::admits(&known.bounds, facts.args, size)
         };
         let known = self.memory().recent.iter().find(is_right).map(|known| known.variant.clone());
         known.unwrap_or_else(|| {
             deep(self.kernel.program.levels, || {
-                self.analyse(arrangement, self.exact_bounds(facts.args, size, arrangement), work)
+                self.analyse(arrangement, bounds::exact(&self.kernel, facts.args, size, arrangement), work)
             })
-        })
-    }
-
-    /// The variant for contiguous, disjoint arrays under 2^31 elements whose sizes are not known: `--as-launched`.
-    pub fn typical(&self, local_size: [u32; 3]) -> Artifact {
-        let arrangement = Arrangement::typical(self.kernel.whole_groups, local_size);
-        deep(self.kernel.program.levels, || {
-            let mut program = self.annotated(&self.general_bounds(arrangement)).1;
-            scatter::keep_marks(&mut program, &self.kernel.shared_updates(true));
-            self.emission(arrangement).emit(program)
         })
     }
 
@@ -126,67 +112,35 @@ impl<T: Default> Variants<T> {
     }
 
     /// A guess at how long a launch runs: its work-items, each taking a turn of any loop for every element.
-    fn work(&self, args: &[ArgFacts], size: [i64; 3]) -> i64 {
+    fn work(&self, args: &[ArgFacts], size: [i64; MAX_AXES]) -> i64 {
         let turns = |arg: &ArgFacts| match *arg {
             ArgFacts::Int(value) => i64::try_from(value.unsigned_abs()).unwrap_or(i64::MAX),
-            ArgFacts::Array { shape, .. } => shape[0].max(shape[1]).max(shape[2]),
+            ArgFacts::Array { shape, .. } => shape.into_iter().fold(1, i64::max),
             ArgFacts::Other => 1,
         };
         let turns = args.iter().filter(|_| self.has_loops).map(turns).fold(1, i64::max);
         size.iter().product::<i64>().saturating_mul(turns)
     }
 
-    fn general_bounds(&self, arrangement: Arrangement) -> Bounds {
-        let mut bounds = any_launch(&self.kernel, if arrangement.small { SMALL_SIZE } else { limits::ELEMENTS });
-        if self.kernel.whole_groups {
-            bounds.local_size = arrangement.local_size.map(|size| Interval::exactly(size.into()));
-        }
-        bounds
-    }
-
-    fn exact_bounds(&self, args: &[ArgFacts], size: [i64; 3], arrangement: Arrangement) -> Bounds {
-        let exactly = |value: i64| Interval::exactly(value.into());
-        let mut bounds = Bounds { global_size: size.map(exactly), ..self.general_bounds(arrangement) };
-        for (range, arg) in bounds.params.iter_mut().zip(args) {
-            match *arg {
-                ArgFacts::Int(value) => *range = [Interval::exactly(value); 3],
-                ArgFacts::Array { shape, .. } => *range = shape.map(exactly),
-                ArgFacts::Other => {}
-            }
-        }
-        bounds
+    fn compilation(&self) -> Compilation<'_> {
+        Compilation { kernel: &self.kernel, target: self.target, checks: self.checks }
     }
 
     fn annotated(&self, bounds: &Bounds) -> (Vec<u8>, Program) {
-        let prepare = || Deep::new(prepare(&self.kernel, self.target, self.checks), self.kernel.program.levels);
-        let prepared: &Program = self.prepared.get_or_init(prepare);
-        let mut program = prepared.clone();
-        // The sanitiser takes nothing on trust.
-        if self.kernel.sanitised {
-            return (Vec::new(), program);
-        }
-        ranges::annotate(&mut program, bounds);
-        let has_gangs = matches!(self.target, Target::Cpu(_)) && !self.kernel.whole_groups;
-        let shared = scatter::marked_sites(&program);
-        let margins = if has_gangs { interior::add(&mut program, prepared, bounds) } else { [0; 3] };
-        scatter::keep_marks(&mut program, &shared);
-        ([ranges::fingerprint(&program), margins.into()].concat(), program)
-    }
-
-    fn emission(&self, arrangement: Arrangement) -> Emission<'_> {
-        Emission { kernel: &self.kernel, target: self.target, arrangement }
+        let prepare = || Deep::new(self.compilation().prepare(&mut Dump::off()), self.kernel.program.levels);
+        self.compilation().analyse(self.prepared.get_or_init(prepare), bounds, &mut Dump::off())
     }
 
     fn analyse(&self, arrangement: Arrangement, mut bounds: Bounds, work: i64) -> Arc<Variant<T>> {
-        let general = self.general_bounds(arrangement);
-        let (wider, is_weary, count) = {
+        let general = bounds::general(&self.kernel, arrangement);
+        let (wider, may_settle, count) = {
             let mut memory = self.memory();
             memory.misses += 1;
             let latest = memory.recent.iter().find(|known| known.arrangement == arrangement);
             let count = memory.variants.iter().filter(|known| known.0 == arrangement).count();
             (
-                latest.map(|latest| widened(&latest.bounds, &bounds, &general)),
-                memory.misses > MOST_MISSES && work <= BRIEF_LAUNCH,
+                latest.map(|latest| bounds::widened(&latest.bounds, &bounds, &general)),
+                memory.misses > tuning::MAX_ANALYSES && work <= tuning::BRIEF_LAUNCH,
                 count,
             )
         };
@@ -204,15 +158,15 @@ impl<T: Default> Variants<T> {
             let (found_wider, program_wider) = self.annotated(&wider);
             if found_wider == found {
                 bounds = wider;
-            } else if is_weary {
-                (found, program, bounds, most_work) = (found_wider, program_wider, wider, BRIEF_LAUNCH);
+            } else if may_settle {
+                (found, program, bounds, most_work) = (found_wider, program_wider, wider, tuning::BRIEF_LAUNCH);
             }
         }
-        if count >= MOST_VARIANTS && find(&found).is_none() {
+        if count >= tuning::MAX_VARIANTS && find(&found).is_none() {
             (found, program) = self.annotated(&general);
         }
         let variant = find(&found).unwrap_or_else(|| {
-            let artifact = self.emission(arrangement).emit(program);
+            let artifact = self.compilation().emit(program, arrangement, &mut Dump::off());
             let mut memory = self.memory();
             let is_same = |known: &Artifact| known.source == artifact.source && known.abi == artifact.abi;
             let same = memory.variants.iter().find(|known| is_same(&known.2.artifact)).map(|known| known.2.clone());
@@ -221,45 +175,30 @@ impl<T: Default> Variants<T> {
             variant
         });
         let mut memory = self.memory();
-        memory.recent.truncate(RECENT - 1);
+        memory.recent.truncate(tuning::REMEMBERED_LAUNCHES - 1);
         memory.recent.push_front(Remembered { arrangement, bounds, most_work, variant: variant.clone() });
         variant
     }
 }
 
-fn admits(bounds: &Bounds, args: &[ArgFacts], size: [i64; 3]) -> bool {
-    let within = |ranges: &[Interval; 3], values: &[i64; 3]| {
-        ranges.iter().zip(values).all(|(range, &value)| range.contains(value.into()))
-    };
-    within(&bounds.global_size, &size)
-        && bounds.params.iter().zip(args).all(|(ranges, arg)| match arg {
-            ArgFacts::Int(value) => ranges[0].contains(*value),
-            ArgFacts::Array { shape, .. } => within(ranges, shape),
-            ArgFacts::Other => true,
+impl Compilation<'_> {
+    /// The code for a large launch on contiguous, disjoint arrays whose sizes are not known: `--as-launched`.
+    pub fn of_typical_launch(self, local_size: [u32; MAX_AXES], dump: &mut Dump) -> Artifact {
+        let arrangement = Arrangement::typical(self.kernel.whole_groups, local_size);
+        deep(self.kernel.program.levels, || {
+            let mut program = self.analyse(&self.prepare(dump), &bounds::general(self.kernel, arrangement), dump).1;
+            scatter::keep_marks(&mut program, &self.kernel.shared_updates(true));
+            self.emit(program, arrangement, dump)
         })
-}
+    }
 
-/// Bounds that hold both, with room to spare wherever the two differ.
-fn widened(earlier: &Bounds, latest: &Bounds, general: &Bounds) -> Bounds {
-    let widen = |earlier: &[Interval; 3], latest: &[Interval; 3], general: &[Interval; 3]| {
-        [0, 1, 2].map(|axis| {
-            let both = earlier[axis].join(latest[axis]);
-            let roomy = [
-                both,
-                Interval::new(1, SMALL_SIZE.into()),
-                Interval::new(0, SMALL_SIZE.into()),
-                Interval::all(DType::I32),
-            ];
-            let chosen = roomy.into_iter().skip(usize::from(both != earlier[axis])).find(|&range| both.within(range));
-            chosen.map_or(general[axis], |range| range.clamped(general[axis].low, general[axis].high))
+    /// The code that this launch would get, if it were the kernel's first.
+    pub fn of_launch(self, facts: &LaunchFacts, dump: &mut Dump) -> Artifact {
+        let (arrangement, size) = Arrangement::of(self.kernel, self.target, facts);
+        deep(self.kernel.program.levels, || {
+            let bounds = bounds::exact(self.kernel, facts.args, size, arrangement);
+            self.emit(self.analyse(&self.prepare(dump), &bounds, dump).1, arrangement, dump)
         })
-    };
-    let params =
-        earlier.params.iter().zip(&latest.params).zip(&general.params).map(|((a, b), general)| widen(a, b, general));
-    Bounds {
-        params: params.collect(),
-        global_size: widen(&earlier.global_size, &latest.global_size, &general.global_size),
-        ..latest.clone()
     }
 }
 
@@ -267,6 +206,7 @@ fn widened(earlier: &Bounds, latest: &Bounds, general: &Bounds) -> Bounds {
 mod tests {
     use super::*;
     use crate::compile::{Module, Settings, SourceFile};
+    use crate::target::{Compiler, Machine};
 
     fn variants(name: &str, target: Target) -> Variants<()> {
         let file = SourceFile { name: "jobs.py".into(), bytes: include_bytes!("../../benches/jobs.py").into() };
@@ -289,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_launch_that_is_in_bounds_has_no_checks_and_one_that_is_not_keeps_them() {
-        for target in [Target::Cuda, Target::OpenCl { fma: true, cpu_block: None }] {
+        for target in [Target::cuda(), Target::opencl(Machine::Gpu, Compiler::Other, true)] {
             for (name, count) in [("stencil", 2), ("matmul", 3), ("matmul_tiled", 3)] {
                 let (variants, mut args) = (variants(name, target), vec![matrix(512, 512); count]);
                 assert!(!source(&variants, &args, [512, 512], true).contains("pk_fault"), "{name}");
@@ -309,7 +249,7 @@ mod tests {
         let module = Module::parse(SourceFile { name: "k.py".into(), bytes: text.into_bytes() }, None).unwrap();
         let kernel = Arc::new(module.check("k", &Settings::default()).unwrap());
         let args = [vector(1 << 20), matrix(4096, 48), vector(4096), ArgFacts::Int(48)];
-        source(&Variants::new(kernel, Target::Cuda, Checks::Bounds), &args, size, true)
+        source(&Variants::new(kernel, Target::cuda(), Checks::Bounds), &args, size, true)
     }
 
     #[test]
@@ -372,18 +312,18 @@ mod tests {
 
     #[test]
     fn no_run_of_launches_lets_one_out_of_bounds_go_unchecked() {
-        let variants = variants("saxpy", Target::Cuda);
+        let variants = variants("saxpy", Target::cuda());
         for turn in 0..300 {
             let (size, is_short) = (10 + turn * 7 % 90, turn % 3 == 0);
             let args = [vector(size), vector(size - i64::from(is_short)), vector(size + turn), ArgFacts::Other];
             assert!(source(&variants, &args, [size, 1], true).contains("pk_fault") || !is_short, "turn {turn}");
         }
-        assert!(variants.memory().variants.len() <= MOST_VARIANTS + 1);
+        assert!(variants.memory().variants.len() <= tuning::MAX_VARIANTS + 1);
     }
 
     #[test]
     fn overlapping_arguments_are_not_restrict_and_huge_ones_have_64_bit_ids() {
-        let variants = variants("saxpy", Target::Cuda);
+        let variants = variants("saxpy", Target::cuda());
         let of = |size, disjoint| {
             source(&variants, &[vector(size), vector(size), vector(size), ArgFacts::Other], [size, 1], disjoint)
         };

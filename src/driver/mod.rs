@@ -20,10 +20,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::extras::{Batch, Node, SideQueue};
-use crate::abi::{Artifact, FaultRecord, Slot, Target};
+use crate::abi::{Artifact, FaultRecord, Slot};
 use crate::dtype::DType;
 use crate::fault::Fault;
 use crate::options::Backend;
+use crate::target::Target;
 
 #[cfg(not(all(unix, target_pointer_width = "64", target_endian = "little")))]
 compile_error!("pykern needs a 64-bit, little-endian Unix");

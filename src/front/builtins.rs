@@ -10,6 +10,7 @@ use super::value::{Scalar, Value};
 use super::vocabulary::{Builtin, compyle_type};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 impl Lowerer<'_, '_> {
     pub fn builtin(&mut self, builtin: Builtin, call: &ast::ExprCall, span: Span) -> Res<Value> {
@@ -115,7 +116,8 @@ impl Lowerer<'_, '_> {
 
     fn query(&mut self, query: Query, arguments: Arguments) -> Res<Scalar> {
         let [(axis, span)] = arguments.named(["axis"])?;
-        let Some(axis @ 0..=2) = self.expect_integer(axis, "an axis", span)?.known_int() else {
+        let axis = self.expect_integer(axis, "an axis", span)?.known_int();
+        let Some(axis) = axis.filter(|axis| (0..MAX_AXES as i128).contains(axis)) else {
             return Err(Diagnostic::new(span, "an axis must be the constant 0, 1 or 2").into());
         };
         let along = match query {

@@ -267,7 +267,7 @@ impl Lowerer<'_, '_> {
         span: Span,
     ) -> Res<Value> {
         let limit = if space == Space::Local { limits::LOCAL_BYTES } else { limits::PRIVATE_BYTES };
-        if !(1..=3).contains(&extents.len()) || extents.iter().any(|&extent| extent < 1) {
+        if !(1..=limits::MAX_RANK).contains(&extents.len()) || extents.iter().any(|&extent| extent < 1) {
             return Err(Diagnostic::new(span, "a fixed array has one to three dimensions, each at least 1 long").into());
         }
         if extents.iter().fold(dtype.size() as i128, |bytes, &extent| bytes.saturating_mul(extent)) > limit as i128 {

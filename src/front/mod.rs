@@ -39,5 +39,5 @@ mod vocabulary;
 mod words;
 
 pub use files::{Files, Imports, SourceFile};
-pub use session::{Interface, Lowered, LoweredFunction, Request, Session, Support};
+pub use session::{Interface, Lowered, LoweredFunction, Request, Session, instantiate};
 pub use signature::parse_type;

@@ -246,7 +246,7 @@ impl<'f> Session<'f> {
 
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {
         let height = self.files.height() * self.functions.len().min(limits::CALL_DEPTH);
-        let program = Program { entry: entry.id, functions: self.functions };
+        let program = Program::new(self.functions, entry.id);
         let Session { sites, named_queries, warnings, .. } = self;
         Lowered { program, sites, params, private_bytes: entry.private_bytes, named_queries, height, span, warnings }
     }
@@ -347,32 +347,16 @@ impl Passed {
     }
 }
 
-/// Adds functions of the support library to a program.
-#[derive(Default)]
-pub struct Support {
-    known: FxHashMap<(&'static str, Vec<DType>, Option<DType>), FuncId>,
-}
-
-impl Support {
-    /// The function `name` for sized operands of these types. A conversion also takes the type that is `wanted`.
-    pub fn function(
-        &mut self,
-        program: &mut Program,
-        name: &'static str,
-        types: Vec<DType>,
-        wanted: Option<DType>,
-    ) -> FuncId {
-        *self.known.entry((name, types, wanted)).or_insert_with_key(|(name, types, wanted)| {
-            let files = Files::new(None);
-            let mut session = Session::new(&files);
-            session.functions = std::mem::take(&mut program.functions);
-            let passed = types.iter().map(|&dtype| Passed::Scalar(Class::sized(dtype)));
-            let passed =
-                passed.chain(wanted.map(|dtype| Passed::Fixed(Value::Type(ParamType::Sized(dtype))))).collect();
-            let function = session.function_named(SUPPORT, name).ok();
-            let instance = function.and_then(|function| session.instance(function, passed, Span::default()).ok());
-            program.functions = session.functions;
-            instance.unwrap_or_else(|| panic!("the support library has no `{name}` for {types:?}")).id
-        })
-    }
+/// Adds the support library's function `name` to a program, for sized operands of these types. A conversion also takes
+/// the type that is `wanted`.
+pub fn instantiate(program: &mut Program, name: &str, types: &[DType], wanted: Option<DType>) -> FuncId {
+    let files = Files::new(None);
+    let mut session = Session::new(&files);
+    session.functions = std::mem::take(&mut program.functions);
+    let passed = types.iter().map(|&dtype| Passed::Scalar(Class::sized(dtype)));
+    let passed = passed.chain(wanted.map(|dtype| Passed::Fixed(Value::Type(ParamType::Sized(dtype))))).collect();
+    let function = session.function_named(SUPPORT, name).ok();
+    let instance = function.and_then(|function| session.instance(function, passed, Span::default()).ok());
+    program.functions = session.functions;
+    instance.unwrap_or_else(|| panic!("the support library has no `{name}` for {types:?}")).id
 }

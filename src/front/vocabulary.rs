@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::dtype::DType::{self, *};
 use crate::ir::math::{self, Math};
 use crate::ir::{AtomicOp, BinaryOp, Query, Space};
+use crate::limits::MAX_AXES;
 use crate::signature::ParamType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -260,7 +261,7 @@ fn pykern() -> Table {
             table.insert(format!("{prefix}{name}p"), Word::Type(ParamType::Array { dtype, rank: 1 }));
         }
     }
-    for axis in 0..3 {
+    for axis in 0..MAX_AXES {
         let queries = [Query::LocalId(axis), Query::LocalSize(axis), Query::GroupId(axis), Query::NumGroups(axis)];
         for (name, query) in ["LID", "LDIM", "GID", "GDIM"].into_iter().zip(queries) {
             table.insert(format!("{name}_{axis}"), Word::Query(query));

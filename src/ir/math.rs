@@ -1,7 +1,7 @@
 //! The one table of floating-point functions. Each takes and gives floats of one type, and is named as in C.
 
-use crate::abi::VectorMath;
 use crate::dtype::DType;
+use crate::target::VectorMath;
 
 #[derive(Debug)]
 pub struct Math {

@@ -1,12 +1,14 @@
 //! A typed, structured tree with named, mutable variables.
 //!
-//! Invariants that every pass keeps:
+//! `verify` checks what every pass must keep true:
 //! - Conversions are explicit: the operands of an operator have one type.
 //! - An expression may load and may fault, but never writes.
 //! - A variable is assigned before it is read on every path that can run, so it can be declared in the innermost
 //!   block that mentions it.
 //! - Arrays are indexed and passed, never assigned or returned.
 //! - Calls form no cycle, except among the helpers of a CPU function that are marked `recursive`.
+//!
+//! What holds only from some pass on is a program's [`Stage`].
 
 mod build;
 mod expr;
@@ -14,7 +16,10 @@ mod foreign;
 pub mod intrinsic;
 mod mark;
 pub mod math;
+mod print;
 mod site;
+mod stage;
+pub mod verify;
 mod walk;
 
 use std::sync::Arc;
@@ -27,6 +32,7 @@ pub use foreign::Foreign;
 pub use intrinsic::{Intrinsic, Overload, Suffix, lane_type};
 pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
+pub use stage::{Invariant, Stage};
 pub use walk::{
     any_stmt, assigned_in, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
     replace_escaping_jumps, rewrite, size,
@@ -50,6 +56,7 @@ ids!(VarId, ArrayId, FuncId, SiteId, Label);
 pub struct Program {
     pub functions: Vec<Function>,
     pub entry: FuncId,
+    pub stage: Stage,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,7 +69,7 @@ pub struct Function {
     pub recursive: bool,
     /// It has no body, and only hands its arguments to this. It is never inlined.
     pub foreign: Option<Foreign>,
-    /// As a kernel on the CPU, it leaves what running its work-items one by one would.
+    /// As a kernel on the CPU, it gives the same result as running its work-items one at a time, in order.
     pub serial: bool,
     pub params: Vec<Param>,
     pub results: Vec<DType>,
@@ -298,6 +305,10 @@ pub enum AtomicOp {
 }
 
 impl Program {
+    pub fn new(functions: Vec<Function>, entry: FuncId) -> Program {
+        Program { functions, entry, stage: Stage::default() }
+    }
+
     pub fn kernel(&self) -> &Function {
         &self.functions[self.entry.0]
     }

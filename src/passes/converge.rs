@@ -7,9 +7,7 @@
 use super::isolate::{encloses_barrier, waits};
 use super::stages::run_in_stages;
 use crate::ir::*;
-
-/// A loop that takes no turn misses its barriers too.
-const MOST_LOOPS: usize = 4;
+use crate::tuning;
 
 pub fn converge(kernel: &mut Function) {
     lift_barriers(kernel);
@@ -49,7 +47,7 @@ fn has_plain_loops(body: &[Stmt]) -> bool {
             stmt.blocks().flatten().for_each(|inner| each_escaping_jump(inner, &mut |_| is_plain = false));
         }
     });
-    is_plain && loops <= MOST_LOOPS
+    is_plain && loops <= tuning::MAX_PLAIN_BARRIER_LOOPS
 }
 
 /// Runs the barriers of a simple `if` whichever way it goes.

@@ -7,9 +7,7 @@ use super::hoist::hoist_in;
 use crate::analysis::liveness::Liveness;
 use crate::dtype::DType::{I64, U32, U64};
 use crate::ir::*;
-
-/// A loop that might take more turns than this keeps its checks, since one of them may be all that ends it.
-const MOST_TURNS: i128 = 1 << 24;
+use crate::tuning;
 
 pub struct Deferred {
     /// Comes before the loop.
@@ -41,7 +39,7 @@ pub fn defer_checks(
         return None;
     }
     let turns = range.stop.clone().to(U64).minus(range.start.clone().to(U64));
-    let is_brief = Expr::compare(Comparison::LessEqual, turns, Expr::int(MOST_TURNS, U64));
+    let is_brief = Expr::compare(Comparison::LessEqual, turns, Expr::int(tuning::MAX_DEFERRED_TURNS, U64));
     let (setup, restore) = save_what_it_assigns(function, stmt);
     let may_run = if is_bounded { Expr::bool(true) } else { is_brief };
     let mut deferred = Deferred { setup, may_run, missed: Expr::bool(false), restore };

@@ -1,27 +1,27 @@
 //! Computes some math functions by our own code in `kernels/std`, in place of the target's.
 
 use super::floats;
-use super::legalize::Library;
+use super::support::{Instantiate, Support};
 use crate::dtype::DType::{F32, F64};
 use crate::ir::*;
 
 /// The commonest ones, which then give the same results in every form on the CPU.
 pub const COMMONEST: &[(&str, &str)] =
     &[("exp", "exponential"), ("log", "logarithm"), ("sin", "sine"), ("cos", "cosine")];
-/// Those that an OpenCL for CPUs can get wrong.
-pub const UNRELIABLE: &[(&str, &str)] = &[("rint", "nearest_whole")];
+/// For a compiler that crashes on its own.
+pub const RINT: &[(&str, &str)] = &[("rint", "nearest_whole")];
 
 /// `written` has each function's name and that of ours. With `fuse`, ours use `fma`.
-pub fn replace_calls(program: &mut Program, written: &[(&str, &'static str)], fuse: bool) {
+pub fn replace_calls(program: &mut Program, written: &[(&str, &'static str)], fuse: bool, instantiate: Instantiate) {
     let (callers, known) = (program.callees_first(), program.functions.len());
     for id in callers {
         let mut body = std::mem::take(&mut program.functions[id.0].body);
-        let mut library = Library::new(program);
+        let mut support = Support::new(program, instantiate);
         each_expr_mut(&mut body, &mut |expr| {
             if let (ExprKind::Math(function, operands), F32 | F64) = (&mut expr.kind, expr.ty)
                 && let Some((_, ours)) = written.iter().find(|(name, _)| *name == function.name)
             {
-                *expr = library.call(ours, std::mem::take(operands));
+                *expr = support.call(ours, std::mem::take(operands));
             }
         });
         program.functions[id.0].body = body;

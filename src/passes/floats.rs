@@ -1,9 +1,9 @@
 //! The choices about floating point: single precision, and where a multiply and an add fuse.
 
 use super::simplify;
-use crate::abi::VectorMath;
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::target::VectorMath;
 
 pub fn single(dtype: DType) -> DType {
     match dtype {
@@ -29,6 +29,13 @@ pub fn to_single(function: &mut Function) {
             _ => simplify::round_integers(expr, true),
         }
     });
+}
+
+/// The support library's functions round as they are written.
+pub fn fuse_in_users_code(function: &mut Function) {
+    if !function.support {
+        fuse(function);
+    }
 }
 
 /// Fuses each product that is an operand of a sum. It runs before inlining, and so stays within a statement.

@@ -4,6 +4,7 @@ use super::hoist::hoist;
 use crate::analysis::effects::Effects;
 use crate::dtype::DType::{I64, U64};
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 pub struct Guards<'a> {
     /// How many axes the kernel names.
@@ -59,7 +60,7 @@ impl Guards<'_> {
 
     pub fn fault(&self, site: SiteId, index: Expr, extent: Expr) -> Stmt {
         let id = |axis: usize| if axis < self.axes { Expr::query(Query::GlobalId(axis)) } else { Expr::zero(I64) };
-        StmtKind::Fault(site, vec![id(0), id(1), id(2), index, extent]).into()
+        StmtKind::Fault(site, (0..MAX_AXES).map(id).chain([index, extent]).collect()).into()
     }
 
     fn index(&self, function: &mut Function, site: SiteId, index: Expr, extent: Expr, out: &mut Block) -> Expr {

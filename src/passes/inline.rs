@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::hoist::hoist;
 use crate::ir::*;
+use crate::tuning;
 
 fn can_inline(function: &Function) -> bool {
     !function.recursive && function.foreign.is_none()
@@ -11,7 +12,6 @@ fn can_inline(function: &Function) -> bool {
 
 /// How much the kernel would grow if the `chosen` helpers were inlined. Private arrays are copied too, so they count.
 pub fn growth(program: &Program, chosen: impl Fn(FuncId) -> bool) -> usize {
-    const BYTES_PER_NODE: usize = 16;
     let chosen = |callee: FuncId| chosen(callee) && can_inline(&program.functions[callee.0]);
     let mut sizes = vec![0_usize; program.functions.len()];
     for id in program.callees_first() {
@@ -23,7 +23,7 @@ pub fn growth(program: &Program, chosen: impl Fn(FuncId) -> bool) -> usize {
             let own_arrays =
                 (0..function.arrays.len()).filter(|&array| !function.is_param(Holder::Array(ArrayId(array))));
             let bytes: usize = own_arrays.map(|array| function.arrays[array].fixed_bytes()).sum();
-            total = total.saturating_add(size(&function.body) + bytes / BYTES_PER_NODE);
+            total = total.saturating_add(size(&function.body) + bytes / tuning::PRIVATE_BYTES_PER_NODE);
         }
         sizes[id.0] = total;
     }

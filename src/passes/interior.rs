@@ -7,26 +7,27 @@ use super::simplify;
 use crate::analysis::ranges::{self, Bounds};
 use crate::dtype::DType::I64;
 use crate::ir::*;
-
-const WIDEST: u8 = 8;
-const NARROWER: [u8; 3] = [1, 2, 4];
-/// Past this many nodes, a second body costs the C compiler more than it is likely to gain.
-const LARGEST: usize = 1500;
+use crate::limits::MAX_AXES;
+use crate::tuning;
 
 /// `program` is `unannotated` with its ranges found. Gives the margin along each axis, which is 0 if nothing is gained.
-pub fn add(program: &mut Program, unannotated: &Program, bounds: &Bounds) -> [u8; 3] {
-    let everywhere =
-        if program.has_helpers() || size(&program.kernel().body) > LARGEST { 0 } else { doubts(program.kernel()) };
+pub fn add(program: &mut Program, unannotated: &Program, bounds: &Bounds) -> [u8; MAX_AXES] {
+    let everywhere = if program.has_helpers() || size(&program.kernel().body) > tuning::MAX_INTERIOR_NODES {
+        0
+    } else {
+        doubts(program.kernel())
+    };
     let within = |margin: u8| {
         let margins = bounds.global_size.map(|size| (size.low / 4).min(margin.into()) as u8);
         let mut narrowed = unannotated.clone();
         ranges::annotate(&mut narrowed, &Bounds { margins, ..bounds.clone() });
         (margins, doubts(narrowed.kernel()), narrowed)
     };
-    let Some(widest) = (everywhere > 0).then(|| within(WIDEST)).filter(|widest| widest.1 < everywhere) else {
-        return [0; 3];
+    let [narrower @ .., widest] = tuning::INTERIOR_MARGINS;
+    let Some(widest) = (everywhere > 0).then(|| within(widest)).filter(|widest| widest.1 < everywhere) else {
+        return [0; MAX_AXES];
     };
-    let (margins, _, narrowed) = NARROWER.into_iter().map(within).find(|found| found.1 <= widest.1).unwrap_or(widest);
+    let (margins, _, narrowed) = narrower.into_iter().map(within).find(|found| found.1 <= widest.1).unwrap_or(widest);
 
     let (kernel, inner) = (program.kernel_mut(), narrowed.kernel());
     let mut duplicate = Duplicate::default();
@@ -59,7 +60,7 @@ fn doubts(kernel: &Function) -> usize {
 }
 
 /// The margins of a block that has two bodies.
-pub fn margins(block: &[Stmt]) -> Option<[u8; 3]> {
+pub fn margins(block: &[Stmt]) -> Option<[u8; MAX_AXES]> {
     let mut found = None;
     each_expr(block, &mut |expr| {
         if let ExprKind::Query(Query::Interior(margins)) = expr.kind {

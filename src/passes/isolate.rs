@@ -12,9 +12,7 @@ use crate::analysis::effects::Effects;
 use crate::dtype::DType::{I64, U32};
 use crate::ir::intrinsic::Effect;
 use crate::ir::*;
-
-/// Turns of a loop between two looks for a failure.
-const PATIENCE: i128 = 1024;
+use crate::tuning;
 
 /// Whether it is an intrinsic that holds barriers of its own.
 pub fn waits(expr: &Expr) -> bool {
@@ -139,7 +137,9 @@ impl Isolator<'_> {
         let counter = self.function.add_var("turns", U32);
         before.push(Stmt::assign(counter, Expr::zero(U32)));
         let turns = self.function.read(counter);
-        let is_due = Expr::binary(BinaryOp::BitAnd, turns.clone(), Expr::int(PATIENCE - 1, U32)).truth().negated();
+        let is_due = Expr::binary(BinaryOp::BitAnd, turns.clone(), Expr::int(tuning::GROUP_POLL_TURNS - 1, U32))
+            .truth()
+            .negated();
         vec![Stmt::assign(counter, turns.plus(Expr::int(1, U32))), Stmt::when(is_due, vec![return_if_any_failed()])]
     }
 }

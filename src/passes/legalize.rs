@@ -3,75 +3,40 @@
 //! Afterwards integer arithmetic has 32 or 64 bits, every operator means what it does in C, and complex numbers are only
 //! built, taken apart and copied.
 
+use super::support::{Instantiate, Support};
 use super::{loops, storage};
 use crate::dtype::DType::{self, Bool, I32, U16, U32, U64};
-use crate::front::Support;
 use crate::ir::BinaryOp::*;
 use crate::ir::*;
+use crate::target::Capabilities;
 
 #[derive(Clone, Copy)]
-pub struct Legal {
-    /// The compiler is told that signed arithmetic wraps.
-    pub signed_wraps: bool,
-    /// The language has `min` and `max` for integers.
-    pub integer_min_max: bool,
+pub struct Rules {
+    pub capabilities: Capabilities,
     /// Dividing by a power of two is a shift even where `/` would do, since the compiler may not know the sign.
     pub prefers_shifts: bool,
-    /// The hardware converts between `f16` and `f32`.
-    pub converts_halves: bool,
-}
-
-/// Makes calls of the support library.
-pub struct Library<'a> {
-    program: &'a mut Program,
-    support: Support,
-}
-
-impl Library<'_> {
-    pub fn new(program: &mut Program) -> Library<'_> {
-        Library { program, support: Support::default() }
-    }
-
-    /// Changes one of the program's functions, in which it may place calls.
-    pub fn rewrite(&mut self, id: FuncId, change: impl FnOnce(&mut Function, &mut Self)) {
-        let mut function = std::mem::take(&mut self.program.functions[id.0]);
-        change(&mut function, self);
-        self.program.functions[id.0] = function;
-    }
-
-    pub fn call(&mut self, name: &'static str, operands: Vec<Expr>) -> Expr {
-        self.call_for(name, operands, None)
-    }
-
-    fn call_for(&mut self, name: &'static str, operands: Vec<Expr>, wanted: Option<DType>) -> Expr {
-        let id = self.support.function(self.program, name, operands.iter().map(|operand| operand.ty).collect(), wanted);
-        Expr::new(
-            ExprKind::Call(id, operands.into_iter().map(Arg::Value).collect()),
-            self.program.functions[id.0].results[0],
-        )
-    }
 }
 
 /// Gives every `for` loop C's form. It comes before the kernel is split, since that takes loops apart.
-pub fn legalize_loops(program: &mut Program) {
-    let mut library = Library::new(program);
-    for id in library.program.callees_first() {
-        library.rewrite(id, |function, library| {
-            loops::count_turns(function, |bounds| library.call("range_length", bounds))
+pub fn legalize_loops(program: &mut Program, instantiate: Instantiate) {
+    let mut support = Support::new(program, instantiate);
+    for id in support.program.callees_first() {
+        support.rewrite(id, |function, support| {
+            loops::count_turns(function, |bounds| support.call("range_length", bounds))
         });
     }
 }
 
-pub fn legalize(program: &mut Program, legal: Legal) {
+pub fn legalize(program: &mut Program, rules: Rules, instantiate: Instantiate) {
     let mut pending = program.callees_first();
-    let mut library = Library::new(program);
+    let mut support = Support::new(program, instantiate);
     while let Some(id) = pending.pop() {
-        let known = library.program.functions.len();
-        library.rewrite(id, |function, library| {
-            storage::lower_storage(function, library, legal.converts_halves);
-            each_expr_mut(&mut function.body, &mut |expr| Legalizer { library, legal }.node(expr));
+        let known = support.program.functions.len();
+        support.rewrite(id, |function, support| {
+            storage::lower_storage(function, support, rules.capabilities.converts_halves);
+            each_expr_mut(&mut function.body, &mut |expr| Legalizer { support, rules }.node(expr));
         });
-        pending.extend((known..library.program.functions.len()).map(FuncId));
+        pending.extend((known..support.program.functions.len()).map(FuncId));
     }
 }
 
@@ -80,20 +45,20 @@ fn unsigned(ty: DType) -> DType {
 }
 
 struct Legalizer<'a, 'p> {
-    library: &'a mut Library<'p>,
-    legal: Legal,
+    support: &'a mut Support<'p>,
+    rules: Rules,
 }
 
 impl Legalizer<'_, '_> {
     fn node(&mut self, expr: &mut Expr) {
         let (ty, facts) = (expr.ty, expr.facts);
-        let library = &mut *self.library;
+        let support = &mut *self.support;
         let legal = match &mut expr.kind {
             ExprKind::Binary(op, pair) => {
                 let (op, a, b) = (*op, pair[0].take(), pair[1].take());
                 match op {
-                    Ratio => library.call("ratio", vec![a, b]),
-                    Excess => library.call("excess", vec![a, b]),
+                    Ratio => support.call("ratio", vec![a, b]),
+                    Excess => support.call("excess", vec![a, b]),
                     Min | Max => self.min_max(op, a, b),
                     BitAnd | BitOr | BitXor => Expr::binary(op, a, b).proven(),
                     _ if ty.is_complex() => {
@@ -103,29 +68,29 @@ impl Legalizer<'_, '_> {
                             (Multiply, "complex_multiply"),
                             (Divide, "complex_divide"),
                         ];
-                        library.call(
+                        support.call(
                             names.iter().find(|(known, _)| *known == op).map_or("complex_power", |(_, name)| name),
                             vec![a, b],
                         )
                     }
-                    FloorDivide if ty.is_float() => library.call("float_floor_divide", vec![a, b]),
-                    Modulo if ty.is_float() => library.call("float_modulo", vec![a, b]),
+                    FloorDivide if ty.is_float() => support.call("float_floor_divide", vec![a, b]),
+                    Modulo if ty.is_float() => support.call("float_modulo", vec![a, b]),
                     _ if ty.is_float() => Expr::binary(op, a, b),
                     _ => self.integer(op, a, b, facts),
                 }
             }
             ExprKind::Unary(op, operand) => match (*op, operand.ty) {
                 (UnaryOp::Negate, complex) if complex.is_complex() => {
-                    library.call("complex_negate", vec![operand.take()])
+                    support.call("complex_negate", vec![operand.take()])
                 }
                 (UnaryOp::Abs, complex) if complex.is_complex() => {
-                    library.call("complex_absolute", vec![operand.take()])
+                    support.call("complex_absolute", vec![operand.take()])
                 }
                 (UnaryOp::Abs, float) if float.is_float() => Expr::math(&math::FABS, vec![operand.take()]),
                 (UnaryOp::Abs, _) if operand.facts.non_negative => operand.take(),
-                (UnaryOp::Abs, _) => library.call("absolute", vec![operand.take()]),
+                (UnaryOp::Abs, _) => support.call("absolute", vec![operand.take()]),
                 (op @ (UnaryOp::Negate | UnaryOp::Invert), integer) if integer.is_integer() => {
-                    let wraps = op == UnaryOp::Negate && !facts.proven && !self.legal.signed_wraps;
+                    let wraps = op == UnaryOp::Negate && !facts.proven && !self.rules.capabilities.signed_wraps;
                     let wide = if ty.size() < 4 {
                         I32
                     } else if wraps {
@@ -142,32 +107,32 @@ impl Legalizer<'_, '_> {
                 _ => return,
             },
             ExprKind::Compare(comparison, pair) if pair[0].ty.is_complex() => {
-                let equal = library.call("complex_equal", vec![pair[0].take(), pair[1].take()]);
+                let equal = support.call("complex_equal", vec![pair[0].take(), pair[1].take()]);
                 if *comparison == Comparison::Equal { equal } else { equal.negated() }
             }
             ExprKind::Compare(comparison, pair) if pair[0].ty == Bool => {
                 Expr::compare(*comparison, pair[0].take().to(I32), pair[1].take().to(I32))
             }
             ExprKind::Convert(inner) if inner.ty.is_complex() => {
-                library.call_for("complex_convert", vec![inner.take()], Some(ty))
+                support.call_for("complex_convert", vec![inner.take()], Some(ty))
             }
             ExprKind::Convert(inner) if inner.ty.is_float() && ty.is_integer() && !facts.proven => {
-                library.call_for("to_integer", vec![inner.take()], Some(ty))
+                support.call_for("to_integer", vec![inner.take()], Some(ty))
             }
-            ExprKind::Index(_, pair) => library.call("wrap", vec![pair[0].take(), pair[1].take()]),
+            ExprKind::Index(_, pair) => support.call("wrap", vec![pair[0].take(), pair[1].take()]),
             _ => return,
         };
         *expr = Expr { facts: Facts { proven: legal.facts.proven, outcome: None, ..facts }, ..legal };
     }
 
     fn min_max(&mut self, op: BinaryOp, a: Expr, b: Expr) -> Expr {
-        if self.legal.integer_min_max && a.ty.is_integer() && a.ty.size() >= 4 {
+        if self.rules.capabilities.integer_min_max && a.ty.is_integer() && a.ty.size() >= 4 {
             Expr::binary(op, a, b)
         } else if a.is_atom() && b.is_atom() {
             let comparison = if op == Min { Comparison::Less } else { Comparison::Greater };
             Expr::select(Expr::compare(comparison, b.clone(), a.clone()), b, a)
         } else {
-            self.library.call(if op == Min { "lesser" } else { "greater" }, vec![a, b])
+            self.support.call(if op == Min { "lesser" } else { "greater" }, vec![a, b])
         }
     }
 
@@ -188,15 +153,15 @@ impl Legalizer<'_, '_> {
             |op: BinaryOp, a: Expr, b: Expr| Expr::binary(op, a.to(unsigned(ty)), b.to(unsigned(ty))).to(ty);
         let non_negative = |operand: &Expr| ty.is_unsigned() || operand.facts.non_negative;
         let power_of_two = b.as_int().filter(|&value| value > 0 && value.count_ones() == 1);
-        let shifts = self.legal.prefers_shifts && ty.is_signed() && power_of_two.is_some();
+        let shifts = self.rules.prefers_shifts && ty.is_signed() && power_of_two.is_some();
         let in_width = facts.proven || b.as_int().is_some_and(|count| (0..ty.bits().into()).contains(&count));
         match op {
             Add | Subtract | Multiply if facts.proven => plain(op, a, b),
-            Add | Subtract | Multiply if self.legal.signed_wraps => Expr::binary(op, a, b),
+            Add | Subtract | Multiply if self.rules.capabilities.signed_wraps => Expr::binary(op, a, b),
             Add | Subtract | Multiply => as_unsigned(op, a, b),
             Divide | Remainder if facts.proven || non_negative(&b) => plain(op, a, b),
-            Divide => self.library.call("divide", vec![a, b]),
-            Remainder => self.library.call("remainder", vec![a, b]),
+            Divide => self.support.call("divide", vec![a, b]),
+            Remainder => self.support.call("remainder", vec![a, b]),
             FloorDivide | Modulo if non_negative(&a) && non_negative(&b) && !shifts => {
                 plain(if op == Modulo { Remainder } else { Divide }, a, b)
             }
@@ -205,9 +170,9 @@ impl Legalizer<'_, '_> {
             }
             Modulo if let Some(divisor) = power_of_two => plain(BitAnd, a, Expr::int(divisor - 1, ty)),
             FloorDivide => {
-                self.library.call(if non_negative(&b) { "floor_divide_positive" } else { "floor_divide" }, vec![a, b])
+                self.support.call(if non_negative(&b) { "floor_divide_positive" } else { "floor_divide" }, vec![a, b])
             }
-            Modulo => self.library.call(if non_negative(&b) { "modulo_positive" } else { "modulo" }, vec![a, b]),
+            Modulo => self.support.call(if non_negative(&b) { "modulo_positive" } else { "modulo" }, vec![a, b]),
             // A shift to the left is known not to be negative only when it is known not to overflow.
             ShiftLeft if in_width && (ty.is_unsigned() || facts.non_negative) => plain(op, a, b),
             ShiftLeft if in_width => Expr::binary(op, a.to(unsigned(ty)), b.to(unsigned(ty))).proven().to(ty),
@@ -218,9 +183,9 @@ impl Legalizer<'_, '_> {
             }
             ShiftLeft | ShiftRight => {
                 let name = if op == ShiftLeft { "shift_left" } else { "shift_right" };
-                self.library.call(name, vec![a.to(unsigned(ty)), b.to(unsigned(ty))]).to(ty)
+                self.support.call(name, vec![a.to(unsigned(ty)), b.to(unsigned(ty))]).to(ty)
             }
-            _ => self.library.call("power", vec![a, b]),
+            _ => self.support.call("power", vec![a, b]),
         }
     }
 }

@@ -34,6 +34,7 @@ pub mod simplify;
 mod spill;
 mod stages;
 mod storage;
+pub mod support;
 pub mod tally;
 pub mod tidy;
 pub mod version;

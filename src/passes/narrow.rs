@@ -38,8 +38,12 @@ fn divides(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Binary(Divide | Remainder | FloorDivide | Modulo, _))
 }
 
+pub fn narrow_everywhere(function: &mut Function) {
+    narrow(function, |_| true, |_| true);
+}
+
 /// Narrows the `chosen` variables, and the expressions that are `worthwhile`.
-pub fn narrow(function: &mut Function, chosen: impl Fn(VarId) -> bool, worthwhile: impl Fn(&Expr) -> bool) {
+fn narrow(function: &mut Function, chosen: impl Fn(VarId) -> bool, worthwhile: impl Fn(&Expr) -> bool) {
     let mut narrowed: Vec<bool> =
         function.vars.iter().enumerate().map(|(id, var)| var.ty == I64 && var.fits_i32 && chosen(VarId(id))).collect();
     for param in &function.params {

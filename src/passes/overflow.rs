@@ -1,7 +1,7 @@
 //! Tests for integer arithmetic that overflows, and for conversions that do not fit. A fault carries the operands.
 
 use super::hoist::hoist;
-use super::legalize::Library;
+use super::support::{Instantiate, Support};
 use crate::dtype::DType::{self, Bool, F16, F32, F64, I64, U32, U64};
 use crate::ir::BinaryOp::*;
 use crate::ir::Comparison::{Equal, Greater, GreaterEqual, Less, NotEqual};
@@ -48,18 +48,18 @@ fn is_test(expr: &Expr) -> bool {
 
 /// Replaces each of those requirements by its operand, after the test of it. With `speculates`, a cheap choice stays one
 /// expression, and both of its sides are worked out.
-pub fn place(program: &mut Program, speculates: bool) {
+pub fn place(program: &mut Program, speculates: bool, instantiate: Instantiate) {
     let order = program.callees_first();
-    let mut library = Library::new(program);
+    let mut support = Support::new(program, instantiate);
     for id in order {
-        library.rewrite(id, |function, library| {
+        support.rewrite(id, |function, support| {
             if speculates {
                 hoist(function, is_cheap_choice, |function, choice, out| {
-                    Tester { function, library, out }.choice(choice)
+                    Tester { function, support, out }.choice(choice)
                 });
             }
             hoist(function, is_test, |function, expr, out| {
-                Tester { function, library, out }.test(expr, Expr::bool(true))
+                Tester { function, support, out }.test(expr, Expr::bool(true))
             });
         });
     }
@@ -77,7 +77,7 @@ fn is_cheap_choice(expr: &Expr) -> bool {
 
 struct Tester<'a, 'p> {
     function: &'a mut Function,
-    library: &'a mut Library<'p>,
+    support: &'a mut Support<'p>,
     out: &'a mut Block,
 }
 
@@ -151,10 +151,10 @@ impl Tester<'_, '_> {
                 let bias = |factor: &Expr| if ty == U64 || factor.facts.non_negative { 0 } else { 1 << 30 };
                 let biased = |factor: &Expr| factor.clone().to(U64).plus(Expr::int(bias(factor), U64));
                 let high_bits = Expr::binary(ShiftRight, Expr::binary(BitOr, biased(a), biased(b)), Expr::int(31, U64));
-                is(NotEqual, &high_bits, 0).and(self.library.call("product_overflows", vec![a.clone(), b.clone()]))
+                is(NotEqual, &high_bits, 0).and(self.support.call("product_overflows", vec![a.clone(), b.clone()]))
             }
-            (ShiftLeft, ..) => self.library.call("shift_overflows", vec![a.clone(), b.clone()]),
-            _ => self.library.call("power_overflows", vec![a.clone(), b.clone()]),
+            (ShiftLeft, ..) => self.support.call("shift_overflows", vec![a.clone(), b.clone()]),
+            _ => self.support.call("power_overflows", vec![a.clone(), b.clone()]),
         }
     }
 }

@@ -9,42 +9,33 @@ use super::isolate::encloses_barrier;
 use crate::dtype::DType::{I32, I64, U64};
 use crate::ir::intrinsic::Cost;
 use crate::ir::*;
+use crate::target::Machine;
+use crate::tuning;
 
-/// A turn of up to this much work is light. The driver bounds how many blocks one call runs, so light ones need no look.
-const LIGHT: u64 = 2048;
-/// A work-item that does no more than this would feel the cost of a look.
-const TRIVIAL: u64 = 256;
-/// Shorter strips would save nothing.
-const SHORTEST_STRIP: u64 = 16;
-/// A loop of up to this many nodes would feel the cost of setting up a strip.
-const SMALL: usize = 150;
 /// The support library's loops go through the bits of a number.
 const SUPPORT_TURNS: u64 = 64;
-const CALL: u64 = 20;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Processor {
-    Cpu,
-    /// OpenCL on a CPU, where a look is cheap enough to start each work-item with.
-    CpuAsGpu,
-    /// A look is slow there, so the intrinsic is told of the work done, and makes one only when that has added up.
-    Gpu,
-}
+const TYPICAL_LANES: u64 = 8;
+const CALL: u64 = tuning::CALL_COST as u64;
 
 /// Every loop is simple, and calls of helpers that loop are followed by a test of whether they stopped. On a GPU, a
 /// kernel that has barriers has been isolated.
-pub fn add_polls(program: &mut Program, processor: Processor) {
+pub fn add_polls(program: &mut Program, machine: Machine) {
     let mut works = vec![CALL; program.functions.len()];
     for id in program.callees_first() {
         let function = &mut program.functions[id.0];
         let mut body = std::mem::take(&mut function.body);
         let has_regions = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Items(_)));
-        let mut poller = Poller { function, works: &works, processor, steers_group: has_regions };
+        let mut poller = Poller { function, works: &works, machine, steers_group: has_regions };
         let work = poller.block(&mut body);
-        if poller.function.recursive || id == program.entry && processor == Processor::CpuAsGpu && work > TRIVIAL {
+        // OpenCL on a CPU looks cheaply enough to start each work-item with a look.
+        if poller.function.recursive
+            || id == program.entry
+                && matches!(machine, Machine::CpuRuntime { .. })
+                && work > tuning::MAX_UNPOLLED_WORK_ITEM
+        {
             body.insert(0, poller.poll(0));
         }
-        works[id.0] = if function.foreign.is_some() { LIGHT } else { work };
+        works[id.0] = if function.foreign.is_some() { tuning::MAX_UNPOLLED_BLOCK } else { work };
         function.body = body;
     }
 }
@@ -53,7 +44,7 @@ struct Poller<'a> {
     function: &'a mut Function,
     /// Of each function: the most work that a call does with no look.
     works: &'a [u64],
-    processor: Processor,
+    machine: Machine,
     /// The statements at hand are outside the regions of an isolated kernel.
     steers_group: bool,
 }
@@ -61,13 +52,16 @@ struct Poller<'a> {
 impl Poller<'_> {
     /// The most work between two looks: about a millisecond's.
     fn budget(&self) -> u64 {
-        if self.processor == Processor::Gpu { 1 << 14 } else { 1 << 20 }
+        if self.machine == Machine::Gpu { tuning::GPU_POLL_INTERVAL } else { tuning::CPU_POLL_INTERVAL }
     }
 
     fn poll(&self, work: u64) -> Stmt {
-        let is_cancelled = match self.processor {
-            Processor::Cpu => Expr::intrinsic(Intrinsic::Cancelled, Vec::new()),
-            _ => Expr::intrinsic(Intrinsic::CancelledAfter, vec![Expr::int(work.into(), I32)]),
+        let is_cancelled = match self.machine {
+            Machine::Cpu(_) => Expr::intrinsic(Intrinsic::Cancelled, Vec::new()),
+            // A look is slow on a GPU, which therefore makes one only when enough work has added up.
+            Machine::CpuRuntime { .. } | Machine::Gpu => {
+                Expr::intrinsic(Intrinsic::CancelledAfter, vec![Expr::int(work.into(), I32)])
+            }
         };
         let poll = Stmt::when(is_cancelled, vec![StmtKind::Stop.into()]);
         if self.steers_group { StmtKind::Items(vec![poll]).into() } else { poll }
@@ -94,7 +88,7 @@ impl Poller<'_> {
 
     fn own_work(&self, stmt: &Stmt) -> u64 {
         let mut work = match stmt.kind {
-            StmtKind::Print(..) => LIGHT,
+            StmtKind::Print(..) => tuning::MAX_UNPOLLED_BLOCK,
             StmtKind::Atomic { .. } => CALL,
             _ => 1,
         };
@@ -104,7 +98,7 @@ impl Poller<'_> {
                 ExprKind::Intrinsic(overload, _) => match overload.properties().cost {
                     Cost::Free | Cost::Instruction | Cost::Shuffles | Cost::PerLane => 1,
                     Cost::Call => CALL,
-                    Cost::CallPerLane => 8 * CALL,
+                    Cost::CallPerLane => TYPICAL_LANES * CALL,
                 },
                 _ => 1,
             }
@@ -121,7 +115,7 @@ impl Poller<'_> {
         let work = match range.and_then(|range| most_turns(range, out)) {
             _ if is_support => Some(turn.saturating_mul(SUPPORT_TURNS)),
             Some(turns) => Some(turn.saturating_mul(turns)).filter(|&work| work <= self.budget()),
-            None => (is_bounded_by_driver && turn <= LIGHT).then_some(turn),
+            None => (is_bounded_by_driver && turn <= tuning::MAX_UNPOLLED_BLOCK).then_some(turn),
         };
         if let Some(work) = work {
             out.push(stmt);
@@ -129,12 +123,12 @@ impl Poller<'_> {
         }
         let turns = self.budget() / turn;
         let has_small_step = range.is_some_and(|range| range.step.facts.fits_i32 || range.step.ty == I32);
-        if has_small_step && turns >= SHORTEST_STRIP && !is_bounded_by_driver && !encloses_barrier(&stmt) {
+        if has_small_step && turns >= tuning::MIN_STRIP_TURNS && !is_bounded_by_driver && !encloses_barrier(&stmt) {
             self.cut_into_strips(stmt, 1 << turns.ilog2(), out);
             return self.budget();
         }
         // The loops inside most often take few turns.
-        let poll = self.poll(turn.min(LIGHT / 4));
+        let poll = self.poll(turn.min(tuning::MAX_UNPOLLED_BLOCK / 4));
         stmt.blocks_mut().for_each(|body| body.insert(0, poll.clone()));
         out.push(stmt);
         turn
@@ -143,11 +137,14 @@ impl Poller<'_> {
     /// A small loop on a CPU also stays as it is, for when one strip would hold it.
     fn cut_into_strips(&mut self, stmt: Stmt, turns: u64, out: &mut Block) {
         let StmtKind::For(range) = &stmt.kind else { unreachable!("only a counted loop has strips") };
-        if self.processor == Processor::Gpu || size(&range.body) > SMALL || !range.start.is_harmless() {
+        if self.machine == Machine::Gpu
+            || size(&range.body) > tuning::MAX_UNSTRIPPED_NODES
+            || !range.start.is_harmless()
+        {
             return self.strips(stmt, turns, out);
         }
         let (is_long, mut then) = (takes_more_than(turns, range, &range.start), Block::new());
-        let condition = if self.processor == Processor::Cpu { is_long.rarely() } else { is_long };
+        let condition = if matches!(self.machine, Machine::Cpu(_)) { is_long.rarely() } else { is_long };
         let copy = Duplicate::default().of(self.function, &stmt);
         self.strips(copy, turns, &mut then);
         out.push(StmtKind::If { condition, then, otherwise: vec![stmt] }.into());

@@ -2,13 +2,13 @@
 
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::tuning;
 
 /// Replaces each small private array whose indices are all constants by variables.
 pub fn promote_arrays(function: &mut Function) {
-    const LONGEST: usize = 64;
     let is_candidate = |(id, array): (usize, &Array)| {
         array.space == Space::Private
-            && array.fixed_len().is_some_and(|len| len <= LONGEST)
+            && array.fixed_len().is_some_and(|len| len <= tuning::MAX_SCALARISED_ELEMENTS)
             && !function.is_param(Holder::Array(ArrayId(id)))
     };
     let mut promoted: Vec<bool> = function.arrays.iter().enumerate().map(is_candidate).collect();

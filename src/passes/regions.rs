@@ -9,6 +9,7 @@ use crate::analysis::effects::Effects;
 use crate::analysis::uniformity::Uniformity;
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 pub fn has_barrier(stmt: &Stmt) -> bool {
     stmt.any(&mut |stmt| matches!(stmt.kind, StmtKind::Barrier))
@@ -206,7 +207,7 @@ pub struct Numbering {
     /// The kernel's axes, the fastest first.
     pub axes: Vec<usize>,
     /// The group's size along each of the kernel's axes.
-    pub sizes: [Expr; 3],
+    pub sizes: [Expr; MAX_AXES],
     pub items: Dim,
     /// A work-item's own element of an array comes last, so that neighbours' are adjacent.
     pub item_last: bool,

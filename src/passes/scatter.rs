@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::legalize::Library;
+use super::support::{Instantiate, Support};
 use crate::dtype::DType::{Bool, F16, F32, F64, U8, U16, U32, U64};
 use crate::ir::*;
 
@@ -32,19 +32,19 @@ pub fn keep_marks(program: &mut Program, sites: &BTreeSet<SiteId>) {
 
 /// Protects the updates at these `sites` that still have their marks. Unless floats must be `exact`, a wider one is rounded to the
 /// element's type before it is added.
-pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool) {
+pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool, instantiate: Instantiate) {
     let mut is_chosen = |expr: &Expr| matches!(expr.mark, Mark::Updated(site) if sites.contains(&site));
     let order = program.callees_first();
-    let mut library = Library::new(program);
+    let mut support = Support::new(program, instantiate);
     for id in order {
-        library.rewrite(id, |function, library| {
+        support.rewrite(id, |function, support| {
             let mut body = std::mem::take(&mut function.body);
             rewrite(&mut body, &mut |stmt, out| match stmt.kind {
                 StmtKind::Store(place, value) if value.any(&mut is_chosen) => {
                     let first = out.len();
                     match addend(&value, exact) {
                         Some(addend) => out.push(atomic(AtomicOp::Add, place, vec![addend], None)),
-                        None => retry(function, library, place, value, out),
+                        None => retry(function, support, place, value, out),
                     }
                     out[first..].iter_mut().filter(|made| !made.is_loop()).for_each(|made| made.span = stmt.span);
                 }
@@ -88,7 +88,7 @@ fn addend(value: &Expr, exact: bool) -> Option<Expr> {
 }
 
 /// Works out the new value from the old one, again and again until no other work-item has come between.
-fn retry(function: &mut Function, library: &mut Library, mut place: Place, mut value: Expr, out: &mut Block) {
+fn retry(function: &mut Function, support: &mut Support, mut place: Place, mut value: Expr, out: &mut Block) {
     fn share_operands(function: &mut Function, expr: &mut Expr, out: &mut Block) {
         match expr.any(&mut is_element) {
             _ if is_element(expr) => {}
@@ -111,10 +111,10 @@ fn retry(function: &mut Function, library: &mut Library, mut place: Place, mut v
     let (expected, seen) = (function.read(old), function.read(found));
     value.each_mut(&mut |expr| match ty {
         _ if !is_element(expr) => {}
-        F16 => *expr = library.call("half_to_float", vec![expected.clone()]).to(F16),
+        F16 => *expr = support.call("half_to_float", vec![expected.clone()]).to(F16),
         _ => *expr = expected.clone().to(ty),
     });
-    let next = if ty == F16 { library.call("half_bits", vec![value.to(F32)]) } else { value.to(stored) };
+    let next = if ty == F16 { support.call("half_bits", vec![value.to(F32)]) } else { value.to(stored) };
     let is_done = Expr::compare(Comparison::Equal, bits(seen.clone()), bits(expected.clone()));
     // Replacing zero by zero is an atomic load.
     out.push(atomic(AtomicOp::Replace, place.clone(), vec![Expr::zero(stored); 2], Some(old)));

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::ir::*;
-
-/// The bytes of fixed arrays that a CPU kernel keeps on its stack.
-const STACK: usize = 32 << 10;
+use crate::tuning;
 
 /// Makes parameters of the fixed arrays that the stack has no room for. Gives the bytes that they take.
 pub fn move_to_scratch(kernel: &mut Function, sanitised: bool) -> usize {
     // The sanitiser knows an array by its address, so that must never change.
-    let stack = if sanitised { 0 } else { STACK };
+    let stack = if sanitised { 0 } else { tuning::MAX_STACK_BYTES };
     let mut used = BTreeSet::new();
     each_stmt(&kernel.body, &mut |stmt| stmt.each_mention(&mut |holder| _ = used.insert(holder)));
     let (mut on_stack, mut in_scratch) = (0, kernel.scratch_bytes());

@@ -1,6 +1,7 @@
 //! Acts on what range analysis found, and on the choice to do without checks.
 
 use crate::dtype::DType;
+use crate::ir::intrinsic::Effect;
 use crate::ir::*;
 
 /// Removes every check, but not the counting of negative indices from the end.
@@ -19,6 +20,14 @@ pub fn drop_checks(function: &mut Function) {
             }
             _ => {}
         });
+    });
+}
+
+/// Removes the statements that only steer a compiler or a cache.
+pub fn drop_hints(function: &mut Function) {
+    rewrite(&mut function.body, &mut |stmt, out| match stmt.kind {
+        StmtKind::Perform(overload, _) if overload.properties().effect == Effect::Hint => {}
+        _ => out.push(stmt),
     });
 }
 

@@ -12,9 +12,7 @@ use super::regions::Numbering;
 use crate::analysis::liveness::Liveness;
 use crate::dtype::DType;
 use crate::ir::*;
-
-/// The most nodes that are evaluated again in a region, in place of one load.
-const CHEAP: usize = 40;
+use crate::tuning;
 
 /// `varying` is what held before the split. It ignores the work-items that have jumped away, as a uniform value may.
 pub fn carry_across_regions(function: &mut Function, varying: &[bool], numbering: &Numbering) {
@@ -51,12 +49,12 @@ fn recipes<'a>(function: &'a Function, varying: &[bool]) -> FxHashMap<VarId, &'a
                 {
                     1
                 }
-                ExprKind::Var(operand) => costs.get(operand).copied().unwrap_or(CHEAP + 1),
+                ExprKind::Var(operand) => costs.get(operand).copied().unwrap_or(tuning::MAX_RECOMPUTED_NODES + 1),
                 _ if expr.is_harmless_node() => 1,
-                _ => CHEAP + 1,
+                _ => tuning::MAX_RECOMPUTED_NODES + 1,
             };
         });
-        if in_region[var.0] && assignments[var.0] == 1 && cost <= CHEAP {
+        if in_region[var.0] && assignments[var.0] == 1 && cost <= tuning::MAX_RECOMPUTED_NODES {
             recipes.insert(*var, value);
             costs.insert(*var, cost);
         }

@@ -1,7 +1,7 @@
 //! The types that C has no faithful form of. An `f16` is stored as its bits and held as an `f32`, rounded after each
 //! operation. A `bool` is stored as a byte, of which any value but zero is true.
 
-use super::legalize::Library;
+use super::support::Support;
 use crate::dtype::DType::{self, Bool, F16, F32, F64, U8, U16};
 use crate::ir::*;
 
@@ -11,7 +11,7 @@ fn held_as(ty: DType) -> DType {
 
 /// Converts between an `f32` and the bits of an `f16`.
 struct Halves<'a, 'p> {
-    library: &'a mut Library<'p>,
+    support: &'a mut Support<'p>,
     in_hardware: bool,
 }
 
@@ -19,7 +19,7 @@ impl Halves<'_, '_> {
     fn value(&mut self, bits: Expr) -> Expr {
         match self.in_hardware {
             true => Expr::intrinsic(Intrinsic::HalfToFloat, vec![bits]),
-            false => self.library.call("half_to_float", vec![bits]),
+            false => self.support.call("half_to_float", vec![bits]),
         }
     }
 
@@ -27,20 +27,20 @@ impl Halves<'_, '_> {
         match &mut value.kind {
             ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::HalfToFloat, .. }, bits) => bits[0].take(),
             _ if self.in_hardware => Expr::intrinsic(Intrinsic::FloatToHalf, vec![value]),
-            _ => self.library.call("half_bits", vec![value]),
+            _ => self.support.call("half_bits", vec![value]),
         }
     }
 
     fn rounded(&mut self, value: Expr) -> Expr {
         match self.in_hardware {
             true => self.value(Expr::intrinsic(Intrinsic::FloatToHalf, vec![value])),
-            false => self.library.call("round_to_half", vec![value]),
+            false => self.support.call("round_to_half", vec![value]),
         }
     }
 }
 
-pub fn lower_storage(function: &mut Function, library: &mut Library, in_hardware: bool) {
-    let halves = &mut Halves { library, in_hardware };
+pub fn lower_storage(function: &mut Function, support: &mut Support, in_hardware: bool) {
+    let halves = &mut Halves { support, in_hardware };
     each_stmt_mut(&mut function.body, &mut |stmt| {
         let stored =
             if let StmtKind::Store(place, _) = &stmt.kind { Some(function.arrays[place.array.0].dtype) } else { None };
@@ -72,7 +72,7 @@ fn lower(expr: &mut Expr, halves: &mut Halves) {
         (ExprKind::Load(_), Bool) => Expr { ty: U8, ..expr.take() }.truth(),
         (ExprKind::Load(_), F16) => halves.value(Expr { ty: U16, ..expr.take() }),
         (ExprKind::Convert(inner), F16) if inner.ty == F64 => {
-            halves.library.call("round_double_to_half", vec![inner.take()])
+            halves.support.call("round_double_to_half", vec![inner.take()])
         }
         (ExprKind::Convert(inner), F16) => halves.rounded(inner.take().to(F32)),
         (ExprKind::Convert(inner), F32) if inner.ty == F32 => inner.take(),

@@ -4,9 +4,7 @@
 
 use crate::dtype::DType::I64;
 use crate::ir::*;
-
-/// The most elements in such an array.
-pub const LONGEST: usize = 4096;
+use crate::tuning;
 
 pub struct Tally {
     pub shared: ArrayId,
@@ -27,7 +25,7 @@ pub fn redirect(kernel: &mut Function, chosen: Vec<ArrayId>, space: Space) -> Ve
         if additions == 0 || additions < mentions {
             continue;
         }
-        let shape = vec![Dim::Fixed(LONGEST as i64)];
+        let shape = vec![Dim::Fixed(tuning::MAX_PRIVATISED_ELEMENTS as i64)];
         let own = kernel.add_array(Array { space, shape, ..kernel.arrays[shared.0].clone() });
         if space == Space::Local {
             let offset = kernel.scratch_bytes();

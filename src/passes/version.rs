@@ -6,9 +6,7 @@ use crate::analysis::effects::Effects;
 use crate::analysis::uniformity::Uniformity;
 use crate::dtype::DType::I64;
 use crate::ir::*;
-
-/// A larger loop hardly notices its checks.
-const LARGEST: usize = 200;
+use crate::tuning;
 
 /// With `defers`, the copy also puts off the checks that remain, if it can. Gives how many loops it changed.
 pub fn hoist_checks(function: &mut Function, effects: &[Effects], defers: bool) -> usize {
@@ -62,7 +60,7 @@ fn is_candidate(stmt: &Stmt) -> bool {
     range.simple
         && range.step.as_int().is_some_and(|step| step > 0)
         && !any_stmt(&range.body, &mut |inner| inner.is_loop() || inner.kind == StmtKind::Barrier)
-        && size(&range.body) <= LARGEST
+        && size(&range.body) <= tuning::MAX_VERSIONED_NODES
 }
 
 /// An index that is the counter plus an offset.

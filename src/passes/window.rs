@@ -7,12 +7,13 @@ use super::hoist::hoist;
 use crate::diagnostic::Span;
 use crate::dtype::DType::I64;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 /// What the code depends on about a share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
     /// Along each axis, the step between the share's ids, unless it has them all.
-    pub id_steps: [Option<i64>; 3],
+    pub id_steps: [Option<i64>; MAX_AXES],
     /// By parameter and axis.
     pub windows: Vec<Vec<WindowForm>>,
 }

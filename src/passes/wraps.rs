@@ -6,8 +6,15 @@
 use crate::dtype::DType::{I32, U32};
 use crate::ir::*;
 
-/// The function has been legalised, so arithmetic that may wrap is unsigned. A helper's arguments may have wrapped.
-pub fn fence_widening(function: &mut Function, is_helper: bool) {
+/// The program has been legalised, so arithmetic that may wrap is unsigned.
+pub fn fence_widening(program: &mut Program) {
+    for id in program.callees_first() {
+        fence_in(&mut program.functions[id.0], id != program.entry);
+    }
+}
+
+/// A helper's arguments may have wrapped.
+fn fence_in(function: &mut Function, is_helper: bool) {
     let is_param = |var: usize| is_helper && function.is_param(Holder::Var(VarId(var)));
     let mut has_wrapped: Vec<bool> = (0..function.vars.len()).map(is_param).collect();
     let mut changed = true;

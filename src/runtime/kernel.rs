@@ -13,14 +13,16 @@ use super::launch::Launch;
 use super::module::Module;
 use super::output;
 use super::size::{self, Size};
-use crate::abi::Target;
 use crate::compile::{self, Checked, Settings, Variants};
+use crate::compile::{Compilation, Dump};
 use crate::driver::Program;
 use crate::driver::cpu::processor::Processor;
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::options::{Backend, Checks};
 use crate::signature::{Declared, ParamType};
+use crate::target::Target;
+use crate::target::{Compiler, Machine};
 
 /// A Python function that runs once for each work-item of a launch.
 ///
@@ -162,16 +164,20 @@ impl Kernel {
     /// What a large launch on contiguous arrays really compiles, with its checks and, for C, this processor's vectors.
     /// A launch whose sizes prove a check leaves it out. It needs no device.
     pub fn source_as_launched(&self, backend: Backend) -> Result<String> {
+        self.compile_typical_launch(backend, &mut Dump::off())
+    }
+
+    pub(crate) fn compile_typical_launch(&self, backend: Backend, dump: &mut Dump) -> Result<String> {
         let target = match backend {
-            Backend::C => Target::Cpu(Processor::detect()?.cpu),
-            Backend::OpenCl => Target::OpenCl { fma: true, cpu_block: None },
-            Backend::Cuda => Target::Cuda,
+            Backend::C => Processor::detect()?.target(),
+            Backend::OpenCl => Target::opencl(Machine::Gpu, Compiler::Other, true),
+            Backend::Cuda => Target::cuda(),
         };
         check_runs_on(backend, self.0.checks)?;
         let checked = &self.instance_with(&[], self.0.checks)?.checked;
         let large = [0, 1, 2].map(|axis| if axis < checked.axes { 1 << 15 } else { 1 });
         let group = size::square_group(large, size::splay_items(large, u32::MAX, None, 1), u32::MAX);
-        Ok(Variants::<()>::new(checked.clone(), target, self.0.checks).typical(group).source)
+        Ok(Compilation { kernel: checked, target, checks: self.0.checks }.of_typical_launch(group, dump).source)
     }
 
     /// Launches with the default device and sizes; see [`Launch::launch`].

@@ -17,7 +17,7 @@ use super::size::{self, Size};
 use super::stage::Staging;
 use super::watch::{self, Watch, scope};
 use super::{PerParam, scalar};
-use crate::abi::{Slot, Target};
+use crate::abi::Slot;
 use crate::compile::{ArgFacts, Checked, LaunchFacts};
 use crate::error::{Error, Result, error};
 use crate::options::Checks;
@@ -330,7 +330,7 @@ impl Plan<'_, '_> {
 
     #[inline]
     fn write_words(&self, words: &mut SmallVec<[u64; 64]>) {
-        let in_opencl = matches!(self.device.limits().target, Target::OpenCl { .. });
+        let in_opencl = self.device.limits().target.backend == crate::Backend::OpenCl;
         for &slot in &self.variant.artifact.abi.slots {
             words.push(self.word(slot, in_opencl));
         }

@@ -20,18 +20,19 @@ use super::tiles::Tiles;
 use super::{Interval, low_bits};
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::limits::{MAX_AXES, MAX_RANK};
 use crate::snapshot::Snapshot;
 
 /// What is assumed of a launch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bounds {
     /// For each parameter: an integer's value, or an array's extent along each axis.
-    pub params: Vec<[Interval; 3]>,
+    pub params: Vec<[Interval; MAX_RANK]>,
     /// Rounded up, if the kernel runs whole groups.
-    pub global_size: [Interval; 3],
-    pub local_size: [Interval; 3],
+    pub global_size: [Interval; MAX_AXES],
+    pub local_size: [Interval; MAX_AXES],
     /// Only the work-items at least this far from both ends of each axis are meant.
-    pub margins: [u8; 3],
+    pub margins: [u8; MAX_AXES],
     /// No array is longer along any axis.
     pub longest: i128,
     /// Memory safety does not rest on the findings. So the sums and products in an index are taken not to overflow, and
@@ -93,7 +94,7 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
             arguments.remove(&id).filter(|_| !function.recursive).unwrap_or_default()
         };
         let mut start = State { vars: Snapshot::new(Interval::EMPTY), conditions: Vec::new() };
-        let mut extents = vec![[Interval::new(0, bounds.longest); 3]; function.arrays.len()];
+        let mut extents = vec![[Interval::new(0, bounds.longest); MAX_RANK]; function.arrays.len()];
         let mut assigned = vec![Interval::EMPTY; function.vars.len()];
         for (position, param) in function.params.iter().enumerate() {
             match param.holder {
@@ -111,7 +112,7 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
             bounds,
             tiles: Tiles::of(function),
             sums: Sums::of(&assigned),
-            updates: Updates::of(function).filter(|_| is_kernel && bounds.margins == [0; 3]),
+            updates: Updates::of(function).filter(|_| is_kernel && bounds.margins == [0; MAX_AXES]),
             types: function.vars.iter().map(|var| var.ty).collect(),
             extents,
             assigned,
@@ -197,7 +198,7 @@ struct Analysis<'a> {
     /// In a kernel that has any.
     updates: Option<Updates>,
     types: Vec<DType>,
-    extents: Vec<[Interval; 3]>,
+    extents: Vec<[Interval; MAX_RANK]>,
     /// All that each variable is ever given.
     assigned: Vec<Interval>,
     /// All that each helper is ever passed.

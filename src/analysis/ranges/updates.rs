@@ -12,6 +12,7 @@ use super::affine::{Affine, Atom, Id, Radix, Shared};
 use super::{Analysis, Bounds};
 use crate::analysis::Interval;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 /// With [`Bounds::spread`], each of these stands for a size that is not known. Its multiples are kept apart from others.
 const STAND_INS: [i128; 8] = [4099, 4111, 4127, 4129, 4133, 4139, 4153, 4157];
@@ -56,7 +57,7 @@ fn is_update(expr: &Expr) -> bool {
 }
 
 fn ids() -> impl Iterator<Item = Query> {
-    (0..3).flat_map(|axis| [Query::GlobalId(axis), Query::GroupId(axis), Query::LocalId(axis)])
+    (0..MAX_AXES).flat_map(|axis| [Query::GlobalId(axis), Query::GroupId(axis), Query::LocalId(axis)])
 }
 
 impl Updates {
@@ -104,7 +105,7 @@ fn are_own(all: &[Indices], space: Space, bounds: &Bounds) -> bool {
         shares(Query::GlobalId(axis), global.high)
             || in_group && (space == Space::Local || shares(Query::GroupId(axis), groups))
     };
-    shared.has(Id::Turn, i128::MAX) || (0..3).all(tells_apart)
+    shared.has(Id::Turn, i128::MAX) || (0..MAX_AXES).all(tells_apart)
 }
 
 /// The indices along one axis as one number in a mixed radix; or, with `spread`, as one for each product of sizes.

@@ -26,8 +26,9 @@ use self::retrace::Retracer;
 use self::watch::Watcher;
 use super::signals::Reprieve;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
-use crate::abi::{Artifact, CpuEntry, Isa, Target};
+use crate::abi::{Artifact, CpuEntry};
 use crate::fault::Fault;
+use crate::target::Isa;
 
 /// As on most GPUs, so that a launch that works here is likely to work there.
 const MAX_GROUP_ITEMS: u32 = 1024;
@@ -55,7 +56,7 @@ impl Host {
         let description = Description {
             name: format!("{} CPU with {vectors}", env::consts::ARCH),
             is_gpu: false,
-            target: Target::Cpu(processor.cpu),
+            target: processor.target(),
             has_f64: true,
             shares_host_memory: true,
             compute_units: threads as u32,

@@ -1,10 +1,12 @@
 //! What this processor and its C library can do, and the compiler flags that say so.
 
-use crate::abi::{Cpu, Form, Isa, VectorMath};
 use crate::driver::{Result, knob};
+use crate::target::Target;
+use crate::target::{Cpu, Form, Isa, VectorMath};
 
 pub struct Processor {
     pub cpu: Cpu,
+    pub fma: bool,
     pub flags: Vec<&'static str>,
     /// Differs between any two processors for which `flags` mean different things.
     pub identity: String,
@@ -18,7 +20,11 @@ impl Processor {
         let vector_math = knob("PYKERN_C_VECTOR_MATH", &[("none", VectorMath::None)])?.unwrap_or_else(vector_math);
         let isa = most.map_or(arch::isa(), |most| most.min(arch::isa()));
         let (fma, flags) = arch::tuning(isa, most.is_some());
-        Ok(Processor { cpu: Cpu { isa, fma, vector_math, form }, flags, identity: arch::identity() })
+        Ok(Processor { cpu: Cpu { isa, vector_math, form }, fma, flags, identity: arch::identity() })
+    }
+
+    pub fn target(&self) -> Target {
+        Target::c(self.cpu, self.fma)
     }
 }
 
@@ -44,7 +50,7 @@ pub use arch::{has_fma, identity};
 mod arch {
     use std::arch::x86_64::__cpuid_count;
 
-    use crate::abi::Isa;
+    use crate::target::Isa;
 
     macro_rules! has {
         ($($feature:tt),+) => { $(is_x86_feature_detected!($feature))&&+ };
@@ -95,7 +101,7 @@ mod arch {
 /// Elsewhere, code is built for the architecture's baseline.
 #[cfg(not(target_arch = "x86_64"))]
 mod arch {
-    use crate::abi::Isa;
+    use crate::target::Isa;
 
     pub fn has_fma() -> bool {
         cfg!(any(target_arch = "aarch64", target_arch = "powerpc64", target_arch = "riscv64", target_arch = "s390x"))

@@ -34,8 +34,9 @@ use super::extras::{Batch, Node, SideQueue};
 use super::fork::Process;
 use super::pool::Pool;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache, signals};
-use crate::abi::{Artifact, Target};
+use crate::abi::Artifact;
 use crate::fault::Fault;
+use crate::target::Target;
 
 pub fn discover() -> Result<Vec<Arc<dyn Driver>>> {
     let process = Process::current();
@@ -98,7 +99,7 @@ impl Cuda {
         let description = Description {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
             is_gpu: true,
-            target: Target::Cuda,
+            target: Target::cuda(),
             has_f64: true,
             shares_host_memory: false,
             compute_units: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,

@@ -5,9 +5,10 @@ use std::ptr;
 use ocl::core::{DeviceId, PlatformId, ffi};
 
 use super::calls::{as_number, as_text, query};
-use crate::abi::Target;
 use crate::driver::cpu::processor;
 use crate::driver::{Description, DriverError, Result, knob};
+use crate::target::Target;
+use crate::target::{Compiler, Machine};
 
 /// A CPU runtime keeps a whole group's private arrays on one thread's stack, and does not check that they fit.
 const CPU_BLOCK_PRIVATE_BYTES: usize = 1 << 20;
@@ -23,9 +24,6 @@ pub struct Found {
     pub identity: String,
     pub is_cpu: bool,
     pub is_pocl: bool,
-    pub is_oclgrind: bool,
-    /// From version 7, PoCL may repeat a load after a barrier instead of keeping its value, though the memory has changed.
-    pub reloads_past_barriers: bool,
     pub has_64_bit_atomics: bool,
     pub rounds_divide_correctly: bool,
     /// No kernel's own limit on its groups is above this.
@@ -123,12 +121,22 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
     let (name, platform_name) = (text(ffi::CL_DEVICE_NAME)?, platform_text(ffi::CL_PLATFORM_NAME)?);
     let versions =
         [platform_text(ffi::CL_PLATFORM_VERSION), text(ffi::CL_DEVICE_VERSION), text(ffi::CL_DRIVER_VERSION)];
-    let major = |version: &String| version.split_once("PoCL ")?.1.split('.').next()?.parse::<u32>().ok();
-    let reloads_past_barriers = is_cpu && versions[0].as_ref().and_then(major).is_some_and(|major| major >= 7);
+    let is_pocl = platform_name == "Portable Computing Language";
+    let major = |version: &String| version.split_once("PoCL ")?.1.split('.').next()?.parse().ok();
+    let compiler = match platform_name.as_str() {
+        _ if is_pocl && is_cpu => Compiler::Pocl { major: versions[0].as_ref().and_then(major).unwrap_or(0) },
+        "Oclgrind" => Compiler::Oclgrind,
+        _ => Compiler::Other,
+    };
     // A CPU runtime builds for the features of the processor, which its name may not tell.
     let host = is_cpu.then(processor::identity);
     let max_block_items = narrow(number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?).min(MAX_GROUP_ITEMS);
     let max_block = [sizes.next()?, sizes.next()?, sizes.next()?];
+    let machine = match is_cpu && disguise.is_none() {
+        true => Machine::CpuRuntime { max_block_items: max_block_items.min(max_block[0]) },
+        false => Machine::Gpu,
+    };
+    let has_fma = single & ffi::CL_FP_FMA != 0 && (!is_cpu || processor::has_fma());
     Some(Found {
         platform,
         id,
@@ -136,10 +144,7 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         description: Description {
             name: format!("{name} ({platform_name})"),
             is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0 && !is_cpu || disguise.is_some(),
-            target: Target::OpenCl {
-                fma: single & ffi::CL_FP_FMA != 0 && (!is_cpu || processor::has_fma()),
-                cpu_block: (is_cpu && disguise.is_none()).then_some(max_block_items.min(max_block[0])),
-            },
+            target: Target::opencl(machine, compiler, has_fma),
             has_f64: number(ffi::CL_DEVICE_DOUBLE_FP_CONFIG).is_some_and(|config| config != 0)
                 && disguise != Some(Disguise::SmallGpu),
             shares_host_memory: false,
@@ -151,10 +156,8 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
             memory_bytes: number(ffi::CL_DEVICE_GLOBAL_MEM_SIZE),
         },
         is_cpu,
-        is_pocl: platform_name == "Portable Computing Language",
+        is_pocl,
         max_kernel_items: if disguise == Some(Disguise::SmallGpu) { 32 } else { u32::MAX },
-        is_oclgrind: platform_name == "Oclgrind",
-        reloads_past_barriers,
         has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
         rounds_divide_correctly: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         max_buffer_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,

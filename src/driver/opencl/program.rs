@@ -168,7 +168,11 @@ pub fn check_features(device: &Found, artifact: &Artifact) -> Result<()> {
 fn preamble(device: &Found, artifact: &Artifact) -> &'static str {
     // No compiler may repeat a volatile load.
     const VOLATILE: &str = "#define __global volatile __global\n#define __local volatile __local\n";
-    if device.reloads_past_barriers && artifact.source.contains("barrier(") { VOLATILE } else { "" }
+    if device.description.target.quirks.reloads_past_barriers && artifact.source.contains("barrier(") {
+        VOLATILE
+    } else {
+        ""
+    }
 }
 
 fn options(device: &Found, fp: Fp) -> String {
@@ -178,7 +182,6 @@ fn options(device: &Found, fp: Fp) -> String {
         _ if device.rounds_divide_correctly => " -cl-fp32-correctly-rounded-divide-sqrt",
         _ => "",
     };
-    // Oclgrind misreads some of what its own optimiser writes, and stops at some more.
-    let optimiser = if device.is_oclgrind { " -cl-opt-disable" } else { "" };
+    let optimiser = if device.description.target.quirks.misreads_optimised_code { " -cl-opt-disable" } else { "" };
     format!("-cl-std=CL1.2 -w{arithmetic}{optimiser}")
 }

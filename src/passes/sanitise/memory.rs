@@ -6,6 +6,7 @@ use crate::diagnostic::Span;
 use crate::dtype::DType::I64;
 use crate::fault::AccessKind;
 use crate::ir::*;
+use crate::limits::MAX_RANK;
 use crate::signature::ParamType;
 
 /// Gives a site to each access of global or local memory. It goes on the last index, which inlining keeps.
@@ -139,7 +140,7 @@ fn description(kernel: &Function, id: ArrayId) -> Vec<Expr> {
         None => Expr::new(ExprKind::Stride(id, axis), I64),
     };
     let mut operands = vec![number(id.0), origin, number(array.dtype.size()), Expr::bool(array.space == Space::Local)];
-    operands.extend((0..3).map(|axis| if axis < rank { kernel.extent(id, axis) } else { number(1) }));
-    operands.extend((0..3).map(|axis| if axis < rank { stride(axis) } else { number(0) }));
+    operands.extend((0..MAX_RANK).map(|axis| if axis < rank { kernel.extent(id, axis) } else { number(1) }));
+    operands.extend((0..MAX_RANK).map(|axis| if axis < rank { stride(axis) } else { number(0) }));
     operands
 }

@@ -15,6 +15,7 @@ use super::regions::Numbering;
 use crate::analysis::effects::Effects;
 use crate::ir::*;
 
+#[derive(Default)]
 pub struct Sanitiser {
     /// The kernel's arrays in which an access could race, or find nothing written.
     watched: BTreeSet<ArrayId>,

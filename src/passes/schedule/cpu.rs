@@ -3,23 +3,25 @@
 
 use super::jam::Jam;
 use super::{Geometry, answer, expand_global, lesser, retrace, returning_to_next_group};
-use crate::abi::Cpu;
 use crate::analysis::effects::Effects;
 use crate::analysis::streams::Streams;
 use crate::dtype::DType::I64;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 use crate::passes::duplicate::Duplicate;
 use crate::passes::interior;
 use crate::passes::report::exit_by;
 use crate::passes::simd::{self, Gang};
+use crate::target::Cpu;
+use crate::tuning;
 
 pub use crate::passes::simd::Vectors;
 
 pub struct Schedule<'a> {
     pub cpu: Cpu,
     pub geometry: Geometry,
-    pub local_size: [u32; 3],
-    pub long_axes: [bool; 3],
+    pub local_size: [u32; MAX_AXES],
+    pub long_axes: [bool; MAX_AXES],
     /// The arrays that are better written past the caches.
     pub streamed: &'a [ArrayId],
     pub effects: &'a [Effects],
@@ -34,7 +36,7 @@ pub struct Schedule<'a> {
 
 pub struct Choice {
     /// The work-items in a block along each hardware axis.
-    pub block: [u32; 3],
+    pub block: [u32; MAX_AXES],
     pub vectors: Option<Vectors>,
     /// Without vectors, how many work-items run in step.
     pub scalars: usize,
@@ -43,7 +45,7 @@ pub struct Choice {
     /// How many times faster the cost model expects vectors to be, if they were tried.
     pub gain: Option<f64>,
     /// Of the interior, where it has code of its own.
-    pub margins: [usize; 3],
+    pub margins: [usize; MAX_AXES],
     /// It has a second body, for that purpose.
     pub retraces: bool,
 }
@@ -73,8 +75,15 @@ impl Schedule<'_> {
         let has_streams = vectors.is_none()
             && self.may_vectorize
             && self.regions_in_lanes(&inner).iter().any(|(items, _)| self.streams.any_in(kernel, items));
-        let mut choice =
-            Choice { block: [1; 3], vectors, scalars: 1, has_streams, gain, margins: [0; 3], retraces: false };
+        let mut choice = Choice {
+            block: [1; MAX_AXES],
+            vectors,
+            scalars: 1,
+            has_streams,
+            gain,
+            margins: [0; MAX_AXES],
+            retraces: false,
+        };
         let anywhere = interior::pick(&body, false);
         kernel.body = match group {
             Some(group) => {
@@ -109,7 +118,9 @@ impl Schedule<'_> {
         let may_deepen = self.geometry.axes > 1 && vectors.unmasked && carried > 0 && self.is_repeatable;
         match self.geometry.whole_groups {
             true if may_deepen => vectors.deepened(self.cpu, carried, self.local_size[across] as usize),
-            false if may_deepen && self.long_axes[across] && regions == 1 => vectors.deepened(self.cpu, carried, 8),
+            false if may_deepen && self.long_axes[across] && regions == 1 => {
+                vectors.deepened(self.cpu, carried, tuning::JAMMED_ROWS[0])
+            }
             _ => vectors,
         }
     }

@@ -7,6 +7,7 @@ use super::jam::Jam;
 use super::{answer, greater, less, lesser, retrace};
 use crate::dtype::DType::I64;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 use crate::passes::duplicate::Duplicate;
 use crate::passes::interior;
 
@@ -42,7 +43,7 @@ impl Schedule<'_> {
         let width = vectors.map_or(scalars.as_ref().map_or(1, Jam::scalars), Vectors::width);
         let stretch = self.stretch(kernel, width, vectors.map_or(1, |vectors| vectors.rows), &mut out);
         (choice.block, choice.scalars) = ([width as u32, stretch.rows as u32, 1], width);
-        if !vectors.map_or(width > 1 || margins != [0; 3], |vectors| vectors.unmasked) {
+        if !vectors.map_or(width > 1 || margins != [0; MAX_AXES], |vectors| vectors.unmasked) {
             out.push(self.ragged(kernel, &anywhere, &stretch.top, [stretch.first, stretch.end], vectors));
             return out;
         }
@@ -102,7 +103,7 @@ impl Schedule<'_> {
         &self,
         kernel: &mut Function,
         Stretch { first, end, top, rows, width }: &Stretch,
-        margins: [usize; 3],
+        margins: [usize; MAX_AXES],
         head: usize,
         out: &mut Block,
     ) -> [Expr; 2] {

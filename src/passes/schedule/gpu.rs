@@ -3,6 +3,7 @@
 use super::{Geometry, answer, expand_global, naming};
 use crate::dtype::DType::{self, I32, I64, U32, U64};
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 use crate::options::Backend;
 
 pub fn hardware(query: HardwareQuery, hardware_axis: usize, backend: Backend) -> Expr {
@@ -55,7 +56,7 @@ pub fn launched(
     kernel: &mut Function,
     backend: Backend,
     geometry: Geometry,
-    block: Option<[u32; 3]>,
+    block: Option<[u32; MAX_AXES]>,
     small: bool,
     can_fault: bool,
 ) {

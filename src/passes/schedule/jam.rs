@@ -6,9 +6,7 @@ use super::answer;
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
-
-/// Past this many nodes, the copies would not fit the registers.
-const LARGEST: usize = 300;
+use crate::tuning;
 
 pub struct Jam<'a> {
     items: &'a [Stmt],
@@ -30,7 +28,7 @@ impl<'a> Jam<'a> {
                 has_private |= matches!(holder, Holder::Array(array) if kernel.arrays[array.0].space == Space::Private)
             })
         });
-        if has_private || size(items) > LARGEST {
+        if has_private || size(items) > tuning::MAX_JAMMED_NODES {
             return None;
         }
         let mut jam = Jam { items, id, differs: vec![false; kernel.vars.len()], carried: 0, shares_a_load: false };
@@ -41,13 +39,12 @@ impl<'a> Jam<'a> {
 
     /// How many scalar work-items are best run in step.
     pub fn scalars(&self) -> usize {
-        /// Chains of operations that keep a processor busy.
-        const CHAINS: usize = 8;
-        const TINY: usize = 24;
         match self.carried {
-            0 if size(self.items) <= TINY && !any_stmt(self.items, &mut Stmt::is_loop) => 4,
+            0 if size(self.items) <= tuning::TINY_WORK_ITEM_NODES && !any_stmt(self.items, &mut Stmt::is_loop) => {
+                tuning::TINY_WORK_ITEMS_PER_TURN
+            }
             0 => 1,
-            carried => (CHAINS / carried).max(1),
+            carried => (tuning::SCALAR_CHAINS / carried).max(1),
         }
     }
 

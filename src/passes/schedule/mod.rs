@@ -9,6 +9,7 @@ pub mod serial;
 pub mod stretches;
 
 use crate::ir::*;
+use crate::limits::MAX_AXES;
 
 /// How a kernel is launched, as far as its code depends on it.
 #[derive(Clone, Copy)]
@@ -16,11 +17,16 @@ pub struct Geometry {
     /// How many axes the kernel names.
     pub axes: usize,
     /// The kernel's axis that each hardware axis runs along.
-    pub order: [usize; 3],
+    pub order: [usize; MAX_AXES],
     pub whole_groups: bool,
 }
 
 impl Geometry {
+    /// Each of the kernel's axes runs along the hardware's of the same number.
+    pub fn direct(axes: usize, whole_groups: bool) -> Geometry {
+        Geometry { axes, order: std::array::from_fn(|axis| axis), whole_groups }
+    }
+
     fn hardware_axis(&self, axis: usize) -> usize {
         self.order.iter().position(|&along| along == axis).unwrap_or(axis)
     }

@@ -5,9 +5,7 @@ use super::{Geometry, answer, greater, lesser, returning_to_next_group};
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::options::Backend;
-
-/// Enough to share out evenly among a CPU's cores.
-pub const COUNT: u32 = 64;
+use crate::tuning;
 
 /// The kernel has no groups and no helpers.
 pub fn schedule(kernel: &mut Function, geometry: Geometry) {
@@ -19,7 +17,7 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry) {
 
     let mut out = Block::new();
     let items = kernel.save("items", width.clone().times(height.clone()).times(depth), &mut out);
-    let length = divided(BinaryOp::Divide, &items, &Expr::int(COUNT.into(), I64)).plus(one.clone());
+    let length = divided(BinaryOp::Divide, &items, &Expr::int(tuning::MIN_OPENCL_BLOCKS.into(), I64)).plus(one.clone());
     let length = kernel.save("length", length, &mut out);
     let first = kernel.save(
         "first",

@@ -9,9 +9,7 @@ use super::{Gang, Vectorizer, first_lanes, splat};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
-
-/// A branch of at most this many harmless nodes runs without asking whether any lane is in it.
-const CHEAP: usize = 40;
+use crate::tuning;
 
 pub struct Level {
     /// One for each vector.
@@ -179,7 +177,6 @@ impl Vectorizer<'_> {
     /// then deserves a copy with no masks.
     fn is_nearly_always_taken(&self, branch: &Stmt) -> bool {
         const TINY: f64 = 1e-5;
-        const LARGEST: usize = 150;
         let StmtKind::If { condition, then, .. } = &branch.kind else { return false };
         let is_guard = match &condition.kind {
             ExprKind::Compare(Comparison::NotEqual, pair) => !pair[1].is_literal() || pair[1].ty.is_float(),
@@ -188,7 +185,10 @@ impl Vectorizer<'_> {
             }
             _ => false,
         };
-        let is_simple = || size(then) <= LARGEST && !any_stmt(then, &mut |stmt| stmt.is_loop() || stmt.is_jump());
+        let is_simple = || {
+            size(then) <= tuning::MAX_UNMASKED_BRANCH_NODES
+                && !any_stmt(then, &mut |stmt| stmt.is_loop() || stmt.is_jump())
+        };
         is_guard && self.may_duplicate && self.loops > 0 && self.levels.is_empty() && is_simple()
     }
 
@@ -353,5 +353,5 @@ fn is_cheap(block: &[Stmt]) -> bool {
             stmt.is_jump() || matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::Scope(..));
         !is_plain || stmt.any_node(&mut |expr| !expr.is_harmless_node())
     };
-    size(block) <= CHEAP && !any_stmt(block, &mut { is_costly })
+    size(block) <= tuning::MAX_SPECULATED_NODES && !any_stmt(block, &mut { is_costly })
 }

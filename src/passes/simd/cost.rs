@@ -4,11 +4,9 @@ use crate::analysis::lanes::{Shape, Shapes, each_access, each_weighted};
 use crate::analysis::streams::Streams;
 use crate::ir::intrinsic::Cost;
 use crate::ir::*;
+use crate::tuning;
 
-/// What a gathered lane, or one handled by itself, costs in scalar operations.
-const PER_LANE: f64 = 3.5;
-/// What a call of a math function costs, for a scalar or for a vector.
-const MATH: f64 = 20.0;
+const CALL: f64 = tuning::CALL_COST as f64;
 
 /// The cost of one work-item in scalar code. The C compiler's own vectors are taken to be half as good as our `lanes` in a
 /// loop, and on bytes twice as good as a `full` register of ours.
@@ -45,13 +43,13 @@ pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
     let of_intrinsic = |overload: &Overload| match overload.properties().cost {
         Cost::Free => 0.0,
         Cost::Instruction => 1.0,
-        Cost::Shuffles => 8.0,
+        Cost::Shuffles => tuning::SHUFFLES_COST,
         // No instruction gathers elements that are narrower than their lanes.
-        Cost::PerLane if overload.ty.is_some_and(|ty| ty != lane_type(ty)) => 2.0 * PER_LANE * lanes as f64,
-        Cost::PerLane => PER_LANE * lanes as f64,
-        Cost::Call => MATH,
+        Cost::PerLane if overload.ty.is_some_and(|ty| ty != lane_type(ty)) => 2.0 * tuning::LANE_COST * lanes as f64,
+        Cost::PerLane => tuning::LANE_COST * lanes as f64,
+        Cost::Call => CALL,
         // Idle lanes are computed too.
-        Cost::CallPerLane => (MATH + PER_LANE) * lanes as f64,
+        Cost::CallPerLane => (CALL + tuning::LANE_COST) * lanes as f64,
     };
     let mut total = 0.0;
     each_weighted(block, weight, &mut |stmt, weight| {
@@ -61,15 +59,15 @@ pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
         }
         let mut own = match &stmt.kind {
             StmtKind::Perform(overload, _) => of_intrinsic(overload),
-            StmtKind::Atomic { .. } | StmtKind::Print(..) => MATH,
+            StmtKind::Atomic { .. } | StmtKind::Print(..) => CALL,
             StmtKind::Store(..) | StmtKind::For(_) => 1.0,
             _ => 0.0,
         };
         stmt.each_node(&mut |expr| {
             own += match &expr.kind {
                 ExprKind::Intrinsic(overload, _) => of_intrinsic(overload),
-                ExprKind::Math(function, _) if !function.is_instruction() => MATH,
-                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => 3.0,
+                ExprKind::Math(function, _) if !function.is_instruction() => CALL,
+                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => tuning::DIVISION_COST,
                 ExprKind::Address(_) => 0.0,
                 ExprKind::Convert(inner) if inner.ty.is_integer() && expr.ty.is_integer() => 0.0,
                 _ => f64::from(u8::from(!expr.is_atom())),

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use super::cost::{cost, scalar_cost};
 use super::{Gang, vectorize};
-use crate::abi::{Cpu, Form, Isa, VectorMath};
 use crate::analysis::effects::Effects;
 use crate::analysis::streams::Streams;
 use crate::ir::*;
+use crate::limits::MAX_AXES;
+use crate::target::{Cpu, Form, Isa, VectorMath};
+use crate::tuning;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Vectors {
@@ -36,18 +38,11 @@ impl Vectors {
     /// With as many rows as leave half the registers for operands. Each work-item keeps `carried` values through a
     /// loop, and the rows divide `height`.
     pub fn deepened(self, cpu: Cpu, carried: usize, height: usize) -> Vectors {
-        let copies = self.copies.min(registers(cpu) / 8);
+        let copies = self.copies.min(registers(cpu) / tuning::JAMMED_ROWS[0]);
         let fits = |rows: &usize| rows * copies * carried <= registers(cpu) / 2 && height.is_multiple_of(*rows);
-        [8, 4, 2].into_iter().find(fits).map_or(self, |rows| Vectors { rows, copies, ..self })
+        tuning::JAMMED_ROWS.into_iter().find(fits).map_or(self, |rows| Vectors { rows, copies, ..self })
     }
 }
-
-/// The model is rough, and scalar code is the quicker to compile.
-const LEAST_GAIN: f64 = 1.1;
-/// Past this many nodes, further copies of the code gain less than they cost the C compiler.
-const LARGE: usize = 1000;
-/// Up to this many nodes without a loop, the processor overlaps one gang with the next by itself.
-const LONG_CHAIN: usize = 200;
 
 /// `regions` come with how often they run. `group` is the size of one along the hardware's axes.
 /// Also gives how many times faster vectors should be.
@@ -55,7 +50,7 @@ pub fn choose(
     kernel: &Function,
     regions: &[(Block, f64)],
     cpu: Cpu,
-    group: Option<[usize; 3]>,
+    group: Option<[usize; MAX_AXES]>,
     effects: &[Effects],
     streams: Streams,
 ) -> (Option<Vectors>, f64) {
@@ -83,7 +78,7 @@ pub fn choose(
     let busy_lanes = row.map_or(lanes as f64, |row| row as f64 / row.div_ceil(lanes) as f64);
     let as_scalars = regions.iter().map(|(items, weight)| scalar_cost(kernel, items, *weight, streams, [lanes, full]));
     let gain = as_scalars.sum::<f64>() * busy_lanes / as_vectors.max(1.0);
-    if !cpu.form.map_or(gain > LEAST_GAIN, |form| form == Form::Vector) {
+    if !cpu.form.map_or(gain > tuning::MIN_VECTOR_GAIN, |form| form == Form::Vector) {
         return (None, gain);
     }
 
@@ -91,31 +86,39 @@ pub fn choose(
     let has = |test: &dyn Fn(&Stmt) -> bool| tried.iter().any(|(block, _)| any_stmt(block, &mut |stmt| test(stmt)));
     let held = tried.iter().map(|(block, _)| held_in_loops(&scratch, block)).max().unwrap_or(0);
     // Lanes that leave a `while` early wait for the rest, and so a wide gang wastes more.
-    let may_hold =
-        if cpu.isa == Isa::Avx512 && !has(&|stmt| matches!(stmt.kind, StmtKind::While { .. })) { 6 } else { 3 };
+    let has_while = has(&|stmt| matches!(stmt.kind, StmtKind::While { .. }));
+    let may_hold = tuning::MAX_HELD_VALUES[usize::from(cpu.isa == Isa::Avx512 && !has_while)];
     let mut copies = match nodes {
-        _ if nodes > LARGE => 1,
-        0..=LONG_CHAIN if !has(&Stmt::is_source_loop) && tried.iter().any(|(block, _)| is_stencil(block)) => {
+        _ if nodes > tuning::MAX_COPIED_NODES => 1,
+        0..=tuning::SHORT_GANG_NODES
+            if !has(&Stmt::is_source_loop) && tried.iter().any(|(block, _)| is_stencil(block)) =>
+        {
             let named = tried.iter().map(|(block, _)| named_loads(block)).max().unwrap_or(0);
-            [4, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
+            [tuning::MAX_VECTORS_IN_FLIGHT, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
         }
-        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > LONG_CHAIN),
-        0..=200 if held <= may_hold => 4,
+        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > tuning::SHORT_GANG_NODES),
+        0..=tuning::SHORT_GANG_NODES if held <= may_hold => tuning::MAX_VECTORS_IN_FLIGHT,
         _ => 2,
     };
     while row.is_some_and(|row| !row.is_multiple_of(lanes * copies)) && copies > 1 {
         copies /= 2;
     }
-    (Some(Vectors { lanes, copies, rows: 1, has_64_bits, math: cpu.vector_math, unmasked: nodes <= LARGE }), gain)
+    (
+        Some(Vectors {
+            lanes,
+            copies,
+            rows: 1,
+            has_64_bits,
+            math: cpu.vector_math,
+            unmasked: nodes <= tuning::MAX_COPIED_NODES,
+        }),
+        gain,
+    )
 }
 
 /// How many lanes of 32 bits a register has.
 fn full_lanes(cpu: Cpu) -> usize {
-    match cpu.isa {
-        Isa::Portable => 4,
-        Isa::Avx2 => 8,
-        Isa::Avx512 => 16,
-    }
+    cpu.isa.vector_bits() / 32
 }
 
 fn registers(cpu: Cpu) -> usize {
@@ -126,7 +129,7 @@ fn uses_64_bits(block: &[Stmt]) -> bool {
     any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8))
 }
 
-/// Whether it loads whole vectors from one array in three places or more. Some of those loads then look to the processor
+/// Whether it loads whole vectors from one array in several places. Some of those loads then look to the processor
 /// like the last vector's store, unless several vectors are loaded before any is stored.
 fn is_stencil(block: &[Stmt]) -> bool {
     let mut places = Vec::new();
@@ -138,7 +141,9 @@ fn is_stencil(block: &[Stmt]) -> bool {
             places.push(place);
         }
     });
-    places.iter().any(|place| places.iter().filter(|other| other.array == place.array).count() >= 3)
+    places
+        .iter()
+        .any(|place| places.iter().filter(|other| other.array == place.array).count() >= tuning::MIN_STENCIL_LOADS)
 }
 
 /// How many loaded vectors wait in variables, and so in registers. One within a sum is used at once.

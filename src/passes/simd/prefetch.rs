@@ -2,10 +2,7 @@
 
 use crate::dtype::DType::I64;
 use crate::ir::*;
-
-const TURNS_AHEAD: i128 = 8;
-const BYTES_AHEAD: usize = 128;
-const MOST_IN_A_LOOP: usize = 4;
+use crate::tuning;
 
 pub fn prefetch_rows(function: &Function, gang: &mut Block, lanes: usize) {
     each_stmt_mut(gang, &mut |stmt| {
@@ -32,7 +29,7 @@ fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
         }
     });
     let mut last_array = None;
-    for (array, mut address) in loads.into_iter().take(MOST_IN_A_LOOP) {
+    for (array, mut address) in loads.into_iter().take(tuning::MAX_PREFETCHES) {
         // Vectors side by side may start and end inside cache lines, so all but the first ask for their last lane.
         if last_array.replace(array) == Some(array) {
             advance(&mut address, lanes - 1);
@@ -40,7 +37,7 @@ fn for_later_turns(function: &Function, range: &mut For, lanes: usize) {
         address.each_mut(&mut |part| {
             if part.as_var() == Some(counter) {
                 let ty = part.ty;
-                *part = part.take().to(I64).plus(Expr::int(TURNS_AHEAD, I64)).to(ty);
+                *part = part.take().to(I64).plus(Expr::int(tuning::PREFETCH_TURNS, I64)).to(ty);
             }
         });
         range.body.insert(0, Stmt::perform(Intrinsic::Prefetch, vec![address]));
@@ -63,9 +60,9 @@ fn for_later_gangs(function: &Function, body: &mut Block) {
             if let Some((array, address)) = global_load(function, expr, Intrinsic::LoadMasked)
                 && picks_a_row(address, &rows)
                 && !arrays.contains(&array)
-                && arrays.len() < MOST_IN_A_LOOP
+                && arrays.len() < tuning::MAX_PREFETCHES
             {
-                let (mut address, ahead) = (address.clone(), BYTES_AHEAD / address.ty.size());
+                let (mut address, ahead) = (address.clone(), tuning::PREFETCH_BYTES / address.ty.size());
                 advance(&mut address, ahead);
                 out.push(Stmt::perform(Intrinsic::Prefetch, vec![address]));
                 arrays.push(array);

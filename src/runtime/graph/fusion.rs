@@ -9,12 +9,13 @@ use std::sync::{Arc, LazyLock};
 use super::call::Call;
 use super::operand::{Access, Operand};
 use crate::compile::Checked;
-use crate::compile::fused::{MAX_FUSED_EXTENT, MAX_FUSED_SIZE, Owners, in_common};
+use crate::compile::fused::{MAX_FUSED_EXTENT, Owners, in_common};
 use crate::error::Result;
 use crate::fork::{Forgetful, undisturbed};
 use crate::options::Checks;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::layout::Layout;
+use crate::tuning::MAX_FUSED_NODES;
 
 const MAX_PARTS: usize = 16;
 /// More streams than this defeat a processor's prefetcher, and with their strides fill OpenCL's 1,024 bytes of arguments.
@@ -103,7 +104,7 @@ impl<'a> Group<'a> {
     fn is_small(&self) -> bool {
         let arrays = self.params.iter().filter(|param| param.operand.layout().is_some()).count();
         let size: usize = self.calls.iter().map(|call| call.checked.uses().size).sum();
-        arrays <= MAX_ARRAYS && self.params.len() - arrays <= MAX_SCALARS && size <= MAX_FUSED_SIZE
+        arrays <= MAX_ARRAYS && self.params.len() - arrays <= MAX_SCALARS && size <= MAX_FUSED_NODES
     }
 
     fn is_sound(&self, size: [i64; 3]) -> bool {

@@ -1,6 +1,6 @@
 //! The whole command, as one function of its arguments.
 //!
-//! It uses only pykern's public API, never exits the process, and names nothing outside this folder by `crate::`, so a
+//! It uses only pykern's public API (but for `--dump-ir`), never exits the process, and names nothing outside this folder by `crate::`, so a
 //! binding can include it with `#[path]` and offer the same command.
 
 mod array;
@@ -92,6 +92,9 @@ fn compile(options: &Compile) -> Outcome {
         module = module.checks(checks);
     }
     let launched = |kernel: Kernel| {
+        if options.dump_ir {
+            return pykern::unstable::dump_ir(&kernel, backend);
+        }
         let source = kernel.source_as_launched(backend);
         source
             .map(|source| if options.explain { format!("{}\n{}", kernel.name(), explanation(&source)) } else { source })

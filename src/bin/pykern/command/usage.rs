@@ -79,6 +79,9 @@ pub struct Compile {
     /// Print what a launch really compiles, with its checks and vector code
     #[arg(long)]
     pub as_launched: bool,
+    /// With --as-launched, print the compiler's own form of the kernel after each pass. This may change in any release
+    #[arg(long, requires = "as_launched")]
+    pub dump_ir: bool,
     /// Print only what form --as-launched chooses, and why
     #[arg(long, conflicts_with = "as_launched")]
     pub explain: bool,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::abi::{Cpu, Form, Isa, Target, VectorMath};
 use crate::compile::{ArgFacts, LaunchFacts, Module, Settings, SourceFile, Variants};
 use crate::options::Checks;
+use crate::target::{Cpu, Form, Isa, Target, VectorMath};
 
 /// Reaches each kind of vector routine for the type `T`. Its edges have 64-bit lanes, whatever its interior has.
 const KERNEL: &str = "
@@ -38,7 +38,7 @@ fn artifact(dtype: &str, edge: &str, cpu: Cpu) -> Artifact {
     let args = [row, row, row, ArgFacts::Array { shape: [LEN, 3, 1], strides: [3, 1, 0] }, row];
     let facts =
         LaunchFacts { args: &args, requested_size: [LEN, 1, 1], local_size: [1; 3], disjoint: true, punned: false };
-    Variants::<()>::new(Arc::new(kernel), Target::Cpu(cpu), Checks::Bounds).select(&facts).artifact.clone()
+    Variants::<()>::new(Arc::new(kernel), Target::c(cpu, true), Checks::Bounds).select(&facts).artifact.clone()
 }
 
 #[test]

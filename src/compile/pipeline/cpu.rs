@@ -1,0 +1,167 @@
+//! The passes for C.
+
+use super::launched::{Emission, global_arrays};
+use super::{Pass, decision, each_function, on_kernel, on_program};
+use crate::analysis::effects::effects;
+use crate::analysis::streams::Streams;
+use crate::front::instantiate;
+use crate::ir::Invariant::Scheduled;
+use crate::ir::*;
+use crate::options::Fp;
+use crate::passes::regions::{self, Numbering};
+use crate::passes::sanitise::Sanitiser;
+use crate::passes::schedule::{cpu, retrace};
+use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy, widen};
+use crate::target::{Cpu, Isa, Machine, VectorMath};
+use crate::tuning;
+
+impl<'a> Emission<'a> {
+    pub(super) const CPU: &'a [Pass<Self>] = &[
+        decision("choose-watched-arrays", Self::choose_watched_arrays).when(|job| job.kernel.sanitised),
+        on_program("split-at-barriers", Self::split_at_barriers),
+        on_program("watch-accesses", Self::watch_accesses).when(|job| job.kernel.sanitised),
+        Self::PLACE_OVERFLOW_TESTS,
+        Self::PLACE_CHECKS,
+        Self::FLATTEN_ARRAYS,
+        decision("choose-non-temporal-stores", Self::choose_non_temporal_stores).when(Self::owns_its_arrays),
+        on_program("privatise-atomics", Self::privatise_atomics).when(Self::owns_its_arrays),
+        on_program("narrow-integers", Self::narrow_lanes).when(|job| job.plan.is_inlined),
+        on_program("use-own-math", Self::use_own_math).when(Self::has_own_math),
+        Self::LEGALISE,
+        decision("allow-vectors", Self::allow_vectors),
+        on_program("inline-support", |_, program| inline::inline(program, |_| true)).when(Self::may_vectorise),
+        on_kernel("strip-trivia", tidy::strip_trivia).when(Self::may_vectorise),
+        on_kernel("flatten-scopes", tidy::flatten_scopes),
+        on_kernel("split-complex-values", complex::split_values).when(Self::may_vectorise),
+        on_kernel("drop-unused", tidy::drop_unused).when(Self::may_vectorise),
+        on_program("schedule", Self::schedule_on_cpu).establishes(Scheduled),
+        on_program("merge-private-copies", Self::merge_at_ends_of_run).when(|job| !job.plan.privatised.is_empty()),
+        each_function("widen-offsets", widen::widen_offsets).when(Self::is_left_to_the_c_compiler),
+        each_function("mark-rare-branches", report::mark_rare_branches),
+        on_program("call-libmvec", Self::call_libmvec),
+        each_function("fence-products", floats::fence_products)
+            .when(|job| Self::guards(job, job.target.quirks.fuses_products)),
+        each_function("fence-narrowing", floats::fence_narrowing)
+            .when(|job| Self::guards(job, job.target.quirks.cancels_narrowing)),
+        on_program("fence-truncations", |_, program| floats::fence_truncations(program))
+            .when(|job| Self::guards(job, job.target.quirks.merges_truncations)),
+        Self::ADD_POLLS,
+    ];
+
+    /// The processor, with only the vector math that this kernel may use.
+    fn cpu(&self) -> Cpu {
+        let Machine::Cpu(cpu) = self.target.machine else { unreachable!("these passes are for C") };
+        // The C library's own functions are what CPython calls, and are nearer the truth than libmvec's.
+        let is_scalar = self.kernel.fp == Fp::Exact || cpu.isa == Isa::Portable;
+        Cpu { vector_math: if is_scalar { VectorMath::None } else { cpu.vector_math }, ..cpu }
+    }
+
+    fn numbering(&self) -> Numbering {
+        let local_size = self.arrangement.local_size;
+        Numbering {
+            axes: self.geometry.named().into(),
+            sizes: local_size.map(|size| number(size as usize)),
+            items: Dim::Fixed(local_size.iter().product::<u32>().into()),
+            item_last: self.plan.is_inlined,
+        }
+    }
+
+    fn split_at_barriers(&mut self, program: &mut Program) {
+        let effects = effects(program);
+        regions::split_for_cpu(program.kernel_mut(), &effects, &self.numbering());
+    }
+
+    fn choose_watched_arrays(&mut self, program: &Program) {
+        self.plan.sanitiser = Sanitiser::new(program, &effects(program), self.arrangement.disjoint);
+    }
+
+    fn watch_accesses(&mut self, program: &mut Program) {
+        self.plan.sanitiser.place(program, &self.numbering(), self.geometry.whole_groups);
+    }
+
+    /// Whether every access to an array is in the kernel's body, under that array's name, and is not watched.
+    fn owns_its_arrays(&self) -> bool {
+        self.plan.is_inlined && self.arrangement.disjoint && !self.kernel.sanitised
+    }
+
+    fn choose_non_temporal_stores(&mut self, program: &Program) {
+        if self.cpu().isa > Isa::Portable && !self.kernel.whole_groups {
+            let reads = effects(program).swap_remove(program.entry.0).reads;
+            let outputs =
+                global_arrays(program.kernel(), self.arrangement.outsize).into_iter().filter(|array| !reads[array.0]);
+            self.plan.non_temporal = outputs.take(tuning::MAX_NON_TEMPORAL_ARRAYS).collect();
+        }
+    }
+
+    fn narrow_lanes(&mut self, program: &mut Program) {
+        let effects = effects(program);
+        narrow::narrow_lanes(program.kernel_mut(), self.geometry.order[0], &effects);
+    }
+
+    fn has_own_math(&self) -> bool {
+        match self.kernel.fp {
+            Fp::Exact => false,
+            Fp::Precise | Fp::Fused => true,
+            // Only `fma` keeps a compiler that may reassociate from merging the steps that reduce an argument.
+            Fp::Fast => self.target.capabilities.fma,
+        }
+    }
+
+    fn use_own_math(&mut self, program: &mut Program) {
+        elementary::replace_calls(program, elementary::COMMONEST, self.target.capabilities.fma, instantiate);
+    }
+
+    fn allow_vectors(&mut self, program: &Program) {
+        self.plan.may_vectorise = self.plan.is_inlined
+            && !program.kernel().serial
+            && !self.kernel.sanitised
+            && size(&program.kernel().body) + inline::growth(program, |_| true) <= tuning::MAX_VECTORISED_NODES;
+    }
+
+    fn may_vectorise(&self) -> bool {
+        self.plan.may_vectorise
+    }
+
+    fn schedule_on_cpu(&mut self, program: &mut Program) {
+        let (effects, arrangement, may_vectorize) = (effects(program), self.arrangement, self.plan.may_vectorise);
+        let schedule = cpu::Schedule {
+            cpu: self.cpu(),
+            geometry: self.geometry,
+            local_size: arrangement.local_size,
+            long_axes: arrangement.long_axes,
+            streamed: &self.plan.non_temporal,
+            effects: &effects,
+            may_vectorize,
+            streams: Streams {
+                may_reassociate: self.kernel.fp == Fp::Fast,
+                has_long_rows: arrangement.byte_axes[self.geometry.order[0]],
+            },
+            added_items_stop: self.added_items_stop() && effects[program.entry.0].faults || self.kernel.sanitised,
+            is_repeatable: may_vectorize && retrace::is_repeatable(program.kernel(), arrangement.disjoint),
+        };
+        let choice = schedule.run(program.kernel_mut());
+        self.explanation.form(&choice);
+        let non_temporal = if choice.vectors.is_some() { self.plan.non_temporal.len() } else { 0 };
+        self.explanation.memory(self.plan.privatised.len(), non_temporal);
+        (self.plan.block, self.plan.vectors, self.plan.retraces) =
+            (Some(choice.block), choice.vectors, choice.retraces);
+    }
+
+    fn merge_at_ends_of_run(&mut self, program: &mut Program) {
+        let ends = [Query::OpensRun, Query::ClosesRun].map(|end| Expr::query(end).truth());
+        self.plan.privatised.iter().for_each(|copy| copy.surround(program.kernel_mut(), ends.clone()));
+    }
+
+    fn is_left_to_the_c_compiler(&self) -> bool {
+        self.plan.vectors.is_none() && !self.kernel.sanitised
+    }
+
+    fn call_libmvec(&mut self, program: &mut Program) {
+        program.each_function_mut(|function| floats::share_vector_math(function, self.cpu().vector_math));
+    }
+
+    /// Whether to work round a quirk that changes how floats round.
+    fn guards(&self, has_quirk: bool) -> bool {
+        has_quirk && self.kernel.fp != Fp::Fast
+    }
+}

@@ -1,0 +1,242 @@
+//! The passes that every target runs for a variant, before and after its own, and what they decide.
+
+use super::{Compilation, Dump, Pass, decision, each_function, on_kernel, on_program, run};
+use crate::abi::{Abi, Artifact};
+use crate::analysis::effects::effects;
+use crate::analysis::{lanes, order};
+use crate::codegen::{self, Launched};
+use crate::compile::arrangement::{Arrangement, ParamSet};
+use crate::compile::checked::Checked;
+use crate::compile::explain::Explanation;
+use crate::front::instantiate;
+use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, SimpleLoops};
+use crate::ir::*;
+use crate::limits::MAX_AXES;
+use crate::options::Fp;
+use crate::passes::guards::Guards;
+use crate::passes::layout::{self, Layout};
+use crate::passes::legalize::{self, Rules};
+use crate::passes::polls::add_polls;
+use crate::passes::sanitise::Sanitiser;
+use crate::passes::schedule::Geometry;
+use crate::passes::schedule::cpu::Vectors;
+use crate::passes::tally::{self, Tally};
+use crate::passes::{complex, overflow, report, scatter, scratch, simplify, tidy, version};
+use crate::target::{Machine, Target};
+use crate::tuning;
+
+/// One variant in the making.
+pub struct Emission<'a> {
+    pub kernel: &'a Checked,
+    pub target: Target,
+    pub arrangement: Arrangement,
+    pub geometry: Geometry,
+    pub plan: Plan,
+    pub explanation: Explanation,
+}
+
+/// What passes decide for later ones, and for the driver.
+#[derive(Default)]
+pub struct Plan {
+    shared_updates: usize,
+    versioned_loops: usize,
+    pub can_fault: bool,
+    /// The operations in one work-item, if that can be told.
+    cost: Option<usize>,
+    /// The kernel calls none of the user's helpers any more.
+    pub is_inlined: bool,
+    pub sanitiser: Sanitiser,
+    pub privatised: Vec<Tally>,
+    pub non_temporal: Vec<ArrayId>,
+    pub may_vectorise: bool,
+    pub vectors: Option<Vectors>,
+    /// The work-items in a block, where the code depends on it.
+    pub block: Option<[u32; MAX_AXES]>,
+    /// How many blocks there are, where the kernel shares the launch among them by itself.
+    pub fixed_blocks: Option<u32>,
+    pub retraces: bool,
+    scratch_bytes: usize,
+}
+
+impl<'a> Emission<'a> {
+    const SPECIALISE: &'a [Pass<Self>] = &[
+        on_program("relax-order", Self::relax_order),
+        on_program("protect-shared-updates", Self::protect_shared_updates),
+        each_function("require-no-overflow", overflow::require).establishes(MarksResolved),
+        each_function("apply-ranges", simplify::apply_ranges),
+        each_function("fold-branches", simplify::fold_branches),
+        each_function("drop-unused", tidy::drop_unused),
+        on_program("version-loops", Self::version_loops).when(|job| !job.kernel.sanitised),
+        decision("count-checks", Self::count_checks),
+        on_program("simplify-loops", |_, program| legalize::legalize_loops(program, instantiate))
+            .establishes(SimpleLoops),
+        on_kernel("split-complex-parameters", complex::split_parameters),
+        decision("choose-axes", Self::choose_axes),
+    ];
+
+    const FINISH: &'a [Pass<Self>] = &[
+        each_function("lower-faults", report::exit_by_return),
+        each_function("lower-prints", report::lower_prints),
+        each_function("flatten-scopes", tidy::flatten_scopes),
+        each_function("drop-unused", tidy::drop_unused),
+        on_kernel("pass-sizes", layout::pass_sizes).establishes(Printable),
+        on_program("move-to-scratch", Self::move_to_scratch).when(|job| job.target.is_c()),
+    ];
+
+    // These are in the list of each machine.
+    pub(super) const PLACE_OVERFLOW_TESTS: Pass<Self> =
+        on_program("place-overflow-tests", |job, program| overflow::place(program, job.target.is_c(), instantiate));
+    pub(super) const PLACE_CHECKS: Pass<Self> =
+        on_program("place-checks", Self::place_checks).establishes(ChecksPlaced);
+    pub(super) const FLATTEN_ARRAYS: Pass<Self> = on_program("flatten-arrays", Self::flatten_arrays).establishes(Flat);
+    pub(super) const LEGALISE: Pass<Self> = on_program("legalise", Self::legalise).establishes(Legal);
+    pub(super) const ADD_POLLS: Pass<Self> =
+        on_program("add-polls", |job, program| add_polls(program, job.target.machine));
+
+    /// A serial kernel runs as any other does, where nothing can show the order of its work-items.
+    fn relax_order(&mut self, program: &mut Program) {
+        let Arrangement { disjoint, small, .. } = self.arrangement;
+        program.kernel_mut().serial = program.kernel().serial
+            && self.target.is_c()
+            && !(disjoint && small && order::is_unobservable(program, self.kernel.axes));
+    }
+
+    fn protect_shared_updates(&mut self, program: &mut Program) {
+        let shared = if program.kernel().serial { Default::default() } else { scatter::marked_sites(program) };
+        scatter::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
+        self.plan.shared_updates = shared.len();
+    }
+
+    fn version_loops(&mut self, program: &mut Program) {
+        let (effects, defers) = (effects(program), self.target.is_gpu());
+        program.each_function_mut(|function| {
+            self.plan.versioned_loops += version::hoist_checks(function, &effects, defers)
+        });
+    }
+
+    fn count_checks(&mut self, program: &Program) {
+        self.plan.can_fault = effects(program)[program.entry.0].faults;
+        self.explanation.checks(program, self.plan.versioned_loops);
+        self.explanation.updates(self.plan.shared_updates);
+    }
+
+    fn choose_axes(&mut self, program: &Program) {
+        let (Checked { axes, whole_groups, .. }, kernel) = (self.kernel, program.kernel());
+        // A GPU allows far fewer work-items in a group along z, so a third axis stays there.
+        if !(*whole_groups && *axes == MAX_AXES) || self.target.is_c() {
+            self.geometry.order = lanes::axes_by_contiguity(kernel, *axes, |axis| self.arrangement.long_axes[axis]);
+        }
+        self.explanation.layout(self.geometry, self.arrangement);
+        self.plan.is_inlined = !program.has_helpers();
+        // A launch that costs nothing stays on one thread.
+        self.plan.cost = if kernel.serial { Some(0) } else { straight_line_cost(program) };
+    }
+
+    /// Whether the work-items that rounding added just stop at their first access past an array's end.
+    pub fn added_items_stop(&self) -> bool {
+        self.arrangement.rounded && !self.kernel.has_barriers
+    }
+
+    fn place_checks(&mut self, program: &mut Program) {
+        let mut effects = effects(program);
+        let loops_stop = self.target.is_c() || effects[program.entry.0].faults;
+        // Our own loops end soon.
+        effects.iter_mut().zip(&program.functions).for_each(|(effects, function)| effects.loops &= !function.support);
+        let guards =
+            Guards { axes: self.kernel.axes, added_items_stop: self.added_items_stop(), loops_stop, effects: &effects };
+        program.each_function_mut(|function| guards.place(function));
+    }
+
+    fn flatten_arrays(&mut self, program: &mut Program) {
+        let Arrangement { unit_strides, channels, small, .. } = self.arrangement;
+        let unit_stride = (0..self.kernel.params.len()).map(|param| unit_strides.contains(param)).collect();
+        layout::lay_out(program, &Layout::Strided { unit_stride, channels: channels.into(), small });
+    }
+
+    fn legalise(&mut self, program: &mut Program) {
+        let rules = Rules { capabilities: self.target.capabilities, prefers_shifts: true };
+        legalize::legalize(program, rules, instantiate);
+    }
+
+    /// The kernel has no helpers, and its arguments do not overlap.
+    pub fn privatise_atomics(&mut self, program: &mut Program) {
+        let kernel = program.kernel_mut();
+        let mut tables = global_arrays(kernel, self.arrangement.tables);
+        tables.retain(|array| !kernel.arrays[array.0].dtype.is_complex());
+        // Partial sums of floats round differently from any order of single additions.
+        tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
+        self.plan.privatised =
+            tally::redirect(kernel, tables, if self.target.is_c() { Space::Local } else { Space::Private });
+    }
+
+    /// Whether atomics would be most of a work-item's time.
+    pub fn is_bound_by_atomics(&self) -> bool {
+        self.plan.cost.is_some_and(|cost| cost <= tuning::ATOMIC_COST)
+    }
+
+    fn move_to_scratch(&mut self, program: &mut Program) {
+        self.plan.scratch_bytes = scratch::move_to_scratch(program.kernel_mut(), self.kernel.sanitised);
+    }
+
+    fn print(self, program: &Program) -> Artifact {
+        let Emission { kernel, target, arrangement, geometry, plan, explanation } = self;
+        let Plan { block, vectors, scratch_bytes, .. } = plan;
+        let lanes = vectors.map(|vectors| (vectors.lanes, vectors.has_64_bits));
+        let printed = codegen::launched(
+            program,
+            &Launched { target, fp: kernel.fp, disjoint: arrangement.disjoint, block, vectors: lanes, scratch_bytes },
+        );
+        let items_in_block = block.map_or(1, |block| block.iter().product::<u32>() as usize);
+        let turns_in_block = items_in_block.div_ceil(vectors.map_or(1, |vectors| vectors.lanes));
+        let abi = Abi {
+            entry: printed.entry,
+            slots: printed.slots,
+            axes: geometry.order,
+            block,
+            fixed_blocks: plan.fixed_blocks,
+            scratch_bytes,
+            block_cost: plan.cost.map(|cost| (cost * turns_in_block) as u64),
+            can_fault: plan.can_fault,
+            uses_f64: printed.uses_f64,
+            uses_64_bit_atomics: printed.uses_64_bit_atomics,
+            uses_vector_math: printed.uses_vector_math,
+            is_watched: kernel.sanitised,
+            retraces: plan.retraces,
+        };
+        Artifact { source: explanation.comment() + &printed.source, fp: kernel.fp, abi }
+    }
+}
+
+impl Compilation<'_> {
+    /// The source for a program that has been analysed.
+    pub fn emit(self, mut program: Program, arrangement: Arrangement, dump: &mut Dump) -> Artifact {
+        let Compilation { kernel, target, .. } = self;
+        let (geometry, (plan, explanation)) = (Geometry::direct(kernel.axes, kernel.whole_groups), Default::default());
+        let mut job = Emission { kernel, target, arrangement, geometry, plan, explanation };
+        let own = match target.machine {
+            Machine::Cpu(_) => Emission::CPU,
+            Machine::CpuRuntime { .. } => Emission::CPU_RUNTIME,
+            Machine::Gpu => Emission::GPU,
+        };
+        for passes in [Emission::SPECIALISE, own, Emission::FINISH] {
+            run(passes, &mut job, &mut program, dump);
+        }
+        job.print(&program)
+    }
+}
+
+/// The global arrays that these parameters hold.
+pub fn global_arrays(kernel: &Function, params: ParamSet) -> Vec<ArrayId> {
+    let chosen = |param: &Param| match (param.holder, param.meaning) {
+        (Holder::Array(array), Meaning::Argument(position)) if params.contains(position) => Some(array),
+        _ => None,
+    };
+    kernel.params.iter().filter_map(chosen).filter(|array| kernel.arrays[array.0].space == Space::Global).collect()
+}
+
+fn straight_line_cost(program: &Program) -> Option<usize> {
+    let (kernel, mut calls) = (program.kernel(), 0);
+    each_expr(&kernel.body, &mut |expr| calls += usize::from(matches!(expr.kind, ExprKind::Math(..))));
+    let is_straight = !any_stmt(&kernel.body, &mut Stmt::is_source_loop) && program.callees_first().len() == 1;
+    is_straight.then(|| size(&kernel.body) + calls * tuning::CALL_COST)
+}

@@ -1,0 +1,153 @@
+//! Every threshold that trades speed against compile time or code size. No value here can make a result wrong.
+//!
+//! Sizes of code are in nodes of the IR, and costs are in scalar operations. `benches/` measures the effect of a change.
+
+// Inlining and scalars
+
+/// A kernel that inlining would grow by more than this keeps its helpers, and is not vectorised.
+pub const MAX_INLINING_GROWTH: usize = 20_000;
+/// Each inlined call has its own private arrays, so this many of their bytes count as one node of growth.
+pub const PRIVATE_BYTES_PER_NODE: usize = 16;
+/// A private array of more elements would not fit the registers, so it stays an array.
+pub const MAX_SCALARISED_ELEMENTS: usize = 64;
+/// The most nodes that are evaluated again after a barrier, in place of one load.
+pub const MAX_RECOMPUTED_NODES: usize = 40;
+/// The bytes of fixed arrays that a CPU kernel keeps on its stack. The rest go to its thread's scratch memory.
+pub const MAX_STACK_BYTES: usize = 32 << 10;
+
+// Fusion
+
+/// Past this, a fused kernel could lose its vector form, and takes long to compile.
+pub const MAX_FUSED_NODES: usize = 2000;
+/// A kernel with more private memory is not fused, since the parts' arrays would add up.
+pub const MAX_FUSED_PRIVATE_BYTES: usize = 256;
+
+// Variants
+
+/// The launches whose variants are found again with no analysis.
+pub const REMEMBERED_LAUNCHES: usize = 32;
+/// Past this many variants for one arrangement, a launch that would need another gets the general one.
+pub const MAX_VARIANTS: usize = 12;
+/// After this many analyses, a brief launch settles for more general code, since it would end sooner than another.
+pub const MAX_ANALYSES: usize = 64;
+/// The work-items, times the turns of their loops, in a launch that counts as brief.
+pub const BRIEF_LAUNCH: i64 = 1 << 14;
+
+// Checks
+
+/// A larger loop hardly notices its checks, so it gets no copy without them.
+pub const MAX_VERSIONED_NODES: usize = 200;
+/// A loop that might take more turns does not defer its checks, since one of them may be all that ends it.
+pub const MAX_DEFERRED_TURNS: i128 = 1 << 24;
+/// The distances from a launch's edges that are tried for its interior. Stencils seldom reach further than the last.
+pub const INTERIOR_MARGINS: [u8; 4] = [1, 2, 4, 8];
+/// Past this, a second body for the interior costs the C compiler more than it is likely to gain.
+pub const MAX_INTERIOR_NODES: usize = 1500;
+
+// Polls
+
+/// The most nodes that run between two polls on a CPU: about a millisecond's.
+pub const CPU_POLL_INTERVAL: u64 = 1 << 20;
+/// The same on a GPU, whose work-items are slower.
+pub const GPU_POLL_INTERVAL: u64 = 1 << 14;
+/// A driver bounds how many blocks one call runs, so a block of up to this many nodes needs no poll.
+pub const MAX_UNPOLLED_BLOCK: u64 = 2048;
+/// A work-item that does no more than this would feel the cost of a poll at its start.
+pub const MAX_UNPOLLED_WORK_ITEM: u64 = 256;
+/// Cutting a loop into strips of fewer turns would save nothing.
+pub const MIN_STRIP_TURNS: u64 = 16;
+/// A loop of up to this many nodes would feel the cost of setting up a strip, so it also stays as it is.
+pub const MAX_UNSTRIPPED_NODES: usize = 150;
+/// The turns of a loop with barriers between two polls, each of which makes the group wait. It is a power of two.
+pub const GROUP_POLL_TURNS: i128 = 1024;
+
+// The cost model
+
+/// A call of a math function, for a scalar or for a vector.
+pub const CALL_COST: usize = 20;
+pub const DIVISION_COST: f64 = 3.0;
+/// A lane that is gathered, or is handled by itself.
+pub const LANE_COST: f64 = 3.5;
+/// A vector that is picked out of a few whole ones.
+pub const SHUFFLES_COST: f64 = 8.0;
+/// An access whose neighbours are far apart, where a consecutive one costs 1.
+pub const SCATTERED_ACCESS_COST: f64 = 8.0;
+/// An atomic that cores contend for.
+pub const ATOMIC_COST: usize = 150;
+/// The turns that any loop is taken to make.
+pub const ASSUMED_TURNS: f64 = 16.0;
+/// The model is rough and scalar code is the quicker to compile, so vectors must promise this much.
+pub const MIN_VECTOR_GAIN: f64 = 1.1;
+
+// Vectors
+
+/// Larger kernels take the C compiler too long in vector form.
+pub const MAX_VECTORISED_NODES: usize = 8000;
+/// Past this, further copies of a gang's code gain less than they cost the C compiler.
+pub const MAX_COPIED_NODES: usize = 1000;
+/// Up to this many nodes, a gang is short: without a loop the processor overlaps it with the next by itself, and with
+/// one there is room for the most vectors.
+pub const SHORT_GANG_NODES: usize = 200;
+/// The most vectors that a gang has in flight.
+pub const MAX_VECTORS_IN_FLIGHT: usize = 4;
+/// The values that a loop may keep in each of that many vectors, with 16 registers and with 32.
+pub const MAX_HELD_VALUES: [usize; 2] = [3, 6];
+/// Loads from one array in this many places make a stencil.
+pub const MIN_STENCIL_LOADS: usize = 3;
+/// A branch of up to this many harmless nodes runs without asking whether any lane is in it.
+pub const MAX_SPECULATED_NODES: usize = 40;
+/// A larger branch gets no second copy for when every lane takes it.
+pub const MAX_UNMASKED_BRANCH_NODES: usize = 150;
+/// A shorter axis would leave lanes empty, so they are laid along it only if no axis is longer.
+pub const MIN_LANE_AXIS: i64 = 8;
+/// An axis of this length fills a few vectors of bytes, which a C compiler makes better than we do.
+pub const MIN_BYTE_AXIS: i64 = 128;
+/// A C compiler gains nothing by vectorising a loop of fewer turns.
+pub const MIN_AUTOVECTORISED_TURNS: i128 = 16;
+
+// Unroll-and-jam
+
+/// Past this, the jammed copies would not fit the registers.
+pub const MAX_JAMMED_NODES: usize = 300;
+/// The rows that may run in step. The most that fit the registers are taken.
+pub const JAMMED_ROWS: [usize; 3] = [8, 4, 2];
+/// The independent chains of scalar operations that keep a processor busy.
+pub const SCALAR_CHAINS: usize = 8;
+/// A work-item of up to this many nodes costs little more than its loop does, so a few run in each turn.
+pub const TINY_WORK_ITEM_NODES: usize = 24;
+pub const TINY_WORK_ITEMS_PER_TURN: usize = 4;
+
+// Memory
+
+/// How many rows ahead a loop down a column asks for, to cover the latency of memory.
+pub const PREFETCH_TURNS: i128 = 8;
+/// How far along a row a gang asks for what a later gang will load: two cache lines.
+pub const PREFETCH_BYTES: usize = 128;
+/// More in one loop would crowd out its loads.
+pub const MAX_PREFETCHES: usize = 4;
+/// An output of this size stays in no cache, so it is written past them.
+pub const MIN_NON_TEMPORAL_BYTES: i64 = 16 << 20;
+/// That pays only if the arguments together are too large for the last cache as well.
+pub const MIN_NON_TEMPORAL_TOTAL_BYTES: i64 = 48 << 20;
+/// A processor gathers the stores to only a few lines at a time.
+pub const MAX_NON_TEMPORAL_ARRAYS: usize = 3;
+
+// Privatised atomics
+
+/// The most elements in a thread's own copy, which should stay in the first cache.
+pub const MAX_PRIVATISED_ELEMENTS: usize = 4096;
+/// Fewer work-items for each element would not repay clearing the copy and adding it in.
+pub const MIN_WORK_ITEMS_PER_PRIVATISED_ELEMENT: i64 = 64;
+/// On OpenCL the copies lie on the stack of a thread that is not ours.
+pub const MAX_PRIVATISED_OPENCL_ARRAYS: u32 = 4;
+
+// OpenCL on a CPU
+
+/// The sizes of block that are tried, since one that divides the launch needs no guard.
+pub const EVEN_BLOCK_SIZES: [u16; 3] = [1024, 256, 64];
+/// Fewer blocks would not share out evenly among the cores.
+pub const MIN_OPENCL_BLOCKS: u32 = 64;
+/// A whole block's private arrays lie on one stack, so a kernel with more keeps to small blocks.
+pub const MAX_EVEN_BLOCK_PRIVATE_BYTES: usize = 256;
+/// PoCL copies the code after each loop that holds barriers, since a loop that takes no turn misses them.
+pub const MAX_PLAIN_BARRIER_LOOPS: usize = 4;
