@@ -9,7 +9,7 @@ pub use crate::compile::{ArrayUse, Run, Share, Window};
 pub use crate::driver::Others;
 pub use crate::driver::cpu::interrupt::{can_be_interrupted, stop_on_interrupt};
 pub use crate::driver::cuda::foreign::set_allocator as set_cuda_allocator;
-pub use crate::front::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
+pub use crate::front::library::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
 pub use crate::runtime::any_array::AnyArray;
 pub use crate::runtime::arg::host_arg;
 use crate::runtime::call::Returned;

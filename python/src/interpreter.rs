@@ -74,7 +74,7 @@ fn describe(py: Python, ty: ParamType) -> PyResult<(&'static str, Py<PyAny>)> {
 
 #[pyfunction]
 fn type_named(py: Python, text: &str, compyle: bool) -> PyResult<Option<(&'static str, Py<PyAny>)>> {
-    unstable::type_named(text, compyle).map(|ty| describe(py, ty)).transpose()
+    unstable::type_named(text, if compyle { "compyle" } else { "pykern" }).map(|ty| describe(py, ty)).transpose()
 }
 
 #[pyfunction]

@@ -1,5 +1,7 @@
 //! What can be known of a program without changing what it does.
 
+pub mod array_uses;
+pub mod autovectoriser;
 pub mod effects;
 pub mod indexing;
 mod interval;
@@ -9,10 +11,8 @@ pub mod low_bits;
 pub mod order;
 pub mod ownership;
 pub mod ranges;
-pub mod streams;
 mod tiles;
 pub mod uniformity;
-pub mod uses;
 
 pub use interval::Interval;
 

@@ -62,7 +62,7 @@ pub fn operator(op: BinaryOp) -> (&'static str, Binding) {
         BitXor => ("^", Binding::Bitwise),
         Min => ("min", Binding::Atom),
         Max => ("max", Binding::Atom),
-        other => unreachable!("{other:?} is legalized before printing"),
+        other => unreachable!("{other:?} is legalised before printing"),
     }
 }
 

@@ -3,22 +3,22 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use super::bounds::any_launch;
-use super::fused::Uses;
+use super::derive::fused::Uses;
 use super::pipeline::verify_after;
+use super::variants::bounds::any_launch;
 use super::{Settings, Share};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{Interval, indexing};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::front::Lowered;
-use crate::front::instantiate;
+use crate::front::{Lowered, instantiate};
 use crate::ir::*;
-use crate::limits;
-use crate::limits::MAX_AXES;
+use crate::limits::{self, MAX_AXES};
 use crate::options::Fp;
-use crate::passes::{floats, ids, inline, regions, sanitise, scatter, tidy};
+use crate::passes::barriers::regions;
+use crate::passes::checks::{sanitise, shared_updates};
+use crate::passes::simplify::{ids, inline, precision, scopes};
 use crate::signature::{Param, ParamType};
 use crate::stack::{Deep, deep};
 use crate::tuning;
@@ -36,27 +36,27 @@ pub struct Checked {
     pub private_bytes: usize,
     /// It has all that `checks="full"` checks, and is launched in no other way.
     pub sanitised: bool,
-    pub(super) program: Deep<Program>,
+    pub(crate) program: Deep<Program>,
     pub has_barriers: bool,
     /// It asks about the launch, or calls an atomic or an extern.
-    pub(super) tells_items_apart: bool,
+    pub(crate) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
     pub in_function: bool,
     /// The share of a launch over distributed arrays that it runs.
-    pub(super) share: Option<Share>,
-    pub(super) fp: Fp,
-    pub(super) sites: Vec<Site>,
-    pub(super) sources: Vec<Arc<Source>>,
-    pub(super) uses: OnceLock<Uses>,
-    pub(super) indexed_by_id: OnceLock<Vec<bool>>,
+    pub(crate) share: Option<Share>,
+    pub(crate) fp: Fp,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) uses: OnceLock<Uses>,
+    pub(crate) indexed_by_id: OnceLock<Vec<bool>>,
     /// Each is rendered, and starts with `warning: `.
     pub warnings: Vec<String>,
     /// The kernels that were fused into this one, whose sites it has one after another.
-    pub(super) parts: Vec<Arc<Checked>>,
+    pub(crate) parts: Vec<Arc<Checked>>,
 }
 
 pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
-    let dtype = if settings.single { floats::single(ty.dtype()) } else { ty.dtype() };
+    let dtype = if settings.single { precision::single(ty.dtype()) } else { ty.dtype() };
     match ty {
         ParamType::Sized(_) => ParamType::Sized(dtype),
         ParamType::Array { rank, .. } => ParamType::Array { dtype, rank },
@@ -66,7 +66,7 @@ pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
 }
 
 impl Checked {
-    pub(super) fn new(
+    pub(crate) fn new(
         lowered: Lowered,
         settings: &Settings,
         sources: Vec<Arc<Source>>,
@@ -112,8 +112,8 @@ impl Checked {
         if settings.sanitised {
             // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
             let shared = checked.shared_updates(false);
-            scatter::keep_marks(&mut checked.program, &shared);
-            scatter::protect(&mut checked.program, &shared, true, instantiate);
+            shared_updates::keep_marks(&mut checked.program, &shared);
+            shared_updates::protect(&mut checked.program, &shared, true, instantiate);
             checked.program.each_function_mut(|function| sanitise::mark_accesses(function, &mut checked.sites));
             verify_after("mark-accesses", &checked.program);
         }
@@ -121,8 +121,8 @@ impl Checked {
     }
 
     /// The sites of the updates that must be atomic in a launch of any size. `spread` is as in [`Bounds`].
-    pub(super) fn shared_updates(&self, spread: bool) -> BTreeSet<SiteId> {
-        let marked = scatter::marked_sites(&self.program);
+    pub(crate) fn shared_updates(&self, spread: bool) -> BTreeSet<SiteId> {
+        let marked = shared_updates::marked_sites(&self.program);
         if marked.is_empty() {
             return marked;
         }
@@ -132,9 +132,9 @@ impl Checked {
         }
         let mut program = self.program.clone();
         inline_for_launch(&mut program);
-        program.each_function_mut(tidy::flatten_scopes);
+        program.each_function_mut(scopes::flatten_scopes);
         ranges::annotate(&mut program, &bounds);
-        scatter::marked_sites(&program)
+        shared_updates::marked_sites(&program)
     }
 
     /// Whether a launch that is given no size has one work-item, since more would all do the same.

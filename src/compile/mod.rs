@@ -1,31 +1,24 @@
-//! The order of passes for each target. No I/O happens here, or in what it calls.
+//! From a file to the source for a launch, by way of the front end, the passes and the printer. No I/O happens here, or in what it calls.
 
-mod arrangement;
-mod bounds;
 mod checked;
-mod doubles;
-mod explain;
-mod function;
-pub mod fused;
-mod hazards;
+pub mod derive;
 mod messages;
 mod pipeline;
-mod share;
 mod variants;
 
 use std::sync::Arc;
 
-pub use arrangement::{ArgFacts, LaunchFacts};
+pub use crate::front::{Imports, Interface, SourceFile};
+pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES};
 pub use checked::Checked;
-pub use function::{CpuFunction, Outline};
+pub use derive::cpu_function::{CpuFunction, Outline};
+pub use derive::shard::{ArrayUse, Flattened, Form, Run, Share, Window};
 pub use pipeline::{Compilation, Dump, plain_source};
-pub use share::{ArrayUse, Flattened, Form, Run, Share, Window};
+pub use variants::arrangement::{ArgFacts, LaunchFacts};
 pub use variants::{Variant, Variants};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::front::{self, Files, Request, Session};
-pub use crate::front::{Imports, Interface, SourceFile};
-pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES};
 use crate::options::Fp;
 use crate::signature::ParamType;
 use crate::stack::deep;

@@ -389,7 +389,7 @@ impl Function {
     }
 
     /// As [`Function::save`], unless `value` is a variable or a literal already.
-    pub fn share(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
+    pub fn save_unless_atom(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
         if value.is_atom() { value } else { self.save(name, value, block) }
     }
 

@@ -15,6 +15,10 @@ impl Duplicate {
         self.vars.insert(var, to);
     }
 
+    pub fn of_block(&self, function: &mut Function, block: &[Stmt]) -> Block {
+        block.iter().map(|stmt| self.of(function, stmt)).collect()
+    }
+
     pub fn of(&self, function: &mut Function, stmt: &Stmt) -> Stmt {
         let (mut copy, mut labels) = (stmt.clone(), FxHashMap::default());
         each_stmt_mut(std::slice::from_mut(&mut copy), &mut |stmt| {

@@ -1,43 +1,16 @@
-//! Rewrites of the IR. `compile` has the order in which they run.
+//! Rewrites of the IR, by subject. `compile/pipeline` has the order in which they run.
+//!
+//! The files here are tools that many passes use.
 
-pub mod complex;
-pub mod converge;
-mod defer;
+pub mod barriers;
+pub mod checks;
+pub mod cpu;
+pub mod derive;
 mod duplicate;
-pub mod elementary;
-pub mod floats;
-pub mod forward;
-pub mod guards;
+pub mod gpu;
 mod hoist;
-pub mod ids;
-pub mod inline;
-pub mod interior;
-pub mod isolate;
-pub mod layout;
-pub mod legalize;
-mod loops;
-pub mod mixed;
-pub mod narrow;
-pub mod overflow;
-pub mod parallel;
-pub mod polls;
-pub mod promote;
-pub mod puns;
-pub mod regions;
-pub mod report;
-pub mod sanitise;
-pub mod scatter;
-pub mod schedule;
-pub mod scratch;
-mod simd;
+pub mod lower;
+pub mod queries;
+pub mod quirks;
 pub mod simplify;
-mod spill;
-mod stages;
-mod storage;
 pub mod support;
-pub mod tally;
-pub mod tidy;
-pub mod version;
-pub mod widen;
-pub mod window;
-pub mod wraps;

@@ -2,16 +2,18 @@
 
 use super::launched::{Emission, global_arrays};
 use super::{Pass, decision, each_function, on_kernel, on_program};
+use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::effects;
-use crate::analysis::streams::Streams;
 use crate::front::instantiate;
 use crate::ir::Invariant::Scheduled;
 use crate::ir::*;
 use crate::options::Fp;
-use crate::passes::regions::{self, Numbering};
-use crate::passes::sanitise::Sanitiser;
-use crate::passes::schedule::{cpu, retrace};
-use crate::passes::{complex, elementary, floats, inline, narrow, report, tidy, widen};
+use crate::passes::barriers::regions::{self, Numbering};
+use crate::passes::checks::sanitise::Sanitiser;
+use crate::passes::cpu::{retrace, schedule, widen};
+use crate::passes::lower::{complex, elementary, reports};
+use crate::passes::quirks::gcc;
+use crate::passes::simplify::{inline, narrow, scopes, unused};
 use crate::target::{Cpu, Isa, Machine, VectorMath};
 use crate::tuning;
 
@@ -30,20 +32,20 @@ impl<'a> Emission<'a> {
         Self::LEGALISE,
         decision("allow-vectors", Self::allow_vectors),
         on_program("inline-support", |_, program| inline::inline(program, |_| true)).when(Self::may_vectorise),
-        on_kernel("strip-trivia", tidy::strip_trivia).when(Self::may_vectorise),
-        on_kernel("flatten-scopes", tidy::flatten_scopes),
+        on_kernel("strip-trivia", unused::strip_trivia).when(Self::may_vectorise),
+        on_kernel("flatten-scopes", scopes::flatten_scopes),
         on_kernel("split-complex-values", complex::split_values).when(Self::may_vectorise),
-        on_kernel("drop-unused", tidy::drop_unused).when(Self::may_vectorise),
+        on_kernel("drop-unused", unused::drop_unused).when(Self::may_vectorise),
         on_program("schedule", Self::schedule_on_cpu).establishes(Scheduled),
         on_program("merge-private-copies", Self::merge_at_ends_of_run).when(|job| !job.plan.privatised.is_empty()),
         each_function("widen-offsets", widen::widen_offsets).when(Self::is_left_to_the_c_compiler),
-        each_function("mark-rare-branches", report::mark_rare_branches),
+        each_function("mark-rare-branches", reports::mark_rare_branches),
         on_program("call-libmvec", Self::call_libmvec),
-        each_function("fence-products", floats::fence_products)
+        each_function("fence-products", gcc::fence_products)
             .when(|job| Self::guards(job, job.target.quirks.fuses_products)),
-        each_function("fence-narrowing", floats::fence_narrowing)
+        each_function("fence-narrowing", gcc::fence_narrowing)
             .when(|job| Self::guards(job, job.target.quirks.cancels_narrowing)),
-        on_program("fence-truncations", |_, program| floats::fence_truncations(program))
+        on_program("fence-truncations", |_, program| gcc::fence_truncations(program))
             .when(|job| Self::guards(job, job.target.quirks.merges_truncations)),
         Self::ADD_POLLS,
     ];
@@ -123,21 +125,21 @@ impl<'a> Emission<'a> {
     }
 
     fn schedule_on_cpu(&mut self, program: &mut Program) {
-        let (effects, arrangement, may_vectorize) = (effects(program), self.arrangement, self.plan.may_vectorise);
-        let schedule = cpu::Schedule {
+        let (effects, arrangement, may_vectorise) = (effects(program), self.arrangement, self.plan.may_vectorise);
+        let schedule = schedule::Schedule {
             cpu: self.cpu(),
             geometry: self.geometry,
             local_size: arrangement.local_size,
             long_axes: arrangement.long_axes,
-            streamed: &self.plan.non_temporal,
+            non_temporal: &self.plan.non_temporal,
             effects: &effects,
-            may_vectorize,
-            streams: Streams {
+            may_vectorise,
+            autovectoriser: AutoVectoriser {
                 may_reassociate: self.kernel.fp == Fp::Fast,
                 has_long_rows: arrangement.byte_axes[self.geometry.order[0]],
             },
             added_items_stop: self.added_items_stop() && effects[program.entry.0].faults || self.kernel.sanitised,
-            is_repeatable: may_vectorize && retrace::is_repeatable(program.kernel(), arrangement.disjoint),
+            is_repeatable: may_vectorise && retrace::is_repeatable(program.kernel(), arrangement.disjoint),
         };
         let choice = schedule.run(program.kernel_mut());
         self.explanation.form(&choice);
@@ -157,7 +159,7 @@ impl<'a> Emission<'a> {
     }
 
     fn call_libmvec(&mut self, program: &mut Program) {
-        program.each_function_mut(|function| floats::share_vector_math(function, self.cpu().vector_math));
+        program.each_function_mut(|function| elementary::call_libmvec(function, self.cpu().vector_math));
     }
 
     /// Whether to work round a quirk that changes how floats round.

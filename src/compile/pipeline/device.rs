@@ -7,8 +7,11 @@ use crate::front::instantiate;
 use crate::ir::Invariant::Scheduled;
 use crate::ir::{Expr, Program};
 use crate::limits::MAX_AXES;
-use crate::passes::schedule::{gpu, stretches};
-use crate::passes::{converge, elementary, isolate, narrow, puns, wraps};
+use crate::passes::barriers::isolate;
+use crate::passes::gpu::{alias_fences, coarsen, schedule};
+use crate::passes::lower::elementary;
+use crate::passes::quirks::{nvrtc, pocl};
+use crate::passes::simplify::narrow;
 use crate::tuning;
 
 impl<'a> Emission<'a> {
@@ -22,7 +25,7 @@ impl<'a> Emission<'a> {
         Self::SCHEDULE,
         each_function("narrow-integers", narrow::narrow_everywhere),
         Self::LEGALISE,
-        on_program::<Self>("fence-widening", |_, program| wraps::fence_widening(program))
+        on_program::<Self>("fence-widening", |_, program| nvrtc::fence_widening(program))
             .when(|job| job.target.quirks.widens_wrapped_integers),
         Self::FENCE_ALIASED_WRITES,
     ];
@@ -34,8 +37,8 @@ impl<'a> Emission<'a> {
         Self::PLACE_CHECKS,
         Self::ADD_POLLS.when(|job| job.plan.can_fault),
         Self::SKIP_REGIONS,
-        on_program("give-loops-exits", |_, program| converge::give_loops_exits(program)).when(Self::needs_exits),
-        on_kernel("converge-barriers", converge::converge).when(Self::must_converge),
+        on_program("give-loops-exits", |_, program| pocl::give_loops_exits(program)).when(Self::needs_exits),
+        on_kernel("converge-barriers", pocl::converge).when(Self::must_converge),
         Self::FLATTEN_ARRAYS,
         on_program("use-own-rint", Self::use_own_rint).when(|job| job.target.quirks.crashes_on_large_rint),
         on_program("privatise-atomics", Self::privatise_atomics).when(Self::may_coarsen),
@@ -52,7 +55,7 @@ impl<'a> Emission<'a> {
         on_program("skip-regions", |job, program| isolate::skip_regions(program.kernel_mut(), job.plan.can_fault));
     const SCHEDULE: Pass<Self> = on_program("schedule", Self::schedule_on_device).establishes(Scheduled);
     const FENCE_ALIASED_WRITES: Pass<Self> =
-        each_function::<Self>("fence-aliased-writes", puns::fence_writes).when(|job| job.arrangement.punned);
+        each_function::<Self>("fence-aliased-writes", alias_fences::fence_writes).when(|job| job.arrangement.punned);
 
     fn must_converge(&self) -> bool {
         self.kernel.has_barriers && !self.target.is_gpu() && self.target.quirks.miscompiles_conditional_barriers
@@ -78,7 +81,7 @@ impl<'a> Emission<'a> {
             false => arrangement.even_blocks[geometry.order[0]].map(|items| [items.into(), 1, 1]),
         };
         let small = target.is_gpu() && arrangement.small;
-        gpu::launched(program.kernel_mut(), target.backend, geometry, self.plan.block, small, self.plan.can_fault);
+        schedule::launched(program.kernel_mut(), target.backend, geometry, self.plan.block, small, self.plan.can_fault);
     }
 
     /// Whether it pays to run work-items one at a time, so that each core can add into copies of its own.
@@ -95,7 +98,7 @@ impl<'a> Emission<'a> {
 
     fn coarsen(&mut self, program: &mut Program) {
         let kernel = program.kernel_mut();
-        stretches::schedule(kernel, self.geometry);
+        coarsen::schedule(kernel, self.geometry);
         self.plan.privatised.iter().for_each(|copy| copy.surround(kernel, [true; 2].map(Expr::bool)));
         self.explanation.memory(self.plan.privatised.len(), 0);
         (self.plan.block, self.plan.fixed_blocks) = (Some([1; MAX_AXES]), Some(tuning::MIN_OPENCL_BLOCKS));

@@ -5,23 +5,26 @@ use crate::abi::{Abi, Artifact};
 use crate::analysis::effects::effects;
 use crate::analysis::{lanes, order};
 use crate::codegen::{self, Launched};
-use crate::compile::arrangement::{Arrangement, ParamSet};
 use crate::compile::checked::Checked;
-use crate::compile::explain::Explanation;
+use crate::compile::messages::explain::Explanation;
+use crate::compile::variants::arrangement::{Arrangement, ParamSet};
 use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, SimpleLoops};
 use crate::ir::*;
 use crate::limits::MAX_AXES;
 use crate::options::Fp;
-use crate::passes::guards::Guards;
-use crate::passes::layout::{self, Layout};
-use crate::passes::legalize::{self, Rules};
-use crate::passes::polls::add_polls;
-use crate::passes::sanitise::Sanitiser;
-use crate::passes::schedule::Geometry;
-use crate::passes::schedule::cpu::Vectors;
-use crate::passes::tally::{self, Tally};
-use crate::passes::{complex, overflow, report, scatter, scratch, simplify, tidy, version};
+use crate::passes::checks::guards::Guards;
+use crate::passes::checks::polls::add_polls;
+use crate::passes::checks::sanitise::Sanitiser;
+use crate::passes::checks::{overflow, shared_updates, versioning};
+use crate::passes::cpu::privatise::{self, PrivateCopy};
+use crate::passes::cpu::schedule::Vectors;
+use crate::passes::cpu::scratch;
+use crate::passes::lower::legalise::{self, Rules};
+use crate::passes::lower::offsets::{self, Addressing};
+use crate::passes::lower::{complex, reports};
+use crate::passes::queries::Geometry;
+use crate::passes::simplify::{fold, scopes, unused};
 use crate::target::{Machine, Target};
 use crate::tuning;
 
@@ -46,7 +49,7 @@ pub struct Plan {
     /// The kernel calls none of the user's helpers any more.
     pub is_inlined: bool,
     pub sanitiser: Sanitiser,
-    pub privatised: Vec<Tally>,
+    pub privatised: Vec<PrivateCopy>,
     pub non_temporal: Vec<ArrayId>,
     pub may_vectorise: bool,
     pub vectors: Option<Vectors>,
@@ -63,23 +66,23 @@ impl<'a> Emission<'a> {
         on_program("relax-order", Self::relax_order),
         on_program("protect-shared-updates", Self::protect_shared_updates),
         each_function("require-no-overflow", overflow::require).establishes(MarksResolved),
-        each_function("apply-ranges", simplify::apply_ranges),
-        each_function("fold-branches", simplify::fold_branches),
-        each_function("drop-unused", tidy::drop_unused),
+        each_function("apply-ranges", fold::apply_ranges),
+        each_function("fold-branches", fold::fold_branches),
+        each_function("drop-unused", unused::drop_unused),
         on_program("version-loops", Self::version_loops).when(|job| !job.kernel.sanitised),
         decision("count-checks", Self::count_checks),
-        on_program("simplify-loops", |_, program| legalize::legalize_loops(program, instantiate))
+        on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
         on_kernel("split-complex-parameters", complex::split_parameters),
         decision("choose-axes", Self::choose_axes),
     ];
 
     const FINISH: &'a [Pass<Self>] = &[
-        each_function("lower-faults", report::exit_by_return),
-        each_function("lower-prints", report::lower_prints),
-        each_function("flatten-scopes", tidy::flatten_scopes),
-        each_function("drop-unused", tidy::drop_unused),
-        on_kernel("pass-sizes", layout::pass_sizes).establishes(Printable),
+        each_function("lower-faults", reports::exit_by_return),
+        each_function("lower-prints", reports::lower_prints),
+        each_function("flatten-scopes", scopes::flatten_scopes),
+        each_function("drop-unused", unused::drop_unused),
+        on_kernel("pass-sizes", offsets::pass_sizes).establishes(Printable),
         on_program("move-to-scratch", Self::move_to_scratch).when(|job| job.target.is_c()),
     ];
 
@@ -102,15 +105,15 @@ impl<'a> Emission<'a> {
     }
 
     fn protect_shared_updates(&mut self, program: &mut Program) {
-        let shared = if program.kernel().serial { Default::default() } else { scatter::marked_sites(program) };
-        scatter::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
+        let shared = if program.kernel().serial { Default::default() } else { shared_updates::marked_sites(program) };
+        shared_updates::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
         self.plan.shared_updates = shared.len();
     }
 
     fn version_loops(&mut self, program: &mut Program) {
         let (effects, defers) = (effects(program), self.target.is_gpu());
         program.each_function_mut(|function| {
-            self.plan.versioned_loops += version::hoist_checks(function, &effects, defers)
+            self.plan.versioned_loops += versioning::version_loops(function, &effects, defers)
         });
     }
 
@@ -126,7 +129,7 @@ impl<'a> Emission<'a> {
         if !(*whole_groups && *axes == MAX_AXES) || self.target.is_c() {
             self.geometry.order = lanes::axes_by_contiguity(kernel, *axes, |axis| self.arrangement.long_axes[axis]);
         }
-        self.explanation.layout(self.geometry, self.arrangement);
+        self.explanation.axes(self.geometry, self.arrangement);
         self.plan.is_inlined = !program.has_helpers();
         // A launch that costs nothing stays on one thread.
         self.plan.cost = if kernel.serial { Some(0) } else { straight_line_cost(program) };
@@ -150,12 +153,12 @@ impl<'a> Emission<'a> {
     fn flatten_arrays(&mut self, program: &mut Program) {
         let Arrangement { unit_strides, channels, small, .. } = self.arrangement;
         let unit_stride = (0..self.kernel.params.len()).map(|param| unit_strides.contains(param)).collect();
-        layout::lay_out(program, &Layout::Strided { unit_stride, channels: channels.into(), small });
+        offsets::flatten_arrays(program, &Addressing::Strided { unit_stride, channels: channels.into(), small });
     }
 
     fn legalise(&mut self, program: &mut Program) {
         let rules = Rules { capabilities: self.target.capabilities, prefers_shifts: true };
-        legalize::legalize(program, rules, instantiate);
+        legalise::legalise(program, rules, instantiate);
     }
 
     /// The kernel has no helpers, and its arguments do not overlap.
@@ -166,7 +169,7 @@ impl<'a> Emission<'a> {
         // Partial sums of floats round differently from any order of single additions.
         tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
         self.plan.privatised =
-            tally::redirect(kernel, tables, if self.target.is_c() { Space::Local } else { Space::Private });
+            privatise::redirect(kernel, tables, if self.target.is_c() { Space::Local } else { Space::Private });
     }
 
     /// Whether atomics would be most of a work-item's time.

@@ -14,6 +14,8 @@ mod launched;
 mod plain;
 mod prepare;
 mod settle;
+#[cfg(all(test, debug_assertions))]
+mod tests;
 
 pub use plain::plain_source;
 pub use prepare::Compilation;

@@ -5,19 +5,23 @@ use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::{Interval, lanes};
 use crate::codegen::{self, PlainKernel};
-use crate::compile::bounds::any_launch;
 use crate::compile::checked::{Checked, barrier_errors, inline_barriers, inline_for_launch};
+use crate::compile::variants::bounds::any_launch;
 use crate::dtype::DType;
 use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, Scheduled, SimpleLoops};
 use crate::ir::*;
 use crate::limits;
 use crate::options::{Backend, Fp};
-use crate::passes::layout::{self, Layout};
-use crate::passes::legalize::{self, Rules};
-use crate::passes::regions::{self, Numbering};
-use crate::passes::schedule::{Geometry, gpu, serial};
-use crate::passes::{scatter, simplify, tidy};
+use crate::passes::barriers::regions::{self, Numbering};
+use crate::passes::checks::{omit, shared_updates};
+use crate::passes::cpu::serial;
+use crate::passes::gpu::schedule;
+use crate::passes::lower::legalise::{self, Rules};
+use crate::passes::lower::loops;
+use crate::passes::lower::offsets::{self, Addressing};
+use crate::passes::queries::Geometry;
+use crate::passes::simplify::{copies, fold, scopes, unused};
 use crate::signature::ParamType;
 use crate::stack::deep;
 use crate::target::Capabilities;
@@ -61,22 +65,23 @@ impl<'a> Plain<'a> {
         // Readable C runs on one thread.
         on_program("protect-shared-updates", Self::protect_shared_updates).when(|job| !job.is_c()),
         on_program("drop-checks", Self::drop_checks).establishes(MarksResolved),
-        each_function("drop-hints", simplify::drop_hints),
-        each_function("drop-unused", tidy::drop_unused),
+        each_function("drop-hints", unused::drop_hints),
+        each_function("drop-unused", unused::drop_unused),
         on_program("find-ranges", Self::find_ranges),
-        each_function("apply-ranges", simplify::apply_ranges).establishes(ChecksPlaced),
-        each_function("coalesce-copies", tidy::coalesce),
-        on_program("simplify-loops", |_, program| legalize::legalize_loops(program, instantiate))
+        each_function("apply-ranges", fold::apply_ranges).establishes(ChecksPlaced),
+        each_function("coalesce-copies", copies::coalesce),
+        on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
         on_program("split-at-barriers", Self::split_at_barriers).when(Self::is_c),
         on_program("schedule", Self::ask_the_hardware).when(|job| !job.is_c()).establishes(Scheduled),
-        on_program("flatten-arrays", |_, program| layout::lay_out(program, &Layout::Dense)).establishes(Flat),
+        on_program("flatten-arrays", |_, program| offsets::flatten_arrays(program, &Addressing::Dense))
+            .establishes(Flat),
         on_program("schedule", Self::loop_over_work_items).when(Self::is_c).establishes(Scheduled),
-        on_kernel("pass-sizes", layout::pass_sizes).establishes(Printable),
+        on_kernel("pass-sizes", offsets::pass_sizes).establishes(Printable),
         on_program("legalise", Self::legalise).establishes(Legal),
-        each_function("hoist-loop-bounds", tidy::hoist_bounds),
-        each_function("flatten-scopes", tidy::flatten_scopes),
-        each_function("drop-unused", tidy::drop_unused),
+        each_function("hoist-loop-bounds", loops::hoist_bounds),
+        each_function("flatten-scopes", scopes::flatten_scopes),
+        each_function("drop-unused", unused::drop_unused),
     ];
 
     fn is_c(&self) -> bool {
@@ -94,21 +99,21 @@ impl<'a> Plain<'a> {
             *program = self.kernel.program.clone();
             inline_for_launch(program);
         }
-        tidy::flatten_scopes(program.kernel_mut());
+        scopes::flatten_scopes(program.kernel_mut());
     }
 
     fn protect_shared_updates(&mut self, program: &mut Program) {
         let shared = self.kernel.shared_updates(true);
         let is_spread = shared != self.kernel.shared_updates(false);
         self.assume(is_spread.then_some("No two work-items may update one element, except by an atomic."));
-        scatter::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
+        shared_updates::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
     }
 
     fn drop_checks(&mut self, program: &mut Program) {
         let mut truncates = false;
         program.each_function_mut(|function| {
-            truncates |= any_stmt(&function.body, &mut |stmt| stmt.any_node(&mut simplify::is_checked_truncation));
-            simplify::drop_checks(function);
+            truncates |= any_stmt(&function.body, &mut |stmt| stmt.any_node(&mut omit::is_checked_truncation));
+            omit::drop_checks(function);
         });
         self.assume(truncates.then_some("A float that is cast to an integer must fit it."));
     }
@@ -132,7 +137,7 @@ impl<'a> Plain<'a> {
     }
 
     fn ask_the_hardware(&mut self, program: &mut Program) {
-        gpu::plain(program, self.backend, self.geometry);
+        schedule::plain(program, self.backend, self.geometry);
     }
 
     fn loop_over_work_items(&mut self, program: &mut Program) {
@@ -141,7 +146,7 @@ impl<'a> Plain<'a> {
 
     fn legalise(&mut self, program: &mut Program) {
         let rules = Rules { capabilities: Capabilities::of(self.backend), prefers_shifts: false };
-        legalize::legalize(program, rules, instantiate);
+        legalise::legalise(program, rules, instantiate);
     }
 }
 

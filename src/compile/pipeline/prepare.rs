@@ -6,7 +6,9 @@ use crate::compile::checked::{Checked, inline_for_launch};
 use crate::ir::Program;
 use crate::limits::MAX_AXES;
 use crate::options::Checks;
-use crate::passes::{floats, interior, mixed, promote, scatter, simplify, tidy};
+use crate::passes::checks::{omit, shared_updates};
+use crate::passes::cpu::interior;
+use crate::passes::simplify::{copies, float_choices, fma, scalarise, scopes, unused};
 use crate::target::Target;
 
 /// A kernel on its way to one target.
@@ -19,16 +21,16 @@ pub struct Compilation<'a> {
 
 impl<'a> Compilation<'a> {
     const PREPARE: &'a [Pass<Self>] = &[
-        on_program::<Self>("narrow-rounded-floats", |_, program| mixed::narrow_all(program))
+        on_program::<Self>("narrow-rounded-floats", |_, program| float_choices::narrow_all(program))
             .when(|job| !job.target.is_c()),
-        each_function("fuse-multiply-adds", floats::fuse_in_users_code).when(Self::fuses),
+        each_function("fuse-multiply-adds", fma::fuse_in_users_code).when(Self::fuses),
         on_program("inline", |_, program| inline_for_launch(program)),
-        each_function("strip-trivia", tidy::strip_trivia),
-        each_function::<Self>("drop-checks", simplify::drop_checks).when(|job| job.checks == Checks::Off),
-        each_function("scalarise-arrays", promote::promote_arrays),
-        each_function("flatten-scopes", tidy::flatten_scopes),
-        each_function("drop-unused", tidy::drop_unused),
-        each_function("coalesce-copies", tidy::coalesce),
+        each_function("strip-trivia", unused::strip_trivia),
+        each_function::<Self>("drop-checks", omit::drop_checks).when(|job| job.checks == Checks::Off),
+        each_function("scalarise-arrays", scalarise::promote_arrays),
+        each_function("flatten-scopes", scopes::flatten_scopes),
+        each_function("drop-unused", unused::drop_unused),
+        each_function("coalesce-copies", copies::coalesce),
     ];
 
     fn fuses(&self) -> bool {
@@ -73,8 +75,8 @@ impl<'a> Analysis<'a> {
 
     fn version_interior(&mut self, program: &mut Program) {
         // Which updates are shared is a finding about the whole launch.
-        let shared = scatter::marked_sites(program);
+        let shared = shared_updates::marked_sites(program);
         self.margins = interior::add(program, self.prepared, self.bounds);
-        scatter::keep_marks(program, &shared);
+        shared_updates::keep_marks(program, &shared);
     }
 }

@@ -3,16 +3,16 @@
 use super::{Dump, Pass, each_function, on_program, run, verify_after};
 use crate::analysis::low_bits;
 use crate::front::Lowered;
-use crate::passes::{floats, mixed};
+use crate::passes::simplify::{float_choices, precision};
 
 struct Settling {
     single: bool,
 }
 
 const SETTLE: &[Pass<Settling>] = &[
-    on_program("narrow-float-choices", |_, program| mixed::narrow_choices(program)),
+    on_program("narrow-float-choices", |_, program| float_choices::narrow_choices(program)),
     on_program("exempt-low-bits", |_, program| _ = low_bits::exempt(program)),
-    each_function("to-single-precision", floats::to_single).when(|job| job.single),
+    each_function("to-single-precision", precision::to_single).when(|job| job.single),
 ];
 
 /// With `single`, every 64-bit float becomes an `f32`.
@@ -20,6 +20,6 @@ pub fn settle(lowered: &mut Lowered, single: bool) {
     verify_after("front-end", &lowered.program);
     run(SETTLE, &mut Settling { single }, &mut lowered.program, &mut Dump::off());
     if single {
-        lowered.sites.iter_mut().for_each(floats::report_single);
+        lowered.sites.iter_mut().for_each(precision::report_single);
     }
 }

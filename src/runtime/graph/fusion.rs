@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use super::call::Call;
 use super::operand::{Access, Operand};
 use crate::compile::Checked;
-use crate::compile::fused::{MAX_FUSED_EXTENT, Owners, in_common};
+use crate::compile::derive::fused::{MAX_FUSED_EXTENT, Owners, in_common};
 use crate::error::Result;
 use crate::fork::{Forgetful, undisturbed};
 use crate::options::Checks;

@@ -1,0 +1,5 @@
+//! Kernels that are made from the user's: the parts of a CPU function, fused kernels, and shards.
+
+pub mod cpu_function;
+pub mod fused;
+pub mod shard;

@@ -1,0 +1,91 @@
+//! Puts into words the fault that a running kernel has reported.
+
+use super::hazards;
+use crate::abi::FaultRecord;
+use crate::compile::Report;
+use crate::compile::checked::Checked;
+use crate::diagnostic::Diagnostic;
+use crate::fault::Fault;
+use crate::ir::{Site, SiteKind};
+use crate::limits::{self, MAX_AXES};
+use crate::signature::ParamType;
+
+impl Checked {
+    /// The message for a fault. `requested_size` tells a work-item that rounding added.
+    pub fn explain_fault(&self, fault: &Fault, requested_size: [i64; MAX_AXES]) -> Report {
+        if let Some(report) = self.explain_in_part(fault, requested_size) {
+            return report;
+        }
+        let in_the_whole = self.in_the_whole(fault);
+        let (fault, requested_size) =
+            in_the_whole.as_ref().map_or((fault, requested_size), |(fault, size)| (fault, *size));
+        let FaultRecord { site, index, extent, global_id, .. } = fault.record;
+        let Some(Site { span, kind }) = self.sites.get((site as usize).wrapping_sub(1)) else {
+            return Report(format!("error: kernel `{}` failed, and the device lost the place", self.name));
+        };
+        let error = |message: String| Diagnostic::new(*span, message);
+        let mut error = match kind {
+            _ if let Some(hazard) = &fault.hazard => self.explain_hazard(hazard),
+            SiteKind::Index { array, axis } => {
+                let axis = axis.map_or(String::new(), |axis| format!("axis {axis} of "));
+                error(format!("index {index} is out of bounds for {axis}`{array}`, which has length {extent}"))
+            }
+            SiteKind::DivisionByZero => error("integer division or modulo by zero".into()),
+            SiteKind::ZeroStep => error("the step of `range` is zero".into()),
+            SiteKind::NegativeExponent => {
+                error("an integer is raised to a negative power".into()).help("convert it with `float(...)`")
+            }
+            SiteKind::NegativeShift => error(format!("the shift count {index} is negative")),
+            SiteKind::Assert(message) => {
+                error(message.as_ref().map_or("assertion failed".into(), |text| format!("assertion failed: {text}")))
+            }
+            SiteKind::MissingReturn(name) => {
+                error(format!("`{name}` ended without returning a value, as it does on other paths"))
+            }
+            SiteKind::TooDeep => {
+                let (calls, mebibytes) = (limits::RECURSION, limits::RECURSION_BYTES >> 20);
+                error(format!("recursion is deeper than the limit of {calls} calls or {mebibytes} MiB of stack"))
+            }
+            &SiteKind::Window { param, axis, writes } => self.outside_window(*span, (param, axis), writes, index),
+            SiteKind::Unassigned(name) => hazards::unassigned(*span, name),
+            SiteKind::Overflow { operation, ty } => hazards::overflow(*span, *operation, *ty, [index, extent]),
+            SiteKind::Misfit { from, to } => hazards::misfit(*span, *from, *to, index),
+            SiteKind::Print(_) | SiteKind::Access(_) | SiteKind::Update => error("the device failed here".into()),
+        };
+        if self.in_function {
+            return Report::new(&[error.note(format!("in function `{}`", self.name))], &self.sources);
+        }
+        // A race has named both of its work-items.
+        if fault.hazard.as_ref().is_none_or(|hazard| hazard.earlier.is_none()) {
+            error = error.note(format!("in work-item {} of kernel `{}`", tuple(&global_id[..self.axes]), self.name));
+        }
+        if (0..self.axes).any(|axis| global_id[axis] >= requested_size[axis]) {
+            let size = tuple(&requested_size[..self.axes]);
+            error = error.help(format!("this work-item exists because the size {size} was rounded up to whole groups: test its id before the work"));
+        }
+        // As when a kernel for pixels is launched on rows, columns and channels.
+        let first_rank = self.params.iter().find_map(|param| match param.ty {
+            ParamType::Array { rank, .. } => Some(rank),
+            _ => None,
+        });
+        let (id, size) = (global_id[self.axes - 1], requested_size[self.axes - 1]);
+        let is_multiplied = (extent..size).contains(&id) && size.checked_rem(extent) == Some(0);
+        if let (SiteKind::Index { axis: Some(_), .. }, Some(rank), true) = (kind, first_rank, is_multiplied)
+            && rank > self.axes
+        {
+            let size = tuple(&requested_size[..self.axes]);
+            error = error.help(format!(
+                "the launch's size is {size}: unless a global size is given, the first array's further axes are \
+                 multiplied into the kernel's last"
+            ));
+        }
+        Report::new(&[error], &self.sources)
+    }
+}
+
+pub fn tuple(values: &[i64]) -> String {
+    match values {
+        [only] => only.to_string(),
+        _ => format!("({})", values.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")),
+    }
+}

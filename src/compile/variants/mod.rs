@@ -1,0 +1,264 @@
+//! Chooses the code for a launch.
+//!
+//! Range analysis runs on the launch's own sizes and integer arguments, which removes most checks and lets most
+//! arithmetic have 32 bits. Launches that lead to the same findings share a variant, and launches like a recent one
+//! skip the analysis.
+
+pub mod arrangement;
+pub mod bounds;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, MutexGuard, OnceLock};
+
+use self::arrangement::{ArgFacts, Arrangement, LaunchFacts};
+use super::checked::Checked;
+use super::pipeline::{Compilation, Dump};
+use crate::abi::Artifact;
+use crate::analysis::effects::effects;
+use crate::analysis::ranges::Bounds;
+use crate::fork::Forgetful;
+use crate::ir::Program;
+use crate::limits::MAX_AXES;
+use crate::options::Checks;
+use crate::passes::checks::shared_updates;
+use crate::stack::{Deep, deep};
+use crate::target::Target;
+use crate::tuning;
+
+/// The variants of one kernel for one target, each with whatever the runtime built from it.
+pub struct Variants<T> {
+    kernel: Arc<Checked>,
+    target: Target,
+    checks: Checks,
+    has_loops: bool,
+    prepared: OnceLock<Deep<Program>>,
+    /// Never held while anything is compiled.
+    memory: Forgetful<Memory<T>>,
+}
+
+pub struct Variant<T> {
+    pub artifact: Artifact,
+    pub built: T,
+}
+
+#[derive(Default)]
+struct Memory<T> {
+    last: Option<Last<T>>,
+    /// The latest first.
+    recent: VecDeque<Remembered<T>>,
+    /// By what range analysis found.
+    variants: Vec<(Arrangement, Vec<u8>, Arc<Variant<T>>)>,
+    misses: usize,
+}
+
+/// The launch before, which the next is most often just like.
+struct Last<T> {
+    args: Vec<ArgFacts>,
+    rest: LaunchFacts<'static>,
+    variant: Arc<Variant<T>>,
+}
+
+impl<T> Last<T> {
+    fn is(&self, facts: &LaunchFacts) -> bool {
+        LaunchFacts { args: &self.args, ..self.rest } == *facts
+    }
+}
+
+/// A variant, and launches for which it is known to be right.
+struct Remembered<T> {
+    arrangement: Arrangement,
+    bounds: Bounds,
+    /// Larger launches deserve code of their own.
+    most_work: i64,
+    variant: Arc<Variant<T>>,
+}
+
+impl<T: Default> Variants<T> {
+    pub fn new(kernel: Arc<Checked>, target: Target, checks: Checks) -> Self {
+        let memory = Forgetful::new(Memory::default());
+        let has_loops = deep(kernel.program.levels, || effects(&kernel.program)[kernel.program.entry.0].loops);
+        Variants { kernel, target, checks, has_loops, prepared: OnceLock::new(), memory }
+    }
+
+    /// The best variant that is right for this launch. Allocates nothing when a launch like it came before.
+    pub fn select(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
+        if let Some(last) = self.memory().last.as_ref().filter(|last| last.is(facts)) {
+            return last.variant.clone();
+        }
+        let variant = self.search(facts);
+        let mut memory = self.memory();
+        let mut args = memory.last.take().map(|last| last.args).unwrap_or_default();
+        facts.args.clone_into(&mut args);
+        memory.last = Some(Last { args, rest: LaunchFacts { args: &[], ..*facts }, variant: variant.clone() });
+        variant
+    }
+
+    fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
+        let (arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
+        let work = self.work(facts.args, size);
+        let is_right = |known: &&Remembered<T>| {
+            known.arrangement == arrangement
+                && work <= known.most_work
+                && bounds::admits(&known.bounds, facts.args, size)
+        };
+        let known = self.memory().recent.iter().find(is_right).map(|known| known.variant.clone());
+        known.unwrap_or_else(|| {
+            deep(self.kernel.program.levels, || {
+                self.analyse(arrangement, bounds::exact(&self.kernel, facts.args, size, arrangement), work)
+            })
+        })
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory<T>> {
+        self.memory.lock()
+    }
+
+    /// A guess at how long a launch runs: its work-items, each taking a turn of any loop for every element.
+    fn work(&self, args: &[ArgFacts], size: [i64; MAX_AXES]) -> i64 {
+        let turns = |arg: &ArgFacts| match *arg {
+            ArgFacts::Int(value) => i64::try_from(value.unsigned_abs()).unwrap_or(i64::MAX),
+            ArgFacts::Array { shape, .. } => shape.into_iter().fold(1, i64::max),
+            ArgFacts::Other => 1,
+        };
+        let turns = args.iter().filter(|_| self.has_loops).map(turns).fold(1, i64::max);
+        size.iter().product::<i64>().saturating_mul(turns)
+    }
+
+    fn compilation(&self) -> Compilation<'_> {
+        Compilation { kernel: &self.kernel, target: self.target, checks: self.checks }
+    }
+
+    fn annotated(&self, bounds: &Bounds) -> (Vec<u8>, Program) {
+        let prepare = || Deep::new(self.compilation().prepare(&mut Dump::off()), self.kernel.program.levels);
+        self.compilation().analyse(self.prepared.get_or_init(prepare), bounds, &mut Dump::off())
+    }
+
+    fn analyse(&self, arrangement: Arrangement, mut bounds: Bounds, work: i64) -> Arc<Variant<T>> {
+        let general = bounds::general(&self.kernel, arrangement);
+        let (wider, may_settle, count) = {
+            let mut memory = self.memory();
+            memory.misses += 1;
+            let latest = memory.recent.iter().find(|known| known.arrangement == arrangement);
+            let count = memory.variants.iter().filter(|known| known.0 == arrangement).count();
+            (
+                latest.map(|latest| bounds::widened(&latest.bounds, &bounds, &general)),
+                memory.misses > tuning::MAX_ANALYSES && work <= tuning::BRIEF_LAUNCH,
+                count,
+            )
+        };
+        let find = |found: &[u8]| {
+            self.memory()
+                .variants
+                .iter()
+                .find(|known| (known.0, &known.1[..]) == (arrangement, found))
+                .map(|known| known.2.clone())
+        };
+
+        let ((mut found, mut program), mut most_work) = (self.annotated(&bounds), i64::MAX);
+        // What changes from launch to launch, such as a time step's number, rarely matters.
+        if let Some(wider) = wider {
+            let (found_wider, program_wider) = self.annotated(&wider);
+            if found_wider == found {
+                bounds = wider;
+            } else if may_settle {
+                (found, program, bounds, most_work) = (found_wider, program_wider, wider, tuning::BRIEF_LAUNCH);
+            }
+        }
+        if count >= tuning::MAX_VARIANTS && find(&found).is_none() {
+            (found, program) = self.annotated(&general);
+        }
+        let variant = find(&found).unwrap_or_else(|| {
+            let artifact = self.compilation().emit(program, arrangement, &mut Dump::off());
+            let mut memory = self.memory();
+            let is_same = |known: &Artifact| known.source == artifact.source && known.abi == artifact.abi;
+            let same = memory.variants.iter().find(|known| is_same(&known.2.artifact)).map(|known| known.2.clone());
+            let variant = same.unwrap_or_else(|| Arc::new(Variant { artifact, built: T::default() }));
+            memory.variants.push((arrangement, found, variant.clone()));
+            variant
+        });
+        let mut memory = self.memory();
+        memory.recent.truncate(tuning::REMEMBERED_LAUNCHES - 1);
+        memory.recent.push_front(Remembered { arrangement, bounds, most_work, variant: variant.clone() });
+        variant
+    }
+}
+
+impl Compilation<'_> {
+    /// The code for a large launch on contiguous, disjoint arrays whose sizes are not known: `--as-launched`.
+    pub fn of_typical_launch(self, local_size: [u32; MAX_AXES], dump: &mut Dump) -> Artifact {
+        let arrangement = Arrangement::typical(self.kernel.whole_groups, local_size);
+        deep(self.kernel.program.levels, || {
+            let mut program = self.analyse(&self.prepare(dump), &bounds::general(self.kernel, arrangement), dump).1;
+            shared_updates::keep_marks(&mut program, &self.kernel.shared_updates(true));
+            self.emit(program, arrangement, dump)
+        })
+    }
+
+    /// The code that this launch would get, if it were the kernel's first.
+    pub fn of_launch(self, facts: &LaunchFacts, dump: &mut Dump) -> Artifact {
+        let (arrangement, size) = Arrangement::of(self.kernel, self.target, facts);
+        deep(self.kernel.program.levels, || {
+            let bounds = bounds::exact(self.kernel, facts.args, size, arrangement);
+            self.emit(self.analyse(&self.prepare(dump), &bounds, dump).1, arrangement, dump)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::{Module, Settings, SourceFile};
+    use crate::target::{Compiler, Machine};
+
+    fn variants(name: &str, target: Target) -> Variants<()> {
+        let file = SourceFile { name: "jobs.py".into(), bytes: include_bytes!("../../../benches/jobs.py").into() };
+        let kernel = Module::parse(file, None).unwrap().check(name, &Settings::default()).unwrap();
+        Variants::new(Arc::new(kernel), target, Checks::Bounds)
+    }
+
+    fn matrix(rows: i64, columns: i64) -> ArgFacts {
+        ArgFacts::Array { shape: [rows, columns, 1], strides: [columns, 1, 0] }
+    }
+
+    fn vector(length: i64) -> ArgFacts {
+        ArgFacts::Array { shape: [length, 1, 1], strides: [1, 0, 0] }
+    }
+
+    fn source(variants: &Variants<()>, args: &[ArgFacts], [x, y]: [i64; 2], disjoint: bool) -> String {
+        let facts = LaunchFacts { args, requested_size: [x, y, 1], local_size: [16, 16, 1], disjoint, punned: false };
+        variants.select(&facts).artifact.source.clone()
+    }
+
+    #[test]
+    fn a_launch_that_is_in_bounds_has_no_checks_and_one_that_is_not_keeps_them() {
+        for target in [Target::cuda(), Target::opencl(Machine::Gpu, Compiler::Other, true)] {
+            for (name, count) in [("stencil", 2), ("matmul", 3), ("matmul_tiled", 3)] {
+                let (variants, mut args) = (variants(name, target), vec![matrix(512, 512); count]);
+                assert!(!source(&variants, &args, [512, 512], true).contains("pk_fault"), "{name}");
+                args[0] = matrix(512, 510);
+                assert!(source(&variants, &args, [512, 512], true).contains("pk_fault"), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_run_of_launches_lets_one_out_of_bounds_go_unchecked() {
+        let variants = variants("saxpy", Target::cuda());
+        for turn in 0..300 {
+            let (size, is_short) = (10 + turn * 7 % 90, turn % 3 == 0);
+            let args = [vector(size), vector(size - i64::from(is_short)), vector(size + turn), ArgFacts::Other];
+            assert!(source(&variants, &args, [size, 1], true).contains("pk_fault") || !is_short, "turn {turn}");
+        }
+        assert!(variants.memory().variants.len() <= tuning::MAX_VARIANTS + 1);
+    }
+
+    #[test]
+    fn overlapping_arguments_are_not_restrict_and_huge_ones_have_64_bit_ids() {
+        let variants = variants("saxpy", Target::cuda());
+        let of = |size, disjoint| {
+            source(&variants, &[vector(size), vector(size), vector(size), ArgFacts::Other], [size, 1], disjoint)
+        };
+        assert!(of(100, true).contains("__restrict__") && !of(100, false).contains("__restrict__"));
+        assert!(of(100, true).contains("    int global_id_0_") && of(1 << 32, true).contains("long long global_id_0_"));
+    }
+}

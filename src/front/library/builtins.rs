@@ -1,0 +1,156 @@
+//! Calls of the vocabulary's functions: which lowering each gets.
+
+use rustpython_parser::ast;
+
+use super::vocabulary::Builtin;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::front::lower::call::Arguments;
+use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::types::constant::Const;
+use crate::front::types::ty::{Class, Lineage};
+use crate::front::types::value::{Scalar, Value};
+use crate::ir::*;
+use crate::limits::MAX_AXES;
+
+impl Lowerer<'_, '_> {
+    pub fn builtin(&mut self, builtin: Builtin, call: &ast::ExprCall, span: Span, is_statement: bool) -> Res<Value> {
+        // These look at how their arguments are written.
+        match (builtin, call.args.as_slice()) {
+            (Builtin::Print, _) => return self.print(call).map(|()| Value::None),
+            (Builtin::Address, [element]) if call.keywords.is_empty() => return self.address(element),
+            (Builtin::AtomicStep(step), [element]) if call.keywords.is_empty() => {
+                let place = self.written_element(element)?;
+                let step = Scalar::constant(Const::int(step), crate::dtype::DType::I64, false);
+                return self.atomic(AtomicOp::Add, place, vec![step], span);
+            }
+            (Builtin::Cast, [value, ty]) if call.keywords.is_empty() => {
+                return self.cast_to_named_type(value, ty, span);
+            }
+            _ => {}
+        }
+        if matches!(builtin, Builtin::Barrier | Builtin::NewArray(Space::Local)) {
+            self.expect_kernel(self.span_of(&*call.func))?;
+        }
+        let arguments = self.arguments(call, |_, _| false)?;
+        let misplaced = |message: &str| Err(Diagnostic::new(span, format!("`{}` {message}", arguments.callee)).into());
+        Ok(match builtin {
+            Builtin::Query(query) => self.query(query, arguments)?.into(),
+            Builtin::Barrier => {
+                arguments.exactly(0)?;
+                self.has_effects = true;
+                self.out.push(Stmt { kind: StmtKind::Barrier, span });
+                Value::None
+            }
+            Builtin::Atomic(op) => self.atomic_call(op, call, arguments)?,
+            Builtin::NewArray(space) => self.fixed_array(space, arguments)?,
+            Builtin::Declare => self.declare(arguments)?,
+            Builtin::Printf => self.printf(arguments).map(|()| Value::None)?,
+            Builtin::Foreign(reference) => self.foreign(reference, Some(Arguments { is_statement, ..arguments }))?,
+            Builtin::Len => self.len(arguments)?.into(),
+            Builtin::TypeOf => match arguments.named(["object"])? {
+                [(Value::Scalar(scalar), _)] if scalar.class().lineage != Lineage::Plain => {
+                    return Err(Diagnostic::new(span, "`type` cannot give a subclass of Python's numbers").into());
+                }
+                [(Value::Scalar(scalar), _)] => Value::Type(scalar.class().computed().as_type()),
+                [(other, span)] => {
+                    return Err(Diagnostic::new(span, format!("expected a number, found {}", other.describe())).into());
+                }
+            },
+            Builtin::KnownType => self.known_type(arguments)?,
+            Builtin::Abs(flavour) => self.abs(flavour, arguments)?.into(),
+            Builtin::MinMax(op) => self.min_max(op, arguments)?.into(),
+            Builtin::Round(flavour) => self.round(flavour, arguments)?.into(),
+            Builtin::Divmod => self.divmod(arguments)?,
+            Builtin::Pow => {
+                let [base, exponent] = self.operands(arguments)?;
+                self.arithmetic(BinaryOp::Power, base, exponent, span)?.into()
+            }
+            Builtin::Ufunc(op) => self.ufunc(op, arguments)?.into(),
+            Builtin::Math(function, flavour) => self.math(function, flavour, arguments)?,
+            Builtin::ToInt(rounding) => {
+                let [operand] = self.operands(arguments)?;
+                self.rounded_to_int(rounding, operand)?.into()
+            }
+            Builtin::Library(name, operands, flavour) => self.library(name, operands, flavour, arguments)?,
+            Builtin::Native(op) => {
+                let [(left, _), (right, _)] = self.operands(arguments)?;
+                let class = left.class();
+                Scalar::new(Expr::binary(op, left.expr, self.convert(right, class.dtype, span)?).proven(), class).into()
+            }
+            Builtin::NativeCast | Builtin::Reinterpret => {
+                let [(value, _), (ty, _)] = arguments.named(["value", "dtype"])?;
+                let (value, dtype) = (self.expect_scalar(value, span)?.expr, self.expect_element_type(ty, span)?);
+                let expr =
+                    if builtin == Builtin::Reinterpret { value.reinterpret(dtype) } else { value.to(dtype).proven() };
+                Scalar::new(expr, Class::sized(dtype)).into()
+            }
+            Builtin::Limit { greatest } => {
+                let [(ty, _)] = arguments.named(["dtype"])?;
+                let dtype = self.expect_element_type(ty, span)?;
+                let (least, most) = dtype.limits().unwrap_or_default();
+                Scalar::constant(Const::int(if greatest { most } else { least }), dtype, false).into()
+            }
+            Builtin::KeepApart => {
+                self.emit(StmtKind::Perform(Intrinsic::KeepApart.into(), Vec::new()));
+                self.has_effects = true;
+                Value::None
+            }
+            Builtin::Prefetch => self.prefetch(arguments)?,
+            Builtin::Range | Builtin::Prange | Builtin::Enumerate => {
+                return misplaced("can only be looped over with `for` in a kernel");
+            }
+            Builtin::CythonBlock => return misplaced("can only follow `with`, in a CPU function"),
+            Builtin::Kernel | Builtin::Function | Builtin::Annotate | Builtin::Elementwise | Builtin::Serial => {
+                return misplaced("is a decorator");
+            }
+            Builtin::Address | Builtin::AtomicStep(_) => return misplaced("takes one element, such as `a[k]`"),
+            Builtin::Cast | Builtin::Print => return misplaced("takes a value and a type, as in `cast(x, \"int\")`"),
+        })
+    }
+
+    fn query(&mut self, query: Query, arguments: Arguments) -> Res<Scalar> {
+        let [(axis, span)] = arguments.named(["axis"])?;
+        let axis = self.expect_integer(axis, "an axis", span)?.known_int();
+        let Some(axis) = axis.filter(|axis| (0..MAX_AXES as i128).contains(axis)) else {
+            return Err(Diagnostic::new(span, "an axis must be the constant 0, 1 or 2").into());
+        };
+        let along = match query {
+            Query::GlobalId(_) => Query::GlobalId,
+            Query::GlobalSize(_) => Query::GlobalSize,
+            Query::LocalId(_) => Query::LocalId,
+            Query::LocalSize(_) => Query::LocalSize,
+            Query::GroupId(_) => Query::GroupId,
+            _ => Query::NumGroups,
+        };
+        Ok(Scalar::count(Expr::query(along(axis as usize))))
+    }
+
+    /// Asks the CPU to bring an element into its cache. No index does harm, so none is checked.
+    fn prefetch(&mut self, arguments: Arguments) -> Res<Value> {
+        let [(array, _), (index, span)] = arguments.named(["array", "index"])?;
+        if let Value::Array(view) = array
+            && view.array.shape.len() == 1
+        {
+            let index = self.expect_integer(index, "an index", span)?.expr.to(crate::dtype::DType::I64);
+            let element = ExprKind::Address(Place { array: view.id, indices: vec![index] });
+            self.emit(StmtKind::Perform(Intrinsic::Prefetch.into(), vec![Expr::new(element, view.array.dtype)]));
+            self.has_effects = true;
+        }
+        Ok(Value::None)
+    }
+
+    fn len(&mut self, arguments: Arguments) -> Res<Scalar> {
+        let [(value, span)] = arguments.named(["obj"])?;
+        let length = match &value {
+            Value::Array(view) => Scalar::count(self.extent(view, 0)),
+            Value::Tuple(items) => Scalar::literal(Const::int(items.len())),
+            other => {
+                return Err(
+                    Diagnostic::new(span, format!("`len` takes an array, and this is {}", other.describe())).into()
+                );
+            }
+        };
+        self.discard(value);
+        Ok(length)
+    }
+}

@@ -1,0 +1,279 @@
+//! The names that kernels find in `builtins`, `math` and `numpy`, and in the package of each spelling.
+
+use std::f64::consts;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::dtype::DType;
+use crate::dtype::DType::*;
+use crate::front::spellings;
+use crate::ir::math::{self, Math};
+use crate::ir::{AtomicOp, BinaryOp, Query, Space};
+use crate::signature::ParamType;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Namespace {
+    Builtins,
+    /// The words of `pykern`, and of the spellings that share its names.
+    Pykern,
+    Math,
+    Numpy,
+    /// Operations with C's meaning, for our own library alone.
+    Native,
+}
+
+/// Whether a function gives the types that `math` does, or those of NumPy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flavour {
+    Python,
+    Numpy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Word {
+    Type(ParamType),
+    /// `Array`, which needs an element type; with no rank, `Local`.
+    Generic(Option<usize>),
+    Float(f64),
+    Query(Query),
+    Module(Namespace),
+    Function(Builtin),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Builtin {
+    /// `global_id` and its kin, by the query along axis 0.
+    Query(Query),
+    Barrier,
+    Atomic(AtomicOp),
+    /// `atomic_inc` and `atomic_dec`.
+    AtomicStep(i8),
+    NewArray(Space),
+    Declare,
+    Cast,
+    Address,
+    Print,
+    Printf,
+    Range,
+    Prange,
+    /// `nogil`. `parallel` is the name of a module too, and stands for that.
+    CythonBlock,
+    Enumerate,
+    Len,
+    TypeOf,
+    Abs(Flavour),
+    MinMax(BinaryOp),
+    Round(Flavour),
+    Divmod,
+    Pow,
+    /// An operator by its NumPy name.
+    Ufunc(BinaryOp),
+    Math(&'static Math, Flavour),
+    /// `math.floor` and its kin, which round with this function and give an `int`.
+    ToInt(&'static Math),
+    /// A function of the support library, with how its operands are prepared.
+    Library(&'static str, Operands, Flavour),
+    Kernel,
+    Function,
+    Annotate,
+    Elementwise,
+    Serial,
+    /// An extern, by its binding.
+    Foreign(crate::front::types::value::FunctionRef),
+    KnownType,
+    /// An operator that the caller knows to be right in its plain C form.
+    Native(BinaryOp),
+    NativeCast,
+    /// The greatest value of an integer type, or the least.
+    Limit {
+        greatest: bool,
+    },
+    Reinterpret,
+    Prefetch,
+    KeepApart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operands {
+    /// Promoted to one type.
+    Alike,
+    /// Promoted to one float type.
+    Floats,
+    /// The first becomes a float, and the rest stay as they are.
+    FirstFloat,
+}
+
+pub fn lookup(namespace: Namespace, name: &str) -> Option<Word> {
+    WORDS.get(&namespace)?.get(name).copied()
+}
+
+pub fn names(namespace: Namespace) -> Vec<&'static str> {
+    let mut names: Vec<_> =
+        WORDS[&namespace].keys().map(String::as_str).filter(|name| !name.starts_with('_')).collect();
+    names.sort_unstable();
+    names
+}
+
+/// Where a name that the file does not bind is looked for.
+pub const FALLBACKS: [Namespace; 3] = [Namespace::Builtins, Namespace::Pykern, Namespace::Math];
+
+pub fn namespace(dotted: &str) -> Option<Namespace> {
+    let package = dotted.split('.').next()?;
+    match dotted {
+        "builtins" => Some(Namespace::Builtins),
+        "math" => Some(Namespace::Math),
+        "numpy" => Some(Namespace::Numpy),
+        _ => spellings::ALL.iter().find(|spelling| spelling.package == package).map(|spelling| spelling.namespace),
+    }
+}
+
+pub type Table = FxHashMap<String, Word>;
+
+static WORDS: LazyLock<FxHashMap<Namespace, Table>> = LazyLock::new(|| {
+    use Namespace::*;
+    let mut words =
+        FxHashMap::from_iter([(Builtins, builtins()), (Math, math()), (Numpy, numpy()), (Native, native())]);
+    for spelling in spellings::ALL {
+        words.entry(spelling.namespace).or_default().extend((spelling.words)());
+    }
+    words
+});
+
+pub fn functions<const N: usize>(entries: [(&str, Builtin); N]) -> Table {
+    entries.into_iter().map(|(name, builtin)| (name.to_owned(), Word::Function(builtin))).collect()
+}
+
+pub fn add<T>(table: &mut Table, word: impl Fn(T) -> Word, entries: impl IntoIterator<Item = (&'static str, T)>) {
+    table.extend(
+        entries.into_iter().filter(|(name, _)| !name.is_empty()).map(|(name, value)| (name.into(), word(value))),
+    );
+}
+
+pub fn sized(dtype: DType) -> Word {
+    Word::Type(ParamType::Sized(dtype))
+}
+
+fn builtins() -> Table {
+    let mut table = functions([
+        ("abs", Builtin::Abs(Flavour::Python)),
+        ("min", Builtin::MinMax(BinaryOp::Min)),
+        ("max", Builtin::MinMax(BinaryOp::Max)),
+        ("round", Builtin::Round(Flavour::Python)),
+        ("divmod", Builtin::Divmod),
+        ("pow", Builtin::Pow),
+        ("len", Builtin::Len),
+        ("range", Builtin::Range),
+        ("enumerate", Builtin::Enumerate),
+        ("print", Builtin::Print),
+        ("type", Builtin::TypeOf),
+    ]);
+    let types = [("bool", Bool), ("int", I64), ("float", F64), ("complex", C128)];
+    add(&mut table, |dtype| Word::Type(ParamType::Python(dtype)), types);
+    table
+}
+
+pub const NUMPY_TYPES: [(&str, DType); 14] = [
+    ("bool_", Bool),
+    ("int8", I8),
+    ("int16", I16),
+    ("int32", I32),
+    ("int64", I64),
+    ("uint8", U8),
+    ("uint16", U16),
+    ("uint32", U32),
+    ("uint64", U64),
+    ("float16", F16),
+    ("float32", F32),
+    ("float64", F64),
+    ("complex64", C64),
+    ("complex128", C128),
+];
+
+const CONSTANTS: [(&str, f64); 4] = [("pi", consts::PI), ("e", consts::E), ("inf", f64::INFINITY), ("nan", f64::NAN)];
+
+/// What `math` and NumPy both take from the support library.
+fn common_library(flavour: Flavour) -> Table {
+    let mut table = Table::default();
+    let library = |(name, operands)| Word::Function(Builtin::Library(name, operands, flavour));
+    add(
+        &mut table,
+        library,
+        ["isinf", "isfinite", "degrees", "radians", "modf"].map(|name| (name, (name, Operands::Floats))),
+    );
+    add(&mut table, library, [("frexp", ("frexp", Operands::Floats)), ("ldexp", ("ldexp", Operands::FirstFloat))]);
+    add(&mut table, Word::Float, CONSTANTS);
+    table
+}
+
+fn math() -> Table {
+    let mut table = common_library(Flavour::Python);
+    let library = |name, operands| Builtin::Library(name, operands, Flavour::Python);
+    table.extend(functions([
+        ("floor", Builtin::ToInt(&math::FLOOR)),
+        ("ceil", Builtin::ToInt(&math::CEIL)),
+        ("trunc", Builtin::ToInt(&math::TRUNC)),
+        ("isclose", library("isclose", Operands::Floats)),
+        ("ulp", library("ulp", Operands::Floats)),
+    ]));
+    add(&mut table, |f| Word::Function(Builtin::Math(f, Flavour::Python)), math::ALL.iter().map(|&f| (f.python, f)));
+    add(&mut table, Word::Float, [("tau", consts::TAU)]);
+    table
+}
+
+fn numpy() -> Table {
+    use BinaryOp::*;
+    let mut table = common_library(Flavour::Numpy);
+    let function = |f| Word::Function(Builtin::Math(f, Flavour::Numpy));
+    add(&mut table, function, math::ALL.iter().map(|&f| (f.numpy, f)));
+    // NumPy 2 also knows the inverse functions by their C names.
+    add(&mut table, function, math::ALL.iter().filter(|f| f.numpy.starts_with("arc")).map(|&f| (f.name, f)));
+    table.extend(functions([("round", Builtin::Round(Flavour::Numpy))]));
+    let library = |operands| move |name| Word::Function(Builtin::Library(name, operands, Flavour::Numpy));
+    add(
+        &mut table,
+        library(Operands::Floats),
+        [("rad2deg", "degrees"), ("deg2rad", "radians"), ("signbit", "signbit")],
+    );
+    add(
+        &mut table,
+        library(Operands::Alike),
+        ["sign", "square", "minimum", "maximum", "clip"].map(|name| (name, name)),
+    );
+    add(&mut table, library(Operands::Alike), [("conj", "conjugate"), ("conjugate", "conjugate")]);
+    let operators = [
+        ("add", Add),
+        ("subtract", Subtract),
+        ("multiply", Multiply),
+        ("divide", Divide),
+        ("true_divide", Divide),
+        ("floor_divide", FloorDivide),
+        ("mod", Modulo),
+        ("remainder", Modulo),
+        ("power", Power),
+        ("pow", Power),
+    ];
+    add(&mut table, |op| Word::Function(Builtin::Ufunc(op)), operators);
+    table.extend(functions([("abs", Builtin::Abs(Flavour::Numpy)), ("absolute", Builtin::Abs(Flavour::Numpy))]));
+    add(&mut table, sized, NUMPY_TYPES);
+    add(&mut table, sized, [("bool", Bool), ("byte", I8), ("short", I16), ("intc", I32), ("int_", I64), ("intp", I64)]);
+    add(&mut table, sized, [("ubyte", U8), ("ushort", U16), ("uintc", U32), ("uint", U64), ("uintp", U64)]);
+    add(&mut table, sized, [("half", F16), ("single", F32), ("double", F64), ("csingle", C64), ("cdouble", C128)]);
+    add(&mut table, Word::Float, [("euler_gamma", 0.577_215_664_901_532_9)]);
+    table
+}
+
+fn native() -> Table {
+    functions([
+        ("divide", Builtin::Native(BinaryOp::Divide)),
+        ("remainder", Builtin::Native(BinaryOp::Remainder)),
+        ("shift_left", Builtin::Native(BinaryOp::ShiftLeft)),
+        ("shift_right", Builtin::Native(BinaryOp::ShiftRight)),
+        ("convert", Builtin::NativeCast),
+        ("least", Builtin::Limit { greatest: false }),
+        ("most", Builtin::Limit { greatest: true }),
+        ("reinterpret", Builtin::Reinterpret),
+        ("prefetch", Builtin::Prefetch),
+        ("keep_apart", Builtin::KeepApart),
+    ])
+}

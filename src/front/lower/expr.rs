@@ -1,0 +1,399 @@
+//! Expressions: names, literals, conditions, attributes, and the order in which operands are evaluated.
+
+use rustpython_parser::ast;
+
+use super::flow::{Slot, State};
+use super::lowerer::{Fail, Lowerer, Res};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::DType;
+use crate::front::library::vocabulary::Builtin;
+use crate::front::session::names;
+use crate::front::source::file::normal;
+use crate::front::source::syntax;
+use crate::front::types::constant::Const;
+use crate::front::types::ty::{Class, Kind, Lineage, Ty};
+use crate::front::types::value::{Scalar, Value};
+use crate::ir::*;
+use crate::limits;
+use crate::signature::ParamType;
+
+impl Lowerer<'_, '_> {
+    pub fn expr(&mut self, expr: &ast::Expr) -> Res<Value> {
+        self.expr_for(expr, false)
+    }
+
+    /// `wants_integer` is whether the value goes straight into an integer.
+    pub fn expr_for(&mut self, expr: &ast::Expr, wants_integer: bool) -> Res<Value> {
+        let span = self.span_of(expr);
+        let value = match expr {
+            ast::Expr::Constant(constant) => self.literal(expr, &constant.value, span)?,
+            ast::Expr::Name(name) => self.name(&normal(&name.id), span)?,
+            ast::Expr::Tuple(tuple) => {
+                let tuple = Value::Tuple(self.sequence(&tuple.elts)?);
+                if tuple.size() > limits::TUPLE {
+                    return Err(Diagnostic::new(
+                        span,
+                        format!("this tuple holds more than the limit of {} values", limits::TUPLE),
+                    )
+                    .into());
+                }
+                tuple
+            }
+            ast::Expr::BinOp(op) if self.is_pointer_sum(op) => self.pointer_sum(op, span)?,
+            ast::Expr::BinOp(op) => self.binary(op, span, wants_integer)?.into(),
+            ast::Expr::UnaryOp(op) if op.op == ast::UnaryOp::Not => Scalar::condition(self.test(expr)?).into(),
+            ast::Expr::UnaryOp(op) => {
+                let operand = self.scalar(&op.operand)?;
+                self.unary(op.op, operand, span)?.into()
+            }
+            ast::Expr::Compare(chain) => Scalar::condition(self.comparisons(chain)?).into(),
+            ast::Expr::BoolOp(op) => self.and_or(op, span)?,
+            ast::Expr::IfExp(choice) => {
+                let condition = self.test(&choice.test)?;
+                let arm = |arm| move |lowerer: &mut Self| lowerer.expr_for(arm, wants_integer);
+                self.choose(condition, arm(&*choice.body), arm(&*choice.orelse), span)?
+            }
+            ast::Expr::Attribute(attribute) => {
+                let owner = self.expr(&attribute.value)?;
+                self.attribute(owner, &normal(&attribute.attr), span)?
+            }
+            ast::Expr::Subscript(subscript) => self.subscript(subscript)?,
+            ast::Expr::Call(call) => self.call(call, span, false)?,
+            other => return Err(unsupported(other, span)),
+        };
+        self.finish_value(value, span)
+    }
+
+    /// An expression that is a whole statement.
+    pub fn dropped_expr(&mut self, expr: &ast::Expr) -> Res<Value> {
+        let (ast::Expr::Call(call), span) = (expr, self.span_of(expr)) else { return self.expr(expr) };
+        let value = self.call(call, span, true)?;
+        self.finish_value(value, span)
+    }
+
+    fn finish_value(&mut self, mut value: Value, span: Span) -> Res<Value> {
+        if let (Value::Builtin(Builtin::Foreign(reference)), true) = (&value, self.scope.in_function) {
+            value = self.foreign(*reference, None)?;
+        }
+        if let Value::Scalar(scalar) = &mut value {
+            if let ExprKind::Query(query) = scalar.expr.kind {
+                self.expect_kernel(span)?;
+                self.session.named_queries.insert(query);
+            }
+            scalar.expr = self.shallow(scalar.expr.take());
+        }
+        Ok(value)
+    }
+
+    pub fn scalar(&mut self, expr: &ast::Expr) -> Res<Scalar> {
+        let value = self.expr(expr)?;
+        self.expect_scalar(value, self.span_of(expr))
+    }
+
+    /// `role` says what the value is for: "an index".
+    pub fn expect_integer(&self, value: Value, role: &str, span: Span) -> Res<Scalar> {
+        let scalar = self.expect_scalar(value, span)?;
+        if scalar.class().kind() <= Kind::Int {
+            return Ok(scalar);
+        }
+        let error =
+            Diagnostic::new(span, format!("{role} must be an integer, and this is {}", scalar.class().as_type()));
+        let is_quotient = matches!(scalar.expr.kind, ExprKind::Binary(BinaryOp::Divide | BinaryOp::Ratio, _));
+        let help = if is_quotient {
+            "`/` always gives a float: divide integers with `//`"
+        } else {
+            "convert it with `int(...)`, and divide integers with `//`"
+        };
+        Err(error.help(help).into())
+    }
+
+    /// Evaluates from left to right.
+    pub fn sequence<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Res<Vec<Value>> {
+        self.sequence_for(exprs.into_iter().map(|expr| (expr, false)))
+    }
+
+    /// As [`Lowerer::sequence`], each with whether it goes straight into an integer.
+    pub fn sequence_for<'e>(&mut self, exprs: impl IntoIterator<Item = (&'e ast::Expr, bool)>) -> Res<Vec<Value>> {
+        let mut values = Vec::new();
+        for (expr, wants_integer) in exprs {
+            if values.len() == limits::TUPLE {
+                return Err(Diagnostic::new(
+                    self.span_of(expr),
+                    format!("there are more values here than the limit of {}", limits::TUPLE),
+                )
+                .into());
+            }
+            let value = self.after(&mut values, |lowerer| lowerer.expr_for(expr, wants_integer))?;
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    fn literal(&mut self, expr: &ast::Expr, constant: &ast::Constant, span: Span) -> Res<Value> {
+        Ok(match constant {
+            ast::Constant::None => Value::None,
+            ast::Constant::Bool(value) => Scalar::condition(Expr::bool(*value)).into(),
+            ast::Constant::Str(text) => Value::Text(text.as_str().into()),
+            ast::Constant::Int(value) if value.bits() > limits::CONSTANT_BITS => {
+                return Err(super::arithmetic::too_large(span));
+            }
+            ast::Constant::Int(value) => Scalar::literal(Const::Int(value.clone())).into(),
+            ast::Constant::Float(value) => Scalar::literal(Const::Float(*value)).into(),
+            ast::Constant::Complex { real, imag } => Scalar::literal(Const::Complex(*real, *imag)).into(),
+            _ => return Err(unsupported(expr, span)),
+        })
+    }
+
+    pub fn name(&mut self, name: &str, span: Span) -> Res<Value> {
+        let scope = self.scope;
+        let slot = scope.slots.borrow().find(name);
+        match slot {
+            Some(slot) => {
+                self.require_assigned(slot, span);
+                self.local(slot, span)
+            }
+            None => Ok(self.session.global(&scope.file, name, scope.before, span).unwrap_or_else(|| {
+                Err(names::undefined(name, span, scope.slots.borrow().names.iter().map(|name| &**name), &scope.file))
+            })?),
+        }
+    }
+
+    fn local(&mut self, slot: Slot, span: Span) -> Res<Value> {
+        let name = self.scope.slots.borrow().names[slot].clone();
+        let (node, state) = self.flow.lookup(slot);
+        match state.clone() {
+            State::Scalar(ty) => {
+                let var = self.flow.variable(&mut self.function, node, &name, ty.class.dtype);
+                Ok(Scalar { expr: self.function.read(var), ty }.into())
+            }
+            State::Fixed(value) => Ok(value),
+            State::Tuple(length) => {
+                let item = |position| {
+                    let item = self.scope.slots.borrow_mut().item(slot, position);
+                    self.local(item, span)
+                };
+                (0..length).map(item).collect::<Res<_>>().map(Value::Tuple)
+            }
+            State::Poisoned => Err(Fail(Vec::new())),
+            State::Unset => Err(Diagnostic::new(span, format!("`{name}` is used before it is assigned"))
+                .note("a name that a function assigns anywhere is local throughout it")
+                .into()),
+            State::Conflict { message, help } => {
+                Err(Diagnostic::new(span, format!("`{name}` is {message}")).help(help).into())
+            }
+        }
+    }
+
+    /// An expression of which only the truth matters.
+    pub fn test(&mut self, expr: &ast::Expr) -> Res<Expr> {
+        match expr {
+            ast::Expr::UnaryOp(op) if op.op == ast::UnaryOp::Not => Ok(self.test(&op.operand)?.negated()),
+            ast::Expr::BoolOp(op) => {
+                let mut result = Expr::bool(op.op == ast::BoolOp::And);
+                for operand in &op.values {
+                    result = self.short_circuit(result, op.op == ast::BoolOp::And, |lowerer| lowerer.test(operand))?;
+                }
+                Ok(result)
+            }
+            _ => match self.expr(expr)? {
+                Value::None => Ok(Expr::bool(false)),
+                value => {
+                    let span = self.span_of(expr);
+                    let scalar = self.expect_scalar(value, span)?;
+                    self.truth(scalar, span)
+                }
+            },
+        }
+    }
+
+    fn truth(&mut self, scalar: Scalar, span: Span) -> Res<Expr> {
+        match scalar
+            .ty
+            .known
+            .as_ref()
+            .filter(|_| scalar.expr.is_literal() || !scalar.class().fits(scalar.dtype()) && scalar.class().python)
+        {
+            Some(known) => Ok(Expr::bool(!known.is_zero())),
+            None => {
+                let dtype = scalar.class().at_run_time().dtype;
+                Ok(self.convert(scalar, dtype, span)?.truth())
+            }
+        }
+    }
+
+    /// `first and second`, or `first or second`.
+    pub fn short_circuit(
+        &mut self,
+        first: Expr,
+        is_and: bool,
+        second: impl FnOnce(&mut Self) -> Res<Expr>,
+    ) -> Res<Expr> {
+        match first.as_int() {
+            Some(value) if (value != 0) == is_and => return second(self),
+            Some(_) => return Ok(first),
+            None => {}
+        }
+        let (mut effects, second) = self.capture(second)?;
+        self.lift_flag_tests(&mut effects, &if is_and { first.clone() } else { first.clone().negated() });
+        if effects.is_empty() {
+            return Ok(self.shallow(if is_and { first.and(second) } else { first.or(second) }));
+        }
+        let result = self.function.add_var("holds", DType::Bool);
+        self.emit(StmtKind::Assign(result, first));
+        effects.push(Stmt::assign(result, second).at(self.span));
+        let result = self.function.read(result);
+        self.emit(Stmt::when(if is_and { result.clone() } else { result.clone().negated() }, effects).kind);
+        Ok(result)
+    }
+
+    /// `and` and `or` give one of their operands.
+    fn and_or(&mut self, op: &ast::ExprBoolOp, span: Span) -> Res<Value> {
+        let is_and = op.op == ast::BoolOp::And;
+        let mut result = self.scalar(&op.values[0])?;
+        for operand in &op.values[1..] {
+            let is_condition = |scalar: &Scalar| scalar.class().python && scalar.dtype() == DType::Bool;
+            let decided =
+                result.expr.is_literal() && result.ty.known.as_ref().is_some_and(|known| known.is_zero() == is_and);
+            if decided {
+                break;
+            }
+            let (mut effects, next) = self.capture(|lowerer| lowerer.scalar(operand))?;
+            if is_condition(&result) && is_condition(&next) {
+                let second = |lowerer: &mut Self| {
+                    lowerer.out.append(&mut effects);
+                    Ok(next.expr)
+                };
+                result = Scalar::condition(self.short_circuit(result.expr, is_and, second)?);
+                continue;
+            }
+            result.expr = self.repeatable("first", result.expr.take());
+            let truth = self.truth(result.clone(), span)?;
+            let goes_on = if is_and { truth } else { truth.negated() };
+            let second = |lowerer: &mut Self| {
+                lowerer.out.append(&mut effects);
+                Ok(next.into())
+            };
+            let chosen = self.choose(goes_on, second, |_| Ok(result.into()), span)?;
+            result = self.expect_scalar(chosen, span)?;
+        }
+        Ok(result.into())
+    }
+
+    /// `then if condition else otherwise`
+    fn choose(
+        &mut self,
+        condition: Expr,
+        then: impl FnOnce(&mut Self) -> Res<Value>,
+        otherwise: impl FnOnce(&mut Self) -> Res<Value>,
+        span: Span,
+    ) -> Res<Value> {
+        if let Some(value) = condition.as_int() {
+            return if value != 0 { then(self) } else { otherwise(self) };
+        }
+        let left_out = self.session.recursion.left_out;
+        let ((mut then, first), (mut otherwise, second)) = match (self.capture(then), self.capture(otherwise)) {
+            // The other side holds a recursive call, whose type will come from this one.
+            (Ok((_, value)), Err(fail)) | (Err(fail), Ok((_, value)))
+                if fail.0.is_empty() && self.session.recursion.left_out > left_out =>
+            {
+                return Ok(value);
+            }
+            (then, otherwise) => (then?, otherwise?),
+        };
+        self.lift_flag_tests(&mut then, &condition);
+        self.lift_flag_tests(&mut otherwise, &condition.clone().negated());
+        if let (Value::Scalar(a), Value::Scalar(b), true) = (&first, &second, then.is_empty() && otherwise.is_empty()) {
+            let (class, [a, b]) = self.joined(a.clone(), b.clone(), span)?;
+            return Ok(Scalar::new(Expr::select(condition, a, b), class).into());
+        }
+        let value = self.meet(first, second, [&mut then, &mut otherwise], span)?;
+        self.emit(StmtKind::If { condition, then, otherwise });
+        Ok(value)
+    }
+
+    /// Has two blocks leave their values in the same variables.
+    fn meet(&mut self, first: Value, second: Value, [then, otherwise]: [&mut Block; 2], span: Span) -> Res<Value> {
+        match (first, second) {
+            (Value::Scalar(a), Value::Scalar(b)) => {
+                let (class, [a, b]) = self.joined(a, b, span)?;
+                let var = self.function.add_var("chosen", class.dtype);
+                then.push(Stmt::assign(var, a).at(self.span));
+                otherwise.push(Stmt::assign(var, b).at(self.span));
+                Ok(Scalar::new(self.function.read(var), class).into())
+            }
+            (Value::Tuple(a), Value::Tuple(b)) if a.len() == b.len() => a
+                .into_iter()
+                .zip(b)
+                .map(|(a, b)| self.meet(a, b, [then, otherwise], span))
+                .collect::<Res<_>>()
+                .map(Value::Tuple),
+            (Value::None, Value::None) => Ok(Value::None),
+            (a, b) => {
+                let message = format!("cannot choose at run time between {} and {}", a.describe(), b.describe());
+                Err(Diagnostic::new(span, message).help("use an `if` statement, with the work in each branch").into())
+            }
+        }
+    }
+
+    /// Both values in a type that holds either.
+    pub fn joined(&mut self, a: Scalar, b: Scalar, span: Span) -> Res<(Class, [Expr; 2])> {
+        let class = self.joined_class(&[&a.ty, &b.ty], span)?;
+        Ok((class, [self.convert(a, class.dtype, span)?, self.convert(b, class.dtype, span)?]))
+    }
+
+    /// A class that holds the values of each of some types.
+    pub fn joined_class(&self, types: &[&Ty], span: Span) -> Res<Class> {
+        let Ty { class, .. } = types[1..].iter().try_fold(types[0].clone(), |a, b| {
+            a.join(b).ok_or_else(|| {
+                let message = format!("no one type holds both {} and {}", a.class.as_type(), b.class.as_type());
+                Diagnostic::new(span, message).help("convert one of them, as in `u64(x)` or `i64(x)`")
+            })
+        })?;
+        Ok(if class.python && !class.fits(class.dtype) { class.at_run_time() } else { class })
+    }
+
+    pub fn attribute(&mut self, owner: Value, name: &str, span: Span) -> Res<Value> {
+        let known: &[&str] = match (&owner, name) {
+            (Value::Array(view), "shape" | "size") => {
+                let extents: Vec<_> = (0..view.rank()).map(|axis| self.extent(view, axis)).collect();
+                self.discard(owner);
+                return Ok(match name {
+                    "shape" => Value::Tuple(extents.into_iter().map(|extent| Scalar::count(extent).into()).collect()),
+                    _ => Scalar::count(extents.into_iter().fold(Expr::int(1, DType::I64), Expr::times)).into(),
+                });
+            }
+            (Value::Array(view), "ndim") => return Ok(Scalar::literal(Const::int(view.rank())).into()),
+            (Value::Array(view), "dtype") => return Ok(Value::Type(ParamType::Sized(view.array.dtype))),
+            (Value::Scalar(scalar), "dtype") => {
+                return Ok(Value::Type(ParamType::Sized(scalar.class().computed().dtype)));
+            }
+            (Value::Scalar(scalar), "real" | "imag") => return Ok(self.part(scalar.clone(), name == "imag").into()),
+            (Value::Array(_), _) => &["shape", "size", "ndim", "dtype"],
+            (Value::Scalar(_), _) => &["real", "imag", "conjugate"],
+            _ => return Ok(self.session.member(&owner, name, span)?),
+        };
+        let error = Diagnostic::new(span, format!("in a kernel, {} has no attribute `{name}`", owner.describe()));
+        Err(error.help(format!("it has `{}`", known.join("`, `"))).suggest(name, known.iter().copied()).into())
+    }
+
+    fn part(&mut self, number: Scalar, imaginary: bool) -> Scalar {
+        let (dtype, python) = (number.dtype().part(), number.class().python);
+        match &number.ty.known {
+            _ if !number.dtype().is_complex() && !imaginary => number.of_lineage(Lineage::Plain),
+            _ if !number.dtype().is_complex() => {
+                self.discard(number.into());
+                Scalar::constant(Const::int(0).to(dtype), dtype, python)
+            }
+            Some(known) => Scalar::constant(Const::Float(known.parts()[usize::from(imaginary)]), dtype, python),
+            None => {
+                let part = if imaginary { UnaryOp::Imaginary } else { UnaryOp::Real };
+                Scalar::new(Expr::unary(part, number.expr), Class::new(dtype, python))
+            }
+        }
+    }
+}
+
+fn unsupported(expr: &ast::Expr, span: Span) -> Fail {
+    let (what, help) = syntax::unsupported_expression(expr);
+    Diagnostic::new(span, format!("{what} is not supported in kernels")).help(help).into()
+}

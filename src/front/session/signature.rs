@@ -1,0 +1,287 @@
+//! What a function's decorators and annotations declare, in any spelling.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustpython_parser::{Parse, ast};
+
+use super::Session;
+use super::names::AT_END;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::front::library::vocabulary::Builtin;
+use crate::front::source::file::{File, normal};
+use crate::front::source::files::{Files, MAIN, SourceFile};
+use crate::front::source::syntax;
+use crate::front::spellings::{self, PYKERN, Spelling};
+use crate::front::types::ty::Class;
+use crate::front::types::value::{FunctionRef, Value};
+use crate::limits;
+use crate::options::{Checks, Fp};
+use crate::signature::ParamType;
+use crate::stack::deep;
+
+#[derive(Default)]
+pub struct Signature {
+    pub name: String,
+    pub span: Span,
+    pub params: Vec<Parameter>,
+    /// How many of the first parameters cannot be named in a call.
+    pub positional_only: usize,
+    /// How many can be given by position.
+    pub positional: usize,
+    pub result: Option<Returned>,
+    pub spelling: &'static Spelling,
+    pub elementwise: bool,
+    pub serial: bool,
+    pub fp: Option<Fp>,
+    pub checks: Option<Checks>,
+}
+
+pub struct Parameter {
+    pub name: String,
+    pub span: Span,
+    pub ty: Option<ParamType>,
+    /// A default that is not constant matters only to a call that relies on it.
+    pub default: Option<Result<Value, Diagnostic>>,
+}
+
+/// The type of what a helper returns.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Returned {
+    Scalar(Class),
+    Tuple(Vec<Returned>),
+}
+
+const TYPE_HELP: &str =
+    "a type is like `f32`, `int`, `Array[f64]`, `Array2D[u8]` or `Local[f32]`, or compyle's `\"gdoublep\"`";
+
+/// Reads a type as `--type` gives it. `int` and `float` are Python's.
+pub fn parse_type(text: &str) -> Result<ParamType, Diagnostic> {
+    let files = Files::new(None);
+    files.open(SourceFile { name: String::new(), bytes: b"import numpy as np, numpy, pykern as pk".into() })?;
+    let unknown = || Diagnostic::without_place(format!("`{text}` is not a type")).help(TYPE_HELP);
+    Session::new(&files).type_in_string(&files.get(MAIN), text, &PYKERN).ok_or_else(unknown)
+}
+
+/// The last name in `typing.Any` or `NDArray[...]`.
+fn head_name(expr: &ast::Expr) -> &str {
+    match expr {
+        ast::Expr::Name(name) => &name.id,
+        ast::Expr::Attribute(attribute) => &attribute.attr,
+        ast::Expr::Subscript(subscript) => head_name(&subscript.value),
+        _ => "",
+    }
+}
+
+fn parameters(def: &ast::StmtFunctionDef) -> impl Iterator<Item = &ast::ArgWithDefault> {
+    def.args.posonlyargs.iter().chain(&def.args.args).chain(&def.args.kwonlyargs)
+}
+
+impl Session<'_> {
+    pub fn signature(&mut self, function: FunctionRef) -> Result<Rc<Signature>, Diagnostic> {
+        if !self.signatures.contains_key(&function) {
+            let signature = self.read_signature(function).map(Rc::new);
+            self.signatures.insert(function, signature);
+        }
+        self.signatures[&function].clone()
+    }
+
+    /// Whether a decorator says that the function is a kernel, and whether it has our types.
+    pub fn markings(&mut self, function: FunctionRef, def: &ast::StmtFunctionDef) -> (bool, bool) {
+        let file = self.files.get(function.file);
+        let mut decorators = Vec::new();
+        for decorator in &def.decorator_list {
+            decorators.extend(self.decorator(&file, function.binding, decorator).ok().map(|(builtin, _)| builtin));
+        }
+        let marked = decorators.contains(&Builtin::Kernel) || decorators.contains(&Builtin::Elementwise);
+        if decorators.contains(&Builtin::Function) {
+            return (false, false);
+        }
+        let annotated = marked
+            || decorators.contains(&Builtin::Annotate)
+            || parameters(def).filter_map(|param| param.def.annotation.as_ref()).any(|annotation| {
+                let ty = self.annotation(&file, function.binding, annotation, &PYKERN);
+                matches!(ty, Ok(Some(ParamType::Array { .. } | ParamType::Local(_))))
+            });
+        (marked, annotated)
+    }
+
+    fn decorator<'a>(
+        &mut self,
+        file: &Arc<File>,
+        before: usize,
+        decorator: &'a ast::Expr,
+    ) -> Result<(Builtin, &'a [ast::Keyword]), Diagnostic> {
+        let (callee, keywords) = match decorator {
+            ast::Expr::Call(call) if call.args.is_empty() => (&*call.func, &call.keywords[..]),
+            other => (other, &[][..]),
+        };
+        match self.constant(file, before, callee) {
+            Ok(Value::Builtin(
+                builtin @ (Builtin::Kernel
+                | Builtin::Serial
+                | Builtin::Function
+                | Builtin::Annotate
+                | Builtin::Elementwise),
+            )) => Ok((builtin, keywords)),
+            _ => Err(Diagnostic::new(
+                file.span(decorator),
+                "this decorator may change the function, so a kernel cannot use it",
+            )
+            .help(
+                "the decorators are `@kernel`, `@annotate` and `@elementwise`, with keywords only; a helper needs none",
+            )),
+        }
+    }
+
+    fn read_signature(&mut self, function: FunctionRef) -> Result<Signature, Diagnostic> {
+        let file = self.files.get(function.file);
+        let binding = &file.bindings[function.binding];
+        let def =
+            file.function(function.binding).unwrap_or_else(|| Err(Diagnostic::new(binding.span, "invalid syntax")))?;
+        if let Some(rest) = def.args.vararg.as_ref().or(def.args.kwarg.as_ref()) {
+            return Err(Diagnostic::new(file.span(&**rest), "`*args` and `**kwargs` are not supported in kernels")
+                .help("name each parameter"));
+        }
+        if parameters(def).count() >= limits::TUPLE {
+            return Err(Diagnostic::new(
+                binding.span,
+                format!("it has more parameters than the limit of {}", limits::TUPLE),
+            ));
+        }
+        let decorators = def.decorator_list.iter().map(|decorator| self.decorator(&file, function.binding, decorator));
+        let decorators = decorators.collect::<Result<Vec<_>, _>>()?;
+        let has = |wanted: Builtin| decorators.iter().any(|(builtin, _)| *builtin == wanted);
+        let mut signature = Signature {
+            name: binding.name.clone(),
+            span: binding.span,
+            positional_only: def.args.posonlyargs.len(),
+            positional: def.args.posonlyargs.len() + def.args.args.len(),
+            spelling: Spelling::of(has),
+            elementwise: has(Builtin::Elementwise),
+            serial: has(Builtin::Serial),
+            ..Signature::default()
+        };
+        for param in parameters(def) {
+            let annotation = param
+                .def
+                .annotation
+                .as_ref()
+                .map(|ty| self.annotation(&file, function.binding, ty, signature.spelling));
+            let (name, span) = (normal(&param.def.arg).into_owned(), file.span(&param.def));
+            let default = param.default.as_ref().map(|default| self.constant(&file, function.binding, default));
+            if signature.params.iter().any(|earlier| earlier.name == name) {
+                return Err(Diagnostic::new(span, format!("there are two parameters called `{name}`")));
+            }
+            signature.params.push(Parameter { name, span, ty: annotation.transpose()?.flatten(), default });
+        }
+        if let Some(returns) = def.returns.as_ref().filter(|returns| !syntax::is_none(returns)) {
+            signature.result = self.result_annotation(&file, function.binding, returns, signature.spelling)?;
+        }
+        for &(builtin, keywords) in &decorators {
+            for keyword in keywords {
+                match builtin {
+                    Builtin::Annotate => self.annotate(&file, function.binding, keyword, &mut signature)?,
+                    Builtin::Kernel | Builtin::Function => {
+                        self.kernel_option(&file, function.binding, keyword, &mut signature)?
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(signature)
+    }
+
+    fn kernel_option(
+        &mut self,
+        file: &Arc<File>,
+        before: usize,
+        keyword: &ast::Keyword,
+        signature: &mut Signature,
+    ) -> Result<(), Diagnostic> {
+        let value = self.constant(file, before, &keyword.value)?;
+        match (keyword.arg.as_deref(), if let Value::Text(text) = &value { &**text } else { "" }) {
+            (Some("fp"), name) if let Some(fp) = Fp::all().find(|fp| fp.name() == name) => signature.fp = Some(fp),
+            (Some("checks"), name) if let Some(checks) = Checks::all().find(|checks| checks.name() == name) => {
+                signature.checks = Some(checks)
+            }
+            _ => {
+                return Err(Diagnostic::new(file.span(keyword), "`@kernel` does not have this option")
+                    .help("it takes `fp=\"exact\"`, `\"precise\"`, `\"fused\"` or `\"fast\"`, and `checks=\"bounds\"`, `\"full\"` or `\"off\"`"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The type that an annotation gives, or `None` if it leaves the type to the argument.
+    pub fn annotation(
+        &mut self,
+        file: &Arc<File>,
+        before: usize,
+        annotation: &ast::Expr,
+        spelling: &Spelling,
+    ) -> Result<Option<ParamType>, Diagnostic> {
+        let span = file.span(annotation);
+        match (head_name(annotation), annotation) {
+            ("Final", ast::Expr::Subscript(subscript)) => {
+                return self.annotation(file, before, &subscript.slice, spelling);
+            }
+            ("Any" | "Callable" | "Final" | "NDArray" | "ndarray" | "object" | "Optional" | "Tuple" | "tuple", _) => {
+                return Ok(None);
+            }
+            _ => {}
+        }
+        // A postponed annotation may name what is defined further down.
+        match self.constant(file, before, annotation).or_else(|_| self.constant(file, AT_END, annotation))? {
+            Value::Type(ty) => Ok(Some(ty)),
+            Value::Generic(_) => Ok(None),
+            Value::Text(text) => match self.type_in_string(file, &text, spelling) {
+                None => Err(Diagnostic::new(span, format!("`{text}` is not a type")).help(TYPE_HELP)),
+                ty => Ok(ty),
+            },
+            other => Err(Diagnostic::new(span, format!("expected a type, found {}", other.describe())).help(TYPE_HELP)),
+        }
+    }
+
+    pub fn type_in_string(&mut self, file: &Arc<File>, text: &str, spelling: &Spelling) -> Option<ParamType> {
+        const LONGEST: usize = 100;
+        let as_expression = |session: &mut Session| {
+            let expr = ast::Expr::parse(Some(text.trim()).filter(|text| text.len() <= LONGEST)?, "").ok()?;
+            if let Ok(Value::Type(ty)) = session.constant(file, AT_END, &expr) { Some(ty) } else { None }
+        };
+        let any_spelling = || spellings::ALL.iter().find_map(|other| (other.type_named)(text));
+        deep(LONGEST, || (spelling.type_named)(text).or_else(|| as_expression(self)).or_else(any_spelling))
+    }
+
+    fn result_annotation(
+        &mut self,
+        file: &Arc<File>,
+        before: usize,
+        annotation: &ast::Expr,
+        spelling: &Spelling,
+    ) -> Result<Option<Returned>, Diagnostic> {
+        let items = match annotation {
+            ast::Expr::Subscript(tuple) if ["tuple", "Tuple"].contains(&head_name(annotation)) => {
+                syntax::unpacked(&tuple.slice)
+            }
+            _ if syntax::string(annotation).is_some_and(|text| ["None", "void"].contains(&text)) => return Ok(None),
+            _ => syntax::unpacked(annotation),
+        };
+        match items {
+            Some(items) => {
+                let items = items.iter().map(|item| self.result_annotation(file, before, item, spelling));
+                Ok(items.collect::<Result<Option<_>, _>>()?.map(Returned::Tuple))
+            }
+            None => self
+                .annotation(file, before, annotation, spelling)?
+                .map(|ty| returned(ty, file.span(annotation)))
+                .transpose(),
+        }
+    }
+}
+
+pub fn returned(ty: ParamType, span: Span) -> Result<Returned, Diagnostic> {
+    let error =
+        || Diagnostic::new(span, "a function cannot return an array").help("pass the array in, and write to it");
+    Class::of(ty).map(Returned::Scalar).ok_or_else(error)
+}

@@ -1,0 +1,8 @@
+//! Files as text and as syntax: decoding them, cutting them into statements, and the names that those bind.
+
+mod decode;
+pub mod file;
+pub mod files;
+mod reflection;
+mod scan;
+pub mod syntax;

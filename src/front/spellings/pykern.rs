@@ -1,0 +1,40 @@
+//! pykern's own words.
+
+use crate::dtype::DType::{self, C128, F64, I64};
+use crate::front::library::vocabulary::{Builtin, NUMPY_TYPES, Table, Word, add, functions, sized};
+use crate::ir::{AtomicOp, Query, Space};
+use crate::signature::ParamType;
+
+pub fn words() -> Table {
+    let mut table = functions([
+        ("global_id", Builtin::Query(Query::GlobalId(0))),
+        ("global_size", Builtin::Query(Query::GlobalSize(0))),
+        ("local_id", Builtin::Query(Query::LocalId(0))),
+        ("local_size", Builtin::Query(Query::LocalSize(0))),
+        ("group_id", Builtin::Query(Query::GroupId(0))),
+        ("num_groups", Builtin::Query(Query::NumGroups(0))),
+        ("local_barrier", Builtin::Barrier),
+        ("atomic_add", Builtin::Atomic(AtomicOp::Add)),
+        ("atomic_min", Builtin::Atomic(AtomicOp::Min)),
+        ("atomic_max", Builtin::Atomic(AtomicOp::Max)),
+        ("atomic_exchange", Builtin::Atomic(AtomicOp::Exchange)),
+        ("atomic_cas", Builtin::Atomic(AtomicOp::CompareExchange)),
+        ("local_array", Builtin::NewArray(Space::Local)),
+        ("private_array", Builtin::NewArray(Space::Private)),
+        ("kernel", Builtin::Kernel),
+        ("function", Builtin::Function),
+        ("vectorize", Builtin::Function),
+        ("prange", Builtin::Prange),
+        ("elementwise", Builtin::Elementwise),
+        ("serial", Builtin::Serial),
+    ]);
+    add(&mut table, sized, DType::ALL[1..].iter().map(|&dtype| (dtype.name(), dtype)));
+    add(&mut table, sized, NUMPY_TYPES);
+    // These are for the Python package, which writes a captured `IntEnum` as `_int_subclass(2)`.
+    for (dtype, flag) in [(I64, false), (I64, true), (F64, false), (C128, false)] {
+        let ty = ParamType::Subclass { dtype, flag };
+        table.insert(ty.to_string(), Word::Type(ty));
+    }
+    add(&mut table, Word::Generic, [("Array", Some(1)), ("Array2D", Some(2)), ("Array3D", Some(3)), ("Local", None)]);
+    table
+}

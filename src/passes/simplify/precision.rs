@@ -1,0 +1,44 @@
+//! The option `single`, which makes every 64-bit float an `f32`.
+
+use super::fold;
+use crate::dtype::DType;
+use crate::ir::*;
+
+pub fn single(dtype: DType) -> DType {
+    match dtype {
+        DType::F64 => DType::F32,
+        DType::C128 => DType::C64,
+        other => other,
+    }
+}
+
+/// Makes every 64-bit float an `f32`.
+pub fn to_single(function: &mut Function) {
+    function.vars.iter_mut().for_each(|var| var.ty = single(var.ty));
+    function.arrays.iter_mut().for_each(|array| array.dtype = single(array.dtype));
+    function.results.iter_mut().for_each(|result| *result = single(*result));
+    function.foreign.iter_mut().for_each(|foreign| foreign.single = true);
+    each_expr_mut(&mut function.body, &mut |expr| {
+        expr.ty = single(expr.ty);
+        match &mut expr.kind {
+            ExprKind::Literal(value, _) => *value = value.converted(expr.ty),
+            ExprKind::Convert(inner) if expr.mark == Mark::None || inner.ty == expr.ty => {
+                *expr = inner.take().to(expr.ty)
+            }
+            _ => fold::round_integers(expr, true),
+        }
+    });
+}
+
+/// Has a site expect the values that [`to_single`] leaves.
+pub fn report_single(site: &mut Site) {
+    if let SiteKind::Misfit { from, .. } = &mut site.kind {
+        *from = single(*from);
+    }
+    let SiteKind::Print(pieces) = &mut site.kind else { return };
+    for piece in pieces {
+        if let Piece::Value(printed) = piece {
+            printed.dtype = single(printed.dtype);
+        }
+    }
+}
