@@ -1,4 +1,4 @@
-//! What the Python package needs beyond the public API. **It may change in any release**, so nothing else may use it.
+//! What our own Python package, command and tests need beyond the public API. **It may change in any release**, so nothing else may use it.
 
 pub use crate::algorithms::fused::{Fused, map_type};
 pub use crate::algorithms::map::{Mapped, mapped, vectorize_on};
@@ -9,7 +9,7 @@ pub use crate::compile::{ArrayUse, Run, Share, Window};
 pub use crate::driver::Others;
 pub use crate::driver::cpu::interrupt::{can_be_interrupted, stop_on_interrupt};
 pub use crate::driver::cuda::foreign::set_allocator as set_cuda_allocator;
-pub use crate::front::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
+pub use crate::front::library::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
 pub use crate::runtime::any_array::AnyArray;
 pub use crate::runtime::arg::host_arg;
 use crate::runtime::call::Returned;
@@ -55,4 +55,19 @@ pub fn parameter_names(function: &crate::Function) -> Vec<String> {
 pub unsafe fn call(function: &crate::Function, args: &[crate::Arg]) -> crate::Result<Returned> {
     // SAFETY: the caller's promise.
     unsafe { function.run(args, false) }
+}
+
+/// The text of a kernel's IR after each pass of [`crate::Kernel::source_as_launched`].
+pub fn dump_ir(kernel: &crate::Kernel, backend: crate::Backend) -> crate::Result<String> {
+    let mut dump = compiler::Dump::on();
+    kernel.compile_typical_launch(backend, &mut dump)?;
+    Ok(dump.to_string())
+}
+
+/// The compiler with no driver behind it, for the tests of its passes.
+pub mod compiler {
+    pub use crate::compile::{
+        ArgFacts, Checked, Compilation, Dump, LaunchFacts, Module, Settings, SourceFile, plain_source,
+    };
+    pub use crate::target::{Compiler, Cpu, Isa, Machine, Target, VectorMath};
 }

@@ -3,21 +3,25 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use super::fused::Uses;
-use super::launched::any_launch;
+use super::derive::fused::Uses;
+use super::pipeline::verify_after;
+use super::variants::bounds::any_launch;
 use super::{Settings, Share};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::uniformity::Uniformity;
-use crate::analysis::{Interval, indexing, low_bits};
+use crate::analysis::{Interval, indexing};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::front::Lowered;
+use crate::front::{Lowered, instantiate};
 use crate::ir::*;
-use crate::limits;
+use crate::limits::{self, MAX_AXES};
 use crate::options::Fp;
-use crate::passes::{floats, ids, inline, mixed, regions, sanitise, scatter, tidy};
+use crate::passes::barriers::regions;
+use crate::passes::checks::{sanitise, shared_updates};
+use crate::passes::simplify::{ids, inline, precision, scopes};
 use crate::signature::{Param, ParamType};
 use crate::stack::{Deep, deep};
+use crate::tuning;
 
 pub struct Checked {
     pub name: String,
@@ -32,36 +36,27 @@ pub struct Checked {
     pub private_bytes: usize,
     /// It has all that `checks="full"` checks, and is launched in no other way.
     pub sanitised: bool,
-    pub(super) program: Deep<Program>,
+    pub(crate) program: Deep<Program>,
     pub has_barriers: bool,
     /// It asks about the launch, or calls an atomic or an extern.
-    pub(super) tells_items_apart: bool,
+    pub(crate) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
     pub in_function: bool,
     /// The share of a launch over distributed arrays that it runs.
-    pub(super) share: Option<Share>,
-    pub(super) fp: Fp,
-    pub(super) sites: Vec<Site>,
-    pub(super) sources: Vec<Arc<Source>>,
-    pub(super) uses: OnceLock<Uses>,
-    pub(super) indexed_by_id: OnceLock<Vec<bool>>,
+    pub(crate) share: Option<Share>,
+    pub(crate) fp: Fp,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) uses: OnceLock<Uses>,
+    pub(crate) indexed_by_id: OnceLock<Vec<bool>>,
     /// Each is rendered, and starts with `warning: `.
     pub warnings: Vec<String>,
     /// The kernels that were fused into this one, whose sites it has one after another.
-    pub(super) parts: Vec<Arc<Checked>>,
-}
-
-/// A kernel that inlining would grow by more than this keeps its helpers, and is not vectorised.
-const INLINE_ALL: usize = 20_000;
-
-/// The passes that settle what the front end meant, before a program is cut up or changed in precision.
-pub fn settle(program: &mut Program) {
-    mixed::narrow_choices(program);
-    low_bits::exempt(program);
+    pub(crate) parts: Vec<Arc<Checked>>,
 }
 
 pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
-    let dtype = if settings.single { floats::single(ty.dtype()) } else { ty.dtype() };
+    let dtype = if settings.single { precision::single(ty.dtype()) } else { ty.dtype() };
     match ty {
         ParamType::Sized(_) => ParamType::Sized(dtype),
         ParamType::Array { rank, .. } => ParamType::Array { dtype, rank },
@@ -71,17 +66,12 @@ pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
 }
 
 impl Checked {
-    pub(super) fn new(
+    pub(crate) fn new(
         lowered: Lowered,
         settings: &Settings,
         sources: Vec<Arc<Source>>,
     ) -> Result<Checked, Vec<Diagnostic>> {
-        let Lowered { mut program, mut sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
-        if settings.single {
-            program.each_function_mut(floats::to_single);
-            sites.iter_mut().for_each(floats::report_single);
-        }
-
+        let Lowered { mut program, sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
         let own = effects(&program).swap_remove(program.entry.0);
         let kernel = program.kernel();
         let queries = || own.queries.iter().chain(&named_queries);
@@ -115,34 +105,36 @@ impl Checked {
             parts: Vec::new(),
             program: {
                 program.each_function_mut(ids::join_ids);
+                verify_after("join-ids", &program);
                 Deep::new(program, height)
             },
         };
         if settings.sanitised {
             // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
             let shared = checked.shared_updates(false);
-            scatter::keep_marks(&mut checked.program, &shared);
-            scatter::protect(&mut checked.program, &shared, true);
+            shared_updates::keep_marks(&mut checked.program, &shared);
+            shared_updates::protect(&mut checked.program, &shared, true, instantiate);
             checked.program.each_function_mut(|function| sanitise::mark_accesses(function, &mut checked.sites));
+            verify_after("mark-accesses", &checked.program);
         }
         Ok(checked)
     }
 
     /// The sites of the updates that must be atomic in a launch of any size. `spread` is as in [`Bounds`].
-    pub(super) fn shared_updates(&self, spread: bool) -> BTreeSet<SiteId> {
-        let marked = scatter::marked_sites(&self.program);
+    pub(crate) fn shared_updates(&self, spread: bool) -> BTreeSet<SiteId> {
+        let marked = shared_updates::marked_sites(&self.program);
         if marked.is_empty() {
             return marked;
         }
         let mut bounds = Bounds { spread, ..any_launch(self, i32::MAX.into()) };
         if spread && self.runs_once() {
-            bounds.global_size = [Interval::exactly(1); 3];
+            bounds.global_size = [Interval::exactly(1); MAX_AXES];
         }
         let mut program = self.program.clone();
         inline_for_launch(&mut program);
-        program.each_function_mut(tidy::flatten_scopes);
+        program.each_function_mut(scopes::flatten_scopes);
         ranges::annotate(&mut program, &bounds);
-        scatter::marked_sites(&program)
+        shared_updates::marked_sites(&program)
     }
 
     /// Whether a launch that is given no size has one work-item, since more would all do the same.
@@ -174,7 +166,7 @@ fn rendered(warnings: &[Diagnostic], sources: &[Arc<Source>]) -> Vec<String> {
 
 /// Inlines every helper if that is affordable, or else those with barriers.
 pub fn inline_for_launch(program: &mut Program) {
-    if inline::growth(program, |_| true) <= INLINE_ALL {
+    if inline::growth(program, |_| true) <= tuning::MAX_INLINING_GROWTH {
         inline::inline(program, |_| true);
         regions::gather_jumps(program.kernel_mut());
     } else {
