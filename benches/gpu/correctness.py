@@ -34,6 +34,8 @@ def sanitized(tool: str, command: Command) -> Command:
 
     # pykern asks the driver about addresses that may be the host's, and it answers those with an error.
     options = ["--tool", tool, "--target-processes", "all", "--report-api-errors", "no", "--error-exitcode", "1"]
+    # pytest itself never starts CUDA.
+    options += ["--require-cuda-init", "no"]
     return Command([_sanitizer() or "compute-sanitizer", *options, *command.words], command.variables, read)
 
 

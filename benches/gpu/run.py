@@ -87,9 +87,11 @@ def chosen(every: list[Part], names: list[str] | None) -> list[Part]:
 
 
 def main() -> int:
-    start, options = time.monotonic(), arguments()
+    options = arguments()
     with tempfile.TemporaryDirectory() as scratch:
+        # This may build the stand-in, which is no part's time.
         set_environment(options, scratch)
+        start = time.monotonic()
         (machine, device), run = find_machine(), RUNS[options.run]
         every = run.parts(machine)
         to_run = chosen(every, options.only)

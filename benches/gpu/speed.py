@@ -26,7 +26,7 @@ def parts(machine: Machine) -> list[Part]:
         return next((f"there is no {name}" for name in packages if not importlib.util.find_spec(name)), None)
 
     def contender(column: str, module: str, share: int, *packages: str) -> Part:
-        return Part(module.removeprefix("with_"), share, [script("contend.py", module, column)], lacks(*packages))
+        return Part(column.lower().replace(" ", "-"), share, [script("contend.py", module, column)], lacks(*packages))
 
     return [
         Part("overheads", 40, [script("time_overheads.py")]),

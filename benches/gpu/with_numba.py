@@ -14,6 +14,8 @@ TILE = 16
 BLOCKS = {1: (128,), 2: (8, 32)}
 
 warnings.filterwarnings("ignore", message=".*Grid size")
+# To compile anything, numba-cuda 0.30 needs this name, which NumPy 2.5 has dropped.
+vars(np).setdefault("row_stack", np.vstack)
 
 
 @cuda.jit

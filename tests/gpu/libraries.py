@@ -102,6 +102,8 @@ class Numba:
     def __init__(self, on_default_stream):
         self.module = cuda = real("numba.cuda")
         warnings.filterwarnings("ignore", message=".*Grid size")
+        # To compile anything, numba-cuda 0.30 needs this name, which NumPy 2.5 has dropped.
+        vars(np).setdefault("row_stack", np.vstack)
         self.stream = 0 if on_default_stream else cuda.stream()
         # To free memory, Numba waits for the device.
         self.handle, self.scope, self.take = int(self.stream), cuda.defer_cleanup(), cuda.as_cuda_array

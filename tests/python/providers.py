@@ -12,6 +12,7 @@ import weakref
 import numpy as np
 import pykern as pk
 
+import libcuda
 from harness import in_process
 
 
@@ -66,7 +67,8 @@ class Cuda:
         return Cuda()
 
     def __init__(self, device=0, on_default_stream=False):
-        self.library, self.device = in_process.load_stand_in(), device
+        self.library = libcuda.driver() if "cuda-gpu" in in_process.chosen() else in_process.load_stand_in()
+        self.device = device
         self.context, self.stream = ctypes.c_void_p(), ctypes.c_void_p()
         assert self.library.cuDevicePrimaryCtxRetain(ctypes.byref(self.context), device) == 0
         if not on_default_stream:

@@ -87,7 +87,7 @@ def test_chunks_from_device_arrays_stay_where_they_are(backend):
 def test_a_reshard_keeps_what_its_source_was(backend):
     a = np.arange(8)
     x = distributed_array(a, [backend])
-    y = x.reshard(["c", backend, "cuda:1" if backend == "cuda" else "c"])
+    y = x.reshard(["c", backend, "cuda:1" if backend == "cuda" and "cuda:1" in pk.devices() else "c"])
     x.all_chunks()[backend][0].fill(0)
     World([]).check(y, a)
 

@@ -145,7 +145,8 @@ def bits(arrays):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_graph_gives_the_bits_of_plain_launches(backend, seed):
-    program = Program(seed, [backend, OTHER_DEVICE[backend]])
+    other = OTHER_DEVICE[backend]
+    program = Program(seed, [backend, other if other in pk.devices() else "c"])
     plain, recorded = program.arrays(), program.arrays()
     # Each fused launch is a kernel to compile.
     fuse = seed % 6 == 0 or len(SEEDS) != 12
