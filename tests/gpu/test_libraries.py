@@ -1,5 +1,7 @@
 """What only some libraries have: pools, captures, immutable arrays and autograd. These need a GPU."""
 
+import gc
+
 import numpy as np
 import pykern as pk
 import pytest
@@ -55,6 +57,8 @@ def test_their_pool_may_reuse_an_array_as_soon_as_the_launch_returns(kind):
 def test_our_arrays_can_come_from_their_pool(kind):
     library, values = kind(on_default_stream=True), np.arange(1 << 20, dtype=np.int32)
     for hold in HOLDS:
+        # Earlier tests' arrays must not leave the pool while it is watched.
+        gc.collect()
         y, before = pk.zeros(len(values), np.int32), library.allocated()
         pk.set_gpu_allocator(library.allocator)
         try:

@@ -128,8 +128,8 @@ def test_use_stream_puts_our_arrays_in_their_order(library):
 
 
 @on(Driver)
-def test_an_array_may_name_stream_0_only_if_it_is_numbas(library):
-    """Those on `numba.cuda.default_stream()` do."""
+def test_only_one_librarys_arrays_may_name_stream_0(library):
+    """Numba's do, on its `default_stream()`."""
     interface = library.array(VALUES).__cuda_array_interface__ | {"stream": 0}
     numbas, others = (
         type("Array", (), {"__module__": module, "__cuda_array_interface__": interface})()
