@@ -34,3 +34,7 @@ pub const BARRIER_EXPANSION: usize = 100_000;
 pub const ELEMENTS: i64 = 1 << 47;
 /// Work-items in a group.
 pub const GROUP: i64 = 1 << 16;
+/// Dimensions of an array.
+pub const MAX_RANK: usize = 3;
+/// Axes of a launch, of its groups, and of the hardware's grid and blocks.
+pub const MAX_AXES: usize = 3;

@@ -5,9 +5,8 @@ use std::ops::Range;
 use crate::compile::ArgFacts;
 use crate::dtype::DType;
 use crate::error::{Result, error};
+use crate::limits::MAX_RANK;
 use crate::signature::ParamType;
-
-pub const MAX_RANK: usize = 3;
 
 /// The number of elements, and the bytes of the span, both fit an `isize`.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Result, error};
+use crate::limits::MAX_AXES;
 
 /// The group that splay chooses for a large launch unless the driver knows better, and the least that it chooses.
 const SPLAY_MOST: u32 = 128;
@@ -15,8 +16,8 @@ const GROUPS_TO_FILL_A_UNIT: i64 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
     /// 1 past the last axis.
-    extents: [usize; 3],
-    /// Refused at the launch unless it is 1 to 3.
+    extents: [usize; MAX_AXES],
+    /// Refused at the launch unless it is 1 to `MAX_AXES`.
     axes: usize,
 }
 
@@ -62,12 +63,12 @@ impl Size {
     /// The extents for a kernel that names `axes` axes: later ones are multiplied into its last. `what` is "global" or
     /// "local". A size of no work-items is zero along every axis.
     #[inline]
-    pub(super) fn flatten(self, axes: usize, what: &str) -> Result<[i64; 3]> {
-        if !(1..=3).contains(&self.axes) {
-            return Err(error!(Value, "a {what} size has 1 to 3 axes, but this one has {}", self.axes));
+    pub(super) fn flatten(self, axes: usize, what: &str) -> Result<[i64; MAX_AXES]> {
+        if !(1..=MAX_AXES).contains(&self.axes) {
+            return Err(error!(Value, "a {what} size has 1 to {MAX_AXES} axes, but this one has {}", self.axes));
         }
         if self.extents.contains(&0) {
-            return Ok([0; 3]);
+            return Ok([0; MAX_AXES]);
         }
         if self.extents.iter().fold(1, |items: usize, &extent| items.saturating_mul(extent)) > MAX_WORK_ITEMS as usize {
             return Err(error!(Value, "the {what} size {self} is past the limit of {MAX_WORK_ITEMS} work-items"));
@@ -106,7 +107,7 @@ pub fn default_size<S: Iterator<Item = Option<Size>>>(kernel: &Checked, shapes: 
 }
 
 /// How many work-items a group holds when the user does not say: a power of two, at most `limit`.
-pub fn splay_items(size: [i64; 3], limit: u32, best: Option<u32>, compute_units: u32) -> u32 {
+pub fn splay_items(size: [i64; MAX_AXES], limit: u32, best: Option<u32>, compute_units: u32) -> u32 {
     let most = 1 << limit.clamp(1, best.unwrap_or(SPLAY_MOST)).ilog2();
     let least = most.min(SPLAY_LEAST);
     let filling = GROUPS_TO_FILL_A_UNIT * i64::from(compute_units) * i64::from(least);
@@ -114,10 +115,10 @@ pub fn splay_items(size: [i64; 3], limit: u32, best: Option<u32>, compute_units:
 }
 
 /// Shapes a group of `items` as near a cube as the size allows, for the sake of kernels that share a tile.
-pub fn square_group(size: [i64; 3], items: u32, axis_limit: u32) -> [u32; 3] {
-    let mut group = [1; 3];
+pub fn square_group(size: [i64; MAX_AXES], items: u32, axis_limit: u32) -> [u32; MAX_AXES] {
+    let mut group = [1; MAX_AXES];
     for _ in 0..items.ilog2() {
-        let open = (0..3).filter(|&axis| i64::from(group[axis]) < size[axis] && group[axis] * 2 <= axis_limit);
+        let open = (0..MAX_AXES).filter(|&axis| i64::from(group[axis]) < size[axis] && group[axis] * 2 <= axis_limit);
         match open.min_by_key(|&axis| group[axis]) {
             Some(axis) => group[axis] *= 2,
             None if group[0] * 2 <= axis_limit => group[0] *= 2,
@@ -128,7 +129,7 @@ pub fn square_group(size: [i64; 3], items: u32, axis_limit: u32) -> [u32; 3] {
 }
 
 /// Shapes a block of at most `items` as long as it can be along the hardware's x, where accesses are contiguous.
-pub fn long_block(size: [i64; 3], items: u32, limits: [u32; 3]) -> [u32; 3] {
+pub fn long_block(size: [i64; MAX_AXES], items: u32, limits: [u32; MAX_AXES]) -> [u32; MAX_AXES] {
     let mut left = items;
     [0, 1, 2].map(|axis| {
         let covering = (size[axis].min(left.into()) as u32).next_power_of_two();
