@@ -5,6 +5,7 @@
 pub mod function;
 
 use crate::dtype::DType;
+use crate::limits::MAX_AXES;
 use crate::options::{Backend, Fp};
 
 /// What code is generated for.
@@ -91,10 +92,10 @@ pub struct Abi {
     pub entry: String,
     pub slots: Vec<Slot>,
     /// The kernel's axis that each hardware axis runs along.
-    pub axes: [usize; 3],
+    pub axes: [usize; MAX_AXES],
     /// The work-items in a block along each hardware axis, where the code depends on it. The grid holds
     /// `ceil(size / block)` blocks. `None` leaves the block to the launch: the kernel stops the surplus itself.
-    pub block: Option<[u32; 3]>,
+    pub block: Option<[u32; MAX_AXES]>,
     /// Takes the place of that grid: this many blocks along x, among which the kernel shares the work by itself.
     pub fixed_blocks: Option<u32>,
     /// On the CPU, how much of [`CpuContext::scratch`] the kernel takes: a multiple of 64. The `Local` arguments follow.
@@ -166,7 +167,7 @@ pub struct FaultRecord {
     /// The serial of the last launch to fault, whose other work-items give up.
     pub halted: u32,
     pub tag: u64,
-    pub global_id: [i64; 3],
+    pub global_id: [i64; MAX_AXES],
     pub index: i64,
     pub extent: i64,
 }
@@ -189,5 +190,10 @@ pub struct CpuContext {
 }
 
 /// Runs blocks `begin..end` of a grid, numbered with the hardware's x varying fastest.
-pub type CpuEntry =
-    unsafe extern "C" fn(slots: *const u64, context: *mut CpuContext, grid: *const [i64; 3], begin: i64, end: i64);
+pub type CpuEntry = unsafe extern "C" fn(
+    slots: *const u64,
+    context: *mut CpuContext,
+    grid: *const [i64; MAX_AXES],
+    begin: i64,
+    end: i64,
+);

@@ -1,6 +1,7 @@
 //! Why a launch ended early, as a driver tells it to whoever words the message.
 
 use crate::abi::FaultRecord;
+use crate::limits::{MAX_AXES, MAX_RANK};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -29,8 +30,8 @@ pub struct Hazard {
 pub struct Access {
     pub site: usize,
     pub kind: AccessKind,
-    pub global_id: [i64; 3],
-    pub group_id: [i64; 3],
+    pub global_id: [i64; MAX_AXES],
+    pub group_id: [i64; MAX_AXES],
 }
 
 /// Generated code passes these by number.
@@ -48,5 +49,5 @@ pub enum AccessKind {
 pub struct Element {
     /// The array's number in the kernel.
     pub array: usize,
-    pub index: [i64; 3],
+    pub index: [i64; MAX_RANK],
 }

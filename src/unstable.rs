@@ -1,32 +1,36 @@
-//! What the Python package needs beyond the public API. **It may change in any release**, so nothing else may use it.
+//! What the Python package and the command need beyond the public API. **It may change in any release**, so nothing
+//! else may use it.
 
-pub use crate::algorithms::fused::{Fused, map_type};
+pub use crate::algorithms::arguments::map_type;
+pub use crate::algorithms::fused::Fused;
 pub use crate::algorithms::map::{Mapped, mapped, vectorize_on};
-pub use crate::algorithms::op::result_type;
-pub use crate::algorithms::program::kernels_source;
+pub use crate::algorithms::op::{kernels_source, result_type};
 pub use crate::algorithms::sort::{Sorted, sort_on};
 pub use crate::compile::{ArrayUse, Run, Share, Window};
 pub use crate::driver::Others;
 pub use crate::driver::cpu::interrupt::{can_be_interrupted, stop_on_interrupt};
 pub use crate::driver::cuda::foreign::set_allocator as set_cuda_allocator;
 pub use crate::front::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
-pub use crate::runtime::any_array::AnyArray;
-pub use crate::runtime::arg::host_arg;
-use crate::runtime::call::Returned;
-pub use crate::runtime::copy::copy;
-pub use crate::runtime::divisible::Divisible;
-pub use crate::runtime::graph::embedding::{check_can_wait, close_graph, keep_host_array, new_graph, set_scalars};
+pub use crate::limits::{MAX_AXES, MAX_RANK};
+pub use crate::runtime::arrays::any_array::AnyArray;
+pub use crate::runtime::arrays::arg::host_arg;
+pub use crate::runtime::arrays::writes::Writes;
+pub use crate::runtime::devices::sharing::{Turn, cuda_device_of, cuda_stream, in_cuda_context};
+pub use crate::runtime::devices::unread::tell_unread_faults;
+pub use crate::runtime::dispatch::copy::copy;
+pub use crate::runtime::dispatch::graph::{check_can_wait, close_graph, keep_host_array, new_graph, set_scalars};
+pub use crate::runtime::dispatch::interpreted::{CheckedLaunch, check_launch};
+use crate::runtime::function::returns::Returned;
 pub use crate::runtime::graph::interpreted::Interpreted;
-pub use crate::runtime::imports::captured_module;
-pub use crate::runtime::outline::{Outline, outline};
+pub use crate::runtime::kernels::module::captured_module;
+pub use crate::runtime::launch::shard::Shardable;
+pub use crate::runtime::operation::SourceLine;
 pub use crate::runtime::output::set_printer;
-pub use crate::runtime::queue::unread::tell_unread_faults;
-pub use crate::runtime::sharing::{Turn, cuda_device_of, cuda_stream, in_cuda_context};
-pub use crate::runtime::watch::operation::SourceLine;
-pub use crate::runtime::watch::profile::new_profile;
-pub use crate::runtime::watch::scope::{Embedder, Scope, Watcher, any_open, embed};
-pub use crate::runtime::watch::{check_readable, is_recording};
-pub use crate::runtime::writes::Writes;
+pub use crate::runtime::profile::measured::new_profile;
+pub use crate::runtime::scope::current::{Embedder, check_readable, embed, is_recording};
+pub use crate::runtime::scope::observer::Observer;
+pub use crate::runtime::scope::open::any_open;
+pub use crate::runtime::scope::state::Scope;
 pub use crate::signature::{Number, ParamType};
 
 /// Every element type, in the order of their numbers.
@@ -39,8 +43,8 @@ pub fn again<'a>(arg: &'a crate::Arg) -> crate::Arg<'a> {
 
 /// An instance of a subclass of Python's `int`, `float` or `complex`. A `flag` is one of an `enum.IntFlag`.
 pub fn subclass_arg<'a>(number: Number, flag: bool) -> crate::Arg<'a> {
-    let dtype = crate::runtime::scalar::python_type(number).dtype();
-    crate::Arg::new(crate::runtime::arg::Value::Scalar(number, ParamType::Subclass { dtype, flag }))
+    let dtype = crate::runtime::arrays::scalar::python_type(number).dtype();
+    crate::Arg::new(crate::runtime::arrays::arg::Value::Scalar(number, ParamType::Subclass { dtype, flag }))
 }
 
 /// The names of a function's parameters.

@@ -6,14 +6,14 @@ typedef struct {
 } pk_array;
 
 enum { PK_GO_ON, PK_STOP_ITEM, PK_STOP_LAUNCH };
-enum { PK_READ, PK_WRITE, PK_KINDS = 4, PK_SETTLED = 2048, PK_WINDOWS = 64, PK_SITE_BITS = 22 };
+enum { PK_READ, PK_WRITE, PK_KINDS = 4, PK_SETTLED = 2048, PK_LOOKASIDES = 64, PK_SITE_BITS = 22 };
 
 // The marks of the memory that a site last used, if no atomic has touched it. Those that nothing has set are null.
 typedef struct {
     uint64_t start, bytes, element_bytes, is_local;
     uint64_t *write, *read, *other_read;
     uint64_t padding;
-} pk_window;
+} pk_lookaside;
 
 typedef struct pk_watch {
     void (*array)(struct pk_watch *, const pk_array *);
@@ -25,7 +25,7 @@ typedef struct pk_watch {
     // The work-item that is running, or -1 for what the whole group works out.
     int64_t item;
     bool has_stopped_item;
-    pk_window windows[PK_WINDOWS];
+    pk_lookaside lookasides[PK_LOOKASIDES];
     // The first stamps of this group, and since its last barrier.
     uint64_t group_start, phase_start;
 } pk_watch;
@@ -43,30 +43,30 @@ PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watch
 PK_INLINE void pk_watch_item(pk_state *pk, int64_t item) { pk_watcher(pk)->item = item; }
 
 // Whether nothing in these marks can race with an access that has this stamp.
-PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_window *window, const uint64_t *marks, uint64_t at, uint64_t stamp)
+PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_lookaside *lookaside, const uint64_t *marks, uint64_t at, uint64_t stamp)
 {
     if (!marks) {
         return true;
     }
     uint64_t earlier = marks[at] >> PK_SITE_BITS;
-    return earlier < watch->phase_start ? window->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
+    return earlier < watch->phase_start ? lookaside->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
 }
 
 // Records the usual access, which comes after all that is kept of its element. Any other is left to the host.
 PK_INLINE bool pk_record(pk_watch *watch, const void *element, uint64_t bytes, uint32_t site, int32_t kind)
 {
-    const pk_window *window = &watch->windows[site % PK_WINDOWS];
-    uint64_t offset = (uint64_t)element - window->start, at = offset / bytes, stamp = watch->phase_start + watch->item;
-    uint64_t *kept = kind == PK_READ ? window->read : window->write;
-    if (kind > PK_WRITE || offset >= window->bytes || bytes != window->element_bytes || !kept || watch->item < 0
+    const pk_lookaside *lookaside = &watch->lookasides[site % PK_LOOKASIDES];
+    uint64_t offset = (uint64_t)element - lookaside->start, at = offset / bytes, stamp = watch->phase_start + watch->item;
+    uint64_t *kept = kind == PK_READ ? lookaside->read : lookaside->write;
+    if (kind > PK_WRITE || offset >= lookaside->bytes || bytes != lookaside->element_bytes || !kept || watch->item < 0
         || stamp >> (64 - PK_SITE_BITS) || site >> PK_SITE_BITS) {
         return false;
     }
-    if (!pk_is_clear(watch, window, window->write, at, stamp) || !pk_is_clear(watch, window, window->read, at, stamp)) {
+    if (!pk_is_clear(watch, lookaside, lookaside->write, at, stamp) || !pk_is_clear(watch, lookaside, lookaside->read, at, stamp)) {
         return false;
     }
-    if (kind == PK_WRITE ? !pk_is_clear(watch, window, window->other_read, at, stamp)
-                         : window->is_local && (!window->write || window->write[at] >> PK_SITE_BITS < watch->group_start)) {
+    if (kind == PK_WRITE ? !pk_is_clear(watch, lookaside, lookaside->other_read, at, stamp)
+                         : lookaside->is_local && (!lookaside->write || lookaside->write[at] >> PK_SITE_BITS < watch->group_start)) {
         return false;
     }
     kept[at] = stamp << PK_SITE_BITS | site;

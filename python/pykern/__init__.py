@@ -81,7 +81,7 @@ __all__ = [
 ]
 # fmt: on
 
-_texts.watch_imports()
+_texts.keep_imports()
 
 #: The module of each name that is imported on first use. A package stands for itself.
 _LAZY = {

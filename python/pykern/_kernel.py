@@ -118,8 +118,8 @@ class Kernel(_native.Launcher):
         if snapshot.binder:
             return self._launch_form(snapshot.binder, args, keywords)
         compiled = _build(_interpreter.without_debugging(snapshot.files), snapshot.name, self._options)
-        outline, objects = _native.outline(compiled, args, keywords)
-        _interpreter.launch(snapshot.files, snapshot.name, snapshot.refused, outline, objects)
+        checked, objects = _native.check_launch(compiled, args, keywords)
+        _interpreter.launch(snapshot.files, snapshot.name, snapshot.refused, checked, objects)
 
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.

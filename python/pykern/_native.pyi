@@ -8,6 +8,8 @@ import numpy as np
 from ._array import DeviceArray
 
 __version__: str
+MAX_RANK: int
+MAX_AXES: int
 
 # process.rs
 
@@ -111,7 +113,7 @@ def is_recording() -> bool: ...
 class Profile:
     def save_trace(self, path: str | PathLike[str]) -> None: ...
     def _rows(self) -> list[tuple[str, str, str, str, int, float, int, float]]: ...
-    def _watch(self) -> Watcher: ...
+    def _new_observer(self) -> Observer: ...
 
 # scopes.rs
 
@@ -124,13 +126,13 @@ class Scope:
     def graph(self, outermost: bool) -> Any: ...
 
 @final
-class Watcher:
+class Observer:
     is_on: bool
     def __new__(cls, hook: Callable[[Operation], object]) -> Self: ...
     def install(self) -> None: ...
     def stop(self) -> None: ...
 
-def embed(scope: ContextVar[Scope], watchers: ContextVar[tuple[Watcher, ...]]) -> None: ...
+def embed(scope: ContextVar[Scope], observers: ContextVar[tuple[Observer, ...]]) -> None: ...
 
 # dlpack.rs
 
@@ -156,18 +158,18 @@ def follow_cuda_stream(backend: Backend, stream: int | None) -> None: ...
 def call_in_cuda_context(backend: Backend, function: Callable[..., Any], *args: object) -> Any: ...
 def set_cuda_allocator(allocator: Callable[[int, int], tuple[int, object]] | None) -> None: ...
 
-# divisible.rs
+# shard.rs
 
 _Run = tuple[int, int, int]
 
 @final
-class Divisible:
+class Shardable:
     axes: int
     uses: list[tuple[bool, bool, str | None]]
     def __new__(cls, compiled: Compiled, args: tuple[object, ...], keywords: dict[str, object]) -> Self: ...
     def default_size(self, shapes: Sequence[Sequence[int] | None], /) -> list[int]: ...
     def sizes(self, global_size: object, local_size: object, /) -> tuple[list[int], list[int] | None]: ...
-    def share(
+    def shard(
         self, size: Sequence[int], ids: Sequence[_Run], windows: Sequence[Sequence[tuple[int, _Run, _Run]]]
     ) -> Compiled: ...
 
@@ -214,7 +216,7 @@ class Compiled:
 # interpreter.rs
 
 @final
-class Outline:
+class CheckedLaunch:
     size: list[int]
     local_size: list[int] | None
     axes: int
@@ -228,9 +230,9 @@ def vocabulary(module: str) -> list[str]: ...
 
 # launch.rs
 
-def outline(
+def check_launch(
     compiled: Compiled, args: tuple[object, ...], keywords: dict[str, object] | None
-) -> tuple[Outline, list[Any]]: ...
+) -> tuple[CheckedLaunch, list[Any]]: ...
 
 class Launcher:
     def __call__(

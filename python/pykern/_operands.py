@@ -11,7 +11,6 @@ import numpy as np
 from . import _backends, _native, _protocols
 from ._array import DeviceArray
 from ._errors import GraphError
-from ._protocols import MAX_RANK
 
 
 def array(thing: Any, what: str) -> Any:
@@ -108,7 +107,7 @@ def _check_copyable(x: Any) -> None:
 
 def fits(x: Any) -> bool:
     """Whether the engine takes it as it is."""
-    return 0 < x.ndim <= MAX_RANK
+    return 0 < x.ndim <= _native.MAX_RANK
 
 
 def reshaped(x: Any, shape: Sequence[int]) -> Any:

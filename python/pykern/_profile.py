@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Self
 
 from . import _native
-from ._scopes import watch
+from ._scopes import observe
 
 
 class ProfileRow(NamedTuple):
@@ -28,7 +28,7 @@ class Profile(_native.Profile):
 
     __module__ = "pykern"
 
-    _watcher: _native.Watcher | None = None
+    _observer: _native.Observer | None = None
 
     @property
     def rows(self) -> list[ProfileRow]:
@@ -36,17 +36,17 @@ class Profile(_native.Profile):
         return [ProfileRow(*row) for row in self._rows()]
 
     def __enter__(self) -> Self:
-        if self._watcher is not None:
+        if self._observer is not None:
             raise ValueError("this profile is open already")
-        self._watcher = self._watch()
-        watch(self._watcher)
+        self._observer = self._new_observer()
+        observe(self._observer)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._watcher is not None:
-            self._watcher.stop()
-        self._watcher = None
-        watch()
+        if self._observer is not None:
+            self._observer.stop()
+        self._observer = None
+        observe()
 
 
 def profile() -> Profile:

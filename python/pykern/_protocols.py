@@ -14,8 +14,6 @@ from . import _cuda_interface, _dlpack, _native, _numbers, _streams
 from ._memory import dtype_problem
 from ._torch import untraced
 
-MAX_RANK = 3
-
 
 @untraced
 def adopt(thing: Any, what: str) -> object:
@@ -42,8 +40,8 @@ def view(thing: Any, what: str, any_rank: bool = False) -> np.ndarray | _native.
         raise kind(f"{what} cannot take this `{type(thing).__name__}`: {error}") from error
     if array is not None:
         check_dtype(array.dtype, what)
-        if len(array.shape) > MAX_RANK and not any_rank:
-            raise ValueError(f"{what} was given {len(array.shape)} dimensions, past the limit of {MAX_RANK}")
+        if len(array.shape) > _native.MAX_RANK and not any_rank:
+            raise ValueError(f"{what} was given {len(array.shape)} dimensions, past the limit of {_native.MAX_RANK}")
     return array
 
 

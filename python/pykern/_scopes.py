@@ -11,8 +11,8 @@ from ._block import Block
 
 _OUTERMOST = _native.Scope()
 scope: ContextVar[_native.Scope] = ContextVar("pykern.scope", default=_OUTERMOST)
-_watchers: ContextVar[tuple[_native.Watcher, ...]] = ContextVar("pykern.watchers", default=())
-_native.embed(scope, _watchers)
+_observers: ContextVar[tuple[_native.Observer, ...]] = ContextVar("pykern.observers", default=())
+_native.embed(scope, _observers)
 
 
 def _entered(inner: Callable[[_native.Scope], _native.Scope]) -> Block[None]:
@@ -42,9 +42,9 @@ def io_queue() -> Block[None]:
     return _entered(_native.Scope.on_io_queue)
 
 
-def watch(*added: _native.Watcher) -> None:
-    """Adds watchers to this context, and forgets those that have stopped."""
-    _watchers.set((*(watcher for watcher in _watchers.get() if watcher.is_on), *added))
+def observe(*added: _native.Observer) -> None:
+    """Adds observers to this context, and forgets those that have stopped."""
+    _observers.set((*(observer for observer in _observers.get() if observer.is_on), *added))
 
 
 class Hook:
@@ -52,13 +52,13 @@ class Hook:
 
     __module__ = "pykern"
 
-    def __init__(self, watcher: _native.Watcher) -> None:
-        self._watchers = [watcher]
+    def __init__(self, watcher: _native.Observer) -> None:
+        self._observers = [watcher]
 
     def remove(self) -> None:
-        while self._watchers:
-            self._watchers.pop().stop()
-        watch()
+        while self._observers:
+            self._observers.pop().stop()
+        observe()
 
     __call__ = remove
 
@@ -76,9 +76,9 @@ def on_launch(hook: Callable[[_native.Operation], object]) -> Hook:
     """
     if not callable(hook):
         raise TypeError(f"`on_launch` takes a function, but was given {hook!r}")
-    watcher = _native.Watcher(hook)
+    observer = _native.Observer(hook)
     if _backends._is_in_task():
-        watch(watcher)
+        observe(observer)
     else:
-        watcher.install()
-    return Hook(watcher)
+        observer.install()
+    return Hook(observer)

@@ -111,7 +111,7 @@ class _Witness:
         return spec
 
 
-def watch_imports() -> None:
+def keep_imports() -> None:
     """Keeps the program's modules: those that it has loaded, and those that it will."""
     keep_loaded()
     if PathFinder in sys.meta_path:

@@ -12,7 +12,6 @@ from . import _native, _operands
 from ._decorators import Checks, Fp, decorate
 from ._function import Captured
 from ._operands import Place, Reshaped
-from ._protocols import MAX_RANK
 from ._torch import untraced
 
 _NUMBERS = (int, float, complex, np.generic, type(...))
@@ -35,7 +34,7 @@ class Vectorized(Captured):
 
         args, results = _take_in(function, given), [_operands.target(each) for each in outs]
         place = Place(args + results)
-        is_deep = any(getattr(each, "ndim", 0) > MAX_RANK for each in args + results)
+        is_deep = any(getattr(each, "ndim", 0) > _native.MAX_RANK for each in args + results)
         if is_deep:
             shapes = [each.shape for each in args if not isinstance(each, _NUMBERS)]
             whole = _operands.common_shape(f"function `{self.__name__}`", shapes, [each.shape for each in results])
@@ -74,7 +73,7 @@ def _apply_deep(place: Place, function: _native.Function, results: list[Any], ar
     flat = (int(np.prod(shape[:-2])), *shape[-2:])
 
     def flattened(each: Any) -> Any:
-        if isinstance(each, _NUMBERS) or each.ndim < MAX_RANK:
+        if isinstance(each, _NUMBERS) or each.ndim < _native.MAX_RANK:
             return each
         return _operands.reshaped(np.broadcast_to(each, shape[:-2] + each.shape[-2:]), (flat[0], *each.shape[-2:]))
 

@@ -89,7 +89,7 @@ impl<'py> Arguments<'py> {
     /// whatever its kernels write, and PyTorch is told so.
     #[inline(always)]
     pub fn writing<T>(&self, results: usize, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
-        let writes = (!self.tensors.is_empty()).then(Writes::watch);
+        let writes = (!self.tensors.is_empty()).then(Writes::track);
         let outcome = in_turn(&self.turn, work);
         // Work that failed may have written some elements.
         let told = writes.map_or(Ok(()), |writes| self.tell_torch(results, &writes));
@@ -179,7 +179,7 @@ impl<'py> Arguments<'py> {
     #[cold]
     fn push_adopted(&mut self, object: &Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
         static ADOPT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        if crate::divisible::is_distributed(object)? {
+        if crate::shard::is_distributed(object)? {
             return Err(PyTypeError::new_err(format!(
                 "{what} cannot take a distributed array\n  = help: pass its `.get()`"
             )));

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::slice;
 
+use pykern::unstable::MAX_RANK;
 use pykern::unstable::{self, AnyArray};
 use pykern::{Arg, DType};
 use pyo3::exceptions::PyBufferError;
@@ -12,7 +13,6 @@ use pyo3::types::PyType;
 use pyo3::{ffi, intern};
 
 use crate::array::Array;
-use crate::numpy;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_dlpack, module)?)?;
@@ -23,7 +23,7 @@ const CPU: i32 = 1;
 const READ_ONLY: u64 = 1;
 const IS_COPY: u64 = 2;
 /// As in NumPy. A capsule that claims more is damaged.
-const MAX_RANK: i32 = 64;
+const MAX_DLPACK_RANK: i32 = 64;
 
 /// `DLTensor`.
 #[repr(C)]
@@ -101,10 +101,10 @@ impl Exchange {
             }
             tensor
         };
-        let (dtype, rank @ 1..=numpy::MAX_RANK) = (tensor.dtype()?, tensor.rank as usize) else { return None };
+        let (dtype, rank @ 1..=MAX_RANK) = (tensor.dtype()?, tensor.rank as usize) else { return None };
         (tensor.device[0] == CPU && tensor.data != 0 && !tensor.shape.is_null() && !tensor.strides.is_null())
             .then_some(())?;
-        let (mut shape, mut strides, mut bytes) = ([0; numpy::MAX_RANK], [0; numpy::MAX_RANK], dtype.size());
+        let (mut shape, mut strides, mut bytes) = ([0; MAX_RANK], [0; MAX_RANK], dtype.size());
         for axis in 0..rank {
             // SAFETY: each has one item for each axis.
             let (extent, stride) = unsafe { (*tensor.shape.add(axis), *tensor.strides.add(axis)) };
@@ -239,7 +239,7 @@ impl Tensor {
                 return Err(PyBufferError::new_err("it did not give an unused DLPack capsule"));
             }
         };
-        if !(0..=MAX_RANK).contains(&tensor.rank) || (tensor.rank > 0 && tensor.shape.is_null()) {
+        if !(0..=MAX_DLPACK_RANK).contains(&tensor.rank) || (tensor.rank > 0 && tensor.shape.is_null()) {
             return Err(PyBufferError::new_err("its DLPack capsule has no valid shape"));
         }
         // SAFETY: each has one item for each axis.

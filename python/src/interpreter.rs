@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pykern::unstable::{self, Number, ParamType};
+use pykern::unstable::{self, MAX_AXES, Number, ParamType};
 use pyo3::prelude::*;
 
 use crate::error::{OrRaise, carry};
@@ -14,15 +14,15 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(type_named, module)?)?;
     module.add_function(wrap_pyfunction!(constant_named, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary, module)?)?;
-    module.add_class::<Outline>()
+    module.add_class::<CheckedLaunch>()
 }
 
 #[pyclass(frozen, module = "pykern._native")]
-pub struct Outline {
+pub struct CheckedLaunch {
     #[pyo3(get)]
-    size: [i64; 3],
+    size: [i64; MAX_AXES],
     #[pyo3(get)]
-    local_size: Option<[u32; 3]>,
+    local_size: Option<[u32; MAX_AXES]>,
     #[pyo3(get)]
     axes: usize,
     #[pyo3(get)]
@@ -33,16 +33,16 @@ pub struct Outline {
     interpreted: unstable::Interpreted,
 }
 
-impl Outline {
-    pub fn new(py: Python, outline: unstable::Outline) -> PyResult<Outline> {
-        let unstable::Outline { size, local_size, axes, has_barriers, types, interpreted } = outline;
+impl CheckedLaunch {
+    pub fn new(py: Python, launch: unstable::CheckedLaunch) -> PyResult<CheckedLaunch> {
+        let unstable::CheckedLaunch { size, local_size, axes, has_barriers, types, interpreted } = launch;
         let types = types.into_iter().map(|ty| describe(py, ty)).collect::<PyResult<_>>()?;
-        Ok(Outline { size, local_size, axes, has_barriers, types, interpreted })
+        Ok(CheckedLaunch { size, local_size, axes, has_barriers, types, interpreted })
     }
 }
 
 #[pymethods]
-impl Outline {
+impl CheckedLaunch {
     /// Calls `run(scalars, operation)`: at once, or else whenever the graph that is being recorded runs.
     fn launch(&self, py: Python, run: Py<PyAny>) -> PyResult<()> {
         let interpreter = move |scalars: &[Option<Number>], operation: Option<&pykern::Operation>| {

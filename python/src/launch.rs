@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pykern::unstable::MAX_AXES;
 use pykern::{Checks, Launch, Size, unstable};
 use pyo3::exceptions::{PyRuntimeWarning, PyTypeError, PyValueError};
 use pyo3::intern;
@@ -12,14 +13,14 @@ use smallvec::SmallVec;
 use crate::argument::Arguments;
 use crate::array::Array;
 use crate::backend::{Backend, current_backend, may_interpret};
-use crate::divisible::launch_elsewhere;
 use crate::error::OrRaise;
-use crate::interpreter::Outline;
+use crate::interpreter::CheckedLaunch;
 use crate::kernel::Compiled;
+use crate::shard::launch_elsewhere;
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(outline, module)?)?;
+    module.add_function(wrap_pyfunction!(check_launch, module)?)?;
     module.add_class::<Launcher>()
 }
 
@@ -85,11 +86,11 @@ fn is_for_interpreter(args: &Bound<PyTuple>, keywords: Option<&Bound<PyDict>>) -
 
 /// Checks a launch for the interpreter, and gives its arguments as arrays and numbers.
 #[pyfunction]
-fn outline<'py>(
+fn check_launch<'py>(
     compiled: &Compiled,
     args: &Bound<'py, PyTuple>,
     keywords: Option<&Bound<'py, PyDict>>,
-) -> PyResult<(Outline, Vec<Option<Bound<'py, PyAny>>>)> {
+) -> PyResult<(CheckedLaunch, Vec<Option<Bound<'py, PyAny>>>)> {
     let (py, mut call) = (args.py(), Call::new(compiled));
     call.arguments.are_kept = true;
     call.read(args, keywords)?;
@@ -98,9 +99,9 @@ fn outline<'py>(
         PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
     }
     let backend = Backend::named(py, "python")?;
-    let outline = || unstable::outline(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise();
-    let outline = call.arguments.writing(0, outline)?;
-    Ok((Outline::new(py, outline)?, call.arguments.objects.to_vec()))
+    let check = || unstable::check_launch(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise();
+    let checked = call.arguments.writing(0, check)?;
+    Ok((CheckedLaunch::new(py, checked)?, call.arguments.objects.to_vec()))
 }
 
 /// The arguments that a call would launch with.
@@ -216,6 +217,6 @@ pub fn size(value: &Bound<PyAny>, keyword: &str) -> PyResult<Option<Size>> {
         return Ok(Some(extent(value)?.into()));
     }
     // One axis too many is enough for the launch to refuse.
-    let extents = value.try_iter().map_err(wrong_type)?.take(4).map(|item| extent(&item?));
-    Ok(Some(extents.collect::<PyResult<SmallVec<[usize; 4]>>>()?[..].into()))
+    let extents = value.try_iter().map_err(wrong_type)?.take(MAX_AXES + 1).map(|item| extent(&item?));
+    Ok(Some(extents.collect::<PyResult<SmallVec<[usize; MAX_AXES + 1]>>>()?[..].into()))
 }

@@ -9,7 +9,6 @@ mod backend;
 mod buffer;
 #[path = "../../src/bin/pykern/command/mod.rs"]
 mod command;
-mod divisible;
 mod dlpack;
 mod error;
 mod function;
@@ -22,6 +21,7 @@ mod numpy;
 mod process;
 mod profile;
 mod scopes;
+mod shard;
 mod sharing;
 mod threads;
 mod torch;
@@ -32,12 +32,14 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("MAX_RANK", pykern::unstable::MAX_RANK)?;
+    module.add("MAX_AXES", pykern::unstable::MAX_AXES)?;
     algorithms::register(module)?;
     argument::register(module)?;
     array::register(module)?;
     backend::register(module)?;
     dlpack::register(module)?;
-    divisible::register(module)?;
+    shard::register(module)?;
     graphs::register(module)?;
     function::register(module)?;
     guards::register(module)?;

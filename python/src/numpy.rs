@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::slice;
 
+use pykern::unstable::MAX_RANK;
 use pykern::unstable::{DTYPES, host_arg};
 use pykern::{Arg, DType, HostArray};
 use pyo3::exceptions::PyTypeError;
@@ -37,7 +38,6 @@ struct Descriptor {
 }
 
 const WRITEABLE: c_int = 0x400;
-pub const MAX_RANK: usize = 3;
 /// In the order of `DTYPES`.
 const CODES: [&str; DTYPES.len()] =
     ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];

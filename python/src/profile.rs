@@ -6,7 +6,7 @@ use pykern::{ProfileRow, unstable};
 use pyo3::prelude::*;
 
 use crate::error::OrRaise;
-use crate::scopes::Watcher;
+use crate::scopes::Observer;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Profile>()
@@ -37,8 +37,8 @@ impl Profile {
         self.0.rows().into_iter().map(fields).collect()
     }
 
-    fn _watch(&self) -> Watcher {
-        Watcher(unstable::Watcher::profile(&self.0))
+    fn _new_observer(&self) -> Observer {
+        Observer(unstable::Observer::profile(&self.0))
     }
 
     fn __str__(&self) -> String {

@@ -1,4 +1,4 @@
-//! Scopes and watchers as values. The package keeps them in context variables, and the library asks it for them.
+//! Scopes and observers as values. The package keeps them in context variables, and the library asks it for them.
 
 use pykern::Sequence;
 use pykern::unstable::{self, Embedder, SourceLine};
@@ -10,7 +10,7 @@ use crate::graphs::{Graph, Operation};
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(embed, module)?)?;
     module.add_class::<Scope>()?;
-    module.add_class::<Watcher>()
+    module.add_class::<Observer>()
 }
 
 #[pyclass(frozen, module = "pykern._native")]
@@ -60,13 +60,13 @@ impl Scope {
 }
 
 #[pyclass(frozen, module = "pykern._native")]
-pub struct Watcher(pub unstable::Watcher);
+pub struct Observer(pub unstable::Observer);
 
 #[pymethods]
-impl Watcher {
+impl Observer {
     #[new]
-    fn of_hook(hook: Py<PyAny>) -> Watcher {
-        Watcher(unstable::Watcher::hook(move |operation| {
+    fn of_hook(hook: Py<PyAny>) -> Observer {
+        Observer(unstable::Observer::hook(move |operation| {
             Python::attach(|py| hook.call1(py, (Operation(operation.clone()),)).map(drop).map_err(carry))
         }))
     }
@@ -89,16 +89,16 @@ impl Watcher {
 /// The context variables are read without running Python code, where a signal's exception could be lost.
 struct Package {
     scope: Py<PyAny>,
-    watchers: Py<PyAny>,
+    observers: Py<PyAny>,
 }
 
 impl Embedder for Package {
-    fn context(&self) -> (unstable::Scope, Vec<unstable::Watcher>) {
+    fn context(&self) -> (unstable::Scope, Vec<unstable::Observer>) {
         let ask = |py: Python| -> PyResult<_> {
             let get = pyo3::intern!(py, "get");
             let scope: Py<Scope> = self.scope.call_method0(py, get)?.extract(py)?;
-            let watchers: Vec<Py<Watcher>> = self.watchers.call_method0(py, get)?.extract(py)?;
-            Ok((scope.get().scope.clone(), watchers.iter().map(|watcher| watcher.get().0.clone()).collect()))
+            let observers: Vec<Py<Observer>> = self.observers.call_method0(py, get)?.extract(py)?;
+            Ok((scope.get().scope.clone(), observers.iter().map(|observer| observer.get().0.clone()).collect()))
         };
         Python::try_attach(ask).and_then(Result::ok).unwrap_or_default()
     }
@@ -124,8 +124,8 @@ impl Embedder for Package {
     }
 }
 
-/// Takes the context variables that hold a `Scope` and a tuple of `Watcher`s.
+/// Takes the context variables that hold a `Scope` and a tuple of `Observer`s.
 #[pyfunction]
-fn embed(scope: Py<PyAny>, watchers: Py<PyAny>) {
-    unstable::embed(Box::leak(Box::new(Package { scope, watchers })));
+fn embed(scope: Py<PyAny>, observers: Py<PyAny>) {
+    unstable::embed(Box::leak(Box::new(Package { scope, observers })));
 }

@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 
 use crate::dtype::DType;
 use crate::error::{Result, error};
-use crate::runtime::arg::{Arg, Value};
-use crate::runtime::bind::{self, Bound};
-use crate::runtime::copy::copy;
-use crate::runtime::device::Device;
-use crate::runtime::host::View;
-use crate::runtime::layout::Layout;
-use crate::runtime::storage::Storage;
+use crate::runtime::arrays::arg::{Arg, Value};
+use crate::runtime::arrays::footprint::{Footprint, overlap};
+use crate::runtime::arrays::host_array::View;
+use crate::runtime::arrays::layout::Layout;
+use crate::runtime::arrays::storage::Storage;
+use crate::runtime::devices::device::Device;
+use crate::runtime::dispatch::arrays::new_storage;
+use crate::runtime::dispatch::copy::copy;
 
 #[derive(Clone)]
 pub struct Array<'a> {
@@ -81,7 +82,7 @@ impl<'a> Array<'a> {
 
     /// A new one in C order, of unspecified elements.
     pub fn scratch(device: &Device, dtype: DType, shape: &[usize]) -> Result<Array<'a>> {
-        let storage = Storage::unset(device, Layout::c_order(dtype, shape)?)?;
+        let storage = new_storage(device, Layout::c_order(dtype, shape)?)?;
         Ok(Array { place: Place::Device { storage, writable: true }, borrow: PhantomData })
     }
 
@@ -92,10 +93,10 @@ impl<'a> Array<'a> {
         })
     }
 
-    fn bound(&self) -> Bound<'_> {
+    fn footprint(&self) -> Footprint {
         match &self.place {
-            Place::Host(view) => Bound::Host(view),
-            Place::Device { storage, .. } => Bound::Device(storage),
+            Place::Host(view) => view.footprint(),
+            Place::Device { storage, .. } => storage.footprint(),
         }
     }
 
@@ -130,16 +131,14 @@ impl<'a> Array<'a> {
     }
 
     pub fn overlaps(&self, other: &Array) -> bool {
-        bind::overlap(&self.bound().footprint(), &other.bound().footprint())
+        overlap(&self.footprint(), &other.footprint())
     }
 
     /// Itself, or a copy if writing an element of `outs` could change any element of it but the one at the same index.
     pub fn apart_from(&self, outs: &[Array], device: &Device) -> Result<Array<'a>> {
         // Two views of a packed field could not share the aligned memory that a launch would move them to.
         let coincides = |out: &Array| {
-            self.bound().footprint() == out.bound().footprint()
-                && self.axes() == out.axes()
-                && self.layout().has_whole_strides()
+            self.footprint() == out.footprint() && self.axes() == out.axes() && self.layout().has_whole_strides()
         };
         match outs.iter().all(|out| !self.overlaps(out) || coincides(out)) {
             true => Ok(self.clone()),

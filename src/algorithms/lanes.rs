@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::error::Result;
-use crate::runtime::device::Device;
+use crate::runtime::devices::device::Device;
 
 const MOST: usize = 256;
 

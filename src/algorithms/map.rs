@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 
+use super::arguments::{self, type_of};
 use super::array::{Array, Axis, device_for, join};
-use super::fused::{self, type_of};
-use super::program::{Named, Operands, Step};
+use super::operands::{Named, Operands, Step};
 use crate::dtype::DType;
 use crate::error::{Result, error};
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
-use crate::runtime::function::Function;
-use crate::runtime::watch::scope::Caller;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::devices::device::Device;
+use crate::runtime::function::handle::Function;
+use crate::runtime::scope::call_site::Caller;
 use crate::signature::ParamType;
 
 /// Sets each element of `out` to `function` of the elements of `operands`, which are arrays or scalars and broadcast to
@@ -42,7 +42,7 @@ pub struct Mapped {
 
 /// Checks `function` for these operands.
 pub fn mapped(function: &Function, operands: &[Arg]) -> Result<Mapped> {
-    let operands = fused::arguments(function, 0, operands)?;
+    let operands = arguments::matched(function, 0, operands)?;
     if let Some(param) = function.declared().iter().find(|param| param.ty.is_some_and(|ty| ty.rank() > 0)) {
         return Err(error!(
             Type,
@@ -83,10 +83,11 @@ fn broadcast(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
 
 /// As [`vectorize`], on a device that the arrays need not name.
 pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], operands: &[Arg]) -> Result<()> {
-    let device = &device_for(device, fused::by_name(function, 0, operands).chain(out.iter().map(|out| ("out", out))))?;
+    let device =
+        &device_for(device, arguments::by_name(function, 0, operands).chain(out.iter().map(|out| ("out", out))))?;
     let Mapped { shape, dtypes, is_tuple } = mapped(function, operands)?;
     let out = outputs(function, out, &shape, &dtypes)?;
-    let (shape, operands) = (out[0].shape().to_vec(), fused::arguments(function, 0, operands)?);
+    let (shape, operands) = (out[0].shape().to_vec(), arguments::matched(function, 0, operands)?);
     if out[0].len() == 0 {
         return Ok(());
     }

@@ -3,12 +3,13 @@
 //! Each is a plain sequence of launches on scratch arrays of its own. Nothing is read back in between, no choice
 //! depends on the data, and no result on the number of threads.
 
+pub mod arguments;
 mod array;
 pub mod fused;
 mod lanes;
 pub mod map;
 pub mod op;
-pub mod program;
+mod operands;
 pub mod reduce;
 pub mod scan;
 mod scanning;

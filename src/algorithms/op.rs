@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
-use super::program::Operands;
+use super::operands::{BUILT_IN, Operands};
 use crate::dtype::DType;
 use crate::error::{Error, Result, error};
-use crate::runtime::arg::{Arg, Value};
-use crate::runtime::function::Function;
-use crate::runtime::module::Module;
-use crate::runtime::scalar::{self, Shown};
+use crate::options::Backend;
+use crate::runtime::arrays::arg::{Arg, Value};
+use crate::runtime::arrays::scalar::{self, Shown};
+use crate::runtime::function::handle::Function;
+use crate::runtime::kernels::module::Module;
 use crate::signature::{Number, ParamType};
 
 /// How a reduction or a scan combines two values. It must be associative, and need not be commutative.
@@ -154,4 +155,9 @@ impl Combiner<'_> {
 /// What a builder was given as `initial`.
 pub fn initial_value(arg: &Arg) -> Result<Number> {
     if let Value::Scalar(number, _) = arg.value { Ok(number) } else { Err(error!(Type, "`initial` must be a number")) }
+}
+
+/// As readable source, the kernels that have been made for an operator, or for a function that is given as one.
+pub fn kernels_source(op: &Op, backend: Backend) -> String {
+    if let Op::Function(function) = op { function.linked() } else { &BUILT_IN }.source(backend)
 }

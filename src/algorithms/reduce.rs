@@ -1,17 +1,18 @@
 //! Reductions: of a whole array, along an axis, or of what a function gives for each index.
 
+use super::arguments;
 use super::array::{Array, axis_of, device_for, join};
-use super::fused;
 use super::lanes::Lanes;
 use super::op::{Combiner, Op, initial_value};
-use super::program::{Named, Operands, Step, item};
+use super::operands::{Named, Operands, Step, item};
 use crate::error::{Result, error};
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
-use crate::runtime::element::{self, Element};
-use crate::runtime::function::Function;
-use crate::runtime::watch;
-use crate::runtime::watch::scope::Caller;
+use crate::limits::MAX_RANK;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::element::{self, Element};
+use crate::runtime::devices::device::Device;
+use crate::runtime::function::handle::Function;
+use crate::runtime::scope::call_site::Caller;
+use crate::runtime::scope::current::check_readable;
 use crate::signature::Number;
 
 /// An axis shorter than this is not worth a group.
@@ -82,7 +83,7 @@ impl Reduce {
     #[track_caller]
     pub fn run<T: Element>(&self, args: &[Arg<'_>]) -> Result<T> {
         let _caller = Caller::enter();
-        watch::check_readable()?;
+        check_readable()?;
         let mut result = [element::from_number::<T>(Number::Int(0))];
         self.run_into(&mut result, args)?;
         Ok(result[0])
@@ -95,7 +96,7 @@ impl Reduce {
         let _caller = Caller::enter();
         let out = out.into();
         let inputs: Vec<_> = match &self.map {
-            Some(map) => fused::by_name(map, 1, args).collect(),
+            Some(map) => arguments::by_name(map, 1, args).collect(),
             None => args.iter().map(|x| ("x", x)).collect(),
         };
         let device = &device_for(self.device.as_ref(), inputs.into_iter().chain([("out", &out)]))?;
@@ -103,7 +104,7 @@ impl Reduce {
         let combiner = Combiner::new(&self.op, out.dtype())?;
         let folding = Folding { device, combiner, initial: self.initial.clone().transpose()? };
         let one = || match out.len() {
-            1 => Ok(out.along(&[(1, 0); 3])),
+            1 => Ok(out.along(&[(1, 0); MAX_RANK])),
             _ => Err(error!(Value, "`out` has the shape {:?}, but must have one element", out.shape())),
         };
         match (&self.map, self.axis, args) {
@@ -167,13 +168,13 @@ impl Folding<'_> {
     }
 
     fn mapped(&self, map: &Function, args: &[Arg], out: &Array) -> Result<()> {
-        let args = fused::arguments(map, 1, args)?;
-        self.combiner.accept(fused::value_type(map, &args)?)?;
+        let args = arguments::matched(map, 1, args)?;
+        self.combiner.accept(arguments::value_type(map, &args)?)?;
         let mut operands = self.combiner.operands();
         let call = operands.call(map, ["i".to_owned()].into_iter().chain((0..args.len()).map(item)));
         operands.define("load(p, q, i, args) -> T", format_args!("return {call}"));
         // The function may be slow, so even a short reduction is spread over many groups.
-        self.level(map.name(), operands, &args, (fused::length(&args)?, 1), out)
+        self.level(map.name(), operands, &args, (arguments::length(&args)?, 1), out)
     }
 
     /// Reduces the last of the three axes of `x`.

@@ -4,9 +4,9 @@ use super::array::{Array, axis_of, device_for};
 use super::op::{Combiner, Op, initial_value};
 use super::scanning::Scanning;
 use crate::error::{Result, error};
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
-use crate::runtime::watch::scope::Caller;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::devices::device::Device;
+use crate::runtime::scope::call_site::Caller;
 use crate::signature::Number;
 
 /// Sets each element of `out` to the combination of `x`'s up to and including it, as values of `out`'s type.

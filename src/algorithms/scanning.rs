@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::array::Array;
 use super::lanes::Lanes;
 use super::op::Combiner;
-use super::program::{Named, Operands, Step};
+use super::operands::{Named, Operands, Step};
 use super::reduce::Folding;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::options::Backend;
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::devices::device::Device;
 use crate::signature::Number;
 
 /// The values that have one total on a CPU.

@@ -3,13 +3,13 @@
 use super::array::{Array, axis_of, device_for};
 use super::lanes::Lanes;
 use super::op::{Combiner, Op};
-use super::program::{Named, Operands, Step};
+use super::operands::{Named, Operands, Step};
 use super::scanning::Scanning;
 use crate::dtype::DType;
 use crate::error::{Result, error};
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
-use crate::runtime::watch::scope::Caller;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::devices::device::Device;
+use crate::runtime::scope::call_site::Caller;
 use crate::signature::Number;
 
 /// In a row this short, comparing every pair of keys is quicker than counting digits.

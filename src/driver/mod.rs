@@ -23,6 +23,7 @@ use self::extras::{Batch, Node, SideQueue};
 use crate::abi::{Artifact, FaultRecord, Slot, Target};
 use crate::dtype::DType;
 use crate::fault::Fault;
+use crate::limits::MAX_AXES;
 use crate::options::Backend;
 
 #[cfg(not(all(unix, target_pointer_width = "64", target_endian = "little")))]
@@ -205,7 +206,7 @@ pub struct Description {
     /// The most work-items in a block.
     pub max_block_items: u32,
     /// The most work-items in a block along each hardware axis.
-    pub max_block: [u32; 3],
+    pub max_block: [u32; MAX_AXES],
     /// The most local memory that a block can have, fixed and dynamic together.
     pub max_local_bytes: usize,
     /// The most bytes of private arrays in a whole block, where they share a thread's stack.
@@ -244,9 +245,9 @@ pub struct Launch<'a> {
     /// - `Fault`, `Halt`, `Log`, `Tag` and `FirstBlock` are zero: the driver fills them in.
     pub words: &'a [u64],
     /// The blocks along each hardware axis, at least 1. A driver splits a grid that is too large for its hardware.
-    pub grid: [i64; 3],
+    pub grid: [i64; MAX_AXES],
     /// The work-items in a block along each hardware axis.
-    pub block: [u32; 3],
+    pub block: [u32; MAX_AXES],
     /// The bytes of all `Local` arguments, padding included.
     pub dynamic_local_bytes: usize,
     /// The value of `Slot::Tag`.

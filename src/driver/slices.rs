@@ -2,42 +2,44 @@
 
 use super::Launch;
 use crate::abi::Slot;
+use crate::limits::MAX_AXES;
 
-/// The work-items in the first slice of a launch that is watched. Each one after it is larger by `GROWTH`.
+/// The work-items in the first slice of a launch that stops at a fault. Each one after it is larger by `GROWTH`.
 const FIRST_ITEMS: i64 = 1 << 16;
 const GROWTH: i64 = 8;
 
 /// A box of blocks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slice {
-    pub first: [i64; 3],
-    pub grid: [i64; 3],
+    pub first: [i64; MAX_AXES],
+    pub grid: [i64; MAX_AXES],
 }
 
 pub struct Slices {
     /// The driver must wait for each slice, and go on only if the launch has not faulted.
-    pub are_watched: bool,
-    grid: [i64; 3],
+    pub stop_at_fault: bool,
+    grid: [i64; MAX_AXES],
     /// The most blocks that a slice may have along each axis, or `None` where the kernel cannot be cut.
-    limits: [Option<i64>; 3],
-    next: Option<[i64; 3]>,
+    limits: [Option<i64>; MAX_AXES],
+    next: Option<[i64; MAX_AXES]>,
     /// About how many blocks the next slice has, and the largest.
     blocks: i64,
     most_blocks: i64,
 }
 
 impl Slices {
-    /// `limits` are the hardware's. A launch that can fault is watched if it has more than `most_items`.
+    /// `limits` are the hardware's. A launch that can fault stops between slices if it has more than `most_items`.
     #[inline]
-    pub fn new(launch: &Launch, slots: &[Slot], limits: [i64; 3], most_items: i64) -> Slices {
+    pub fn new(launch: &Launch, slots: &[Slot], limits: [i64; MAX_AXES], most_items: i64) -> Slices {
         let block = i64::from(launch.block.iter().product::<u32>());
         let items = launch.grid.into_iter().fold(block, i64::saturating_mul);
-        let are_watched = items > most_items && slots.contains(&Slot::Fault);
+        let stop_at_fault = items > most_items && slots.contains(&Slot::Fault);
         let (blocks, most_blocks) =
-            if are_watched { (FIRST_ITEMS / block, most_items / block) } else { (i64::MAX, i64::MAX) };
-        let limits =
-            [0, 1, 2].map(|axis| slots.contains(&Slot::FirstBlock { hardware_axis: axis }).then_some(limits[axis]));
-        Slices { are_watched, grid: launch.grid, limits, next: Some([0; 3]), blocks, most_blocks }
+            if stop_at_fault { (FIRST_ITEMS / block, most_items / block) } else { (i64::MAX, i64::MAX) };
+        let limits = std::array::from_fn(|axis| {
+            slots.contains(&Slot::FirstBlock { hardware_axis: axis }).then_some(limits[axis])
+        });
+        Slices { stop_at_fault, grid: launch.grid, limits, next: Some([0; MAX_AXES]), blocks, most_blocks }
     }
 }
 
@@ -48,14 +50,14 @@ impl Iterator for Slices {
     fn next(&mut self) -> Option<Slice> {
         let first = self.next?;
         let (mut grid, mut room) = (self.grid, self.blocks);
-        for axis in 0..3 {
+        for axis in 0..MAX_AXES {
             if let Some(limit) = self.limits[axis] {
                 grid[axis] = (grid[axis] - first[axis]).min(limit).min(room.max(1));
             }
             // Slices differ in length as they grow, so they stack only if each is part of one row, or of one plane.
-            room = if self.are_watched && grid[axis] < self.grid[axis] { 1 } else { room / grid[axis] };
+            room = if self.stop_at_fault && grid[axis] < self.grid[axis] { 1 } else { room / grid[axis] };
         }
-        self.next = (0..3).find(|&axis| first[axis] + grid[axis] < self.grid[axis]).map(|unfinished| {
+        self.next = (0..MAX_AXES).find(|&axis| first[axis] + grid[axis] < self.grid[axis]).map(|unfinished| {
             let mut next = first;
             next[..unfinished].fill(0);
             next[unfinished] += grid[unfinished];

@@ -1,42 +1,32 @@
-//! Joins the compiler to the drivers: modules, kernels, devices, arrays and launches.
+//! Joins the compiler to the drivers. Each module imports only from those above it in this table.
 //!
-//! A launch checks its arguments (`bind`), settles its sizes (`size`, `group`), picks and builds a variant (`kernel`), copies the
-//! arrays that the device cannot use in place (`stage`), and submits (`launch`, `queue`). Every refusal comes before the
-//! first copy. On the host, a launch like an earlier one allocates nothing.
+//! | Module | Job |
+//! |---|---|
+//! | `output` | Where kernels' prints and the compiler's warnings go |
+//! | `devices` | Devices, their queues and their faults |
+//! | `arrays` | Arrays, elements and arguments |
+//! | `operation` | What hooks, profiles and errors know of a launch or a copy |
+//! | `profile` | Times, as a table and a trace |
+//! | `kernels` | Modules, kernels and their compiled code |
+//! | `launch` | Checks and plans a launch |
+//! | `copy` | Copies between arrays, and around a launch |
+//! | `graph` | Recording, fusion and replay |
+//! | `scope` | The names, recordings, hooks and profiles in force |
+//! | `dispatch` | The entry points, which run, record or time each operation |
+//! | `function` | CPU functions |
 //!
-//! While a scope is open, `watch` sees each launch and copy first, and may record it in a `graph`.
+//! A type is defined in the first layer that needs it, and a method that needs a later layer is in an `impl` block there.
+//! So `Kernel` is in `kernels`, `Kernel::on` in `launch`, and `Kernel::launch` in `dispatch`.
 
-pub mod any_array;
-pub mod arg;
-pub mod array;
-pub mod bind;
-pub mod cache;
-pub mod call;
-mod chain;
+pub mod arrays;
 pub mod copy;
-pub mod device;
-pub mod divisible;
-pub mod element;
+pub mod devices;
+pub mod dispatch;
 pub mod function;
 pub mod graph;
-mod group;
-pub mod host;
-pub mod imports;
-pub mod kernel;
+pub mod kernels;
 pub mod launch;
-pub mod layout;
-pub mod module;
-pub mod outline;
+pub mod operation;
 pub mod output;
-mod planned;
-pub mod queue;
-pub mod scalar;
-pub mod sharing;
-pub mod size;
-mod stage;
-pub mod storage;
-pub mod watch;
-pub mod writes;
-
-/// One value for each parameter, on the stack unless there are very many.
-type PerParam<T> = smallvec::SmallVec<[T; 16]>;
+pub mod profile;
+pub mod scope;

@@ -32,12 +32,12 @@ _ENDED = object()
 
 
 def launch(
-    files: Files, name: str, refused: Mapping[str, object], outline: _native.Outline, objects: list[Any]
+    files: Files, name: str, refused: Mapping[str, object], checked: _native.CheckedLaunch, objects: list[Any]
 ) -> None:
     """`objects` are the launch's arguments. A graph may record the launch, and run it later."""
-    program = _load(files, name, outline.has_barriers)
+    program = _load(files, name, checked.has_barriers)
     program.bind(refused)
-    outline.launch(_Launch(program.kernel, outline, objects).run)
+    checked.launch(_Launch(program.kernel, checked, objects).run)
 
 
 def _indices(shape: Axes) -> Iterator[Axes]:
@@ -54,11 +54,11 @@ def _ending_in_the_kernel(frames: TracebackType | None) -> TracebackType | None:
 
 
 class _Launch:
-    def __init__(self, kernel: Callable[..., Any], outline: _native.Outline, objects: list[Any]) -> None:
-        self.kernel, self.outline, self.objects = kernel, outline, objects
-        self.size = tuple(outline.size)
+    def __init__(self, kernel: Callable[..., Any], checked: _native.CheckedLaunch, objects: list[Any]) -> None:
+        self.kernel, self.checked, self.objects = kernel, checked, objects
+        self.size = tuple(checked.size)
         # A kernel that cannot tell one group from another runs as a single one.
-        self.group = tuple(outline.local_size or self.size)
+        self.group = tuple(checked.local_size or self.size)
         self.parameters = list(inspect.signature(kernel).parameters.values())
 
     def run(self, scalars: list[complex | None], operation: _native.Operation | None) -> None:
@@ -71,7 +71,7 @@ class _Launch:
             with np.errstate(all="ignore"):
                 for group_id in _indices(item.num_groups):
                     item.group_id, item.local_arrays = group_id, {}
-                    (self._run_in_step if self.outline.has_barriers else self._run_in_turn)(self._arguments(scalars))
+                    (self._run_in_step if self.checked.has_barriers else self._run_in_turn)(self._arguments(scalars))
         except (Fault, UnboundLocalError) as fault:
             frames = _ending_in_the_kernel(fault.__traceback__)
             raise KernelFault(self._explain(fault, operation)).with_traceback(frames) from None
@@ -87,7 +87,7 @@ class _Launch:
             return dtype.type(number) if kind == "sized" else dtype.type(number).item()
 
         given = itertools.chain(self.objects, itertools.repeat(None))
-        return [value(*ty, *rest) for ty, *rest in zip(self.outline.types, scalars, given, strict=False)]
+        return [value(*ty, *rest) for ty, *rest in zip(self.checked.types, scalars, given, strict=False)]
 
     def _start(self, arguments: list[Any]) -> Any:
         # An elementwise kernel has one more parameter than its launch has arguments.
@@ -117,7 +117,7 @@ class _Launch:
 
     def _was_added(self) -> bool:
         """Whether the work-item exists because the size was rounded up."""
-        return any(global_id(axis) >= self.size[axis] for axis in range(3))
+        return any(global_id(axis) >= self.size[axis] for axis in range(_native.MAX_AXES))
 
     def _explain(self, fault: Exception, operation: _native.Operation | None) -> str:
         place = traceback.extract_tb(fault.__traceback__)[-1]
@@ -131,7 +131,7 @@ class _Launch:
             array = line.encode()[column : place.end_colno].decode(errors="replace").partition("[")[0]
             axis = "" if fault.axis is None else f"axis {fault.axis} of "
             problem = f"index {fault.index} is out of bounds for {axis}`{array}`, which has length {fault.length}"
-        ids = tuple(map(global_id, range(self.outline.axes)))
+        ids = tuple(map(global_id, range(self.checked.axes)))
         margin = " " * len(str(number))
         lines = [
             problem,

@@ -158,7 +158,7 @@ WORDS: dict[str, Any] = {
     "global_id": global_id,
     "global_size": lambda axis: item.num_groups[axis] * item.local_size[axis],
     **{field: lambda axis, field=field: getattr(item, field)[axis] for field in _QUERIES.values()},
-    **{f"{name}_{axis}": Query(field, axis) for name, field in _QUERIES.items() for axis in range(3)},
+    **{f"{name}_{axis}": Query(field, axis) for name, field in _QUERIES.items() for axis in range(_native.MAX_AXES)},
     "local_barrier": local_barrier,
     "local_array": local_array,
     "private_array": private_array,

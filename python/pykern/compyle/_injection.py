@@ -26,7 +26,7 @@ _MACROS: dict[str, tuple[str | None, str | None, str | None]] = {
     **{
         f"{name}_{axis}": (None, f"get_{opencl}({axis})", f"{cuda}.{'xyz'[axis]}")
         for name, (opencl, cuda) in _IDS.items()
-        for axis in range(3)
+        for axis in range(_native.MAX_AXES)
     },
 }
 _SCALAR = (

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import pykern as pk
 
+from .. import _native
 from .._function import Function, prange
 from .._language import outside_kernel
 from .._torch import untraced
@@ -38,7 +39,7 @@ class _Id(int):
 
 
 def _along_each_axis(name: str) -> list[int]:
-    ids = [_Id() for _ in range(3)]
+    ids = [_Id() for _ in range(_native.MAX_AXES)]
     for axis, each in enumerate(ids):
         each.__pykern_word__ = f"{name}_{axis}"
     return list(ids)

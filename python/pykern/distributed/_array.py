@@ -84,7 +84,7 @@ class DistributedArray:
     def index_map(self) -> dict[Any, list[tuple[slice, ...]]]:
         """The indices of each device's or rank's chunks, with a slice for every axis."""
         indices: dict[Any, list[tuple[slice, ...]]] = {}
-        for piece in self._store.layout.pieces:
+        for piece in self._store.distribution.pieces:
             indices.setdefault(piece.key, []).append(_maps.index_of(piece))
         return indices
 
@@ -94,7 +94,7 @@ class DistributedArray:
         store.is_lent = True
         chunks: dict[Any, list[DeviceArray]] = {}
         for number in store.chunks:
-            piece = store.layout.pieces[number]
+            piece = store.distribution.pieces[number]
             chunks.setdefault(piece.key, []).append(_maps.turned(store.own(number), piece))
         return chunks
 
@@ -126,8 +126,8 @@ class DistributedArray:
             border = Halo.of(self.ndim, widths if halo is None else halo, wraps if periodic is None else periodic)
             operation.depends_on(border)
             home = store.devices[0] if store.devices else None
-            layout = _maps.layout_of(index_map, self.shape, operation, home)
-            return self._of(store.converted(operation, lazy=True, layout=layout, halo=border))
+            distribution = _maps.distribution_of(index_map, self.shape, operation, home)
+            return self._of(store.converted(operation, lazy=True, distribution=distribution, halo=border))
 
     def change_mode(self, mode: Mode) -> DistributedArray:
         """A copy with the same map and value, in another mode."""
@@ -219,7 +219,7 @@ class DistributedArray:
         raise TypeError("a distributed array cannot be pickled\n  = help: save its `.get()`, or its `.all_chunks()`")
 
     def __repr__(self) -> str:
-        count = len(self._store.layout.pieces)
+        count = len(self._store.distribution.pieces)
         return f"DistributedArray(shape={self.shape}, dtype={self.dtype}, mode={self.mode!r}, chunks={count})"
 
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _backends, _protocols
+from .. import _backends, _native, _protocols
 from .._array import DeviceArray, Shape, _copy
 from . import _boxes, _maps, _modes
 from ._array import DistributedArray
+from ._distribution import Piece
 from ._halo import Halo
-from ._layout import Piece
 from ._maps import IndexMap
 from ._modes import Mode
 from ._operation import Operation
@@ -47,9 +47,9 @@ def distributed_array(
         store = Store(ranks, _form(operation, whole.shape, whole.dtype, index_map, mode, halo, periodic))
         if isinstance(whole, Store):
             return DistributedArray._of(store.assign(whole, operation, lazy=True))
-        layout, chunks = store.pad()
+        distribution, chunks = store.pad()
         for number, chunk in chunks.items():
-            box = layout.pieces[number].box
+            box = distribution.pieces[number].box
             _copy(chunk.view(box), whole[_boxes.slices_of(box)] if box else whole)
         return DistributedArray._of(store)
 
@@ -117,7 +117,7 @@ def _form(
 ) -> Form:
     options = dtype, _modes.checked(mode, dtype), Halo.of(len(shape), *halo)
     operation.depends_on(*options)
-    return Form(_maps.layout_of(index_map, shape, operation), *options)
+    return Form(_maps.distribution_of(index_map, shape, operation), *options)
 
 
 def _elements(array: Any, what: str) -> Any:
@@ -127,8 +127,8 @@ def _elements(array: Any, what: str) -> Any:
 
 def _extents(shape: Any) -> tuple[int, ...]:
     extents = tuple(operator.index(extent) for extent in (shape if np.iterable(shape) else [shape]))
-    if len(extents) > _protocols.MAX_RANK or not all(0 <= extent <= 1 << 47 for extent in extents):
-        raise ValueError(f"an array has up to {_protocols.MAX_RANK} extents from 0 to 2**47, so cannot have {shape}")
+    if len(extents) > _native.MAX_RANK or not all(0 <= extent <= 1 << 47 for extent in extents):
+        raise ValueError(f"an array has up to {_native.MAX_RANK} extents from 0 to 2**47, so cannot have {shape}")
     return extents
 
 

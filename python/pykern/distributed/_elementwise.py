@@ -14,8 +14,8 @@ from .._operands import common_shape
 from .._vectorize import Vectorized
 from . import _maps
 from ._boxes import Box
+from ._distribution import Distribution, Piece
 from ._halo import Halo
-from ._layout import Layout, Piece
 from ._modes import Mode
 from ._operands import Fetch, refuse_if_array
 from ._operation import Operation
@@ -37,17 +37,17 @@ def apply(operation: Operation, function: Vectorized, operands: list[Any], outs:
         raise ValueError(f"{operation.name} gives {len(dtypes)} results, but `out` has {len(outs)} arrays")
 
     stores = list(dict.fromkeys(each for each in operands if isinstance(each, Store)))
-    layout, halo = _arrangement(operation, stores, outs)
+    distribution, halo = _arrangement(operation, stores, outs)
     results = [
-        out if out and out.layout is layout and not out.form.is_partial
-        else Store(operation.ranks, Form(layout, out.dtype if out else dtype, Mode.REPLICA, halo))
+        out if out and out.distribution is distribution and not out.form.is_partial
+        else Store(operation.ranks, Form(distribution, out.dtype if out else dtype, Mode.REPLICA, halo))
         for out, dtype in zip(outs or [None] * len(dtypes), dtypes, strict=True)
     ]  # fmt: skip
-    views = _aligned(operation, stores, layout)
+    views = _aligned(operation, stores, distribution)
     for result in results:
         result.halo_is_fresh = False
     for number in results[0].chunks:
-        if all(layout.pieces[number].box):
+        if all(distribution.pieces[number].box):
             args = [views[each][number] if isinstance(each, Store) else each for each in operands]
             targets = tuple(result.own(number) for result in results)
             function(*args, out=targets if is_tuple else targets[0])
@@ -57,21 +57,23 @@ def apply(operation: Operation, function: Vectorized, operands: list[Any], outs:
     return results, is_tuple
 
 
-def _arrangement(operation: Operation, operands: Sequence[Store], outs: Sequence[Store]) -> tuple[Layout, Halo]:
+def _arrangement(operation: Operation, operands: Sequence[Store], outs: Sequence[Store]) -> tuple[Distribution, Halo]:
     stores = [*outs, *operands]
     shape = common_shape(operation.name, [store.shape for store in operands], [out.shape for out in outs])
     for store in stores:
         if store.shape == shape:
-            return store.layout, store.halo
-    return _maps.split_among(stores[0].layout.pieces, shape), Halo.of(len(shape))
+            return store.distribution, store.halo
+    return _maps.split_among(stores[0].distribution.pieces, shape), Halo.of(len(shape))
 
 
-def _aligned(operation: Operation, stores: list[Store], layout: Layout) -> dict[Store, dict[int, DeviceArray]]:
-    """What each of this rank's pieces of `layout` needs of each array, on that piece's device."""
+def _aligned(
+    operation: Operation, stores: list[Store], distribution: Distribution
+) -> dict[Store, dict[int, DeviceArray]]:
+    """What each of this rank's pieces of `distribution` needs of each array, on that piece's device."""
     transfer, must_move, views = Transfer(operation.ranks), False, {}
     for store in stores:
         values = store.values(operation)
-        at_hand, fetch = _plan(values.layout, layout, operation.ranks.rank)
+        at_hand, fetch = _plan(values.distribution, distribution, operation.ranks.rank)
         views[store] = {number: values.chunks[holder].view(box) for number, (holder, box) in at_hand.items()}
         if fetch:
             must_move = True
@@ -82,7 +84,7 @@ def _aligned(operation: Operation, stores: list[Store], layout: Layout) -> dict[
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(source: Layout, target: Layout, rank: int) -> tuple[dict[int, tuple[int, Box]], Fetch | None]:
+def _plan(source: Distribution, target: Distribution, rank: int) -> tuple[dict[int, tuple[int, Box]], Fetch | None]:
     """Where this rank's pieces of `target` find what they need beside them; and a fetch, if any rank's do not."""
     at_hand, wanted = {}, {}
     for number, (place, box, *_) in enumerate(target.pieces):

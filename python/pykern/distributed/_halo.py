@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _boxes
 from ._boxes import Box
-from ._layout import Layout, Piece
+from ._distribution import Distribution, Piece
 
 
 class Halo(NamedTuple):
@@ -64,13 +64,13 @@ def unwrapped(box: Box, shape: Sequence[int]) -> list[Box]:
 
 
 @functools.lru_cache(maxsize=64)
-def borders(layout: Layout, halo: Halo) -> tuple[Layout, list[int]]:
+def borders(distribution: Distribution, halo: Halo) -> tuple[Distribution, list[int]]:
     """The halos of all chunks as pieces, and for each the number of its chunk."""
     found = [
         (number, Piece(piece.place, part))
-        for number, piece in enumerate(layout.pieces)
+        for number, piece in enumerate(distribution.pieces)
         if all(piece.box)
-        for border in _boxes.difference([halo.around(piece.box, layout.shape)], piece.box)
-        for part in unwrapped(border, layout.shape)
+        for border in _boxes.difference([halo.around(piece.box, distribution.shape)], piece.box)
+        for part in unwrapped(border, distribution.shape)
     ]
-    return Layout(layout.shape, (piece for _, piece in found)), [number for number, _ in found]
+    return Distribution(distribution.shape, (piece for _, piece in found)), [number for number, _ in found]

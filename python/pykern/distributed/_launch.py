@@ -19,7 +19,7 @@ from ._transfer import Transfer, start_together
 MOST_PLANS = 128
 
 _plans: dict[Hashable, Plan] = {}
-_kernels: dict[Hashable, _native.Divisible] = {}
+_kernels: dict[Hashable, _native.Shardable] = {}
 T = TypeVar("T")
 
 
@@ -39,14 +39,14 @@ def launch(kernel: Kernel, args: list[Any], named: dict[str, Any]) -> None:
             if array.writes:
                 store.halo_is_fresh = False
 
-        for share in plan.shares:
+        for shard in plan.shards:
             data: dict[Store, Any] = {}
             for store, used, array, new in zip(stores, working, plan.arrays, fetched, strict=True):
-                holder = array.reaches[share.work].holder
-                data[store] = (new[share.work] if holder is None else used.chunks[holder]).data
+                holder = array.reaches[shard.work].holder
+                data[store] = (new[shard.work] if holder is None else used.chunks[holder]).data
             keywords = {name: data[each] if type(each) is Store else each for name, each in named.items()}
             positional = [data[each] if type(each) is Store else each for each in args]
-            share(*positional, global_size=share.size, local_size=plan.local_size, **keywords)
+            shard(*positional, global_size=shard.size, local_size=plan.local_size, **keywords)
 
         if plan.writes_back:
             _write_back(operation, plan, working, fetched)
@@ -86,7 +86,7 @@ def _plan(
                 refuse_if_array(value, f"parameter `{name}` of {operation.name}")
     if plan is None:
         typed = (call, *[(store.dtype, len(store.shape)) for store in stores])
-        kernel = _kernels.get(typed) or _remember(_kernels, typed, _divisible(compiled, args, named))
+        kernel = _kernels.get(typed) or _remember(_kernels, typed, _shardable(compiled, args, named))
         params = [*range(len(args)), *map(compiled.parameters.index, named)]
         by_param = dict(sorted(zip(params, values, strict=True), key=lambda pair: pair[0]))
         operands = [_operand(operation, store, by_param, compiled.parameters, kernel) for store in stores]
@@ -105,15 +105,15 @@ def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:
     return cache.setdefault(key, value)
 
 
-def _divisible(compiled: _native.Compiled, args: list[Any], named: dict[str, Any]) -> _native.Divisible:
+def _shardable(compiled: _native.Compiled, args: list[Any], named: dict[str, Any]) -> _native.Shardable:
     def sample(value: Any) -> Any:
         return np.empty((1,) * len(value.shape), value.dtype) if type(value) is Store else value
 
-    return _native.Divisible(compiled, tuple(map(sample, args)), {name: sample(each) for name, each in named.items()})
+    return _native.Shardable(compiled, tuple(map(sample, args)), {name: sample(each) for name, each in named.items()})
 
 
 def _operand(
-    operation: Operation, store: Store, by_param: dict[int, Any], names: list[str], kernel: _native.Divisible
+    operation: Operation, store: Store, by_param: dict[int, Any], names: list[str], kernel: _native.Shardable
 ) -> Operand:
     params = [param for param, value in by_param.items() if value is store]
     name = f"parameter `{names[params[0]]}` of {operation.name}"
@@ -152,11 +152,11 @@ def _write_back(operation: Operation, plan: Plan, stores: list[Store], fetched: 
     transfer = Transfer(operation.ranks)
     for store, array, new in zip(stores, plan.arrays, fetched, strict=True):
         if array.written:
-            layout, writers, routes = array.written
+            distribution, writers, routes = array.written
             chunks = {
                 number: new[work] if (holder := array.reaches[work].holder) is None else store.chunks[holder]
                 for number, work in enumerate(writers)
-                if layout.pieces[number].place.rank == operation.ranks.rank
+                if distribution.pieces[number].place.rank == operation.ranks.rank
             }
-            transfer.add(routes, (layout, chunks), store.end)
+            transfer.add(routes, (distribution, chunks), store.end)
     transfer.start(operation).finish()

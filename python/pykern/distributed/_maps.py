@@ -1,4 +1,4 @@
-"""Turns the index maps that users write into layouts."""
+"""Turns the index maps that users write into distributions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from .. import _backends, _native
 from . import _boxes
 from ._boxes import Box
-from ._layout import Layout, Piece, Place
+from ._distribution import Distribution, Piece, Place
 from ._operation import Operation
 from ._ranks import Ranks
 
@@ -20,7 +20,9 @@ from ._ranks import Ranks
 IndexMap = Mapping[Any, Any] | Sequence[Any] | EllipsisType | None
 
 
-def layout_of(index_map: IndexMap, shape: tuple[int, ...], operation: Operation, home: str | None = None) -> Layout:
+def distribution_of(
+    index_map: IndexMap, shape: tuple[int, ...], operation: Operation, home: str | None = None
+) -> Distribution:
     """Every rank gives the whole map. `home` is the device for this rank's chunks, where their key names none."""
     ranks, own, outline = operation.ranks, [], []
     for key, indices in spelled_out(index_map, shape, ranks).items():
@@ -33,18 +35,18 @@ def layout_of(index_map: IndexMap, shape: tuple[int, ...], operation: Operation,
     return gathered(own, shape, operation)
 
 
-def gathered(own: list[Piece], shape: tuple[int, ...], operation: Operation) -> Layout:
-    """The layout of each rank's own pieces, which must cover the array."""
-    layout = Layout(shape, (piece for pieces in operation.gather(own) for piece in pieces))
-    if uncovered := layout.uncovered():
+def gathered(own: list[Piece], shape: tuple[int, ...], operation: Operation) -> Distribution:
+    """The distribution of each rank's own pieces, which must cover the array."""
+    distribution = Distribution(shape, (piece for pieces in operation.gather(own) for piece in pieces))
+    if uncovered := distribution.uncovered():
         count, first = uncovered
         raise ValueError(
             f"the index map leaves {count} of the elements of an array of shape {shape} uncovered, "
             f"starting with {list(first)}"
         )
-    if not layout.pieces:
+    if not distribution.pieces:
         raise ValueError("the index map has no chunks")
-    return layout
+    return distribution
 
 
 def spelled_out(index_map: IndexMap, shape: tuple[int, ...], ranks: Ranks) -> Mapping[Any, Any]:
@@ -65,10 +67,10 @@ def evenly(shape: Sequence[int], count: int, axis: int = 0) -> list[Box]:
     return _boxes.split(_boxes.whole(shape), axis, count) if shape and count else [()] * count
 
 
-def split_among(pieces: Iterable[Piece], shape: Sequence[int], axis: int = 0) -> Layout:
+def split_among(pieces: Iterable[Piece], shape: Sequence[int], axis: int = 0) -> Distribution:
     """An even split over the places of some pieces."""
     keys = {piece.place: piece.key for piece in pieces}
-    return Layout(shape, map(Piece, keys, evenly(shape, len(keys), axis), keys.values()))
+    return Distribution(shape, map(Piece, keys, evenly(shape, len(keys), axis), keys.values()))
 
 
 def _devices_like_the_current() -> list[str]:

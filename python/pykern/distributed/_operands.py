@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import _protocols
-from . import _halo, _layout
+from . import _distribution, _halo
 from ._chunk import Chunk
-from ._layout import Layout, Piece
+from ._distribution import Distribution, Piece
 from ._store import Store
 from ._transfer import Transfer
 
@@ -34,7 +34,7 @@ def refuse_if_array(value: Any, what: str) -> None:
 class Fetch:
     """A plan for new chunks that hold some elements of an array. The keys of `wanted` number them."""
 
-    def __init__(self, source: Layout, wanted: Mapping[int, Piece], rank: int) -> None:
+    def __init__(self, source: Distribution, wanted: Mapping[int, Piece], rank: int) -> None:
         self._own = {number: piece for number, piece in wanted.items() if piece.place.rank == rank}
         parts = [
             (number, Piece(piece.place, part))
@@ -42,8 +42,8 @@ class Fetch:
             for part in _halo.unwrapped(piece.box, source.shape)
         ]
         self._owners: Sequence[int] = [number for number, _ in parts]
-        self._parts = Layout(source.shape, (part for _, part in parts))
-        self._routes = _layout.routes(source, self._parts, rank)
+        self._parts = Distribution(source.shape, (part for _, part in parts))
+        self._routes = _distribution.routes(source, self._parts, rank)
 
     def add_to(self, transfer: Transfer, source: Store) -> dict[int, Chunk]:
         """Gives this rank's new chunks, which the transfer fills."""

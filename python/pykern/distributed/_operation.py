@@ -46,9 +46,9 @@ class Operation:
         """The ranks must have been given the same."""
         self._signature = hash((self._signature, _checksum(repr(options))))
 
-    def agree(self, stage: str, flag: bool = False) -> bool:
+    def agree(self, phase: str, flag: bool = False) -> bool:
         """See `Ranks.agree`."""
-        return self.ranks.agree(self.name, self._signature ^ _checksum(stage), flag)
+        return self.ranks.agree(self.name, self._signature ^ _checksum(phase), flag)
 
     def gather(self, value: Any) -> list[Any]:
         self.agree("gather")

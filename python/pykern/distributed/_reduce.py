@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .. import _algorithms, _native
 from .._array import DeviceArray
 from . import _elementwise, _maps, _modes
-from ._layout import Layout, Tile
+from ._distribution import Distribution, Tile
 from ._modes import Mode
 from ._operation import Operation
 from ._store import Form, Store
@@ -39,11 +39,11 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     if is_scalar:
         return _total(operation, store, tiles, op, mode, initial, dtype)
     pieces = (
-        store.layout.pieces[holder]._replace(box=_kept(box, axes, keepdims, range(1)), backwards=())
+        store.distribution.pieces[holder]._replace(box=_kept(box, axes, keepdims, range(1)), backwards=())
         for holder, box in tiles
     )
-    layout = Layout(_kept(store.shape, axes, keepdims, 1), pieces)
-    result = Store(store.ranks, Form.plain(layout, dtype, mode or Mode.REPLICA))
+    distribution = Distribution(_kept(store.shape, axes, keepdims, 1), pieces)
+    result = Store(store.ranks, Form.plain(distribution, dtype, mode or Mode.REPLICA))
     for number in result.chunks:
         part, start = _view(store, tiles[number]), None if mode else initial
         _algorithms.reduce(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
@@ -67,16 +67,18 @@ def _parts(
     if mode is None:
         # The user's function need not commute, so parts follow each other or have the reduced axes whole.
         along = next((axis for axis in range(len(store.shape)) if axis not in axes), 0)
-        layout = _maps.split_among(store.layout.pieces, store.shape, along)
+        distribution = _maps.split_among(store.distribution.pieces, store.shape, along)
         store = (
             store
-            if layout is store.layout and not store.form.is_partial
-            else store.converted(operation, layout=layout, mode=Mode.REPLICA)
+            if distribution is store.distribution and not store.form.is_partial
+            else store.converted(operation, distribution=distribution, mode=Mode.REPLICA)
         )
     elif store.mode is mode and store.dtype == dtype:
-        return store, [Tile(number, piece.box) for number, piece in enumerate(store.layout.pieces) if all(piece.box)]
+        return store, [
+            Tile(number, piece.box) for number, piece in enumerate(store.distribution.pieces) if all(piece.box)
+        ]
     store = store.values(operation)
-    return store, store.layout.tiles
+    return store, store.distribution.tiles
 
 
 def _total(
@@ -115,8 +117,8 @@ def _of_nothing(
     value = _algorithms.reduce(nothing, op, initial, axis=axes, dtype=dtype)
     if is_scalar:
         return value
-    layout = _maps.split_among(store.layout.pieces, _kept(store.shape, axes, keepdims, 1))
-    result = Store(store.ranks, Form.plain(layout, dtype))
+    distribution = _maps.split_among(store.distribution.pieces, _kept(store.shape, axes, keepdims, 1))
+    result = Store(store.ranks, Form.plain(distribution, dtype))
     for chunk in result.chunks.values() if value.size else ():
         chunk.data[...] = value.reshape(-1)[0]
     return result

@@ -9,7 +9,7 @@ from .. import _native
 from .._array import DeviceArray, _copy, asarray
 from .._vectorize import Vectorized
 from ._chunk import Chunk, backend_named
-from ._layout import Layout, Route
+from ._distribution import Distribution, Route
 from ._operation import Operation
 from ._ranks import Job, Ranks
 
@@ -43,8 +43,8 @@ class Transfer:
     def add(
         self,
         routes: Iterable[Route],
-        source: tuple[Layout, Mapping[int, Chunk]],
-        target: tuple[Layout, Mapping[int, Chunk]],
+        source: tuple[Distribution, Mapping[int, Chunk]],
+        target: tuple[Distribution, Mapping[int, Chunk]],
         combine: Vectorized | None = None,
     ) -> Transfer:
         """Each end has this rank's chunks by their numbers. `combine` merges what arrives, in the routes' order."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import _boxes, _maps
 from ._boxes import Box
-from ._layout import Layout, Piece, Place
+from ._distribution import Distribution, Piece, Place
 
 
 class Work(NamedTuple):
@@ -21,7 +21,7 @@ class Work(NamedTuple):
     box: Box
 
 
-def divide(leader: Layout, space: tuple[int, ...], group: Sequence[int] | None) -> list[Work]:
+def divide(leader: Distribution, space: tuple[int, ...], group: Sequence[int] | None) -> list[Work]:
     """Work-items fill the shape `space`. `group` is the local size of a kernel that runs whole groups."""
     if not all(space):
         return []
@@ -34,7 +34,7 @@ def divide(leader: Layout, space: tuple[int, ...], group: Sequence[int] | None) 
         firsts = (Piece(place, (), numbers[0]) for place, numbers in leader.at.items())
         pieces = list(_maps.split_among(firsts, space).pieces)
     work = []
-    for number, box in Layout(space, pieces).shared_out(least=1):
+    for number, box in Distribution(space, pieces).shared_out(least=1):
         place, _, holder, _ = pieces[number]
         assert isinstance(holder, int)
         work.append(Work(place, holder, tuple(map(_in_whole_groups, box, group, space)) if group else box))

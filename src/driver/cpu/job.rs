@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::interrupt;
 use super::pool::{Pools, STACK_BYTES};
-use super::watch::Watcher;
+use super::sanitiser::Watcher;
 use crate::abi::{CpuContext, CpuEntry, FaultRecord};
 use crate::driver::{DriverError, Launch, Result};
 

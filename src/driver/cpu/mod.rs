@@ -8,7 +8,7 @@ mod library;
 mod pool;
 pub mod processor;
 mod retrace;
-mod watch;
+mod sanitiser;
 
 use std::alloc::{self, Layout};
 use std::any::Any;
@@ -23,11 +23,12 @@ use self::job::Job;
 use self::pool::Pools;
 use self::processor::Processor;
 use self::retrace::Retracer;
-use self::watch::Watcher;
+use self::sanitiser::Watcher;
 use super::signals::Reprieve;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
 use crate::abi::{Artifact, CpuEntry, Isa, Target};
 use crate::fault::Fault;
+use crate::limits::MAX_AXES;
 
 /// As on most GPUs, so that a launch that works here is likely to work there.
 const MAX_GROUP_ITEMS: u32 = 1024;
@@ -60,7 +61,7 @@ impl Host {
             shares_host_memory: true,
             compute_units: threads as u32,
             max_block_items: MAX_GROUP_ITEMS,
-            max_block: [MAX_GROUP_ITEMS; 3],
+            max_block: [MAX_GROUP_ITEMS; MAX_AXES],
             max_local_bytes: MAX_LOCAL_BYTES,
             max_block_private_bytes: None,
             memory_bytes: None,
@@ -153,7 +154,7 @@ struct HostProgram {
     scratch_bytes: usize,
     block_cost: Option<u64>,
     /// The kernel's axis that each hardware axis runs along, if it needs a watcher.
-    watched_axes: Option<[usize; 3]>,
+    watched_axes: Option<[usize; MAX_AXES]>,
     retracer: Option<Box<Retracer>>,
     /// Keeps `entry` mapped.
     _library: Library,

@@ -9,6 +9,7 @@ use super::context::{Context, Current};
 use super::kernel::{Kernel, Limits, Shared};
 use crate::driver::Result;
 use crate::driver::extras::{Batch, Node};
+use crate::limits::MAX_AXES;
 
 const ACTION: &str = "make a graph";
 
@@ -35,8 +36,8 @@ impl Graph {
     pub fn new(device: &Cuda, nodes: &[Node]) -> Result<Option<Graph>> {
         let (context, limits, reports) = (device.context()?, device.limits, device.reports()?);
         let is_cut = |node: &Node| {
-            (0..3).any(|axis| node.launch.grid[axis] > limits.grid[axis])
-                || kernel_of(node).slices(&node.launch, limits).are_watched
+            (0..MAX_AXES).any(|axis| node.launch.grid[axis] > limits.grid[axis])
+                || kernel_of(node).slices(&node.launch, limits).stop_at_fault
         };
         if nodes.iter().any(is_cut) {
             return Ok(None);

@@ -11,11 +11,12 @@ use super::reports::Reports;
 use crate::abi::{Abi, Slot};
 use crate::driver::slices::{Slice, Slices};
 use crate::driver::{Launch, Program, Result};
+use crate::limits::MAX_AXES;
 
 /// The limits of a device that a launch has to work around.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    pub grid: [i64; 3],
+    pub grid: [i64; MAX_AXES],
     /// For a kernel that has asked for more than the 48 KiB that all get.
     pub shared_bytes: usize,
 }
@@ -26,7 +27,7 @@ pub struct Shared {
     pub fault: u64,
     pub halt: u64,
     pub log: u64,
-    pub first_block: [Cell<i64>; 3],
+    pub first_block: [Cell<i64>; MAX_AXES],
 }
 
 pub struct Kernel {
@@ -124,16 +125,16 @@ impl Kernel {
         let current = self.context.enter()?;
         self.reserve_shared_memory(&current, launch, limits)?;
         let splits = |axis| self.slots.contains(&Slot::FirstBlock { hardware_axis: axis });
-        if let Some(axis) = (0..3).find(|&axis| launch.grid[axis] > limits.grid[axis] && !splits(axis)) {
+        if let Some(axis) = (0..MAX_AXES).find(|&axis| launch.grid[axis] > limits.grid[axis] && !splits(axis)) {
             let (blocks, limit) = (launch.grid[axis], limits.grid[axis]);
             let what = format_args!("the launch has {blocks} groups along one axis, where CUDA allows {limit}");
             return Err(error(what, "use larger groups, or a smaller size"));
         }
         let (shared, slices) = (self.shared(reports, &current)?, self.slices(launch, limits));
-        let (mut parameters, is_watched) = (self.parameters(launch, &shared), slices.are_watched);
+        let (mut parameters, stops_at_fault) = (self.parameters(launch, &shared), slices.stop_at_fault);
         let ([width, height, depth], shared_bytes) = (launch.block, launch.dynamic_local_bytes as u32);
         for Slice { first, grid } in slices {
-            if is_watched && first != [0; 3] && reports.halted(&current)? == launch.serial() {
+            if stops_at_fault && first != [0; MAX_AXES] && reports.halted(&current)? == launch.serial() {
                 break;
             }
             shared.first_block.iter().zip(first).for_each(|(slot, first)| slot.set(first));

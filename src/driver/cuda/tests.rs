@@ -151,7 +151,7 @@ fn threads_share_two_devices_and_keep_their_own_context() {
 #[test]
 fn uploads_copies_and_fills_keep_their_order() {
     on_standin(&[], |device, _| {
-        // More than all the stages hold.
+        // More than all the bounce buffers hold.
         let mut values: Vec<i32> = (0..1_500_001).collect();
         let (from, to) = (device.array(&values), device.0.allocate(4 * values.len()).unwrap());
         // SAFETY: see `Device`.

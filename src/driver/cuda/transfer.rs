@@ -6,8 +6,8 @@ use super::api::{self, CUdeviceptr, CUevent, CUevent_flags, check};
 use super::context::Current;
 use crate::driver::Result;
 
-const STAGES: usize = 4;
-const STAGE_BYTES: usize = 1 << 20;
+const BOUNCE_BUFFERS: usize = 4;
+const BOUNCE_BYTES: usize = 1 << 20;
 
 /// Page-locked buffers that uploads pass through in turn.
 ///
@@ -15,28 +15,28 @@ const STAGE_BYTES: usize = 1 << 20;
 /// after the call has returned, and from other memory it may wait for the stream.
 #[derive(Default)]
 pub struct Uploader {
-    stages: [Option<Stage>; STAGES],
+    buffers: [Option<BounceBuffer>; BOUNCE_BUFFERS],
     next: usize,
 }
 
-struct Stage {
+struct BounceBuffer {
     memory: *mut u8,
     /// Follows the last copy out of `memory`.
     copied: CUevent,
 }
 
 // SAFETY: any thread may use an event and page-locked memory.
-unsafe impl Send for Stage {}
+unsafe impl Send for BounceBuffer {}
 
-impl Stage {
-    fn new(_: &Current) -> Result<Stage> {
+impl BounceBuffer {
+    fn new(_: &Current) -> Result<BounceBuffer> {
         let (mut memory, mut copied) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the context is current.
         unsafe {
             check(api::cuEventCreate(&mut copied, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32), "make an event")?;
-            check(api::cuMemHostAlloc(&mut memory, STAGE_BYTES, 0), "allocate page-locked memory")?;
+            check(api::cuMemHostAlloc(&mut memory, BOUNCE_BYTES, 0), "allocate page-locked memory")?;
         }
-        Ok(Stage { memory: memory.cast(), copied })
+        Ok(BounceBuffer { memory: memory.cast(), copied })
     }
 }
 
@@ -47,18 +47,18 @@ impl Uploader {
     /// `to` is the start of as many bytes of the current context's memory, and the context is the same on every call.
     pub unsafe fn upload(&mut self, current: &Current, to: CUdeviceptr, from: &[u8]) -> Result<()> {
         const ACTION: &str = "copy to the device";
-        for (chunk, to) in from.chunks(STAGE_BYTES).zip((to..).step_by(STAGE_BYTES)) {
-            self.next = (self.next + 1) % STAGES;
-            let stage = match &mut self.stages[self.next] {
-                Some(stage) => stage,
-                none => none.insert(Stage::new(current)?),
+        for (chunk, to) in from.chunks(BOUNCE_BYTES).zip((to..).step_by(BOUNCE_BYTES)) {
+            self.next = (self.next + 1) % BOUNCE_BUFFERS;
+            let buffer = match &mut self.buffers[self.next] {
+                Some(buffer) => buffer,
+                none => none.insert(BounceBuffer::new(current)?),
             };
-            // SAFETY: the chunk fits the stage, which is written only once its last copy has ended.
+            // SAFETY: the chunk fits the buffer, which is written only once its last copy has ended.
             unsafe {
-                check(api::cuEventSynchronize(stage.copied), ACTION)?;
-                stage.memory.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                check(api::cuMemcpyHtoDAsync_v2(to, stage.memory.cast(), chunk.len(), current.stream()), ACTION)?;
-                check(api::cuEventRecord(stage.copied, current.stream()), ACTION)?;
+                check(api::cuEventSynchronize(buffer.copied), ACTION)?;
+                buffer.memory.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                check(api::cuMemcpyHtoDAsync_v2(to, buffer.memory.cast(), chunk.len(), current.stream()), ACTION)?;
+                check(api::cuEventRecord(buffer.copied, current.stream()), ACTION)?;
             }
         }
         Ok(())

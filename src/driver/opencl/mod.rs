@@ -30,6 +30,7 @@ use super::slices::{Slice, Slices};
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, signals};
 use crate::abi::{Artifact, FaultRecord, LOG_WORDS, Slot};
 use crate::fault::Fault;
+use crate::limits::MAX_AXES;
 
 const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
@@ -149,7 +150,7 @@ impl OpenCl {
     fn slices(&self, program: &dyn Program, launch: &Launch) -> Slices {
         let program: &ClProgram = (program as &dyn Any).downcast_ref().expect("the program is this driver's");
         // As many work-items as end in a moment, if they do next to nothing.
-        Slices::new(launch, &program.slots, [i64::MAX; 3], if self.device.is_cpu { 1 << 24 } else { 1 << 30 })
+        Slices::new(launch, &program.slots, [i64::MAX; MAX_AXES], if self.device.is_cpu { 1 << 24 } else { 1 << 30 })
     }
 
     /// Waits for the queue, and tells whether this launch has faulted.
@@ -190,12 +191,22 @@ impl OpenCl {
             self.check("clSetKernelArg", unsafe { ffi::clSetKernelArg(kernel.as_ptr(), index, bytes, value) })?;
         }
         let local = launch.block.map(|items| items as usize);
-        let global = [0, 1, 2].map(|axis| slice.grid[axis] as usize * local[axis]);
+        let global: [_; MAX_AXES] = std::array::from_fn(|axis| slice.grid[axis] as usize * local[axis]);
         let (global, local) = (global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set, and the caller promises that they suit the kernel.
         let enqueue = || unsafe {
             self.start(LAUNCH, |event| {
-                ffi::clEnqueueNDRangeKernel(queue, kernel.as_ptr(), 3, null(), global, local, 0, null(), event)
+                ffi::clEnqueueNDRangeKernel(
+                    queue,
+                    kernel.as_ptr(),
+                    MAX_AXES as u32,
+                    null(),
+                    global,
+                    local,
+                    0,
+                    null(),
+                    event,
+                )
             })
         };
         let start = || {

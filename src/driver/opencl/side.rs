@@ -11,6 +11,7 @@ use super::{LAUNCH, OpenCl, Owned};
 use crate::driver::extras::{Mark, SideQueue};
 use crate::driver::slices::Slice;
 use crate::driver::{Buffer, Driver, DriverError, Launch, Program, Result, signals};
+use crate::limits::MAX_AXES;
 
 impl OpenCl {
     fn side(&self) -> Result<ffi::cl_command_queue> {
@@ -33,13 +34,13 @@ impl OpenCl {
         self.lend_mailboxes(program)?;
         // SAFETY: the queue is live.
         self.check("clFinish", unsafe { ffi::clFinish(self.queue()?) })?;
-        if self.slices(program, launch).are_watched {
+        if self.slices(program, launch).stop_at_fault {
             let start = Instant::now();
             // SAFETY: the caller's promise, and the queue is live.
             unsafe { self.submit(program, launch).and_then(|_| self.check("clFinish", ffi::clFinish(self.queue()?))) }?;
             return Ok(start.elapsed());
         }
-        let whole = Slice { first: [0; 3], grid: launch.grid };
+        let whole = Slice { first: [0; MAX_AXES], grid: launch.grid };
         // SAFETY: the caller's promise. Nothing that came before is still running.
         let event = unsafe { self.enqueue(self.side()?, program, launch, whole) }?;
         let waited = event.wait();

@@ -1,18 +1,41 @@
 //! What a graph holds for each operation.
 
-use super::Graph;
+use std::sync::Arc;
+
 use super::call::Call;
 use super::interpreted::{Interpreted, Interpreter};
 use super::operand::{Access, Operand};
+use super::order::SequenceBlock;
 use super::transfer::Transfer;
-use crate::runtime::device::Device;
+use crate::runtime::arrays::footprint::HOST_SPACE;
+use crate::runtime::devices::device::Device;
+use crate::runtime::operation::Operation;
+
+/// An operation in a recording.
+#[derive(Clone)]
+pub struct Entry {
+    pub operation: Operation,
+    pub action: Action,
+    pub may_fuse: bool,
+    /// The earlier entries that it follows, in order.
+    pub after_data: Vec<usize>,
+    pub after_sequence: Vec<usize>,
+    pub blocks: Vec<SequenceBlock>,
+}
+
+/// A graph that runs inside another, as it was when that was recorded. It never changes.
+pub struct Subgraph {
+    pub entries: Vec<Entry>,
+    /// The name scope that the outer graph was opened in.
+    pub base: Arc<str>,
+}
 
 #[derive(Clone)]
 pub enum Action {
     Launch(Call),
     Transfer(Transfer),
-    /// Runs a graph that never changes this many times.
-    Repeat(Graph, u64),
+    /// Runs a subgraph this many times.
+    Repeat(Arc<Subgraph>, u64),
     /// It may touch any of the host's arrays.
     Interpreted(Interpreted, Interpreter),
 }
@@ -39,7 +62,7 @@ impl Action {
                 visit(&transfer.to, true);
                 visit(&transfer.from, false);
             }
-            Action::Repeat(graph, _) => graph.recording().entries.iter().for_each(|it| it.action.each_operand(visit)),
+            Action::Repeat(inner, _) => inner.entries.iter().for_each(|it| it.action.each_operand(visit)),
             Action::Interpreted(..) => {}
         }
     }
@@ -48,8 +71,8 @@ impl Action {
         match self {
             Action::Launch(call) => call.accesses().collect(),
             Action::Transfer(transfer) => transfer.accesses().collect(),
-            Action::Repeat(graph, _) => graph.recording().entries.iter().flat_map(|it| it.action.accesses()).collect(),
-            Action::Interpreted(..) => vec![Access { space: 0, bytes: 0..isize::MAX, written: true }],
+            Action::Repeat(inner, _) => inner.entries.iter().flat_map(|it| it.action.accesses()).collect(),
+            Action::Interpreted(..) => vec![Access { space: HOST_SPACE, bytes: 0..isize::MAX, written: true }],
         }
     }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::call::Call;
-use super::plan::Step;
+use super::step::Step;
 use crate::driver::extras::{self, Node};
 use crate::error::Result;
-use crate::runtime::device::Device;
-use crate::runtime::planned::Planned;
-use crate::runtime::queue::Suspect;
+use crate::runtime::devices::device::Device;
+use crate::runtime::devices::suspect::Suspect;
+use crate::runtime::launch::planned::Planned;
 
 pub struct Batch {
     device: Device,
@@ -64,7 +64,7 @@ fn launch_of(step: &Step) -> (&Call, &Planned) {
 
 fn suspect(step: &Step) -> Suspect {
     let (call, planned) = launch_of(step);
-    Suspect::in_batch(&call.checked, planned.size, &step.blamed)
+    Suspect::in_batch(&call.checked, planned.size, step.blamed.0.clone())
 }
 
 fn node<'a>(step: &'a Step, suspect: &Suspect, after: &'a [usize]) -> Node<'a> {

@@ -7,16 +7,18 @@ use super::operand::{self, Access, Operand};
 use crate::compile::Checked;
 use crate::error::{Error, Result};
 use crate::options::Checks;
-use crate::runtime::device::Device;
-use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::Launch;
-use crate::runtime::planned::Planned;
-use crate::runtime::size::Size;
-use crate::runtime::watch::operation::{Argument, Operation, OperationKind};
-use crate::runtime::watch::profile::Sample;
-use crate::runtime::watch::trace::Track;
-use crate::runtime::watch::{self, Profiles, Site, Timing, Watch};
-use crate::runtime::{PerParam, arg::Arg};
+use crate::runtime::arrays::arg::{Arg, PerParam};
+use crate::runtime::devices::device::Device;
+use crate::runtime::kernels::kernel::Kernel;
+use crate::runtime::launch::builder::Launch;
+use crate::runtime::launch::plan::submit;
+use crate::runtime::launch::planned::Planned;
+use crate::runtime::launch::size::Size;
+use crate::runtime::operation::{Argument, Operation, OperationKind};
+use crate::runtime::profile::measured::Sample;
+use crate::runtime::profile::profiles::Profiles;
+use crate::runtime::profile::timing::{Observation, Timing};
+use crate::runtime::profile::trace::Track;
 
 #[derive(Clone)]
 pub struct Call {
@@ -59,11 +61,6 @@ impl Call {
         self.local_size.into_iter().fold(launch, Launch::local_size)
     }
 
-    pub fn operation(&self, site: &Site) -> Operation {
-        let description = site.describe(OperationKind::Launch, self.kernel.name(), self.arguments());
-        watch::operation(description, Some(&self.device), self.bytes())
-    }
-
     pub fn arguments(&self) -> Vec<(String, Argument)> {
         operand::shown(&self.checked, &self.operands)
     }
@@ -84,12 +81,12 @@ impl Call {
     /// the arrays as written, and takes turns with any library that shares one.
     #[inline]
     pub fn run(&self, operation: &Operation, timing: Option<&Timing>, afresh: bool) -> Result<()> {
-        let watch = Watch { operation, timing };
+        let observation = Observation { operation, timing };
         // SAFETY: `new` was promised this.
         let ran = unsafe {
             match self.planned.as_ref().filter(|_| !afresh).and_then(|planned| planned.submission(&self.checked)) {
-                Some(submission) => self.device.queue().submit(&submission, Some(&watch)),
-                None => self.run_afresh(&watch),
+                Some(submission) => submit(&self.device, &submission, Some(&observation)),
+                None => self.run_afresh(&observation),
             }
         };
         // The queue has named whichever launch faulted, which may be an earlier one.
@@ -98,14 +95,14 @@ impl Call {
 
     /// # Safety
     /// See `new`.
-    unsafe fn run_afresh(&self, watch: &Watch) -> Result<()> {
+    unsafe fn run_afresh(&self, observation: &Observation) -> Result<()> {
         let args: PerParam<_> = self.operands.iter().map(Operand::as_arg).collect();
         // SAFETY: the caller's promise.
-        unsafe { self.launch().run(&args, self.checks, Some(watch)) }
+        unsafe { self.launch().run(&args, self.checks, Some(observation)) }
     }
 
     /// As `run`, and tells the profiles that `parts` have run.
-    pub fn run_watched(
+    pub fn run_profiled(
         &self,
         blamed: &Operation,
         parts: &[Operation],
@@ -122,7 +119,7 @@ impl Call {
 
     /// The copies of host arrays to and from a device get a row below the kernel's name.
     fn report(&self, timing: &Timing, parts: &[Operation], profiles: &Profiles) {
-        let staged = |only_written: bool| -> u64 {
+        let mirrored = |only_written: bool| -> u64 {
             let arrays = self.operands.iter().zip(&self.checked.params).filter(|(_, it)| it.written || !only_written);
             let on_host = arrays.filter(|(operand, _)| matches!(operand, Operand::Host(_)));
             if self.device.limits().shares_host_memory { 0 } else { on_host.map(|(operand, _)| operand.bytes()).sum() }
@@ -137,12 +134,12 @@ impl Call {
             [parts[0].changed(|it| (it.kind, it.scope, it.name) = (OperationKind::Copy, scope, "copy".into()))]
         };
         // The last first.
-        if staged(true) > 0 {
-            add(&copy(), staged(true), timing.copies[1].get());
+        if mirrored(true) > 0 {
+            add(&copy(), mirrored(true), timing.download.get());
         }
         add(parts, self.bytes(), timing.device.get());
-        if staged(false) > 0 {
-            add(&copy(), staged(false), timing.copies[0].get());
+        if mirrored(false) > 0 {
+            add(&copy(), mirrored(false), timing.upload.get());
         }
     }
 }

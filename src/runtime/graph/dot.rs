@@ -1,7 +1,7 @@
 //! A graph in Graphviz's language.
 
-use super::plan::Step;
-use super::recording::Entry;
+use super::action::Entry;
+use super::step::Step;
 
 pub fn draw(entries: &[Entry], steps: &[Step]) -> String {
     let mut lines = vec!["digraph pykern {".to_owned(), "    node [shape=box];".to_owned()];

@@ -12,9 +12,10 @@ use crate::compile::Checked;
 use crate::compile::fused::{MAX_FUSED_EXTENT, MAX_FUSED_SIZE, Owners, in_common};
 use crate::error::Result;
 use crate::fork::{Forgetful, undisturbed};
+use crate::limits::MAX_AXES;
 use crate::options::Checks;
-use crate::runtime::kernel::Kernel;
-use crate::runtime::layout::Layout;
+use crate::runtime::arrays::layout::Layout;
+use crate::runtime::kernels::kernel::Kernel;
 
 const MAX_PARTS: usize = 16;
 /// More streams than this defeat a processor's prefetcher, and with their strides fill OpenCL's 1,024 bytes of arguments.
@@ -24,7 +25,7 @@ const KEPT_KERNELS: usize = 64;
 
 /// Launches that can be fused.
 #[derive(Clone)]
-pub struct Group<'a> {
+pub struct Fusion<'a> {
     calls: Vec<&'a Call>,
     /// For each call, which of `params` each of its arguments is.
     positions: Vec<Vec<usize>>,
@@ -40,24 +41,24 @@ struct Param<'a> {
     is_shared: bool,
 }
 
-impl<'a> Group<'a> {
+impl<'a> Fusion<'a> {
     /// The most launches from the start of `calls` that can be fused, if that is at least two.
-    pub fn longest(calls: impl Iterator<Item = &'a Call>) -> Option<Group<'a>> {
-        let mut group = Group { calls: Vec::new(), positions: Vec::new(), params: Vec::new() };
+    pub fn longest(calls: impl Iterator<Item = &'a Call>) -> Option<Fusion<'a>> {
+        let mut fusion = Fusion { calls: Vec::new(), positions: Vec::new(), params: Vec::new() };
         for call in calls.take(MAX_PARTS) {
-            match group.clone().with(call) {
-                Some(longer) => group = longer,
+            match fusion.clone().with(call) {
+                Some(longer) => fusion = longer,
                 None => break,
             }
         }
-        (group.len() > 1).then_some(group)
+        (fusion.len() > 1).then_some(fusion)
     }
 
     pub fn len(&self) -> usize {
         self.calls.len()
     }
 
-    fn with(mut self, call: &'a Call) -> Option<Group<'a>> {
+    fn with(mut self, call: &'a Call) -> Option<Fusion<'a>> {
         let (size, owners) = (call.planned.as_ref()?.size, call.checked.uses().owners.as_ref()?);
         let suits = |other: &&Call| {
             (&other.device, other.checks, other.local_size) == (&call.device, call.checks, call.local_size)
@@ -106,9 +107,10 @@ impl<'a> Group<'a> {
         arrays <= MAX_ARRAYS && self.params.len() - arrays <= MAX_SCALARS && size <= MAX_FUSED_SIZE
     }
 
-    fn is_sound(&self, size: [i64; 3]) -> bool {
+    fn is_sound(&self, size: [i64; MAX_AXES]) -> bool {
         self.params.iter().enumerate().filter(|(_, param)| param.is_written()).all(|(at, param)| {
-            let tells_items_apart = |owners: Owners| (0..3).all(|axis| size[axis] == 1 || owners.contains(&Some(axis)));
+            let tells_items_apart =
+                |owners: Owners| (0..MAX_AXES).all(|axis| size[axis] == 1 || owners.contains(&Some(axis)));
             let overlaps = |other: &Param| param.access.iter().zip(&other.access).any(|(a, b)| a.overlaps(b));
             (!param.is_shared || param.owners.is_none_or(tells_items_apart))
                 && !param.operand.layout().is_some_and(Layout::may_overlap_itself)
@@ -118,7 +120,7 @@ impl<'a> Group<'a> {
 
     pub fn fuse(&self) -> Result<Call> {
         let (first, kernel) = (self.calls[0], self.kernel());
-        let size = first.planned.as_ref().map_or([0; 3], |planned| planned.size.map(|extent| extent as usize));
+        let size = first.planned.as_ref().map_or([0; MAX_AXES], |planned| planned.size.map(|extent| extent as usize));
         let launch = kernel.on(&first.device).global_size(size);
         let launch = first.local_size.into_iter().fold(launch, |launch, size| launch.local_size(size));
         let args: Vec<_> = self.params.iter().map(|param| param.operand.as_arg()).collect();

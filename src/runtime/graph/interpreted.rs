@@ -1,17 +1,15 @@
 //! A launch that an embedder's interpreter runs, and that is recorded, shown and timed like any other.
 
-use std::panic::Location;
 use std::sync::Arc;
 
-use super::Action;
 use super::operand::{self, Operand};
 use crate::compile::Checked;
 use crate::error::Result;
-use crate::runtime::arg::Arg;
-use crate::runtime::bind::{self, Bound};
-use crate::runtime::kernel::Kernel;
-use crate::runtime::watch::operation::{Argument, Operation, OperationKind};
-use crate::runtime::watch::{self, Profiles, Site};
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::kernels::kernel::Kernel;
+use crate::runtime::launch::bind::{self, Bound};
+use crate::runtime::operation::{Argument, Operation};
+use crate::runtime::profile::profiles::Profiles;
 use crate::signature::Number;
 
 /// Runs the kernel, given each parameter's scalar if it has one, and any operation that a fault should name.
@@ -20,11 +18,11 @@ pub type Interpreter = Arc<dyn Fn(&[Option<Number>], Option<&Operation>) -> Resu
 /// The arguments of a launch that has passed every check. It keeps no array alive.
 #[derive(Clone)]
 pub struct Interpreted {
-    checked: Arc<Checked>,
+    pub(in crate::runtime) checked: Arc<Checked>,
     /// As their parameters' types hold them.
-    scalars: Vec<Option<Number>>,
+    pub(in crate::runtime) scalars: Vec<Option<Number>>,
     shown: Vec<(String, Argument)>,
-    bytes: u64,
+    pub(in crate::runtime) bytes: u64,
 }
 
 impl Interpreted {
@@ -39,25 +37,17 @@ impl Interpreted {
         }
     }
 
-    /// Runs it at once, or else whenever the graph that is being recorded runs.
-    #[track_caller]
-    pub fn launch(&self, interpreter: Interpreter) -> Result<()> {
-        let Some(site) = Site::of(Location::caller()) else { return interpreter(&self.scalars, None) };
-        let description = site.describe(OperationKind::Launch, &self.checked.name, self.shown.clone());
-        let operation = watch::operation(description, None, self.bytes);
-        site.announce(&operation)?;
-        match site.graph() {
-            Some(graph) => graph.record(&site.scope, operation, Action::Interpreted(self.clone(), interpreter)),
-            None => self.run(&interpreter, &operation, &site.profiles()),
-        }
-    }
-
-    pub(super) fn run(&self, interpreter: &Interpreter, operation: &Operation, profiles: &Profiles) -> Result<()> {
+    pub(in crate::runtime) fn run(
+        &self,
+        interpreter: &Interpreter,
+        operation: &Operation,
+        profiles: &Profiles,
+    ) -> Result<()> {
         profiles.time(operation, || interpreter(&self.scalars, Some(operation)))
     }
 
     /// The same launch with new values for the scalars at these places.
-    pub(super) fn with_scalars(&self, values: &[(usize, Number)]) -> Result<Interpreted> {
+    pub(in crate::runtime) fn with_scalars(&self, values: &[(usize, Number)]) -> Result<Interpreted> {
         let mut changed = self.clone();
         for &(at, value) in values {
             changed.scalars[at] = Some(bind::convert_scalar(&self.checked, at, value)?);
@@ -66,7 +56,7 @@ impl Interpreted {
         Ok(changed)
     }
 
-    pub(super) fn arguments(&self) -> Vec<(String, Argument)> {
+    pub(in crate::runtime) fn arguments(&self) -> Vec<(String, Argument)> {
         self.shown.clone()
     }
 }

@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use crate::compile::Checked;
-use crate::runtime::arg::{Arg, Value};
-use crate::runtime::bind::Bound;
-use crate::runtime::device::Device;
-use crate::runtime::host::View;
-use crate::runtime::kernel::Kernel;
-use crate::runtime::layout::Layout;
-use crate::runtime::scalar;
-use crate::runtime::storage::Storage;
-use crate::runtime::watch::operation::Argument;
+use crate::runtime::arrays::arg::{Arg, Value};
+use crate::runtime::arrays::host_array::View;
+use crate::runtime::arrays::layout::Layout;
+use crate::runtime::arrays::scalar;
+use crate::runtime::arrays::storage::Storage;
+use crate::runtime::devices::device::Device;
+use crate::runtime::kernels::kernel::Kernel;
+use crate::runtime::operation::Argument;
 use crate::signature::{Number, ParamType};
 
 #[derive(Clone)]
@@ -31,7 +30,7 @@ unsafe impl Sync for Operand {}
 /// Bytes that an operation may touch.
 #[derive(Clone)]
 pub struct Access {
-    /// The address space, as [`Bound::footprint`] numbers them.
+    /// The address space, as a footprint numbers them.
     pub space: u64,
     pub bytes: Range<isize>,
     pub written: bool,
@@ -91,12 +90,12 @@ impl Operand {
 
     /// `None` unless it is an array with elements.
     pub fn access(&self, written: bool) -> Option<Access> {
-        let bound = match self {
-            Operand::Host(view) => Bound::Host(view),
-            Operand::Device(storage, _) => Bound::Device(storage),
-            _ => return None,
+        let footprint = match self {
+            Operand::Host(view) => view.footprint(),
+            Operand::Device(storage, _) => storage.footprint(),
+            _ => None,
         };
-        bound.footprint().map(|(space, bytes)| Access { space, bytes, written })
+        footprint.map(|(space, bytes)| Access { space, bytes, written })
     }
 }
 

@@ -1,9 +1,10 @@
 //! Which operations each one must follow: those whose memory it shares, and those that `in_sequence` puts before it.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::operand::Access;
-use crate::runtime::watch::scope::Block;
 
 /// Who last used each stretch of memory. A stretch runs from its key to the next.
 #[derive(Default)]
@@ -39,12 +40,26 @@ impl Hazards {
     }
 }
 
+/// One use of `in_sequence`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct SequenceBlock {
+    pub id: u64,
+    pub ordered: bool,
+}
+
+impl SequenceBlock {
+    pub fn new(ordered: bool) -> SequenceBlock {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        SequenceBlock { id: NEXT.fetch_add(1, Relaxed), ordered }
+    }
+}
+
 /// The blocks that the last operation was in, the outermost first.
 #[derive(Default)]
 pub struct Sequences(Vec<Open>);
 
 struct Open {
-    block: Block,
+    block: SequenceBlock,
     /// What the whole block follows.
     before: Vec<usize>,
     /// What must end for the block so far to have ended.
@@ -53,7 +68,7 @@ struct Open {
 
 impl Sequences {
     /// What operation `at`, which is inside `blocks`, must follow.
-    pub fn add(&mut self, at: usize, blocks: &[Block]) -> Vec<usize> {
+    pub fn add(&mut self, at: usize, blocks: &[SequenceBlock]) -> Vec<usize> {
         let shared = self.0.iter().zip(blocks).take_while(|(open, block)| open.block == **block).count();
         while self.0.len() > shared {
             let closed = self.0.pop().map(|closed| closed.last);

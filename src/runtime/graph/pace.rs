@@ -3,17 +3,20 @@
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::runtime::device::Device;
+use crate::runtime::devices::device::Device;
 
-/// The stages before the first pause, so that a short run never waits.
-const FIRST_STRETCH: usize = 64;
-const LONGEST_STRETCH: usize = 1 << 12;
-/// A signal's handler cannot run during a pause, so a stretch that takes longer than this is cut.
+/// The instructions before the first pause, so that a short run never waits.
+const FIRST_INTERVAL: usize = 64;
+const LONGEST_INTERVAL: usize = 1 << 12;
+/// A signal's handler cannot run during a pause, so an interval that takes longer than this is cut.
 const LONG: Duration = Duration::from_millis(100);
+/// An interval that was too long is divided by `CUT`, and any other is multiplied by `GROWTH`.
+const CUT: usize = 4;
+const GROWTH: usize = 2;
 
 pub struct Pace {
-    /// The stages between two pauses, which follows how long they take.
-    stretch: usize,
+    /// The instructions between two pauses, which follows how long they take.
+    interval: usize,
     issued: usize,
     /// When the last pause ended.
     resumed: Instant,
@@ -21,26 +24,26 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Pace {
-        Pace { stretch: FIRST_STRETCH, issued: 0, resumed: Instant::now() }
+        Pace { interval: FIRST_INTERVAL, issued: 0, resumed: Instant::now() }
     }
 }
 
 impl Pace {
-    /// Pauses if that is due before these stages.
+    /// Pauses if that is due before these instructions.
     #[inline]
-    pub fn before(&mut self, stages: usize, queues: &[Device]) -> Result<()> {
-        if self.issued >= self.stretch {
+    pub fn before(&mut self, instructions: usize, queues: &[Device]) -> Result<()> {
+        if self.issued >= self.interval {
             self.pause(queues)?;
         }
-        self.issued += stages;
+        self.issued += instructions;
         Ok(())
     }
 
     #[cold]
     fn pause(&mut self, queues: &[Device]) -> Result<()> {
         queues.iter().try_for_each(Device::synchronize)?;
-        let stretch = if self.resumed.elapsed() > LONG { self.stretch / 4 } else { 2 * self.stretch };
-        (self.stretch, self.issued, self.resumed) = (stretch.clamp(1, LONGEST_STRETCH), 0, Instant::now());
+        let interval = if self.resumed.elapsed() > LONG { self.interval / CUT } else { GROWTH * self.interval };
+        (self.interval, self.issued, self.resumed) = (interval.clamp(1, LONGEST_INTERVAL), 0, Instant::now());
         Ok(())
     }
 }

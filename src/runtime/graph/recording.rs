@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::action::{Action, Entry, Subgraph};
 use super::operand::Operand;
-use super::order::{Hazards, Sequences};
+use super::order::{Hazards, SequenceBlock, Sequences};
 use super::plan::Plan;
-use super::{Action, Graph};
 use crate::error::{Result, error};
-use crate::runtime::watch::Profiles;
-use crate::runtime::watch::operation::{Operation, joined, shared_scope};
-use crate::runtime::watch::scope::{Block, Scope};
+use crate::runtime::operation::Operation;
+use crate::runtime::profile::profiles::Profiles;
 
 /// A graph that runs inside another is written out there if that takes no more operations than this, or it runs once.
 const MAX_UNROLLED: u64 = 64;
@@ -35,17 +34,6 @@ pub struct Recording {
     sequences: Sequences,
     /// What keeps each span of the host's memory alive.
     owners: BTreeMap<(isize, isize), Arc<dyn Send + Sync>>,
-}
-
-#[derive(Clone)]
-pub struct Entry {
-    pub operation: Operation,
-    pub action: Action,
-    pub may_fuse: bool,
-    /// The earlier entries that it follows, in order.
-    pub after_data: Vec<usize>,
-    pub after_sequence: Vec<usize>,
-    blocks: Vec<Block>,
 }
 
 impl Recording {
@@ -80,7 +68,7 @@ impl Recording {
         before.any(|(&(_, end), _)| end >= access.bytes.end)
     }
 
-    pub fn record(&mut self, scope: &Scope, operation: Operation, action: Action) -> Result<()> {
+    pub fn record(&mut self, blocks: &[SequenceBlock], operation: Operation, action: Action) -> Result<()> {
         if let Action::Launch(call) = &action
             && let Some(at) = call.operands.iter().position(|operand| !self.keeps(operand))
         {
@@ -92,14 +80,26 @@ impl Recording {
                 call.checked.name
             )));
         }
-        self.grow(if let Action::Repeat(inner, _) = &action { inner.recording().size } else { 1 })?;
-        let (blocks, (after_data, after_sequence)) = (scope.blocks.clone(), Default::default());
+        self.append(blocks, operation, action, 1)
+    }
+
+    /// `size` counts the operations that the action stands for.
+    fn append(&mut self, blocks: &[SequenceBlock], operation: Operation, action: Action, size: usize) -> Result<()> {
+        self.grow(size)?;
+        let (blocks, (after_data, after_sequence)) = (blocks.to_vec(), Default::default());
         self.push(Entry { operation, action, may_fuse: self.fuses, after_data, after_sequence, blocks });
         Ok(())
     }
 
     /// Records `times` runs of a copy of another recording, which `operation` describes.
-    pub fn record_runs(&mut self, scope: &Scope, operation: Operation, mut inner: Recording, times: u64) -> Result<()> {
+    pub fn record_runs(
+        &mut self,
+        scope: &str,
+        blocks: &[SequenceBlock],
+        operation: Operation,
+        mut inner: Recording,
+        times: u64,
+    ) -> Result<()> {
         let is_unrolled = times == 1 || times.saturating_mul(inner.size.max(1) as u64) <= MAX_UNROLLED;
         let depth = inner.depth + usize::from(!is_unrolled);
         if depth > MAX_DEPTH {
@@ -107,18 +107,20 @@ impl Recording {
         }
         self.depth = self.depth.max(depth);
         inner.owners.iter().for_each(|(span, owner)| _ = self.owners.entry(*span).or_insert(owner.clone()));
-        inner.move_to(&scope.name, &self.base);
+        rescope(&mut inner.entries, &inner.base, scope, &self.base);
         inner.entries.iter_mut().for_each(|entry| entry.may_fuse &= self.fuses);
         if !is_unrolled {
-            return self.record(scope, operation, Action::Repeat(Graph::of(inner), times));
+            let subgraph = Arc::new(Subgraph { entries: inner.entries, base: self.base.clone() });
+            return self.append(blocks, operation, Action::Repeat(subgraph, times), inner.size);
         }
         self.grow(times as usize * inner.size)?;
         for _ in 0..times {
             // Each run is one block in the enclosing sequence, and has blocks of its own.
-            let (whole, mut own) = (Block::new(false), HashMap::new());
+            let (whole, mut own) = (SequenceBlock::new(false), HashMap::new());
             for entry in &inner.entries {
-                let renewed = entry.blocks.iter().map(|it| *own.entry(it.id).or_insert_with(|| Block::new(it.ordered)));
-                let blocks = scope.blocks.iter().copied().chain([whole]).chain(renewed).collect();
+                let renewed =
+                    entry.blocks.iter().map(|it| *own.entry(it.id).or_insert_with(|| SequenceBlock::new(it.ordered)));
+                let blocks = blocks.iter().copied().chain([whole]).chain(renewed).collect();
                 self.push(Entry { blocks, ..entry.clone() });
             }
         }
@@ -146,27 +148,16 @@ impl Recording {
         entry.after_sequence = self.sequences.add(at, &entry.blocks);
         self.entries.push(entry);
     }
-
-    /// Names the operations for a run in `scope`, inside a graph that was opened in `base`.
-    fn move_to(&mut self, scope: &str, base: &Arc<str>) {
-        for entry in &mut self.entries {
-            entry.operation = rescoped(&entry.operation, &self.base, scope);
-            if let Action::Repeat(graph, _) = &mut entry.action {
-                let mut inner = graph.recording().copy();
-                inner.move_to(scope, base);
-                *graph = Graph::of(inner);
-            }
-        }
-        self.base = base.clone();
-    }
 }
 
-/// An operation that was recorded in a graph opened in `base`, as it is named when that runs in `scope`.
-pub fn rescoped(operation: &Operation, base: &str, scope: &str) -> Operation {
-    let shared = shared_scope(operation.scope(), shared_scope(base, scope));
-    if shared == scope {
-        return operation.clone();
+/// Names entries that were recorded in `old_base` for a run in `scope`, inside a graph that was opened in `new_base`.
+fn rescope(entries: &mut [Entry], old_base: &str, scope: &str, new_base: &Arc<str>) {
+    for entry in entries {
+        entry.operation = entry.operation.rescoped(old_base, scope);
+        if let Action::Repeat(inner, _) = &mut entry.action {
+            let mut entries = inner.entries.clone();
+            rescope(&mut entries, &inner.base, scope, new_base);
+            *inner = Arc::new(Subgraph { entries, base: new_base.clone() });
+        }
     }
-    let own = operation.scope()[shared.len()..].trim_start_matches('/');
-    operation.changed(|description| description.scope = joined(scope, own).into())
 }

@@ -4,19 +4,18 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Instant;
 
-use super::Action;
+use super::action::{Action, Entry};
 use super::pace::Pace;
-use super::plan::{Plan, Stage};
-use super::recording::{Entry, rescoped};
+use super::plan::{Instruction, Plan};
 use crate::driver::cpu::interrupt;
 use crate::driver::extras::Mark;
 use crate::driver::signals;
 use crate::error::{Result, error};
-use crate::runtime::device::Device;
-use crate::runtime::sharing::Turn;
-use crate::runtime::watch::Profiles;
-use crate::runtime::watch::operation::Operation;
-use crate::runtime::watch::trace::Track;
+use crate::runtime::devices::device::Device;
+use crate::runtime::devices::sharing::Turn;
+use crate::runtime::operation::Operation;
+use crate::runtime::profile::profiles::Profiles;
+use crate::runtime::profile::trace::Track;
 
 pub struct Replay<'a> {
     plan: &'a Plan,
@@ -35,7 +34,7 @@ struct IoQueue {
 impl<'a> Replay<'a> {
     /// `base` is the scope that the entries were recorded in.
     pub fn new(plan: &'a Plan, entries: &[Entry], base: &str, scope: &'a str, profiles: &'a Profiles) -> Replay<'a> {
-        let named = entries.iter().take_while(|_| profiles.any()).map(|entry| rescoped(&entry.operation, base, scope));
+        let named = entries.iter().take_while(|_| profiles.any()).map(|entry| entry.operation.rescoped(base, scope));
         Replay { plan, profiles, scope, operations: named.collect() }
     }
 
@@ -91,22 +90,22 @@ impl<'a> Replay<'a> {
         let io = || io.as_ref().expect("a plan that sends copies has an io queue");
         let mut pace = Pace::default();
         for _ in 0..times {
-            pace.before(self.plan.stages.len(), &self.plan.queues)?;
+            pace.before(self.plan.instructions.len(), &self.plan.queues)?;
             let mut copied = 0;
-            for stage in &self.plan.stages {
+            for instruction in &self.plan.instructions {
                 interrupt::check()?;
-                match stage {
-                    Stage::Run(at) => self.step(*at)?,
-                    Stage::Batch(batch) if self.profiles.any() => {
+                match instruction {
+                    Instruction::Run(at) => self.step(*at)?,
+                    Instruction::Batch(batch) if self.profiles.any() => {
                         batch.members.iter().try_for_each(|&at| self.step(at))?
                     }
-                    Stage::Batch(batch) => batch.submit()?,
-                    Stage::Settle(device) => device.synchronize()?,
-                    Stage::Send(at, devices) => {
+                    Instruction::Batch(batch) => batch.submit()?,
+                    Instruction::Settle(device) => device.synchronize()?,
+                    Instruction::Send(at, devices) => {
                         let mark = |device: &Device| device.driver().side_queue().transpose().map(|it| it?.mark());
                         _ = io().copies.send((*at, devices.iter().filter_map(mark).collect::<Result<_, _>>()?));
                     }
-                    Stage::Await(count) => {
+                    Instruction::Await(count) => {
                         io().ended.iter().take(count - copied).collect::<Result<()>>()?;
                         copied = *count;
                     }
@@ -122,9 +121,12 @@ impl<'a> Replay<'a> {
         let parts = || self.operations.get(step.entries.clone()).unwrap_or(std::slice::from_ref(&step.blamed));
         match &step.action {
             Action::Launch(call) if !self.profiles.any() => call.run(&step.blamed, None, false),
-            Action::Launch(call) => call.run_watched(&step.blamed, parts(), self.profiles, false),
-            Action::Transfer(transfer) => transfer.run_watched(&parts()[0], self.profiles),
-            Action::Repeat(graph, times) => graph.replay(*times, self.scope, self.profiles),
+            Action::Launch(call) => call.run_profiled(&step.blamed, parts(), self.profiles, false),
+            Action::Transfer(transfer) => transfer.run_profiled(&parts()[0], self.profiles),
+            Action::Repeat(inner, times) => {
+                let plan = self.plan.subplan(at, inner, self.profiles)?;
+                Replay::new(plan, &inner.entries, &inner.base, self.scope, self.profiles).run(*times)
+            }
             Action::Interpreted(launch, interpreter) => launch.run(interpreter, &parts()[0], self.profiles),
         }
     }

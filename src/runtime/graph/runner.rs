@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::error::{Result, error};
 use crate::fork::Process;
-use crate::runtime::queue::this_thread;
+use crate::runtime::devices::thread::this_thread;
 
 #[derive(Default)]
 pub struct Runner {

@@ -1,13 +1,14 @@
 //! Changes the scalars of a recording between runs.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::action::{Action, Entry, Subgraph};
 use super::operand::Operand;
-use super::recording::{Entry, Recording};
-use super::{Action, Graph};
+use super::recording::Recording;
 use crate::error::{Error, Result, error};
-use crate::runtime::watch::Profiles;
-use crate::runtime::watch::operation::{Argument, Operation, OperationKind};
+use crate::runtime::operation::{Argument, Operation, OperationKind};
+use crate::runtime::profile::profiles::Profiles;
 use crate::signature::Number;
 
 /// A new value, and the parameters that take it.
@@ -27,29 +28,22 @@ impl Change<'_> {
     }
 }
 
+/// The place of an entry, and what it becomes.
+type Changed = (usize, Operation, Action);
+
 impl Recording {
     /// Makes every change, or none.
     pub fn set(&mut self, changes: &mut [Change], profiles: &Profiles) -> Result<()> {
-        let changed = self.changed(changes, profiles)?;
+        let changed = changed_entries(&self.entries, changes, profiles)?;
         if let Some(missing) = changes.iter().find(|change| !change.found) {
             return Err(self.no_such_scalar(missing.name));
         }
         self.replace(changed, profiles)
     }
 
-    fn changed(&self, changes: &mut [Change], profiles: &Profiles) -> Result<Vec<(usize, Operation, Action)>> {
-        let mut changed = Vec::new();
-        for (at, entry) in self.entries.iter().enumerate() {
-            changed.extend(entry.changed(changes, profiles)?.map(|(operation, action)| (at, operation, action)));
-        }
-        Ok(changed)
-    }
-
-    fn replace(&mut self, changed: Vec<(usize, Operation, Action)>, profiles: &Profiles) -> Result<()> {
+    fn replace(&mut self, changed: Vec<Changed>, profiles: &Profiles) -> Result<()> {
         let places: Vec<_> = changed.iter().map(|(at, ..)| *at).collect();
-        for (at, operation, action) in changed {
-            (self.entries[at].operation, self.entries[at].action) = (operation, action);
-        }
+        apply(&mut self.entries, changed);
         if let Some(mut plan) = self.plan.take()
             && plan.refresh(&self.entries, &places, profiles)?
         {
@@ -62,20 +56,34 @@ impl Recording {
     fn no_such_scalar(&self, name: &str) -> Error {
         const SHOWN: usize = 20;
         let mut known = BTreeSet::new();
-        self.list_scalars(&mut known);
+        list_scalars(&self.entries, &mut known);
         let more = if known.len() > SHOWN { ", ..." } else { "" };
         let known = known.into_iter().take(SHOWN).collect::<Vec<_>>().join(", ");
         let known = if known.is_empty() { "it has none".into() } else { format!("it has {known}{more}") };
         error!(Value, "the graph has no scalar `{name}`\n  = note: {known}")
     }
+}
 
-    fn list_scalars(&self, known: &mut BTreeSet<String>) {
-        for entry in &self.entries {
-            if let Action::Repeat(graph, _) = &entry.action {
-                graph.recording().list_scalars(known);
-            }
-            known.extend(entry.scalars().map(|(_, param)| format!("{}/{param}", entry.operation.name())));
+fn changed_entries(entries: &[Entry], changes: &mut [Change], profiles: &Profiles) -> Result<Vec<Changed>> {
+    let mut changed = Vec::new();
+    for (at, entry) in entries.iter().enumerate() {
+        changed.extend(entry.changed(changes, profiles)?.map(|(operation, action)| (at, operation, action)));
+    }
+    Ok(changed)
+}
+
+fn apply(entries: &mut [Entry], changed: Vec<Changed>) {
+    for (at, operation, action) in changed {
+        (entries[at].operation, entries[at].action) = (operation, action);
+    }
+}
+
+fn list_scalars(entries: &[Entry], known: &mut BTreeSet<String>) {
+    for entry in entries {
+        if let Action::Repeat(inner, _) = &entry.action {
+            list_scalars(&inner.entries, known);
         }
+        known.extend(entry.scalars().map(|(_, param)| format!("{}/{param}", entry.operation.name())));
     }
 }
 
@@ -118,18 +126,18 @@ impl Entry {
                 }
                 let call = call.with_operands(&operands).map_err(|error| self.operation.blame(error))?;
                 let operation = self.operation.changed(|description| description.arguments = call.arguments());
-                profiles.add_compiling(std::slice::from_ref(&operation), &call);
+                profiles.add_compiling(std::slice::from_ref(&operation), call.compile_time);
                 Ok(Some((operation, Action::Launch(call))))
             }
             // Other graphs may hold this one too.
-            Action::Repeat(graph, times) => {
-                let mut copy = graph.recording().copy();
-                let changed = copy.changed(changes, profiles)?;
+            Action::Repeat(inner, times) => {
+                let changed = changed_entries(&inner.entries, changes, profiles)?;
                 if changed.is_empty() {
                     return Ok(None);
                 }
-                copy.replace(changed, profiles)?;
-                Ok(Some((self.operation.clone(), Action::Repeat(Graph::of(copy), *times))))
+                let mut copy = Subgraph { entries: inner.entries.clone(), base: inner.base.clone() };
+                apply(&mut copy.entries, changed);
+                Ok(Some((self.operation.clone(), Action::Repeat(Arc::new(copy), *times))))
             }
             Action::Launch(_) | Action::Interpreted(..) | Action::Transfer(_) => Ok(None),
         }

@@ -1,24 +1,21 @@
 //! A copy or a fill that can be run again and again.
 
 use std::slice;
-use std::sync::Arc;
 
-use super::call::Call;
 use super::operand::{Access, Operand};
-use super::{Action, Graph};
-use crate::dtype::DType;
-use crate::error::{Error, Result};
-use crate::options::{Backend, Checks};
-use crate::runtime::arg::Arg;
-use crate::runtime::copy::{Image, copy_now, transfer_kernel};
-use crate::runtime::device::Device;
-use crate::runtime::element;
-use crate::runtime::host::View;
-use crate::runtime::layout::Layout;
-use crate::runtime::storage::Storage;
-use crate::runtime::watch::operation::{Argument, Operation, OperationKind};
-use crate::runtime::watch::{self, Profiles, Site};
-use crate::signature::{Number, ParamType};
+use crate::error::Result;
+use crate::options::Backend;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::element;
+use crate::runtime::arrays::host_array::View;
+use crate::runtime::arrays::layout::Layout;
+use crate::runtime::arrays::storage::Storage;
+use crate::runtime::copy::host::Image;
+use crate::runtime::copy::route::copy_now;
+use crate::runtime::devices::device::Device;
+use crate::runtime::operation::{Argument, Operation, OperationKind};
+use crate::runtime::profile::profiles::Profiles;
+use crate::signature::Number;
 
 #[derive(Clone)]
 pub struct Transfer {
@@ -28,14 +25,6 @@ pub struct Transfer {
     pub aside: bool,
 }
 
-/// A source's elements as they were when a copy was recorded.
-struct Snapshot(Image);
-
-// SAFETY: the image owns its memory, which is never written again.
-unsafe impl Send for Snapshot {}
-// SAFETY: as above.
-unsafe impl Sync for Snapshot {}
-
 impl Transfer {
     /// # Safety
     /// The two are arrays that can be copied, and those of the host are alive whenever it runs.
@@ -44,74 +33,31 @@ impl Transfer {
         Transfer { to, from, aside: false }
     }
 
-    fn layout(&self) -> &Layout {
+    pub fn layout(&self) -> &Layout {
         self.to.layout().expect("only arrays are copied")
     }
 
     /// The value of a source on the host that repeats one element.
-    fn repeated(&self) -> Option<Number> {
+    pub fn repeated(&self) -> Option<Number> {
         let Operand::Host(View { origin, layout, .. }) = self.from else { return None };
         // SAFETY: the view is alive, and has an element.
         let first = || element::decode(layout.dtype, unsafe { slice::from_raw_parts(origin, layout.dtype.size()) });
         (layout.distinct().len() == 1).then(first)
     }
 
-    pub fn operation(&self, site: &Site) -> Operation {
+    /// What its operation is, and that operation's arguments.
+    pub fn describe(&self) -> (OperationKind, Vec<(String, Argument)>) {
         let argument = |name: &str, operand: &Operand| (name.to_owned(), Argument::of(&operand.as_arg().value));
         let (kind, source) = match self.repeated().filter(|_| self.layout().len() > 1) {
             Some(value) => (OperationKind::Fill, ("value".to_owned(), Argument::Scalar(value))),
             None => (OperationKind::Copy, argument("source", &self.from)),
         };
-        let description = site.describe(kind, &kind.to_string(), vec![argument("to", &self.to), source]);
-        let device = self.to.storage().or(self.from.storage()).map(|storage| &storage.device);
-        watch::operation(description, device, self.to.bytes())
+        (kind, vec![argument("to", &self.to), source])
     }
 
-    /// What a graph does for it. Within one device that is a launch, which can be fused and be part of a CUDA graph.
-    pub fn for_recording(mut self, graph: &Graph, on_io_queue: bool) -> Result<Action> {
-        if !graph.recording().keeps(&self.to) {
-            return Err(watch::unreadable());
-        }
-        let mut constant = None;
-        if !graph.recording().keeps(&self.from) {
-            constant = self.repeated();
-            let snapshot = Snapshot(Image::new(self.from.layout().expect("only arrays are copied").packed())?);
-            let view = Operand::Host(snapshot.0.view);
-            copy_now(&view.as_arg(), &self.from.as_arg())?;
-            graph.recording().keep(&view, &(Arc::new(snapshot) as _));
-            self.from = view;
-        }
-        let is_one_span =
-            |operand: &Operand| operand.queue().is_none() || operand.layout().is_some_and(Layout::is_dense);
-        let stays = self.to.queue().is_some() && self.to.queue() == self.from.queue();
-        self.aside = on_io_queue && constant.is_none() && !stays && is_one_span(&self.to) && is_one_span(&self.from);
-        Ok(self.as_launch(constant)?.map_or(Action::Transfer(self), Action::Launch))
-    }
-
-    fn as_launch(&self, constant: Option<Number>) -> Result<Option<Call>> {
-        let (Some(to), layout) = (self.to.storage(), self.layout()) else { return Ok(None) };
-        let overlaps = matches!((self.to.access(true), self.from.access(false)), (Some(a), Some(b)) if a.overlaps(&b));
-        if self.aside || overlaps || layout.rank == 0 || layout.may_overlap_itself() {
-            return Ok(None);
-        }
-        let (name, to, source) = match (constant, self.from.storage()) {
-            // A scalar argument need not keep the bits of a NaN.
-            (Some(Number::Float(value)), _) if value.is_nan() && layout.dtype != DType::F64 => return Ok(None),
-            (Some(value), _) => ("fill", to.clone(), Operand::Scalar(value, ParamType::Sized(layout.dtype))),
-            (None, Some(from)) if from.device == to.device => {
-                ("copy", unconverted(to), Operand::Device(unconverted(from), false))
-            }
-            _ => return Ok(None),
-        };
-        let kernel = transfer_kernel(name, layout.rank)?;
-        // SAFETY: the arrays are the device's, and the checks are on.
-        match unsafe {
-            Call::new(&kernel.on(&to.device), &[Arg::on_device(&to, true), source.as_arg()], Checks::Bounds)
-        } {
-            // A device can hold a type that it cannot compute with.
-            Err(Error::Backend(_)) => Ok(None),
-            call => call.map(Some),
-        }
+    /// The device that takes part, which is the target's if both have one.
+    pub fn device(&self) -> Option<&Device> {
+        self.to.storage().or(self.from.storage()).map(|storage| &storage.device)
     }
 
     /// OpenCL does not let two queues use one buffer at once if either writes it, even in different places.
@@ -127,7 +73,7 @@ impl Transfer {
     }
 
     /// Copies on the devices' own queues.
-    pub fn run_watched(&self, operation: &Operation, profiles: &Profiles) -> Result<()> {
+    pub fn run_profiled(&self, operation: &Operation, profiles: &Profiles) -> Result<()> {
         let run = || copy_now(&self.to.as_arg(), &self.from.as_arg());
         if !profiles.any() {
             return run();
@@ -189,15 +135,4 @@ unsafe fn move_span(storage: &Storage, view: &View, upload: bool) -> Result<()> 
             queue.download(buffer, offset, slice::from_raw_parts_mut(start, span.len()))
         }
     }?)
-}
-
-/// Kernels convert these two types as they load them. The others keep their type, so that the copy can be fused.
-fn unconverted(storage: &Storage) -> Storage {
-    let mut bits = storage.clone();
-    bits.layout.dtype = match storage.layout.dtype {
-        DType::Bool => DType::U8,
-        DType::F16 => DType::U16,
-        other => other,
-    };
-    bits
 }

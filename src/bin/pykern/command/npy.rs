@@ -5,6 +5,7 @@
 use std::io::Read;
 
 use pykern::DType;
+use pykern::unstable::MAX_RANK;
 
 use super::array::{self, Array, KINDS};
 
@@ -70,7 +71,7 @@ pub fn read(mut file: impl Read) -> Result<Array, String> {
 }
 
 fn to_c_order(bytes: &[u8], shape: &[usize], size: usize) -> Result<Vec<u8>, String> {
-    let [a, b, c] = [0, 1, 2].map(|axis| shape.get(axis).copied().unwrap_or(1));
+    let [a, b, c]: [_; MAX_RANK] = std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
     let mut ordered = array::reserve(bytes.len())?;
     for element in (0..a).flat_map(|i| (0..b).flat_map(move |j| (0..c).map(move |k| i + a * (j + b * k)))) {
         ordered.extend_from_slice(&bytes[element * size..][..size]);
@@ -107,8 +108,8 @@ impl Header {
         let (Some(descr), Some(fortran_order), Some(shape), "") = (descr, fortran_order, shape, text.0.trim()) else {
             return Err(damaged());
         };
-        if shape.len() > 3 {
-            return Err(format!("it has {} dimensions, and an array has at most 3", shape.len()));
+        if shape.len() > MAX_RANK {
+            return Err(format!("it has {} dimensions, and an array has at most {MAX_RANK}", shape.len()));
         }
         let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
         match KINDS.iter().find(|(dtype, kind)| code == format!("{kind}{}", dtype.size())) {

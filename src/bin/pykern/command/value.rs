@@ -5,6 +5,8 @@ use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use pykern::unstable::MAX_RANK;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Bool(bool),
@@ -46,7 +48,7 @@ pub fn parse(word: &OsStr) -> Result<Value, String> {
 
 pub fn shape(text: &str) -> Result<Shape, String> {
     let extents: Option<Vec<_>> = text.split([',', 'x']).map(count).collect();
-    let shape = extents.filter(|extents| extents.len() <= 3).map(Shape);
+    let shape = extents.filter(|extents| extents.len() <= MAX_RANK).map(Shape);
     shape.ok_or_else(|| "write one to three whole numbers, as in 1000 or 64,64".into())
 }
 

@@ -1,0 +1,91 @@
+//! Which accesses are ordered.
+//!
+//! Each work-item has a new *stamp* after each barrier. Stamps count up from 1, through a group's work-items, then its
+//! barriers, then the groups. So an access comes before the present one only if it has the same stamp, or one between the
+//! start of the group and the last barrier. A kernel with no groups never moves the clock, and numbers its work-items
+//! through the whole launch.
+
+use crate::limits::MAX_AXES;
+use std::ops::Range;
+
+/// Generated code reads the first two fields.
+#[repr(C)]
+pub struct Clock {
+    /// The first stamps of this group, and since its last barrier.
+    group_start: u64,
+    phase_start: u64,
+    grid: [i64; MAX_AXES],
+    block: [u32; MAX_AXES],
+    axes: [usize; MAX_AXES],
+    group_items: u64,
+    groups_started: u64,
+    /// The groups that have ended.
+    runs: Vec<Run>,
+}
+
+/// Consecutive groups that passed as many barriers as each other.
+struct Run {
+    first_stamp: u64,
+    first_group: u64,
+    stamps_each: u64,
+}
+
+impl Clock {
+    pub fn new(grid: [i64; MAX_AXES], block: [u32; MAX_AXES], axes: [usize; MAX_AXES]) -> Clock {
+        let group_items = block.iter().product::<u32>().into();
+        Clock { grid, block, axes, group_items, groups_started: 0, group_start: 1, phase_start: 1, runs: Vec::new() }
+    }
+
+    pub fn group_items(&self) -> u64 {
+        self.group_items
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.phase_start += self.group_items;
+    }
+
+    pub fn start_group(&mut self) {
+        if let Some(ended) = self.groups_started.checked_sub(1) {
+            self.pass_barrier();
+            let stamps_each = self.phase_start - self.group_start;
+            if self.runs.last().is_none_or(|run| run.stamps_each != stamps_each) {
+                self.runs.push(Run { first_stamp: self.group_start, first_group: ended, stamps_each });
+            }
+            self.group_start = self.phase_start;
+        }
+        self.groups_started += 1;
+    }
+
+    #[inline]
+    pub fn stamp(&self, item: u64) -> u64 {
+        self.phase_start + item
+    }
+
+    #[inline]
+    pub fn is_this_group(&self, stamp: u64) -> bool {
+        stamp >= self.group_start
+    }
+
+    /// The stamps from before the last barrier. In local memory, an earlier group's count too.
+    #[inline]
+    pub fn ordered_stamps(&self, is_local: bool) -> Range<u64> {
+        (if is_local { 0 } else { self.group_start })..self.phase_start
+    }
+
+    /// The global id and the group id that a stamp stands for.
+    pub fn work_item(&self, stamp: u64) -> ([i64; MAX_AXES], [i64; MAX_AXES]) {
+        let mut group = match self.runs.iter().rfind(|run| run.first_stamp <= stamp) {
+            _ if self.groups_started == 0 => stamp - 1,
+            Some(run) if !self.is_this_group(stamp) => run.first_group + (stamp - run.first_stamp) / run.stamps_each,
+            _ => self.groups_started - 1,
+        } as i64;
+        let mut item = ((stamp - 1) % self.group_items) as i64;
+        let (mut global_id, mut group_id) = ([0; MAX_AXES], [0; MAX_AXES]);
+        for ((axis, groups), items) in self.axes.into_iter().zip(self.grid).zip(self.block.map(i64::from)) {
+            group_id[axis] = group % groups;
+            global_id[axis] = group_id[axis] * items + item % items;
+            (group, item) = (group / groups, item / items);
+        }
+        (global_id, group_id)
+    }
+}

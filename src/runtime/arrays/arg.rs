@@ -1,0 +1,181 @@
+//! The arguments of a launch.
+
+use std::marker::PhantomData;
+
+use super::device_array::DeviceArray;
+use super::element::{self, Complex, Element, F16};
+use super::host_array::{HostArray, View};
+use super::layout::Layout;
+use super::scalar;
+use super::storage::Storage;
+use crate::dtype::DType;
+use crate::signature::{Number, ParamType};
+
+/// Makes the arguments of a launch, in the order of the kernel's parameters.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | an array that is written | `&mut` a slice, `Vec` or [`DeviceArray`], or a [`HostArray`] made from `&mut` |
+/// | an array that is only read | the same, or with `&` |
+/// | a scalar | a number or a `bool` that fits its type |
+/// | local memory | a [`LocalMem`] |
+///
+/// Parameters at the end that have defaults may be left out.
+#[macro_export]
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => {
+        &[$($crate::Arg::from($arg)),*]
+    };
+}
+
+/// One argument of a launch, usually made by [`args!`].
+///
+/// A parameter with no type takes its argument's. Rust's numbers are sized, but for `usize`, `isize` and `bool`, which
+/// are Python's `int` and `bool`. `Arg::default()` stands for the parameter's default.
+#[derive(Debug, Default)]
+pub struct Arg<'a> {
+    pub(crate) value: Value<'a>,
+    borrow: PhantomData<HostArray<'a>>,
+}
+
+/// One value for each parameter, on the stack unless there are very many.
+pub type PerParam<T> = smallvec::SmallVec<[T; INLINE_PARAMS]>;
+const INLINE_PARAMS: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Value<'a> {
+    #[default]
+    Omitted,
+    Scalar(Number, ParamType),
+    Host(View),
+    Device {
+        storage: &'a Storage,
+        writable: bool,
+    },
+    Local(usize),
+}
+
+impl<'a> Arg<'a> {
+    #[inline]
+    pub(crate) fn new(value: Value<'a>) -> Arg<'a> {
+        Arg { value, borrow: PhantomData }
+    }
+
+    /// The same argument, for another launch.
+    pub(crate) fn again(&self) -> Arg<'a> {
+        Arg::new(self.value)
+    }
+
+    #[inline]
+    pub(in crate::runtime) fn on_device(storage: &'a Storage, writable: bool) -> Arg<'a> {
+        Arg::new(Value::Device { storage, writable })
+    }
+
+    #[inline]
+    fn python(number: Number) -> Arg<'a> {
+        Arg::new(Value::Scalar(number, scalar::python_type(number)))
+    }
+
+    /// A Python `int`, which in arithmetic takes the type of the sized value that it meets.
+    pub fn int(value: i128) -> Arg<'a> {
+        Arg::python(Number::Int(value))
+    }
+
+    /// A Python `float`.
+    pub fn float(value: f64) -> Arg<'a> {
+        Arg::python(Number::Float(value))
+    }
+
+    /// A Python `complex`.
+    pub fn complex(re: f64, im: f64) -> Arg<'a> {
+        Arg::python(Number::Complex(re, im))
+    }
+}
+
+/// The argument at this place, which is omitted if the list is shorter.
+#[inline]
+pub fn value_at<'a>(args: &'a [Arg], at: usize) -> &'a Value<'a> {
+    args.get(at).map_or(&Value::Omitted, |arg| &arg.value)
+}
+
+/// As [`HostArray::from_raw_parts`], without the checks and moves that would take a fifth of a small launch.
+///
+/// # Safety
+/// As there. The array has one to three dimensions, and both its bytes and its span fit an `isize`.
+#[inline(always)]
+pub unsafe fn host_arg<'a>(origin: *mut u8, dtype: DType, axes: (&[usize], &[isize]), writable: bool) -> Arg<'a> {
+    let layout = Layout::existing(dtype, axes.0, axes.1);
+    Arg::new(Value::Host(View { origin, layout, writable, holds_rust_bools: false }))
+}
+
+/// The argument for a `Local[T]` parameter: memory that the work-items of a group share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalMem(usize);
+
+impl LocalMem {
+    /// `elements` for each work-item of the group.
+    pub const fn new(elements: usize) -> LocalMem {
+        LocalMem(elements)
+    }
+}
+
+impl From<LocalMem> for Arg<'_> {
+    #[inline]
+    fn from(local: LocalMem) -> Self {
+        Arg::new(Value::Local(local.0))
+    }
+}
+
+impl<'a, A: Into<HostArray<'a>>> From<A> for Arg<'a> {
+    #[inline]
+    fn from(array: A) -> Self {
+        let view = array.into().view;
+        if view.layout.rank > 0 {
+            return Arg::new(Value::Host(view));
+        }
+        let dtype = view.layout.dtype;
+        // SAFETY: an array with no dimensions has one element.
+        let bytes = unsafe { std::slice::from_raw_parts(view.origin, dtype.size()) };
+        Arg::new(Value::Scalar(element::decode(dtype, bytes), ParamType::Sized(dtype)))
+    }
+}
+
+impl<'a, T: Element> From<&'a DeviceArray<T>> for Arg<'a> {
+    #[inline]
+    fn from(array: &'a DeviceArray<T>) -> Self {
+        Arg::on_device(&array.storage, false)
+    }
+}
+
+impl<'a, T: Element> From<&'a mut DeviceArray<T>> for Arg<'a> {
+    #[inline]
+    fn from(array: &'a mut DeviceArray<T>) -> Self {
+        Arg::on_device(&array.storage, true)
+    }
+}
+
+macro_rules! scalars {
+    ($($($ty:ty),+ => |$value:ident| $arg:expr;)*) => {$($(
+        impl From<$ty> for Arg<'_> {
+            #[inline]
+            fn from($value: $ty) -> Self {
+                $arg
+            }
+        }
+    )+)*};
+}
+
+#[inline]
+fn sized<'a, T: Element>(_: T, number: Number) -> Arg<'a> {
+    Arg::new(Value::Scalar(number, ParamType::Sized(T::DTYPE)))
+}
+
+scalars! {
+    bool => |value| Arg::python(Number::Bool(value));
+    isize, usize => |value| Arg::python(Number::Int(value as i128));
+    i8, i16, i32, i64, u8, u16, u32, u64 => |value| sized(value, Number::Int(value.into()));
+    F16, f32 => |value| sized(value, Number::Float(value.into()));
+    f64 => |value| sized(value, Number::Float(value));
+    Complex<f32> => |value| sized(value, Number::Complex(value.re.into(), value.im.into()));
+    Complex<f64> => |value| sized(value, Number::Complex(value.re, value.im));
+}

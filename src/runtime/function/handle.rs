@@ -1,0 +1,184 @@
+//! A function that is called once on the CPU, or that a parallel algorithm applies.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::callable::Callable;
+use super::returns::{Returned, Returns};
+use crate::compile::{Outline, Settings};
+use crate::dtype::DType;
+use crate::error::{Error, Result, error};
+use crate::options::Checks;
+use crate::runtime::arrays::arg::{Arg, PerParam, Value};
+use crate::runtime::kernels::chain::Chain;
+use crate::runtime::kernels::definition::Definition;
+use crate::runtime::kernels::infer::infer_types;
+use crate::runtime::kernels::linked::Linked;
+use crate::runtime::kernels::module::Module;
+use crate::runtime::output;
+use crate::signature::{Declared, ParamType};
+
+/// A Python function that returns a value. [`Module::function`](crate::Module::function) gives one.
+///
+/// [`call`](Function::call) runs it once, on the CPU, where it may use `prange` and recursion. The parallel algorithms
+/// take one too. It is compiled for each set of argument types, and clones share what has been compiled.
+///
+/// ```
+/// # use pykern::{Module, args};
+/// let source = "
+/// def sum_of_squares(x):
+///     total = 0.0
+///     for i in prange(len(x)):
+///         total += x[i] ** 2
+///     return total
+/// ";
+/// let total: f64 = Module::new(source)?.function("sum_of_squares")?.call(args![&[3.0, 4.0]])?;
+/// assert_eq!(total, 25.0);
+/// # Ok::<(), pykern::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Function(Arc<Inner>);
+
+struct Inner {
+    definition: Definition,
+    /// By the types that the untyped parameters took.
+    callables: Chain<(Vec<ParamType>, Checks, Callable)>,
+    outlines: Chain<(Vec<ParamType>, Outline)>,
+    linked: Linked,
+}
+
+impl Module {
+    /// The function `name`, to call on the CPU or to give to a parallel algorithm. It is checked when it is used.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let (callables, outlines, linked) = Default::default();
+        Ok(Function(Arc::new(Inner { definition: self.definition(name)?, callables, outlines, linked })))
+    }
+}
+
+impl Function {
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.0.definition.name
+    }
+
+    /// Runs it on arguments from [`args!`](crate::args), and converts what it returns: a number, a tuple, or `()`.
+    ///
+    /// It refuses a function that asks for [`Checks::Off`].
+    pub fn call<R: Returns>(&self, args: &[Arg<'_>]) -> Result<R> {
+        if self.0.definition.checks == Checks::Off {
+            let name = self.name();
+            return Err(error!(
+                Value,
+                "`{name}` has its checks off\n  = help: call `call_unchecked`, or set `Checks::Bounds`"
+            ));
+        }
+        // SAFETY: it has checks.
+        R::convert(self.name(), &unsafe { self.run(args, false) }?)
+    }
+
+    /// As [`call`](Self::call), but with no run-time checks.
+    ///
+    /// # Safety
+    /// The call must be one that would not fault, and that includes the depth of its recursion.
+    pub unsafe fn call_unchecked<R: Returns>(&self, args: &[Arg<'_>]) -> Result<R> {
+        // SAFETY: the caller's promise.
+        R::convert(self.name(), &unsafe { self.run(args, true) }?)
+    }
+
+    /// The function as self-contained C for people to read, in which a `prange` is a plain loop. Each parameter needs
+    /// a type.
+    pub fn source(&self) -> Result<String> {
+        Ok(self.0.definition.module.function_source(self.name(), &self.0.definition.settings)?)
+    }
+
+    /// # Safety
+    /// If it is `unchecked` or asks for no checks, the call would not fault.
+    pub(crate) unsafe fn run(&self, args: &[Arg], unchecked: bool) -> Result<Returned> {
+        let Inner { definition: Definition { module, name, params, .. }, callables, .. } = &*self.0;
+        let checks = if unchecked { Checks::Off } else { self.0.definition.checks };
+        self.check_given(args.len(), |at| !matches!(args[at].value, Value::Omitted))?;
+        let mut inferred = PerParam::new();
+        infer_types(name, params, args, &mut inferred)?;
+        let compile = || {
+            let untyped = params.iter().filter(|param| param.ty.is_none());
+            let function = module.cpu_function(
+                name,
+                &Settings { sanitised: checks == Checks::Full, ..self.typed(untyped, &inferred) },
+            )?;
+            function.serial.warnings.iter().for_each(|warning| output::warn(warning));
+            Ok::<_, Error>((inferred.to_vec(), checks, Callable::new(module, function, params, checks)))
+        };
+        let (.., callable) = callables.find_or_add(|known| known.0 == *inferred && known.1 == checks, compile)?;
+        // SAFETY: the caller's promise.
+        unsafe { callable.call(args, checks == Checks::Off) }
+    }
+
+    fn typed<'a>(&self, params: impl Iterator<Item = &'a Declared>, types: &[ParamType]) -> Settings {
+        let mut settings = self.0.definition.settings.clone();
+        settings.types.extend(params.map(|param| param.name.clone()).zip(types.iter().copied()));
+        settings
+    }
+
+    pub(crate) fn declared(&self) -> &[Declared] {
+        &self.0.definition.params
+    }
+
+    /// Refuses too many arguments, or too few.
+    pub(crate) fn check_given(&self, count: usize, is_given: impl Fn(usize) -> bool) -> Result<()> {
+        let Definition { name, params, .. } = &self.0.definition;
+        if count > params.len() {
+            let plural = if params.len() == 1 { "" } else { "s" };
+            return Err(error!(Type, "`{name}` takes {} argument{plural}, but is given {count}", params.len()));
+        }
+        let is_missing = |&(at, param): &(usize, &Declared)| param.default.is_none() && !(at < count && is_given(at));
+        match params.iter().enumerate().find(is_missing) {
+            Some((_, param)) => Err(error!(Type, "`{name}` was given no argument for parameter `{}`", param.name)),
+            None => Ok(()),
+        }
+    }
+
+    /// What goes between the brackets of a call that gives its first parameters these values.
+    pub(crate) fn spell_arguments(&self, values: impl IntoIterator<Item = String>) -> String {
+        let spell = |(at, value): (usize, String)| match self
+            .0
+            .definition
+            .params
+            .get(at)
+            .filter(|_| at >= self.0.definition.positional)
+        {
+            Some(param) => format!("{}={value}, ", param.name),
+            None => value + ", ",
+        };
+        values.into_iter().enumerate().map(spell).collect()
+    }
+
+    /// Checks it as a helper whose first arguments have these types.
+    pub(crate) fn outline(&self, types: &[ParamType]) -> Result<&Outline> {
+        let Inner { definition: Definition { module, name, params, .. }, outlines, .. } = &*self.0;
+        self.check_given(types.len(), |_| true)?;
+        let check = || Ok::<_, Error>((types.to_vec(), module.outline(name, &self.typed(params.iter(), types))?));
+        Ok(&outlines.find_or_add(|(known, _)| known == types, check)?.1)
+    }
+
+    /// The type of the one number that it returns.
+    pub(crate) fn scalar_result(&self, types: &[ParamType]) -> Result<DType> {
+        match self.outline(types)? {
+            Outline { results, returns_a_tuple: false, .. } if results.len() == 1 => Ok(results[0].dtype()),
+            _ => Err(error!(Type, "`{}` must return one number", self.name())),
+        }
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        &self.0.definition
+    }
+
+    pub(crate) fn linked(&self) -> &Linked {
+        &self.0.linked
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Function").field("name", &self.0.definition.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! Modules, the kernels that are taken from them, and the code that has been compiled for each set of types and device.
+
+pub mod chain;
+pub mod definition;
+pub mod imports;
+pub mod infer;
+pub mod kernel;
+pub mod linked;
+pub mod module;

@@ -1,0 +1,117 @@
+//! The size of a launch, along the axes that its kernel names.
+
+use std::fmt;
+
+use crate::compile::{Checked, MAX_WORK_ITEMS};
+use crate::error::{Result, error};
+use crate::limits::MAX_AXES;
+
+/// A number of work-items along one to three axes: a `usize`, or an array, slice or tuple of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    /// 1 past the last axis.
+    extents: [usize; MAX_AXES],
+    /// Refused at the launch unless it is 1 to `MAX_AXES`.
+    axes: usize,
+}
+
+impl From<&[usize]> for Size {
+    #[inline]
+    fn from(extents: &[usize]) -> Size {
+        Size { extents: std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1)), axes: extents.len() }
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Size {
+    fn from(extents: [usize; N]) -> Size {
+        Size::from(&extents[..])
+    }
+}
+
+impl From<usize> for Size {
+    fn from(extent: usize) -> Size {
+        Size::from([extent])
+    }
+}
+
+impl From<(usize, usize)> for Size {
+    fn from(extents: (usize, usize)) -> Size {
+        Size::from(<[usize; 2]>::from(extents))
+    }
+}
+
+impl From<(usize, usize, usize)> for Size {
+    fn from(extents: (usize, usize, usize)) -> Size {
+        Size::from(<[usize; 3]>::from(extents))
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let extents: Vec<_> = self.extents.iter().take(self.axes).map(usize::to_string).collect();
+        f.write_str(&extents.join(" x "))
+    }
+}
+
+impl Size {
+    /// The extents for a kernel that names `axes` axes: later ones are multiplied into its last. `what` is "global" or
+    /// "local". A size of no work-items is zero along every axis.
+    #[inline]
+    pub(in crate::runtime) fn flatten(self, axes: usize, what: &str) -> Result<[i64; MAX_AXES]> {
+        if !(1..=MAX_AXES).contains(&self.axes) {
+            return Err(error!(Value, "a {what} size has 1 to {MAX_AXES} axes, but this one has {}", self.axes));
+        }
+        if self.extents.contains(&0) {
+            return Ok([0; MAX_AXES]);
+        }
+        if self.extents.iter().fold(1, |items: usize, &extent| items.saturating_mul(extent)) > MAX_WORK_ITEMS as usize {
+            return Err(error!(Value, "the {what} size {self} is past the limit of {MAX_WORK_ITEMS} work-items"));
+        }
+        let [a, b, c] = self.extents.map(|extent| extent as i64);
+        Ok(match axes {
+            1 => [a * b * c, 1, 1],
+            2 => [a, b * c, 1],
+            _ => [a, b, c],
+        })
+    }
+}
+
+/// The size of a launch that is given none. `shapes` has an entry for each parameter, which is `None` unless it is an array.
+#[inline]
+pub fn default_size<S: Iterator<Item = Option<Size>>>(kernel: &Checked, shapes: impl Fn() -> S) -> Result<Size> {
+    const HELP: &str = "help: give the launch a `global_size` (`--global-size` in the command)";
+    let (name, arrays) = (&kernel.name, || shapes().enumerate().filter_map(|(at, shape)| Some((at, shape?))));
+    let (first, size) = match arrays().next() {
+        _ if kernel.runs_once() => return Ok(Size::from(1)),
+        Some(first) => first,
+        None => return Err(error!(Value, "kernel `{name}` has no array to take its size from\n  = {HELP}")),
+    };
+    let is_alike = |other: Size| other == size || other.flatten(kernel.axes, "") == size.flatten(kernel.axes, "");
+    let indexed = || arrays().filter(|&(at, _)| kernel.indexed_by_id()[at]);
+    if arrays().all(|(_, shape)| shape == size) || indexed().any(|(_, shape)| is_alike(shape)) {
+        return Ok(size);
+    }
+    let Some((other, shape)) = indexed().next() else { return Ok(size) };
+    let [first, other] = [first, other].map(|at| &kernel.params[at].name);
+    Err(error!(
+        Value,
+        "the size of kernel `{name}` is in doubt: its first array, `{first}`, has shape {size}, but the id indexes \
+         `{other}`, which has shape {shape}\n  = {HELP}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trailing_axes_are_multiplied_into_the_last_one_named() {
+        let flat = |size: &[usize], axes| Size::from(size).flatten(axes, "global");
+        assert_eq!(flat(&[2, 3, 4], 1), Ok([24, 1, 1]));
+        assert_eq!(flat(&[2, 3, 4], 2), Ok([2, 12, 1]));
+        assert_eq!(flat(&[5], 3), Ok([5, 1, 1]));
+        assert_eq!(flat(&[usize::MAX, 0], 1), Ok([0; 3]));
+        assert!(flat(&[1 << 40, 1 << 40], 2).is_err());
+        assert!(flat(&[], 1).is_err() && flat(&[1; 4], 1).is_err());
+    }
+}
