@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pykern as pk
-from pykern._algorithms import Reduction
+from pykern._algorithms._reduce import Reduction
 
 SIZE = 1 << 24
 Job = Callable[[], object]

@@ -43,30 +43,30 @@ PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watch
 PK_INLINE void pk_watch_item(pk_state *pk, int64_t item) { pk_watcher(pk)->item = item; }
 
 // Whether nothing in these marks can race with an access that has this stamp.
-PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_lookaside *lookaside, const uint64_t *marks, uint64_t at, uint64_t stamp)
+PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_lookaside *recent, const uint64_t *marks, uint64_t at, uint64_t stamp)
 {
     if (!marks) {
         return true;
     }
     uint64_t earlier = marks[at] >> PK_SITE_BITS;
-    return earlier < watch->phase_start ? lookaside->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
+    return earlier < watch->phase_start ? recent->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
 }
 
 // Records the usual access, which comes after all that is kept of its element. Any other is left to the host.
 PK_INLINE bool pk_record(pk_watch *watch, const void *element, uint64_t bytes, uint32_t site, int32_t kind)
 {
-    const pk_lookaside *lookaside = &watch->lookasides[site % PK_LOOKASIDES];
-    uint64_t offset = (uint64_t)element - lookaside->start, at = offset / bytes, stamp = watch->phase_start + watch->item;
-    uint64_t *kept = kind == PK_READ ? lookaside->read : lookaside->write;
-    if (kind > PK_WRITE || offset >= lookaside->bytes || bytes != lookaside->element_bytes || !kept || watch->item < 0
+    const pk_lookaside *recent = &watch->lookasides[site % PK_LOOKASIDES];
+    uint64_t offset = (uint64_t)element - recent->start, at = offset / bytes, stamp = watch->phase_start + watch->item;
+    uint64_t *kept = kind == PK_READ ? recent->read : recent->write;
+    if (kind > PK_WRITE || offset >= recent->bytes || bytes != recent->element_bytes || !kept || watch->item < 0
         || stamp >> (64 - PK_SITE_BITS) || site >> PK_SITE_BITS) {
         return false;
     }
-    if (!pk_is_clear(watch, lookaside, lookaside->write, at, stamp) || !pk_is_clear(watch, lookaside, lookaside->read, at, stamp)) {
+    if (!pk_is_clear(watch, recent, recent->write, at, stamp) || !pk_is_clear(watch, recent, recent->read, at, stamp)) {
         return false;
     }
-    if (kind == PK_WRITE ? !pk_is_clear(watch, lookaside, lookaside->other_read, at, stamp)
-                         : lookaside->is_local && (!lookaside->write || lookaside->write[at] >> PK_SITE_BITS < watch->group_start)) {
+    if (kind == PK_WRITE ? !pk_is_clear(watch, recent, recent->other_read, at, stamp)
+                         : recent->is_local && (!recent->write || recent->write[at] >> PK_SITE_BITS < watch->group_start)) {
         return false;
     }
     kept[at] = stamp << PK_SITE_BITS | site;

@@ -14,13 +14,16 @@ array([0., 2., 4.])
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _texts
-from ._allocator import set_gpu_allocator
-from ._array import DeviceArray, asarray, backend_of, empty, zeros
-from ._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
+from ._arrays._allocator import set_gpu_allocator
+from ._arrays._device_array import DeviceArray, asarray, backend_of, empty, zeros
+from ._arrays._streams import use_stream
+from ._capture import _texts
+from ._context._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
+from ._context._graphs import Graph, gcg, get_current_graph, get_main_graph, gmg, graph
+from ._context._profile import Profile, ProfileRow, profile
+from ._context._scopes import Hook, in_sequence, io_queue, name_scope, on_launch
 from ._errors import BackendError, CompileError, Error, GraphError, KernelFault
-from ._graphs import Graph, gcg, get_current_graph, get_main_graph, gmg, graph
-from ._kernel import Kernel, kernel
+from ._kernels._kernel import Kernel, kernel
 from ._language import (
     Array,
     Array2D,
@@ -56,14 +59,13 @@ from ._language import (
 )
 from ._native import LocalMem, Operation
 from ._native import __version__ as __version__
-from ._profile import Profile, ProfileRow, profile
-from ._scopes import Hook, in_sequence, io_queue, name_scope, on_launch
-from ._streams import use_stream
 
 if _TYPE_CHECKING:
-    from ._algorithms import argsort, reduce, scan, sort
-    from ._function import function, prange
-    from ._vectorize import vectorize
+    from ._algorithms._reduce import reduce
+    from ._algorithms._scan import scan
+    from ._algorithms._sort import argsort, sort
+    from ._algorithms._vectorize import vectorize
+    from ._kernels._function import function, prange
 
 # fmt: off
 __all__ = [
@@ -85,9 +87,11 @@ _texts.keep_imports()
 
 #: The module of each name that is imported on first use. A package stands for itself.
 _LAZY = {
-    **dict.fromkeys(["argsort", "reduce", "scan", "sort"], "_algorithms"),
-    **dict.fromkeys(["function", "prange"], "_function"),
-    "vectorize": "_vectorize",
+    **dict.fromkeys(["argsort", "sort"], "_algorithms._sort"),
+    "reduce": "_algorithms._reduce",
+    "scan": "_algorithms._scan",
+    **dict.fromkeys(["function", "prange"], "_kernels._function"),
+    "vectorize": "_algorithms._vectorize",
     "compyle": "compyle",
     "distributed": "distributed",
 }

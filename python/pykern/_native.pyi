@@ -5,7 +5,7 @@ from typing import Any, Self, SupportsIndex, final
 
 import numpy as np
 
-from ._array import DeviceArray
+from ._arrays._device_array import DeviceArray
 
 __version__: str
 MAX_RANK: int

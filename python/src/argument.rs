@@ -184,7 +184,7 @@ impl<'py> Arguments<'py> {
                 "{what} cannot take a distributed array\n  = help: pass its `.get()`"
             )));
         }
-        let adopt = ADOPT.import(object.py(), "pykern._protocols", "adopt")?;
+        let adopt = ADOPT.import(object.py(), "pykern._arrays._protocols", "adopt")?;
         let adopted = adopt.call1((object, what.to_string()))?;
         // SAFETY: the object is kept beside the argument.
         let arg = unsafe { self.read(&adopted) }?.map_or_else(|| of_subclass(&adopted), |arg| Ok(Some(arg)))?;

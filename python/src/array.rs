@@ -36,7 +36,7 @@ pub struct Array {
 fn device_array(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     note_in_use(py, array.array.device());
-    CLASS.import(py, "pykern._array", "DeviceArray")?.call1((array,))
+    CLASS.import(py, "pykern._arrays._device_array", "DeviceArray")?.call1((array,))
 }
 
 #[pymethods]

@@ -4,8 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use pykern::unstable::MAX_RANK;
-use pykern::unstable::{self, AnyArray};
+use pykern::unstable::{self, AnyArray, MAX_RANK};
 use pykern::{Arg, DType};
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
@@ -13,6 +12,7 @@ use pyo3::types::PyType;
 use pyo3::{ffi, intern};
 
 use crate::array::Array;
+use crate::numpy::MAX_REACH;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_dlpack, module)?)?;
@@ -111,7 +111,7 @@ impl Exchange {
             shape[axis] = usize::try_from(extent).ok().filter(|&extent| extent > 0)?;
             strides[axis] = (stride as isize).checked_mul(dtype.size() as isize)?;
             bytes = bytes.saturating_mul(shape[axis]);
-            (bytes.max(shape[axis].saturating_mul(strides[axis].unsigned_abs())) < 1 << 60).then_some(())?;
+            (bytes.max(shape[axis].saturating_mul(strides[axis].unsigned_abs())) < MAX_REACH).then_some(())?;
         }
         let origin = ptr::with_exposed_provenance_mut(tensor.data.wrapping_add(tensor.byte_offset) as usize);
         // SAFETY: the caller's promise, and the layout has been checked.

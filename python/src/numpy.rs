@@ -3,8 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::slice;
 
-use pykern::unstable::MAX_RANK;
-use pykern::unstable::{DTYPES, host_arg};
+use pykern::unstable::{DTYPES, MAX_RANK, host_arg};
 use pykern::{Arg, DType, HostArray};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -38,6 +37,8 @@ struct Descriptor {
 }
 
 const WRITEABLE: c_int = 0x400;
+/// While each axis reaches fewer bytes than this, the span of all of them fits an `isize`.
+pub const MAX_REACH: usize = 1 << 60;
 /// In the order of `DTYPES`.
 const CODES: [&str; DTYPES.len()] =
     ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];
@@ -84,7 +85,7 @@ impl Numpy {
         // SAFETY: both have `rank` items.
         let axes = unsafe { (slice::from_raw_parts(array.shape, rank), slice::from_raw_parts(array.strides, rank)) };
         // NumPy checks the number of bytes, but takes any strides.
-        let is_sane = |(&extent, stride): (&usize, &isize)| extent.saturating_mul(stride.unsigned_abs()) < 1 << 60;
+        let is_sane = |(&extent, stride): (&usize, &isize)| extent.saturating_mul(stride.unsigned_abs()) < MAX_REACH;
         let elements = Elements { origin: array.data, dtype, axes, writable: array.flags & WRITEABLE != 0 };
         axes.0.iter().zip(axes.1).all(is_sane).then_some(elements)
     }

@@ -109,7 +109,7 @@ pub fn move_version(tensor: &Bound<PyAny>) -> PyResult<()> {
     static NOTE_IN_GRAPH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = tensor.py();
     if unstable::is_recording() {
-        return NOTE_IN_GRAPH.import(py, "pykern._graphs", "note_tensor")?.call1((tensor,)).map(drop);
+        return NOTE_IN_GRAPH.import(py, "pykern._context._graphs", "note_tensor")?.call1((tensor,)).map(drop);
     }
     Torch::known(py).map_or(Ok(()), |torch| torch.move_versions.bind(py).call1(((tensor,),)).map(drop))
 }

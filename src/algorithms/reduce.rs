@@ -20,6 +20,24 @@ const LONG_AXIS: usize = 512;
 /// The values that a work-item folds when it works alone.
 const LONE_RUN: usize = 64;
 
+/// How the values of a level are divided among groups. A run is the values that one work-item folds.
+struct Grain {
+    /// Runs grow only once there are this many groups.
+    enough_groups: usize,
+    /// For the elements of an array, which are cheap to load.
+    least_run: usize,
+    most_run: usize,
+}
+
+impl Grain {
+    const GPU: Grain = Grain { enough_groups: 1024, least_run: 8, most_run: 32 };
+    const CPU: Grain = Grain { enough_groups: 64, least_run: 64, most_run: 256 };
+
+    fn on(device: &Device) -> Grain {
+        if device.is_gpu() { Grain::GPU } else { Grain::CPU }
+    }
+}
+
 /// Combines all the elements of `x`, as values of the type `T`.
 ///
 /// ```
@@ -181,7 +199,7 @@ impl Folding<'_> {
     fn in_groups(&self, x: &Array, out: &Array) -> Result<()> {
         let mut operands = self.combiner.operands();
         operands.define("load(p, q, i, args) -> T", "x = args[0]; return x[p, q, i]");
-        let least_run = if self.device.is_gpu() { 8 } else { 64 };
+        let least_run = Grain::on(self.device).least_run;
         self.level("reduce", operands, &[Named::new("x", x.arg())], (x.shape()[2], least_run), out)
     }
 
@@ -195,7 +213,7 @@ impl Folding<'_> {
         out: &Array,
     ) -> Result<()> {
         let [p, q] = [out.shape()[0], out.shape()[1]];
-        let (enough_groups, most_run) = if self.device.is_gpu() { (1024, 32) } else { (64, 256) };
+        let Grain { enough_groups, most_run, .. } = Grain::on(self.device);
         Lanes::as_many_as_allowed(self.device, |lanes| {
             let run = (length.saturating_mul(p * q) / (lanes.count * enough_groups)).clamp(least_run, most_run);
             let groups = length.div_ceil(run * lanes.count).max(1);

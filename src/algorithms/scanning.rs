@@ -16,12 +16,17 @@ use crate::signature::Number;
 
 /// The values that have one total on a CPU.
 const RUN: usize = 1 << 13;
-/// Fewer runs than this are not worth sharing.
+/// Fewer runs than this are not worth a second thread.
 const FEW_RUNS: usize = 8;
 /// Taking a run's total, which writes nothing, costs about this much of what scanning it does.
 const COST_OF_A_TOTAL: f64 = 0.5;
 /// How many elements ahead the host fetches.
 const AHEAD: usize = 512;
+/// Few enough that threads claim the parts one at a time, so that none waits behind the lead.
+const PARTS_PER_THREAD: usize = 12;
+/// What one work-item's run in a tile stays below, so that a tile takes at most 16 KiB of local memory.
+const TILE_RUN_BYTES: usize = 64;
+const TILE_RUN_VALUES: usize = 16;
 
 pub struct Scanning<'a> {
     pub device: &'a Device,
@@ -140,10 +145,9 @@ impl Scanning<'_> {
             let mut own = vec![totals.arg(), restarts.arg()];
             own.extend([lead.start, lead.end, middle.start, middle.end, only_totals.into()].map(bound));
             own.extend([self.length.into(), self.combiner.initial(self.initial)?]);
-            // The parts are few enough that threads claim them one at a time, so none waits behind the lead.
             operands.launch(
                 self.step(ends, "scan.scan_runs", alone),
-                1 + middle.len().min(12 * threads),
+                1 + middle.len().min(PARTS_PER_THREAD * threads),
                 &own,
                 ends.args,
             )
@@ -158,8 +162,7 @@ impl Scanning<'_> {
     }
 
     fn in_tiles(&self, ends: &Ends, lanes: &Lanes) -> Result<()> {
-        // A tile takes at most 16 KiB of local memory.
-        let run = (64 / self.combiner.dtype.size()).min(16) - 1;
+        let run = (TILE_RUN_BYTES / self.combiner.dtype.size()).min(TILE_RUN_VALUES) - 1;
         let tiles = self.length.div_ceil(lanes.count * run);
         let mut operands = ends.operands.clone();
         operands.constant("LANES", lanes.count).constant("RUN", run);

@@ -8,7 +8,8 @@ import numpy as np
 import pykern as pk
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pykern._algorithms import Reduction, Scan
+from pykern._algorithms._reduce import Reduction
+from pykern._algorithms._scan import Scan
 
 from harness.in_process import chosen, run_script
 

@@ -18,7 +18,7 @@ import numpy as np
 import pykern as pk
 import pytest
 from pykern import Array, f64, global_id
-from pykern._source import function_from_text
+from pykern._capture._source import function_from_text
 
 SCALE = 2.0
 

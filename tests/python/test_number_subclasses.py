@@ -7,7 +7,7 @@ import numpy as np
 import pykern as pk
 import pytest
 from numpy.testing import assert_array_equal
-from pykern._source import function_from_text
+from pykern._capture._source import function_from_text
 
 
 class Gain(enum.IntEnum):

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._capture._heading import Files
 from .._errors import KernelFault
-from .._heading import Files
 from .arithmetic import Fault
 from .memory import Elements, OutOfBounds
 from .program import Program

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _source
-from .._heading import Files
+from .._capture import _source
+from .._capture._heading import Files
 from . import rewrite, vocabulary
 from .vocabulary import NAMESPACES
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from .. import _backends
+from .._context import _backends
 from .config import get_config
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pykern as pk
 
 from .. import _native
-from .._algorithms import Reduction
-from .._operands import reshaped
+from .._algorithms._operands import reshaped
+from .._algorithms._reduce import Reduction
 from ._backends import device_name, is_host
 
 if TYPE_CHECKING:

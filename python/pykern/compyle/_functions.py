@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _annotations, _source
+from .._capture import _annotations, _source
+from .._capture._notes import Notes, function_of, is_wrapper, notes_of
 from .._errors import CompileError
-from .._notes import Notes, function_of, is_wrapper, notes_of
 from .types import TYPES, KnownType, _c_types
 
 _TYPE_OF_DEFAULT = {int: TYPES["long"], float: TYPES["double"]}

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _native
 from .._errors import CompileError
-from .._function import Function
+from .._kernels._function import Function
 from . import _functions
 from .extern import Extern
 from .types import KnownType, annotate

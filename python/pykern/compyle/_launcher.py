@@ -12,7 +12,7 @@ import numpy as np
 
 import pykern as pk
 
-from .. import _spelling
+from .._capture import _spelling
 from . import _buffers, _functions
 from ._backends import device_name, is_host, wait
 from ._growable import Array

@@ -11,7 +11,7 @@ from typing import Any, Self
 import pykern as pk
 
 from .. import _native
-from .._function import Function, prange
+from .._kernels._function import Function, prange
 from .._language import outside_kernel
 from .._torch import untraced
 from . import _functions

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from types import SimpleNamespace
 
-from .. import _backends
+from .._context import _backends
 from ._backends import device_name, wait
 
 __all__ = ["get_queue"]

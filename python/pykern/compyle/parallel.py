@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .. import _algorithms
-from .._source import definition_of
+from .._algorithms import _reduce, _scan
+from .._capture._source import definition_of
 from .._torch import untraced
 from . import _expressions, _functions
 from ._backends import device_name, get_backend, is_host, wait
@@ -218,10 +218,8 @@ class Reduction(_Combination):
         self._names = ("input",) if map_func is None else _parameter_names(_functions.plain(map_func))[1:]
         self.name = "reduce" if map_func is None else f"reduce_{_functions.plain(map_func).__name__}"
 
-    def _make_engine(self, named: Mapping[str, Any], single: bool) -> _algorithms.Reduction:
-        return _algorithms.Reduction(
-            self._operator, self._typed(self.func, named), *self._type_and_initial(single), single
-        )
+    def _make_engine(self, named: Mapping[str, Any], single: bool) -> _reduce.Reduction:
+        return _reduce.Reduction(self._operator, self._typed(self.func, named), *self._type_and_initial(single), single)
 
     @untraced
     def __call__(self, *args: Any) -> Any:
@@ -255,11 +253,11 @@ class Scan(_Combination):
         self._functions = input, output, is_segment
         self.name = "scan" if input is None else f"scan_{_functions.plain(input).__name__}"
 
-    def _make_engine(self, named: Mapping[str, Any], single: bool) -> _algorithms.Scan:
+    def _make_engine(self, named: Mapping[str, Any], single: bool) -> _scan.Scan:
         # compyle keeps a scan's own `dtype`, whatever `use_double` says.
         single = single and self._dtype != np.float64
         input, output, segment = (self._typed(each, named) for each in self._functions)
-        return _algorithms.Scan(self._operator, input, output, segment, *self._type_and_initial(single), single)
+        return _scan.Scan(self._operator, input, output, segment, *self._type_and_initial(single), single)
 
     @untraced
     def __call__(self, /, **keywords: Any) -> None:

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from .._capture._source import Definition, definition_of
 from .._errors import CompileError
-from .._source import Definition, definition_of
 from . import _functions
 from .types import KnownType, _give_types, kwtype_to_annotation
 

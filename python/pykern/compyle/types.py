@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
-from .. import _annotations, _native, _source
+from .. import _native
+from .._capture import _annotations, _source
+from .._capture._notes import function_of, notes_of
 from .._errors import CompileError
-from .._notes import function_of, notes_of
 from ._words import word
 
 if TYPE_CHECKING:

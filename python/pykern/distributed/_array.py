@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import DeviceArray
-from .._kernel import Kernel
-from .._operands import outs_of
-from .._vectorize import Vectorized
+from .._algorithms._operands import outs_of
+from .._algorithms._vectorize import Vectorized
+from .._arrays._device_array import DeviceArray
+from .._kernels._kernel import Kernel
 from . import _elementwise, _launch, _maps, _modes, _reduce
 from ._halo import Halo
 from ._maps import IndexMap

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._array import DeviceArray
+from .._arrays._device_array import DeviceArray
 from . import _boxes
 from ._boxes import Box
 

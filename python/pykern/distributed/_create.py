@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _backends, _native, _protocols
-from .._array import DeviceArray, Shape, _copy
+from .. import _native
+from .._arrays import _protocols
+from .._arrays._device_array import DeviceArray, Shape, _copy
+from .._context import _backends
 from . import _boxes, _maps, _modes
 from ._array import DistributedArray
 from ._distribution import Piece

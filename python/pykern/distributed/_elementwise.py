@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._array import DeviceArray
-from .._operands import common_shape
-from .._vectorize import Vectorized
+from .._algorithms._operands import common_shape
+from .._algorithms._vectorize import Vectorized
+from .._arrays._device_array import DeviceArray
 from . import _maps
 from ._boxes import Box
 from ._distribution import Distribution, Piece

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _native
-from .._kernel import Kernel
+from .._kernels._kernel import Kernel
 from ._chunk import Chunk
 from ._operands import refuse_if_array
 from ._operation import Operation

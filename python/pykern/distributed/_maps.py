@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _backends, _native
+from .. import _native
+from .._context import _backends
 from . import _boxes
 from ._boxes import Box
 from ._distribution import Distribution, Piece, Place

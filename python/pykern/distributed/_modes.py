@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._vectorize import Vectorized, vectorize
+from .._algorithms._vectorize import Vectorized, vectorize
 
 
 class Mode(enum.Enum):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _protocols
+from .._arrays import _protocols
 from . import _distribution, _halo
 from ._chunk import Chunk
 from ._distribution import Distribution, Piece

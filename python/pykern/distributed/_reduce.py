@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .. import _algorithms, _native
-from .._array import DeviceArray
+from .. import _native
+from .._algorithms._operators import result_type
+from .._algorithms._reduce import reduce as reduce_array
+from .._arrays._device_array import DeviceArray
 from . import _elementwise, _maps, _modes
 from ._distribution import Distribution, Tile
 from ._modes import Mode
@@ -23,14 +25,14 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     """A store, or a scalar if there is no `axis`."""
     ndim, mode = len(store.shape), _MODES.get(op) if isinstance(op, str) else None
     axes = tuple(range(ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, ndim)))
-    dtype = _algorithms.result_type(op, store.dtype, initial, dtype)
+    dtype = result_type(op, store.dtype, initial, dtype)
     is_scalar = axis is None and not keepdims or not mode and len(axes) == ndim
     operation.depends_on(axes, dtype, is_scalar, bool(keepdims))
     if mode:
         _modes.checked(mode, dtype)
     if initial is not None:
         # A reduction of nothing converts it, or refuses it, as for any other array.
-        initial = _algorithms.reduce(np.empty(0, dtype), op, initial, dtype=dtype)
+        initial = reduce_array(np.empty(0, dtype), op, initial, dtype=dtype)
         operation.depends_on(initial)
     if not math.prod(store.shape):
         return _of_nothing(store, op, initial, axes, dtype, keepdims, is_scalar)
@@ -46,7 +48,7 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     result = Store(store.ranks, Form.plain(distribution, dtype, mode or Mode.REPLICA))
     for number in result.chunks:
         part, start = _view(store, tiles[number]), None if mode else initial
-        _algorithms.reduce(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
+        reduce_array(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
     if mode and initial is not None:
         _elementwise.apply(operation, _modes.combiner(mode, dtype), [initial, result], [result])
     return result
@@ -96,15 +98,13 @@ def _total(
     for number, tile in enumerate(tiles):
         if tile.holder in store.chunks:
             part = _view(store, tile)
-            queued[number] = _algorithms.reduce(
-                part, op, dtype=wide, out=_native.allocate(part._backend, wide, (1,), False)
-            )
+            queued[number] = reduce_array(part, op, dtype=wide, out=_native.allocate(part._backend, wide, (1,), False))
     operation.wait_for_devices()
     gathered = operation.gather({number: partial[0] for number, partial in queued.items()})
     by_number = {number: partial for own in gathered for number, partial in own.items()}
     partials = np.array([by_number[number] for number in range(len(tiles))], wide)
     if mode is None:
-        return _algorithms.reduce(partials, op, initial, dtype=dtype)
+        return reduce_array(partials, op, initial, dtype=dtype)
     with np.errstate(all="ignore"):
         return dtype.type(_modes.ufunc(mode).reduce(partials, dtype=wide, initial=initial))
 
@@ -114,7 +114,7 @@ def _of_nothing(
 ) -> Any:
     """Every element of the result is the same, so one stands for all."""
     nothing = np.empty([min(extent, 1) for extent in store.shape], store.dtype)
-    value = _algorithms.reduce(nothing, op, initial, axis=axes, dtype=dtype)
+    value = reduce_array(nothing, op, initial, axis=axes, dtype=dtype)
     if is_scalar:
         return value
     distribution = _maps.split_among(store.distribution.pieces, _kept(store.shape, axes, keepdims, 1))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import DeviceArray, _copy, asarray
+from .._arrays._device_array import DeviceArray, _copy, asarray
 from . import _boxes, _distribution, _halo, _modes
 from ._chunk import Chunk, backend_named
 from ._distribution import Distribution, Piece, Place

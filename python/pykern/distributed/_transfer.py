@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import _native
-from .._array import DeviceArray, _copy, asarray
-from .._vectorize import Vectorized
+from .._algorithms._vectorize import Vectorized
+from .._arrays._device_array import DeviceArray, _copy, asarray
 from ._chunk import Chunk, backend_named
 from ._distribution import Distribution, Route
 from ._operation import Operation

@@ -40,7 +40,9 @@ fn cores_of_the_job() -> usize {
     let unbound = || {
         #[cfg(target_os = "linux")]
         {
-            let every_core = [u64::MAX; 128];
+            /// The most cores that Linux can be built for.
+            const MASK_BITS: usize = 8192;
+            let every_core = [u64::MAX; MASK_BITS / u64::BITS as usize];
             // SAFETY: the mask has this size. The kernel leaves out the cores that the job's control group forbids.
             unsafe { libc::sched_setaffinity(0, size_of_val(&every_core), every_core.as_ptr().cast()) };
         }

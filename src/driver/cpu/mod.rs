@@ -33,6 +33,8 @@ use crate::limits::MAX_AXES;
 /// As on most GPUs, so that a launch that works here is likely to work there.
 const MAX_GROUP_ITEMS: u32 = 1024;
 const MAX_LOCAL_BYTES: usize = 1 << 20;
+/// A cache line, and the widest vector.
+const BUFFER_ALIGNMENT: usize = 64;
 
 pub fn devices() -> Result<Vec<Arc<dyn Driver>>> {
     Ok(vec![Arc::new(Host::new(cores::thread_count()?)?)])
@@ -95,7 +97,7 @@ impl Driver for Host {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
-        let buffer = Layout::from_size_align(bytes.max(1), 64).ok().and_then(|layout| {
+        let buffer = Layout::from_size_align(bytes.max(1), BUFFER_ALIGNMENT).ok().and_then(|layout| {
             // SAFETY: the size is not zero.
             Some(HostBuffer { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
         });

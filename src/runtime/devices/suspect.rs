@@ -36,7 +36,7 @@ impl Suspect {
     }
 }
 
-/// Launches that are alike share the low half of a tag. See [`Slot::Tag`] for the high half.
+/// Launches that are alike share the low half of a tag. See `Slot::Tag` for the high half.
 pub fn with_serial(tag: u64) -> u64 {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     /// Keeps a serial from being zero when the count wraps round.

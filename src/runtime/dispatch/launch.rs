@@ -36,7 +36,7 @@ impl Launch<'_> {
     /// Runs the kernel on arguments from [`args!`](crate::args).
     ///
     /// If any is a host array, the results are in it when this returns. With device arrays alone, the launch may only
-    /// be queued, and a fault is then reported by the next read or [`Device::synchronize`].
+    /// be queued, and a fault is then reported by the next read or [`Device::synchronize`](crate::Device::synchronize).
     ///
     /// It refuses a kernel that asks for [`Checks::Off`].
     #[track_caller]

@@ -88,7 +88,8 @@ fn turns([start, stop, step]: [i128; 3]) -> Result<usize> {
     Ok(turns as usize)
 }
 
-/// How a loop with outputs is divided among work-items. It depends on the turns alone, so that floats add up alike on any machine.
+/// How a loop with outputs is divided among work-items. It depends on the turns alone, so that floats add up alike
+/// on any machine.
 struct Partition {
     lanes: usize,
     stretch: usize,

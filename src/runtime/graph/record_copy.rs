@@ -27,7 +27,7 @@ unsafe impl Send for Snapshot {}
 unsafe impl Sync for Snapshot {}
 
 impl Graph {
-    /// What a graph does for a copy. Within one device that is a launch, which can be fused and be part of a CUDA self.
+    /// What it holds for a copy. Within one device that is a launch, which can be fused and be part of a CUDA graph.
     pub(in crate::runtime) fn action_for(&self, mut transfer: Transfer, on_io_queue: bool) -> Result<Action> {
         if !self.recording().keeps(&transfer.to) {
             return Err(unreadable());

@@ -84,6 +84,7 @@ impl<'k> Launch<'k> {
         Ok((kernel.clone(), device, planned))
     }
 
+    #[inline]
     pub(in crate::runtime) fn kernel(&self) -> &'k Kernel {
         self.kernel
     }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::arrays::WatchedArray;
 use super::clock::Clock;
 use crate::fault::AccessKind;
+use crate::limits;
 
 /// The stamp and the site of an access. Zero is none.
 #[derive(Clone, Copy)]
@@ -25,7 +26,8 @@ const SPARSE: usize = 6;
 impl Mark {
     #[inline]
     pub fn new(stamp: u64, site: u32) -> Option<Mark> {
-        (stamp >> (64 - SITE_BITS) == 0 && site >> SITE_BITS == 0).then(|| Mark(stamp << SITE_BITS | u64::from(site)))
+        (stamp >> (u64::BITS - SITE_BITS) == 0 && site >> SITE_BITS == 0)
+            .then(|| Mark(stamp << SITE_BITS | u64::from(site)))
     }
 
     #[inline]
@@ -99,7 +101,8 @@ impl Shadow {
         let span = spans().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
         let steps = arrays.iter().flat_map(WatchedArray::steps).map(|(_, step)| step as usize);
         let offsets = spans().map(|own| own.start - span.start).chain(steps);
-        let shift = offsets.fold(1 << 47, |bits, offset| bits | offset).trailing_zeros();
+        // A cell is the largest power of two that divides every offset, and is no larger than an address space.
+        let shift = offsets.fold(limits::ELEMENTS as usize, |bits, offset| bits | offset).trailing_zeros();
         let (is_local, cells) = (arrays[0].is_local != 0, span.len().div_ceil(1 << shift));
         let held = |array: &WatchedArray| {
             let each = (array.element_bytes as usize >> shift).max(1);

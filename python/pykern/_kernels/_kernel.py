@@ -6,11 +6,12 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, overload
 
-from . import _native, _spelling
-from ._capture import Snapshot, Subject, snapshot_of, take_subject
+from .. import _native
+from .._capture import _spelling
+from .._capture._heading import Dropped, Files, Heading
+from .._capture._snapshot import Snapshot, Subject, snapshot_of, take_subject
+from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
-from ._heading import Dropped, Files, Heading
-from ._torch import untraced
 
 
 class _Options(NamedTuple):
@@ -112,7 +113,7 @@ class Kernel(_native.Launcher):
 
     @untraced
     def _interpret(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
-        from . import _interpreter
+        from .. import _interpreter
 
         snapshot = self._capture()[0]
         if snapshot.binder:

@@ -12,12 +12,13 @@ import typing
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import _annotations, _native, _numbers, _spelling
-from ._errors import CompileError
+from .. import _native, _numbers
+from .._errors import CompileError
+from .._torch import untraced
+from . import _annotations, _spelling
 from ._heading import Dropped, Files, Heading, Parameter, renumbered
 from ._notes import function_of, notes_of, subject_of, word_of
 from ._source import Definition, definition_of
-from ._torch import untraced
 
 #: The attributes that are read from a value, and from those in turn. `_WHOLE` is among them if it is used itself.
 Uses = dict[str, "Uses"]

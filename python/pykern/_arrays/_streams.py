@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _native
-from ._block import Block
+from .. import _native
+from .._context._block import Block
 
 #: The handle of the default stream, which is in order with every stream that was not made non-blocking.
 LEGACY = 1

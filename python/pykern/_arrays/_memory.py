@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native, _spelling
+from .. import _native
+from .._capture import _spelling
 
 if TYPE_CHECKING:
-    from ._array import DeviceArray
+    from ._device_array import DeviceArray
 
 Axes = tuple[int, ...]
 

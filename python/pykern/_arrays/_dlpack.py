@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native, _streams
+from .. import _native
+from . import _streams
 from ._memory import cuda_array, host_array
 
 if TYPE_CHECKING:
-    from ._array import DeviceArray
+    from ._device_array import DeviceArray
 
 CPU, CUDA, PINNED, OPENCL, MANAGED = 1, 2, 3, 4, 13
 #: As a stream, it asks the producer to order nothing.

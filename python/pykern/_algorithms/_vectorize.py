@@ -8,11 +8,12 @@ from typing import Any, overload
 
 import numpy as np
 
-from . import _native, _operands
-from ._decorators import Checks, Fp, decorate
-from ._function import Captured
+from .. import _native
+from .._kernels._decorators import Checks, Fp, decorate
+from .._kernels._function import Captured
+from .._torch import untraced
+from . import _operands
 from ._operands import Place, Reshaped
-from ._torch import untraced
 
 _NUMBERS = (int, float, complex, np.generic, type(...))
 

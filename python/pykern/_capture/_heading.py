@@ -10,7 +10,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import _numbers, _spelling
+from .. import _numbers
+from . import _spelling
 
 Files = tuple[tuple[str, str], ...]
 #: For each parameter that a call passes nothing for, whether that is because it says `None`.

@@ -8,15 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, Self, SupportsIndex, TypeVar, overload
 
-from . import _native
-from ._capture import Snapshot, Subject, snapshot_of, take_subject
+from .. import _native
+from .._capture._heading import Dropped, Files
+from .._capture._notes import function_of
+from .._capture._snapshot import Snapshot, Subject, snapshot_of, take_subject
+from .._capture._source import definition_of
+from .._errors import CompileError
+from .._language import word
+from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
-from ._errors import CompileError
-from ._heading import Dropped, Files
-from ._language import word
-from ._notes import function_of
-from ._source import definition_of
-from ._torch import untraced
 
 _Options = tuple[Fp | None, Checks | None, bool]
 _C = TypeVar("_C", bound="Captured")

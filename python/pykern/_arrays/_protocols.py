@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda_interface, _dlpack, _native, _numbers, _streams
+from .. import _native, _numbers
+from .._torch import untraced
+from . import _cuda_interface, _dlpack, _streams
 from ._memory import dtype_problem
-from ._torch import untraced
 
 
 @untraced

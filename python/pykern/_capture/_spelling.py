@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 
-from . import _native, _numbers
+from .. import _native, _numbers
 from ._notes import word_of
 
 #: Binds the prefixes that `value` uses.

@@ -7,7 +7,7 @@ import sys
 import threading
 from types import FrameType
 
-from . import _native
+from .. import _native
 from ._block import Block
 
 # As with any Python code, a signal's handler stops only the main thread's.

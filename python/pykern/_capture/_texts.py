@@ -12,7 +12,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
-_LIBRARIES = os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_LIBRARIES = os.path.dirname(os.__file__) + os.sep, _PACKAGE + os.sep
 #: By filename, oldest first. Each has the object that tells its load from the file's others.
 _kept: dict[str, list[tuple[object, bytes]]] = {}
 _seen: set[str] = set()

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Self, SupportsIndex
 
-from . import _native
+from .. import _native
+from .._torch import untraced
 from ._scopes import scope
-from ._torch import untraced
 
 
 class Graph(_native.Graph):

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native, _streams
+from .. import _native
+from . import _streams
 from ._memory import cuda_array
 
 if TYPE_CHECKING:
-    from ._array import DeviceArray
+    from ._device_array import DeviceArray
 
 _NEWEST = 3
 

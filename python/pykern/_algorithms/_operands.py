@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _backends, _native, _protocols
-from ._array import DeviceArray
-from ._errors import GraphError
+from .. import _native
+from .._arrays import _protocols
+from .._arrays._device_array import DeviceArray
+from .._context import _backends
+from .._errors import GraphError
 
 
 def array(thing: Any, what: str) -> Any:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Literal, Self
 
-from . import _backends, _native
+from .. import _native
+from . import _backends
 from ._block import Block
 
 _OUTERMOST = _native.Scope()

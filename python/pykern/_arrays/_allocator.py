@@ -6,9 +6,10 @@ import importlib
 from collections.abc import Callable
 from typing import Any, Literal
 
-from . import _native, _protocols
-from ._array import DeviceArray
-from ._errors import BackendError
+from .. import _native
+from .._errors import BackendError
+from . import _protocols
+from ._device_array import DeviceArray
 
 
 class _MissingLibrary(BackendError, ImportError):

@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
+from .._errors import CompileError
 from . import _bytecode, _texts
-from ._errors import CompileError
 
 _ASYNC = 0x80 | 0x200
 #: By the id of a code object, since equal ones may come from different files.

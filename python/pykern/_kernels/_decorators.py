@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
-from . import _native
+from .. import _native
 
 Fp = Literal["exact", "precise", "fused", "fast"]
 Checks = Literal["bounds", "full", "off"]

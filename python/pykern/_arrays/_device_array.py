@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from . import _backends, _cuda_interface, _dlpack, _memory, _native, _protocols
-from ._backends import Device
-from ._torch import untraced
+from .. import _native
+from .._context import _backends
+from .._context._backends import Device
+from .._torch import untraced
+from . import _cuda_interface, _dlpack, _memory, _protocols
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Self
 
-from . import _native
+from .. import _native
 from ._scopes import observe
 
 

@@ -1,0 +1,1 @@
+"""Device arrays, and the protocols by which their memory is shared with other libraries."""

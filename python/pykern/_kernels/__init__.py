@@ -1,0 +1,1 @@
+"""Kernels and CPU functions: what the decorators make, and what a program calls."""
