@@ -1,23 +1,42 @@
 //! Reductions: of a whole array, along an axis, or of what a function gives for each index.
 
+use super::arguments;
 use super::array::{Array, axis_of, device_for, join};
-use super::fused;
 use super::lanes::Lanes;
 use super::op::{Combiner, Op, initial_value};
-use super::program::{Named, Operands, Step, item};
+use super::operands::{Named, Operands, Step, item};
 use crate::error::{Result, error};
-use crate::runtime::arg::Arg;
-use crate::runtime::device::Device;
-use crate::runtime::element::{self, Element};
-use crate::runtime::function::Function;
-use crate::runtime::watch;
-use crate::runtime::watch::scope::Caller;
+use crate::limits::MAX_RANK;
+use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::element::{self, Element};
+use crate::runtime::devices::device::Device;
+use crate::runtime::function::handle::Function;
+use crate::runtime::scope::call_site::Caller;
+use crate::runtime::scope::current::check_readable;
 use crate::signature::Number;
 
 /// An axis shorter than this is not worth a group.
 const LONG_AXIS: usize = 512;
 /// The values that a work-item folds when it works alone.
 const LONE_RUN: usize = 64;
+
+/// How the values of a level are divided among groups. A run is the values that one work-item folds.
+struct Grain {
+    /// Runs grow only once there are this many groups.
+    enough_groups: usize,
+    /// For the elements of an array, which are cheap to load.
+    least_run: usize,
+    most_run: usize,
+}
+
+impl Grain {
+    const GPU: Grain = Grain { enough_groups: 1024, least_run: 8, most_run: 32 };
+    const CPU: Grain = Grain { enough_groups: 64, least_run: 64, most_run: 256 };
+
+    fn on(device: &Device) -> Grain {
+        if device.is_gpu() { Grain::GPU } else { Grain::CPU }
+    }
+}
 
 /// Combines all the elements of `x`, as values of the type `T`.
 ///
@@ -82,7 +101,7 @@ impl Reduce {
     #[track_caller]
     pub fn run<T: Element>(&self, args: &[Arg<'_>]) -> Result<T> {
         let _caller = Caller::enter();
-        watch::check_readable()?;
+        check_readable()?;
         let mut result = [element::from_number::<T>(Number::Int(0))];
         self.run_into(&mut result, args)?;
         Ok(result[0])
@@ -95,7 +114,7 @@ impl Reduce {
         let _caller = Caller::enter();
         let out = out.into();
         let inputs: Vec<_> = match &self.map {
-            Some(map) => fused::by_name(map, 1, args).collect(),
+            Some(map) => arguments::by_name(map, 1, args).collect(),
             None => args.iter().map(|x| ("x", x)).collect(),
         };
         let device = &device_for(self.device.as_ref(), inputs.into_iter().chain([("out", &out)]))?;
@@ -103,7 +122,7 @@ impl Reduce {
         let combiner = Combiner::new(&self.op, out.dtype())?;
         let folding = Folding { device, combiner, initial: self.initial.clone().transpose()? };
         let one = || match out.len() {
-            1 => Ok(out.along(&[(1, 0); 3])),
+            1 => Ok(out.along(&[(1, 0); MAX_RANK])),
             _ => Err(error!(Value, "`out` has the shape {:?}, but must have one element", out.shape())),
         };
         match (&self.map, self.axis, args) {
@@ -167,20 +186,20 @@ impl Folding<'_> {
     }
 
     fn mapped(&self, map: &Function, args: &[Arg], out: &Array) -> Result<()> {
-        let args = fused::arguments(map, 1, args)?;
-        self.combiner.accept(fused::value_type(map, &args)?)?;
+        let args = arguments::matched(map, 1, args)?;
+        self.combiner.accept(arguments::value_type(map, &args)?)?;
         let mut operands = self.combiner.operands();
         let call = operands.call(map, ["i".to_owned()].into_iter().chain((0..args.len()).map(item)));
         operands.define("load(p, q, i, args) -> T", format_args!("return {call}"));
         // The function may be slow, so even a short reduction is spread over many groups.
-        self.level(map.name(), operands, &args, (fused::length(&args)?, 1), out)
+        self.level(map.name(), operands, &args, (arguments::length(&args)?, 1), out)
     }
 
     /// Reduces the last of the three axes of `x`.
     fn in_groups(&self, x: &Array, out: &Array) -> Result<()> {
         let mut operands = self.combiner.operands();
         operands.define("load(p, q, i, args) -> T", "x = args[0]; return x[p, q, i]");
-        let least_run = if self.device.is_gpu() { 8 } else { 64 };
+        let least_run = Grain::on(self.device).least_run;
         self.level("reduce", operands, &[Named::new("x", x.arg())], (x.shape()[2], least_run), out)
     }
 
@@ -194,7 +213,7 @@ impl Folding<'_> {
         out: &Array,
     ) -> Result<()> {
         let [p, q] = [out.shape()[0], out.shape()[1]];
-        let (enough_groups, most_run) = if self.device.is_gpu() { (1024, 32) } else { (64, 256) };
+        let Grain { enough_groups, most_run, .. } = Grain::on(self.device);
         Lanes::as_many_as_allowed(self.device, |lanes| {
             let run = (length.saturating_mul(p * q) / (lanes.count * enough_groups)).clamp(least_run, most_run);
             let groups = length.div_ceil(run * lanes.count).max(1);

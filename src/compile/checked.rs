@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::derive::fused::Uses;
 use super::pipeline::verify_after;
 use super::variants::bounds::any_launch;
-use super::{Settings, Share};
+use super::{Settings, Shard};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::uniformity::Uniformity;
@@ -42,8 +42,8 @@ pub struct Checked {
     pub(crate) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
     pub in_function: bool,
-    /// The share of a launch over distributed arrays that it runs.
-    pub(crate) share: Option<Share>,
+    /// The shard of a launch over distributed arrays that it runs.
+    pub(crate) shard: Option<Shard>,
     pub(crate) fp: Fp,
     pub(crate) sites: Vec<Site>,
     pub(crate) sources: Vec<Arc<Source>>,
@@ -94,7 +94,7 @@ impl Checked {
             has_barriers: own.barrier,
             tells_items_apart: queries().next().is_some() || own.atomics,
             in_function: false,
-            share: None,
+            shard: None,
             fp: settings.fp,
             sanitised: settings.sanitised,
             sites,

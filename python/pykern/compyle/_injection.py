@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _native
 from .._errors import CompileError
-from .._function import Function
+from .._kernels._function import Function
 from . import _functions
 from .extern import Extern
 from .types import KnownType, annotate
@@ -26,7 +26,7 @@ _MACROS: dict[str, tuple[str | None, str | None, str | None]] = {
     **{
         f"{name}_{axis}": (None, f"get_{opencl}({axis})", f"{cuda}.{'xyz'[axis]}")
         for name, (opencl, cuda) in _IDS.items()
-        for axis in range(3)
+        for axis in range(_native.MAX_AXES)
     },
 }
 _SCALAR = (

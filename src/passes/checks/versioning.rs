@@ -16,7 +16,7 @@ pub fn version_loops(function: &mut Function, effects: &[Effects], defers: bool)
     }
     let original = function.clone();
     let uniformity = Uniformity::of(&original, &original.body, effects);
-    let (mut body, mut changed) = (function.body.clone(), 0);
+    let (mut body, reads, mut changed) = (std::mem::take(&mut function.body), original.read_counts(), 0);
     rewrite(&mut body, &mut |mut stmt, out| {
         if !is_candidate(&stmt) {
             return out.push(stmt);
@@ -34,7 +34,8 @@ pub fn version_loops(function: &mut Function, effects: &[Effects], defers: bool)
         let (reaches, mut before) = (remove_checks(unchecked, is_fixed), Block::new());
         let start = function.save_unless_atom("start", checked.start.clone(), &mut before);
         unchecked.start = start.clone();
-        let deferred = defers.then(|| defer_checks(function, &mut fast, is_fixed, !reaches.is_empty())).flatten();
+        let deferred =
+            defers.then(|| defer_checks(function, &mut fast, &reads, is_fixed, !reaches.is_empty())).flatten();
         if reaches.is_empty() && deferred.is_none() {
             return out.push(stmt);
         }

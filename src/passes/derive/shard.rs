@@ -1,7 +1,7 @@
-//! Makes a kernel run a share of a launch on parts of its arrays, while it sees the ids and indices of the whole.
+//! Makes a kernel run a shard of a launch on parts of its arrays, while it sees the ids and indices of the whole.
 //!
-//! Where the share and the parts lie are new integer parameters. Range analysis therefore removes the new checks as it
-//! does any others, and shares of one [`Form`] run the same code.
+//! Where the shard and the parts lie are new integer parameters. Range analysis therefore removes the new checks as it
+//! does any others, and shards of one [`Placement`] run the same code.
 
 use crate::diagnostic::Span;
 use crate::dtype::DType::I64;
@@ -9,17 +9,17 @@ use crate::ir::*;
 use crate::limits::MAX_AXES;
 use crate::passes::hoist::hoist;
 
-/// What the code depends on about a share.
+/// What the code depends on about a shard.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Form {
-    /// Along each axis, the step between the share's ids, unless it has them all.
+pub struct Placement {
+    /// Along each axis, the step between the shard's ids, unless it has them all.
     pub id_steps: [Option<i64>; MAX_AXES],
     /// By parameter and axis.
-    pub windows: Vec<Vec<WindowForm>>,
+    pub windows: Vec<Vec<WindowPlacement>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct WindowForm {
+pub struct WindowPlacement {
     /// The step between the indices that the argument holds, unless it holds them all.
     pub held_step: Option<i64>,
     /// They run past the array's end, and on from its start.
@@ -47,7 +47,7 @@ pub type At = (usize, usize);
 ///
 /// The index in a fault at one of the new sites is a position in the window, which may be negative. Where the window
 /// has a step, a negative one is instead the bitwise inverse of the whole array's index.
-pub fn confine(kernel: &mut Function, sites: &mut Vec<Site>, form: &Form, whole_groups: bool) -> Vec<Needed> {
+pub fn confine(kernel: &mut Function, sites: &mut Vec<Site>, placement: &Placement, whole_groups: bool) -> Vec<Needed> {
     let mut param_of = vec![None; kernel.arrays.len()];
     for (at, param) in kernel.params.iter().enumerate() {
         if let Holder::Array(array) = param.holder {
@@ -56,19 +56,19 @@ pub fn confine(kernel: &mut Function, sites: &mut Vec<Site>, form: &Form, whole_
     }
     let mut body = std::mem::take(&mut kernel.body);
     let first_site = sites.len();
-    let mut pass = Confiner { kernel, sites, form, whole_groups, param_of, needed: Vec::new() };
+    let mut pass = Confiner { kernel, sites, placement, whole_groups, param_of, needed: Vec::new() };
     each_expr_mut(&mut body, &mut |expr| pass.widen(expr));
     each_stmt_mut(&mut body, &mut |stmt| pass.confine_accesses(stmt));
     let Confiner { needed, .. } = pass;
     kernel.body = body;
-    spell_out(kernel, sites, first_site, form, &needed);
+    spell_out(kernel, sites, first_site, placement, &needed);
     needed.into_iter().map(|(needed, _)| needed).collect()
 }
 
 struct Confiner<'a> {
     kernel: &'a mut Function,
     sites: &'a mut Vec<Site>,
-    form: &'a Form,
+    placement: &'a Placement,
     whole_groups: bool,
     param_of: Vec<Option<usize>>,
     needed: Vec<(Needed, VarId)>,
@@ -100,21 +100,21 @@ impl Confiner<'_> {
         format!("{what}_{param}_{axis}")
     }
 
-    fn window(&self, array: ArrayId, axis: usize) -> Option<(At, WindowForm)> {
+    fn window(&self, array: ArrayId, axis: usize) -> Option<(At, WindowPlacement)> {
         let param = self.param_of[array.0]?;
-        Some(((param, axis), *self.form.windows[param].get(axis)?))
+        Some(((param, axis), *self.placement.windows[param].get(axis)?))
     }
 
     /// Makes an id, a size or an extent that of the whole.
     fn widen(&mut self, expr: &mut Expr) {
         match expr.kind {
             ExprKind::Extent(array, axis) => {
-                if let Some((at, WindowForm { held_step: Some(_), .. })) = self.window(array, axis) {
+                if let Some((at, WindowPlacement { held_step: Some(_), .. })) = self.window(array, axis) {
                     *expr = self.parameter(Needed::WholeExtent(at));
                 }
             }
             ExprKind::Query(query) => {
-                if let Some((axis, step)) = query.axis().and_then(|axis| Some((axis, self.form.id_steps[axis]?))) {
+                if let Some((axis, step)) = query.axis().and_then(|axis| Some((axis, self.placement.id_steps[axis]?))) {
                     *expr = self.answer(query, axis, step);
                 }
             }
@@ -187,14 +187,20 @@ impl Confiner<'_> {
 }
 
 /// Turns an offset into a position where the window wraps or has a step. That reads it twice, so it needs a variable.
-fn spell_out(kernel: &mut Function, sites: &[Site], first_site: usize, form: &Form, needed: &[(Needed, VarId)]) {
+fn spell_out(
+    kernel: &mut Function,
+    sites: &[Site],
+    first_site: usize,
+    placement: &Placement,
+    needed: &[(Needed, VarId)],
+) {
     let unusual = |expr: &Expr| {
         let ExprKind::Require(_, site, _) = expr.kind else { return None };
         let SiteKind::Window { param, axis, writes } = sites[first_site..].get(site.0.checked_sub(first_site)?)?.kind
         else {
             return None;
         };
-        let window = form.windows[param][axis];
+        let window = placement.windows[param][axis];
         let step = if writes { window.writable_step } else { window.held_step }?;
         (step > 1 || window.wraps && !writes).then_some(((param, axis), step))
     };
