@@ -1,4 +1,5 @@
-//! Every threshold that trades speed against compile time or code size. No value here can make a result wrong.
+//! The thresholds that steer the compiler and the runtime toward faster code. No value here can make a result wrong.
+//! Only the algorithms keep their own, beside the kernels that must agree with them.
 //!
 //! Sizes of code are in nodes of the IR, and costs are in scalar operations. `benches/` measures the effect of a change.
 
@@ -21,6 +22,11 @@ pub const MAX_STACK_BYTES: usize = 32 << 10;
 pub const MAX_FUSED_NODES: usize = 2000;
 /// A kernel with more private memory is not fused, since the parts' arrays would add up.
 pub const MAX_FUSED_PRIVATE_BYTES: usize = 256;
+/// Longer runs of launches gain little more from fusion, and take long to compile.
+pub const MAX_FUSED_KERNELS: usize = 16;
+/// More arrays defeat a processor's prefetcher. With their strides and these scalars, they fill OpenCL's 1,024 bytes of arguments.
+pub const MAX_FUSED_ARRAYS: usize = 12;
+pub const MAX_FUSED_SCALARS: usize = 32;
 
 // Variants
 
@@ -151,3 +157,31 @@ pub const MIN_OPENCL_BLOCKS: u32 = 64;
 pub const MAX_EVEN_BLOCK_PRIVATE_BYTES: usize = 256;
 /// PoCL copies the code after each loop that holds barriers, since a loop that takes no turn misses them.
 pub const MAX_PLAIN_BARRIER_LOOPS: usize = 4;
+
+// Launches
+
+/// The group that a large launch gets unless the driver knows better, and the least that any gets.
+pub const USUAL_GROUP_ITEMS: u32 = 128;
+pub const MIN_GROUP_ITEMS: u32 = 64;
+/// The groups that keep one compute unit busy.
+pub const GROUPS_TO_FILL_A_UNIT: i64 = 32;
+/// A launch of fewer operations than this ends sooner than another thread could join it.
+pub const MIN_THREADED_LAUNCH_COST: u64 = 100_000;
+/// A thread takes a run of blocks at a time, and one of fewer operations is not worth the trip to the shared counter.
+pub const MIN_RUN_COST: u64 = 20_000;
+/// Each thread's fair share of what is left is cut into this many runs, so that uneven blocks even out.
+pub const RUNS_PER_THREAD: i64 = 8;
+/// A `prange` of few turns may have slow ones, which threads serve better than vectors do.
+pub const FEW_PRANGE_TURNS: usize = 256;
+pub const MANY_PRANGE_TURNS: usize = 1 << 16;
+/// A graph that runs inside another is written out there if that takes no more operations than this, or it runs once.
+pub const MAX_UNROLLED_GRAPH: u64 = 64;
+
+// Copies
+
+/// Moving this many needless bytes costs less than a launch that would avoid them.
+pub const CHEAP_COPY_BYTES: usize = 64 << 10;
+/// The same for the copy of a host array that a launch on a device is given.
+pub const CHEAP_MIRROR_BYTES: usize = 4 << 20;
+/// Such a copy is mostly gaps if it is more than this many times the size of its elements.
+pub const SPARSE_MIRROR_RATIO: usize = 4;

@@ -66,9 +66,17 @@ fn choices_and_counts_are_single_instructions() {
 }
 
 #[test]
-fn a_branch_in_a_loop_has_a_copy_for_when_every_lane_takes_it() {
-    let body = "t = f32(0)\nfor k in range(n):\n    r = b[i] - b[k]\n    if r != 0:\n        t += 1 / r\na[i] = t";
-    launch(body).adds("schedule", "all(");
+fn a_likely_branch_in_a_loop_has_a_copy_for_when_every_lane_takes_it() {
+    let launch = |test: &str, term: &str| {
+        launch(&format!(
+            "t = f32(0)\nfor k in range(n):\n    r = b[i] - b[k]\n    if {test}:\n        t += {term}\na[i] = t"
+        ))
+    };
+    for test in ["i != k", "r >= 1e-14", "abs(r) > f32(s)", "0.01 < r", "not r < 1e-6"] {
+        launch(test, "1 / math.sqrt(r)").adds("schedule", "all(");
+    }
+    launch("r < 2.5", "1 / r").lacks("all(");
+    launch("r > 1e-14", "r").lacks("all(");
 }
 
 #[test]

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .. import _algorithms, _native
-from .._array import DeviceArray
+from .. import _native
+from .._algorithms._operators import result_type
+from .._algorithms._reduce import reduce as reduce_array
+from .._arrays._device_array import DeviceArray
 from . import _elementwise, _maps, _modes
-from ._layout import Layout, Tile
+from ._distribution import Distribution, Tile
 from ._modes import Mode
 from ._operation import Operation
 from ._store import Form, Store
@@ -23,14 +25,14 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     """A store, or a scalar if there is no `axis`."""
     ndim, mode = len(store.shape), _MODES.get(op) if isinstance(op, str) else None
     axes = tuple(range(ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, ndim)))
-    dtype = _algorithms.result_type(op, store.dtype, initial, dtype)
+    dtype = result_type(op, store.dtype, initial, dtype)
     is_scalar = axis is None and not keepdims or not mode and len(axes) == ndim
     operation.depends_on(axes, dtype, is_scalar, bool(keepdims))
     if mode:
         _modes.checked(mode, dtype)
     if initial is not None:
         # A reduction of nothing converts it, or refuses it, as for any other array.
-        initial = _algorithms.reduce(np.empty(0, dtype), op, initial, dtype=dtype)
+        initial = reduce_array(np.empty(0, dtype), op, initial, dtype=dtype)
         operation.depends_on(initial)
     if not math.prod(store.shape):
         return _of_nothing(store, op, initial, axes, dtype, keepdims, is_scalar)
@@ -39,14 +41,14 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     if is_scalar:
         return _total(operation, store, tiles, op, mode, initial, dtype)
     pieces = (
-        store.layout.pieces[holder]._replace(box=_kept(box, axes, keepdims, range(1)), backwards=())
+        store.distribution.pieces[holder]._replace(box=_kept(box, axes, keepdims, range(1)), backwards=())
         for holder, box in tiles
     )
-    layout = Layout(_kept(store.shape, axes, keepdims, 1), pieces)
-    result = Store(store.ranks, Form.plain(layout, dtype, mode or Mode.REPLICA))
+    distribution = Distribution(_kept(store.shape, axes, keepdims, 1), pieces)
+    result = Store(store.ranks, Form.plain(distribution, dtype, mode or Mode.REPLICA))
     for number in result.chunks:
         part, start = _view(store, tiles[number]), None if mode else initial
-        _algorithms.reduce(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
+        reduce_array(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
     if mode and initial is not None:
         _elementwise.apply(operation, _modes.combiner(mode, dtype), [initial, result], [result])
     return result
@@ -67,16 +69,18 @@ def _parts(
     if mode is None:
         # The user's function need not commute, so parts follow each other or have the reduced axes whole.
         along = next((axis for axis in range(len(store.shape)) if axis not in axes), 0)
-        layout = _maps.split_among(store.layout.pieces, store.shape, along)
+        distribution = _maps.split_among(store.distribution.pieces, store.shape, along)
         store = (
             store
-            if layout is store.layout and not store.form.is_partial
-            else store.converted(operation, layout=layout, mode=Mode.REPLICA)
+            if distribution is store.distribution and not store.form.is_partial
+            else store.converted(operation, distribution=distribution, mode=Mode.REPLICA)
         )
     elif store.mode is mode and store.dtype == dtype:
-        return store, [Tile(number, piece.box) for number, piece in enumerate(store.layout.pieces) if all(piece.box)]
+        return store, [
+            Tile(number, piece.box) for number, piece in enumerate(store.distribution.pieces) if all(piece.box)
+        ]
     store = store.values(operation)
-    return store, store.layout.tiles
+    return store, store.distribution.tiles
 
 
 def _total(
@@ -94,15 +98,13 @@ def _total(
     for number, tile in enumerate(tiles):
         if tile.holder in store.chunks:
             part = _view(store, tile)
-            queued[number] = _algorithms.reduce(
-                part, op, dtype=wide, out=_native.allocate(part._backend, wide, (1,), False)
-            )
+            queued[number] = reduce_array(part, op, dtype=wide, out=_native.allocate(part._backend, wide, (1,), False))
     operation.wait_for_devices()
     gathered = operation.gather({number: partial[0] for number, partial in queued.items()})
     by_number = {number: partial for own in gathered for number, partial in own.items()}
     partials = np.array([by_number[number] for number in range(len(tiles))], wide)
     if mode is None:
-        return _algorithms.reduce(partials, op, initial, dtype=dtype)
+        return reduce_array(partials, op, initial, dtype=dtype)
     with np.errstate(all="ignore"):
         return dtype.type(_modes.ufunc(mode).reduce(partials, dtype=wide, initial=initial))
 
@@ -112,11 +114,11 @@ def _of_nothing(
 ) -> Any:
     """Every element of the result is the same, so one stands for all."""
     nothing = np.empty([min(extent, 1) for extent in store.shape], store.dtype)
-    value = _algorithms.reduce(nothing, op, initial, axis=axes, dtype=dtype)
+    value = reduce_array(nothing, op, initial, axis=axes, dtype=dtype)
     if is_scalar:
         return value
-    layout = _maps.split_among(store.layout.pieces, _kept(store.shape, axes, keepdims, 1))
-    result = Store(store.ranks, Form.plain(layout, dtype))
+    distribution = _maps.split_among(store.distribution.pieces, _kept(store.shape, axes, keepdims, 1))
+    result = Store(store.ranks, Form.plain(distribution, dtype))
     for chunk in result.chunks.values() if value.size else ():
         chunk.data[...] = value.reshape(-1)[0]
     return result

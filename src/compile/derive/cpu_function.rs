@@ -20,7 +20,7 @@ use crate::stack::deep;
 
 /// What a function gives and does, for one set of argument types.
 #[derive(Clone, Debug)]
-pub struct Outline {
+pub struct Summary {
     pub results: Vec<ParamType>,
     pub returns_a_tuple: bool,
     /// It writes to an array, or prints.
@@ -33,7 +33,7 @@ pub struct Outline {
 
 /// A CPU function as kernels.
 pub struct CpuFunction {
-    pub outline: Outline,
+    pub summary: Summary,
     pub serial: Arc<Checked>,
     pub loops: Vec<Arc<Checked>>,
     pub plan: Plan,
@@ -41,8 +41,8 @@ pub struct CpuFunction {
 
 impl Module {
     /// Checks the function `name` for an algorithm to apply.
-    pub fn outline(&self, name: &str, settings: &Settings) -> Result<Outline, Report> {
-        self.with_function(name, settings, false, |function| Ok(outline(&function)))
+    pub fn summary(&self, name: &str, settings: &Settings) -> Result<Summary, Report> {
+        self.with_function(name, settings, false, |function| Ok(summary(&function)))
     }
 
     /// Checks the function `name` as a CPU function.
@@ -80,7 +80,7 @@ impl Module {
     }
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
-        let outline = outline(&function);
+        let summary = summary(&function);
         let Lowered { mut program, sites, params, private_bytes, height, span, warnings, .. } = function.lowered;
         let prange::Split { serial, loops, plan } = prange::split(&mut program, span)?;
         let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
@@ -108,15 +108,15 @@ impl Module {
         let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params, true)? });
         let loops =
             loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
-        Ok(CpuFunction { outline, serial, loops, plan })
+        Ok(CpuFunction { summary, serial, loops, plan })
     }
 }
 
-fn outline(function: &LoweredFunction) -> Outline {
+fn summary(function: &LoweredFunction) -> Summary {
     let program = &function.lowered.program;
     let (entry, own) = (program.kernel(), effects(program).swap_remove(program.entry.0));
     let is_written = |param: &Param| matches!(param.holder, Holder::Array(array) if own.writes[array.0]);
-    Outline {
+    Summary {
         results: function.results.clone(),
         returns_a_tuple: function.returns_a_tuple,
         has_effects: function.has_effects,

@@ -8,16 +8,11 @@ use std::sync::{Mutex, PoisonError};
 
 use super::interrupt;
 use super::pool::{Pools, STACK_BYTES};
-use super::watch::Watcher;
+use super::sanitiser::Watcher;
 use crate::abi::{CpuContext, CpuEntry, FaultRecord};
 use crate::driver::{DriverError, Launch, Result};
+use crate::tuning;
 
-/// A launch of fewer operations than this ends sooner than another thread could join it.
-const SMALL_LAUNCH_COST: u64 = 100_000;
-/// A run of fewer operations than this is not worth the trip to the shared counter.
-const LEAST_RUN_COST: u64 = 20_000;
-/// Each thread's fair share of what is left is cut into this many runs, so that uneven blocks even out.
-const RUNS_IN_A_SHARE: i64 = 8;
 /// Light blocks do not look at the limit, so a run of them must end soon by itself.
 const LONGEST_RUN: i64 = 1 << 14;
 /// Kernels use up to 512 KB of stack, and the launching thread may not have that.
@@ -72,7 +67,8 @@ impl<'a> Job<'a> {
         // Other threads only help: once this one has its memory, every block will be run.
         let mut scratch = self.scratch()?;
         let blocks = self.limit.load(Relaxed);
-        let small = self.block_cost.is_some_and(|cost| cost.saturating_mul(blocks as u64) < SMALL_LAUNCH_COST);
+        let small =
+            self.block_cost.is_some_and(|cost| cost.saturating_mul(blocks as u64) < tuning::MIN_THREADED_LAUNCH_COST);
         let work = || {
             // The cost of a launch that must run in order is given as zero, however long it is.
             let is_short = blocks <= LONGEST_RUN || small && self.block_cost != Some(0);
@@ -128,11 +124,11 @@ impl<'a> Job<'a> {
     /// Claims a run of blocks and runs it. False when there is none left.
     fn run_next(&self, threads: usize, scratch: &mut Scratch) -> bool {
         self.heed_host();
-        let least = self.block_cost.map_or(1, |cost| LEAST_RUN_COST.div_ceil(cost.max(1)) as i64);
+        let least = self.block_cost.map_or(1, |cost| tuning::MIN_RUN_COST.div_ceil(cost.max(1)) as i64);
         let mut end = 0;
         let claimed = self.next.fetch_update(Relaxed, Relaxed, |begin| {
             let left = self.limit.load(Relaxed) - begin;
-            end = begin + (left / (threads as i64 * RUNS_IN_A_SHARE)).min(LONGEST_RUN).max(least).min(left);
+            end = begin + (left / (threads as i64 * tuning::RUNS_PER_THREAD)).min(LONGEST_RUN).max(least).min(left);
             (left > 0).then_some(end)
         });
         claimed.map(|begin| self.call(begin, end, scratch)).is_ok()
