@@ -286,11 +286,11 @@ impl Comparison {
 pub enum Requirement {
     NonZero,
     NonNegative,
-    /// Of an operation on integers. `passes::overflow` places this and the next.
+    /// Of an operation on integers. `passes/checks/overflow.rs` places this and the next.
     NoOverflow,
     Fits(DType),
     /// Of an element's last index: the access neither races nor reads what nothing wrote. This and the next are for
-    /// `checks="full"`, and `passes::sanitise` places them.
+    /// `checks="full"`, and `passes/checks/sanitise` places them.
     Watched,
     /// Of an element's last index: the atomic addition to it does not overflow.
     RoomToAdd,

@@ -241,7 +241,7 @@ table! {
         MathLibmvec "libmvec" (Vector, More) -> Vector, Pure, ByOperands, Call;
         MathEachLane "each" (Vector, More) -> Vector, Pure, ByOperands, CallPerLane;
         /// libmvec's function, of scalars.
-        ScalarLibmvec "one" (Scalar, More) -> Scalar, Pure, ByOperands, Instruction;
+        ScalarLibmvec "one" (Scalar, More) -> Scalar, Pure, ByOperands, Call;
         /// Declares libmvec's function, for the two that call it.
         ImportLibmvec "import" (Vector, More) -> Vector, Pure, ByOperands, Call;
     }

@@ -34,7 +34,7 @@ impl Explanation {
             (0, _) => "Checks: none is left to make at run time.".into(),
             (left, 0) => format!("Checks: {left} left, which the launch's sizes do not prove."),
             (left, _) => format!(
-                "Checks: {left} left, which the launch's sizes do not prove. Those on the counter of {} are made before it.",
+                "Checks: {left} left, which the launch's sizes do not prove. Those on the counter of {} are made outside it.",
                 counted(hoisted, "loop")
             ),
         });

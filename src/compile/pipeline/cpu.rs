@@ -42,11 +42,11 @@ impl<'a> Emission<'a> {
         each_function("mark-rare-branches", reports::mark_rare_branches),
         on_program("call-libmvec", Self::call_libmvec),
         each_function("fence-products", gcc::fence_products)
-            .when(|job| Self::guards(job, job.target.quirks.fuses_products)),
+            .when(|job| job.target.quirks.fuses_products && job.keeps_rounding()),
         each_function("fence-narrowing", gcc::fence_narrowing)
-            .when(|job| Self::guards(job, job.target.quirks.cancels_narrowing)),
+            .when(|job| job.target.quirks.cancels_narrowing && job.keeps_rounding()),
         on_program("fence-truncations", |_, program| gcc::fence_truncations(program))
-            .when(|job| Self::guards(job, job.target.quirks.merges_truncations)),
+            .when(|job| job.target.quirks.merges_truncations && job.keeps_rounding()),
         Self::ADD_POLLS,
     ];
 
@@ -162,8 +162,7 @@ impl<'a> Emission<'a> {
         program.each_function_mut(|function| elementary::call_libmvec(function, self.cpu().vector_math));
     }
 
-    /// Whether to work round a quirk that changes how floats round.
-    fn guards(&self, has_quirk: bool) -> bool {
-        has_quirk && self.kernel.fp != Fp::Fast
+    fn keeps_rounding(&self) -> bool {
+        self.kernel.fp != Fp::Fast
     }
 }

@@ -12,6 +12,7 @@ use crate::analysis::effects::Effects;
 use crate::dtype::DType::{I64, U32};
 use crate::ir::intrinsic::Effect;
 use crate::ir::*;
+use crate::passes::lower::reports::exit_by;
 use crate::tuning;
 
 /// Whether it is an intrinsic that holds barriers of its own.
@@ -150,7 +151,7 @@ pub fn skip_regions(function: &mut Function, can_fault: bool) {
     rewrite(&mut body, &mut |stmt, out| match stmt.kind {
         StmtKind::Items(mut region) if can_fault => {
             let end = function.add_label();
-            crate::passes::lower::reports::exit_by(&mut region, |_| vec![StmtKind::Leave(end).into()]);
+            exit_by(&mut region, |_| vec![StmtKind::Leave(end).into()]);
             let stopped = Expr::intrinsic(Intrinsic::Stopped, Vec::new());
             out.push(Stmt::when(stopped.negated(), vec![StmtKind::Scope(end, region).into()]));
         }

@@ -10,6 +10,7 @@ use crate::analysis::uniformity::Uniformity;
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
+use crate::passes::simplify::unused::drop_unused;
 
 pub fn has_barrier(stmt: &Stmt) -> bool {
     stmt.any(&mut |stmt| matches!(stmt.kind, StmtKind::Barrier))
@@ -243,10 +244,10 @@ pub fn split_for_cpu(function: &mut Function, effects: &[Effects], numbering: &N
     let has_barriers = function.body.iter().any(has_barrier);
     copy_parameters(function);
     let varying = split(function, effects, |_| has_barriers);
-    crate::passes::simplify::unused::drop_unused(function);
+    drop_unused(function);
     if has_barriers {
         function.vars.iter_mut().for_each(|var| var.split = false);
         super::spill::carry_across_regions(function, &varying, numbering);
-        crate::passes::simplify::unused::drop_unused(function);
+        drop_unused(function);
     }
 }
