@@ -20,6 +20,8 @@ const BITS: usize = 8;
 const CPU_SPAN: usize = 1 << 16;
 /// With this many groups for each compute unit, a group takes more tiles, so that the counts are few beside the keys.
 const ENOUGH_GROUPS: usize = 4;
+/// With fewer tiles in a group, its counts would add more than a twelfth to what a sort moves.
+const FEWEST_TILES: usize = 3;
 const MOST_TILES: usize = 8;
 
 /// Sets `out` to `x` with each row, along the last axis, in rising order.
@@ -141,7 +143,7 @@ impl Sorting<'_> {
             Lanes::as_many_as_allowed(device, |lanes| {
                 let tile = lanes.count * run;
                 let groups = ENOUGH_GROUPS * device.compute_units();
-                let span = tile * (keys.len() / tile / groups).clamp(1, MOST_TILES);
+                let span = tile * (keys.len() / tile / groups).clamp(FEWEST_TILES, MOST_TILES);
                 self.by_digits(whole, ["sort.count_tiles", "sort.move_tiles"], (lanes, run, span))
             })
         } else {

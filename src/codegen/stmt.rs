@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::expr::{Binding, operator};
 use super::literal;
 use super::printer::{Printer, WIDTH};
+use crate::dtype::DType;
 use crate::ir::*;
 use crate::options::Backend;
 
@@ -253,7 +254,9 @@ impl<'a> Printer<'a> {
             .chain(operands.iter().cloned())
             .collect();
         self.file.uses_64_bit_atomics |= dtype.part().size() == 8;
-        if let Some(native) = self.file.dialect.atomic(op, dtype).filter(|_| space != Space::Private) {
+        // CUDA's own addition flushes subnormals there. Readable source keeps it, as a person would.
+        let flushes = self.file.launched && (op, dtype, space) == (AtomicOp::Add, DType::F32, Space::Global);
+        if let Some(native) = self.file.dialect.atomic(op, dtype).filter(|_| space != Space::Private && !flushes) {
             return self.overloaded(native, &operands);
         }
         let intrinsic = match op {

@@ -248,3 +248,13 @@ fn opencl_says_what_a_device_lacks() {
     assert_eq!(check(false), Ok(()));
     assert!(check(true).unwrap_err().contains("64-bit atomics"));
 }
+
+#[test]
+fn opencl_refuses_exact_floats_where_a_device_has_none() {
+    let _turn = OPENCL.lock().unwrap();
+    let mut device = super::opencl::discover::find().unwrap().remove(0);
+    device.has_exact_f32 = false;
+    let check = |source, fp| super::opencl::program::check_features(&device, &Artifact { fp, ..artifact(source, &[]) });
+    assert!(check("float x;", Fp::Precise).is_ok() && check("int x;", Fp::Exact).is_ok());
+    assert!(check("float x;", Fp::Exact).unwrap_err().0.contains("exact floats"));
+}

@@ -36,6 +36,8 @@ pub struct Quirks {
     pub has_empty_fence: bool,
     /// It may repeat a load after a barrier, though the memory has changed. The OpenCL driver makes memory `volatile`.
     pub reloads_past_barriers: bool,
+    /// The device has `f64`, and does not promise to round `f32` division correctly. See `passes/quirks/division.rs`.
+    pub misrounds_division: bool,
     /// It misreads some of what its own optimiser writes, so the OpenCL driver turns that off.
     pub misreads_optimised_code: bool,
 }

@@ -20,10 +20,7 @@ SUMS, VALUES = (each.ravel() for each in np.meshgrid(*[np.concatenate([SIZES, -S
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(["cuda"]))
-@pytest.mark.parametrize(
-    "dtype",
-    [np.complex64, pytest.param(np.float32, marks=pytest.mark.xfail(strict=True, reason="it is a bare `atomicAdd`"))],
-)
+@pytest.mark.parametrize("dtype", [np.complex64, np.float32])
 def test_an_atomic_sum_has_numpys_bits(dtype, configuration, tmp_path):
     sums, values = SUMS.astype(dtype), VALUES.astype(dtype)
     kernel = oracle.load(write(tmp_path, SOURCE)).add

@@ -8,9 +8,9 @@ import pytest
 import cuda_standin
 from harness import in_process
 
-# A group has 256 counts, which are written, scanned and read in each pass. They add less than N once a group takes
-# three tiles of 2,304 keys, as each does here on the stand-in's four multiprocessors.
-KEYS = 48 * 2304
+# A group has 256 counts, which are written, scanned and read in each pass. They weigh most in a short sort,
+# whose groups take only three tiles of 2,304 keys.
+KEYS = 12 * 2304
 
 SCRIPT = f"""
     import os

@@ -43,3 +43,13 @@ fn only_pocl_gets_pocls_workarounds() {
         launch(body).on(opencl_on_a_cpu(Compiler::Other)).lacks(text);
     }
 }
+
+#[test]
+fn a_gpu_that_misrounds_division_does_it_in_f64() {
+    let body = "a[i] = math.sqrt(b[i]) / a[i]";
+    let mut target = Target::opencl(Machine::Gpu, Compiler::Other, true);
+    launch(body).on(target).lacks("f64");
+    target.quirks.misrounds_division = true;
+    launch(body).on(target).adds("widen-divisions", "sqrt(f64(");
+    Launch { fp: Fp::Fast, ..launch(body).on(target) }.lacks("f64");
+}

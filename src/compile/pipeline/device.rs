@@ -7,10 +7,11 @@ use crate::front::instantiate;
 use crate::ir::Invariant::Scheduled;
 use crate::ir::{Expr, Program};
 use crate::limits::MAX_AXES;
+use crate::options::Fp;
 use crate::passes::barriers::isolate;
 use crate::passes::gpu::{alias_fences, coarsen, schedule};
 use crate::passes::lower::elementary;
-use crate::passes::quirks::{nvrtc, pocl};
+use crate::passes::quirks::{division, nvrtc, pocl};
 use crate::passes::simplify::narrow;
 use crate::tuning;
 
@@ -25,6 +26,8 @@ impl<'a> Emission<'a> {
         Self::SCHEDULE,
         each_function("narrow-integers", narrow::narrow_everywhere),
         Self::LEGALISE,
+        each_function::<Self>("widen-divisions", division::widen_divisions)
+            .when(|job| job.target.quirks.misrounds_division && job.kernel.fp != Fp::Fast),
         on_program::<Self>("fence-widening", |_, program| nvrtc::fence_widening(program))
             .when(|job| job.target.quirks.widens_wrapped_integers),
         Self::FENCE_ALIASED_WRITES,

@@ -26,6 +26,8 @@ pub struct Found {
     pub is_pocl: bool,
     pub has_64_bit_atomics: bool,
     pub rounds_divide_correctly: bool,
+    /// It keeps subnormals, and division can be made to round correctly.
+    pub has_exact_f32: bool,
     /// No kernel's own limit on its groups is above this.
     pub max_kernel_items: u32,
     pub max_buffer_bytes: u64,
@@ -137,6 +139,11 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         false => Machine::Gpu,
     };
     let has_fma = single & ffi::CL_FP_FMA != 0 && (!is_cpu || processor::has_fma());
+    let has_f64 = number(ffi::CL_DEVICE_DOUBLE_FP_CONFIG).is_some_and(|config| config != 0)
+        && disguise != Some(Disguise::SmallGpu);
+    let rounds_divide_correctly = single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+    let mut target = Target::opencl(machine, compiler, has_fma);
+    target.quirks.misrounds_division = !is_cpu && !rounds_divide_correctly && has_f64;
     Some(Found {
         platform,
         id,
@@ -144,9 +151,8 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         description: Description {
             name: format!("{name} ({platform_name})"),
             is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0 && !is_cpu || disguise.is_some(),
-            target: Target::opencl(machine, compiler, has_fma),
-            has_f64: number(ffi::CL_DEVICE_DOUBLE_FP_CONFIG).is_some_and(|config| config != 0)
-                && disguise != Some(Disguise::SmallGpu),
+            target,
+            has_f64,
             shares_host_memory: false,
             compute_units: narrow(number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?),
             max_block_items,
@@ -159,7 +165,8 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
         is_pocl,
         max_kernel_items: if disguise == Some(Disguise::SmallGpu) { 32 } else { u32::MAX },
         has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
-        rounds_divide_correctly: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        rounds_divide_correctly,
+        has_exact_f32: is_cpu || single & ffi::CL_FP_DENORM != 0 && (rounds_divide_correctly || has_f64),
         max_buffer_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
         max_argument_bytes: number(ffi::CL_DEVICE_MAX_PARAMETER_SIZE)? as usize,
         max_size: if number(ffi::CL_DEVICE_ADDRESS_BITS)? == 32 { u32::MAX.into() } else { u64::MAX },

@@ -154,14 +154,20 @@ pub fn explain_arguments(device: &Found, slots: &[Slot], DriverError(failure): D
 }
 
 pub fn check_features(device: &Found, artifact: &Artifact) -> Result<()> {
-    if device.has_64_bit_atomics || !artifact.abi.uses_64_bit_atomics {
-        return Ok(());
-    }
     let (kernel, name) = (&artifact.abi.entry, &device.description.name);
-    Err(DriverError(format!(
-        "kernel `{kernel}` uses 64-bit atomics, which {name} does not have\n  \
-         = help: use atomics on a 32-bit type, or use another device"
-    )))
+    if artifact.abi.uses_64_bit_atomics && !device.has_64_bit_atomics {
+        return Err(DriverError(format!(
+            "kernel `{kernel}` uses 64-bit atomics, which {name} does not have\n  \
+             = help: use atomics on a 32-bit type, or use another device"
+        )));
+    }
+    if artifact.fp == Fp::Exact && !device.has_exact_f32 && artifact.source.contains("float") {
+        return Err(DriverError(format!(
+            "kernel `{kernel}` asks for exact floats, and {name} flushes subnormals or misrounds division\n  \
+             = help: use fp=\"precise\" to allow that, or use another device"
+        )));
+    }
+    Ok(())
 }
 
 /// What comes before the source.
