@@ -3,47 +3,23 @@
 import argparse
 import contextlib
 import json
-import os
-import pickle
-import select
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import report
 from further_workloads import further_workloads
+from processes import Contender, Worker, only_intel, only_pocl
 from workloads import Workload, workloads
 
 HERE = Path(__file__).resolve().parent
 ROUND_SECONDS = 0.06
-PATIENCE_SECONDS = 60
-# Idle threads spin for a while, and would take time from the next contender.
-SETTLE_SECONDS = 0.03
-
-
-@dataclass(frozen=True)
-class Contender:
-    module: str
-    options: dict[str, Any] = field(default_factory=dict)
-    variables: dict[str, str] = field(default_factory=dict)
 
 
 def contenders(folder: Path) -> dict[str, Contender]:
-    def only(name: str, library: str) -> dict[str, str]:
-        """The variables that leave a process one OpenCL platform, and no binaries from an earlier run."""
-        (folder / name).mkdir()
-        (folder / name / "platform.icd").write_text(library)
-        caches = {"POCL_CACHE_DIR": str(folder / "cache"), "PYOPENCL_NO_CACHE": "1"}
-        return {"OCL_ICD_VENDORS": str(folder / name)} | caches
-
-    libraries = Path(sys.prefix, "lib")
-    pocl = only("pocl", Path("/etc/OpenCL/vendors/pocl.icd").read_text())
-    intel = only("intel", str(libraries / "libintelocl.so")) | {"LD_LIBRARY_PATH": str(libraries)}
+    pocl, intel = only_pocl(folder), only_intel(folder)
     return {
         report.OURS: Contender("by_pykern", {"backend": "c"}),
         report.UNCHECKED: Contender("by_pykern", {"backend": "c", "checks": "off"}),
@@ -58,50 +34,6 @@ def contenders(folder: Path) -> dict[str, Contender]:
         "Intel OpenCL": Contender("by_opencl", variables=intel),
         "ISPC": Contender("by_ispc"),
     }
-
-
-class Worker:
-    """A contender's process. One that crashes or hangs is replaced at the next request."""
-
-    def __init__(self, contender: Contender) -> None:
-        self.contender = contender
-        self.process: subprocess.Popen[bytes] | None = None
-
-    def ask(self, *request: object) -> Any:
-        if self.process is None:
-            pipe, variables = subprocess.PIPE, os.environ | self.contender.variables
-            self.process = subprocess.Popen(
-                [sys.executable, HERE / "worker.py"], stdin=pipe, stdout=pipe, env=variables
-            )
-        assert self.process.stdin and self.process.stdout
-        try:
-            pickle.dump(request, self.process.stdin)
-            self.process.stdin.flush()
-            if not select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
-                raise TimeoutError
-            answer = pickle.load(self.process.stdout)
-        except (EOFError, OSError) as error:
-            raise RuntimeError(f"its process ended with status {self.end()}, after {error!r}") from None
-        time.sleep(SETTLE_SECONDS)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def end(self) -> int | None:
-        process, self.process = self.process, None
-        if process is None:
-            return None
-        process.kill()
-        return process.wait()
-
-    def prepare(self, job: Workload) -> Any:
-        """The job's results. It gets a second try, since a runtime may fail only now and then."""
-        request = ("prepare", self.contender.module, job, self.contender.options)
-        try:
-            return self.ask(*request)
-        except RuntimeError as error:
-            print(f"Trying {self.contender.module} again: {error}", file=sys.stderr)
-            return self.ask(*request)
 
 
 def race(job: Workload, workers: dict[str, Worker], rounds: int) -> dict[str, float]:
@@ -142,8 +74,6 @@ def main() -> int:
     flags = parser.parse_args()
     if flags.out:
         flags.out.mkdir(parents=True, exist_ok=True)
-    # It would add platforms, and PyOpenCL's loader corrupts its heap if it is set but empty.
-    os.environ.pop("OCL_ICD_FILENAMES", None)
     jobs = {name: job for name, job in (workloads() | further_workloads()).items() if name == job.kernel}
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         everyone = contenders(Path(folder))
