@@ -47,6 +47,32 @@ pub struct Abi {
     pub is_watched: bool,
     /// On the CPU: a fault may not be the first in order, and the source finds that one if [`IN_ORDER`] heads it.
     pub retraces: bool,
+    /// On the CPU.
+    pub accumulators: Vec<Accumulator>,
+}
+
+/// An array in C order that the kernel only accumulates into, and without atomics. So no two threads may share it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Accumulator {
+    /// The slots of its address and of its extents.
+    pub buffer: usize,
+    pub extents: std::ops::Range<usize>,
+    pub dtype: DType,
+    pub combine: Combine,
+}
+
+/// How an element takes in a value. A least or a greatest is replaced only by a value that compares beyond it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Combine {
+    Sum,
+    Min,
+    Max,
+}
+
+impl Combine {
+    pub fn name(self) -> &'static str {
+        ["sum", "min", "max"][self as usize]
+    }
 }
 
 /// Has a source run its work-items one by one.

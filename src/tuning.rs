@@ -3,6 +3,8 @@
 //!
 //! Sizes of code are in nodes of the IR, and costs are in scalar operations. `benches/` measures the effect of a change.
 
+use std::time::Duration;
+
 // Inlining and scalars
 
 /// A kernel that inlining would grow by more than this keeps its helpers, and is not vectorised.
@@ -38,6 +40,26 @@ pub const MAX_VARIANTS: usize = 12;
 pub const MAX_ANALYSES: usize = 64;
 /// The work-items, times the turns of their loops, in a launch that counts as brief.
 pub const BRIEF_LAUNCH: i64 = 1 << 14;
+
+// Constants from the launch
+
+/// A launch with fewer work-items, or turns of their loops, would not repay code for its own lengths.
+pub const MIN_GAUGED_WORK: i64 = 1 << 15;
+/// The arguments whose lengths are looked at. Few kernels have more.
+pub const GAUGED_ARGUMENTS: usize = 16;
+/// A length up to this becomes a constant. It is a power of two.
+pub const MAX_CONSTANT_LENGTH: i128 = 32;
+/// Longer ones all lead to the same code.
+pub const MAX_GAUGED_LENGTH: i128 = 1 << 12;
+/// After this many new values for its constants, a kernel takes further ones as arguments.
+pub const MAX_CHANGES_OF_CONSTANTS: usize = 4;
+/// An axis of the launch up to this long, as for a pixel's channels, becomes a loop in the work-item.
+pub const MAX_FOLDED_AXIS: i64 = 4;
+/// A loop is written out if it has no more turns than this, and takes no more nodes.
+pub const MAX_UNROLLED_TURNS: i128 = 16;
+pub const MAX_UNROLLED_NODES: usize = 400;
+/// The loop passes leave a larger kernel as it is, so that compile time keeps in line with size.
+pub const MAX_OPTIMISED_NODES: usize = 2000;
 
 // Checks
 
@@ -76,6 +98,14 @@ pub const DIVISION_COST: f64 = 3.0;
 pub const LANE_COST: f64 = 3.5;
 /// A vector that is picked out of a few whole ones.
 pub const SHUFFLES_COST: f64 = 8.0;
+/// One lane's part in moving a tile: its load or store, and its share of the shuffles.
+pub const TRANSPOSED_LANE_COST: f64 = 2.5;
+/// A branch that goes the way that the processor did not foresee.
+pub const MISPREDICTION_COST: f64 = 40.0;
+/// The turns that a gang takes of a loop whose lanes leave it one by one, over the turns of its average lane.
+pub const DIVERGENCE_COST: f64 = 1.5;
+/// An atomic that no other core contends for. Lanes make theirs one by one.
+pub const UPDATE_COST: f64 = 4.0;
 /// An access whose neighbours are far apart, where a consecutive one costs 1.
 pub const SCATTERED_ACCESS_COST: f64 = 8.0;
 /// An atomic that cores contend for.
@@ -111,6 +141,46 @@ pub const MIN_BYTE_AXIS: i64 = 128;
 /// A C compiler gains nothing by vectorising a loop of fewer turns.
 pub const MIN_AUTOVECTORISED_TURNS: i128 = 16;
 
+// Packing, strips and tiles
+
+/// A row of a constant length up to this is packed whole if half of it is used.
+pub const MAX_WHOLE_ROW: usize = 64;
+/// A longer one is packed if a loop reads it this many times. Otherwise strips serve it better.
+pub const MIN_PACKED_REUSE: f64 = 4.0;
+/// The most bytes of a packed row, which a gang has one of for each lane. They should stay in the second cache.
+pub const MAX_PACKED_BYTES: usize = 8 << 10;
+pub const MAX_SHARED_PACKED_BYTES: usize = 32 << 10;
+/// A shorter column stays in the first cache where it is.
+pub const MIN_PACKED_COLUMN: usize = 64;
+/// Fewer rows of a launch would not repay packing what they share.
+pub const MIN_SHARING_ROWS: f64 = 32.0;
+/// The rows in a tile of a launch: the first, unless the launch has four times the second. Any jam divides them.
+pub const TILE_ROWS: [usize; 2] = [48, 192];
+/// The rows of a tile that may run in step. The most that leave a quarter of the registers free are taken.
+pub const JAMMED_TILE_ROWS: [usize; 4] = [6, 4, 3, 2];
+/// The bytes of each lane's row in a strip: whole cache lines, so that rows which share a set do not evict them unread.
+pub const STRIP_BYTES: usize = 128;
+/// A shorter loop gathers.
+pub const MIN_STRIPPED_TURNS: f64 = 6.0;
+/// A shorter loop does not get vectors along itself, since too much of it would be left over.
+pub const MIN_TURNS_ALONG: f64 = 128.0;
+/// A private array up to this long takes a blend for each element, in place of a scatter.
+pub const MAX_BLENDED_ELEMENTS: usize = 16;
+/// This many work-items at the edge of a row run sooner as scalars than under a mask.
+pub const MAX_SCALAR_EDGE: usize = 2;
+
+// Autotuning
+
+/// Between these gains that the model expects of vectors, it is often wrong about which form is faster.
+pub const DOUBTFUL_GAINS: [f64; 2] = [0.4, 2.5];
+/// About what a C compiler takes. A variant must use this much before its first trial, and twice as much for each further one.
+pub const TIME_BEFORE_TRIALS: Duration = Duration::from_millis(100);
+/// The launches that each form gets, unless one is this many times faster from the start.
+pub const TRIAL_LAUNCHES: usize = 5;
+pub const CLEAR_RATIO: f64 = 1.4;
+/// A smaller gain may be noise.
+pub const WINNING_RATIO: f64 = 0.92;
+
 // Unroll-and-jam
 
 /// Past this, the jammed copies would not fit the registers.
@@ -140,7 +210,15 @@ pub const MAX_NON_TEMPORAL_ARRAYS: usize = 3;
 
 // Privatised atomics
 
-/// The most elements in a thread's own copy, which should stay in the first cache.
+/// On `c`, the most bytes in a thread's own copy. A thread keeps that much memory for its next launch.
+pub const MAX_PRIVATISED_BYTES: i64 = 32 << 20;
+/// With more threads than this, an array that is longer than the launch keeps its atomics.
+pub const FEW_THREADS: usize = 8;
+/// How fast a copy is cleared and then added in.
+pub const COPIED_BYTES_PER_SECOND: f64 = 8e9;
+/// A copy that takes less time than this is made without first timing the launch.
+pub const TRIVIAL_COPY_SECONDS: f64 = 5e-6;
+/// On OpenCL, the most elements in a copy, which should stay in the first cache.
 pub const MAX_PRIVATISED_ELEMENTS: usize = 4096;
 /// Fewer work-items for each element would not repay clearing the copy and adding it in.
 pub const MIN_WORK_ITEMS_PER_PRIVATISED_ELEMENT: i64 = 64;

@@ -61,7 +61,11 @@ impl Shardable {
 
     #[getter]
     fn uses(&self) -> Vec<(bool, bool, Option<&'static str>)> {
-        self.0.uses().iter().map(|each| (each.reads, each.writes, each.accumulates)).collect()
+        self.0
+            .uses()
+            .iter()
+            .map(|each| (each.reads, each.writes, each.accumulates.map(|combine| combine.name())))
+            .collect()
     }
 
     fn default_size(&self, shapes: Vec<Option<Vec<usize>>>) -> PyResult<[i64; MAX_AXES]> {

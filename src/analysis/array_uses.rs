@@ -1,5 +1,6 @@
 //! What a kernel with no helpers does with each of its arrays.
 
+use crate::abi::Combine;
 use crate::ir::*;
 
 /// What a kernel does with an array.
@@ -9,8 +10,8 @@ pub struct ArrayUse {
     pub reads: bool,
     /// It stores one, or updates one atomically.
     pub writes: bool,
-    /// `sum`, `min` or `max`, if all that it does is update atomically in that way, and it ignores the old values.
-    pub accumulates: Option<&'static str>,
+    /// If all that it does is update atomically in one way, and it ignores the old values.
+    pub accumulates: Option<Combine>,
 }
 
 /// By parameter.
@@ -34,9 +35,9 @@ pub fn array_uses(kernel: &Function) -> Vec<ArrayUse> {
             StmtKind::Atomic { op, place, result, .. } => {
                 let accumulates = match op {
                     _ if result.is_some_and(|old| reads[old.0] > 0) => None,
-                    AtomicOp::Add => Some("sum"),
-                    AtomicOp::Min => Some("min"),
-                    AtomicOp::Max => Some("max"),
+                    AtomicOp::Add => Some(Combine::Sum),
+                    AtomicOp::Min => Some(Combine::Min),
+                    AtomicOp::Max => Some(Combine::Max),
                     AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::Replace => None,
                 };
                 note(place, ArrayUse { accumulates, ..written });

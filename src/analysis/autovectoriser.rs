@@ -8,14 +8,12 @@ use crate::tuning;
 
 #[derive(Clone, Copy)]
 pub struct AutoVectoriser {
-    /// Floats may be added in any order.
-    pub may_reassociate: bool,
     /// A row of work-items fills a few vectors of bytes.
     pub has_long_rows: bool,
 }
 
 impl AutoVectoriser {
-    /// Whether it is a loop that walks along its arrays, and carries nothing from turn to turn but totals.
+    /// Whether it is a loop that walks along its arrays, and carries nothing from turn to turn but totals of integers.
     pub fn is_loop(self, function: &Function, stmt: &Stmt) -> bool {
         let StmtKind::For(range) = &stmt.kind else { return false };
         let turns = range.stop.as_int().zip(range.start.as_int()).map(|(stop, start)| stop - start);
@@ -34,9 +32,14 @@ impl AutoVectoriser {
             .for_each(|stmt| each_access(stmt, &mut |place| walks |= shapes.of_place(place) != Shape::Uniform));
         walks
             && is_contiguous(&range.body, &shapes)
-            && carried
-                .into_iter()
-                .all(|var| (self.may_reassociate || function.vars[var.0].ty.is_integer()) && is_total(&range.body, var))
+            && carried.into_iter().all(|var| function.vars[var.0].ty.is_integer() && is_total(&range.body, var))
+    }
+
+    /// Whether it is such a loop, of integer arithmetic on elements of one or two bytes.
+    pub fn is_narrow_loop(self, function: &Function, stmt: &Stmt) -> bool {
+        let is_wide =
+            &mut |expr: &Expr| expr.ty.is_float() || matches!(expr.kind, ExprKind::Load(_)) && expr.ty.size() >= 4;
+        self.is_loop(function, stmt) && !stmt.any(&mut |inner| inner.any_node(is_wide))
     }
 
     /// Whether a gang's work-items only do integer arithmetic on neighbouring elements of one or two bytes. The C compiler
@@ -125,11 +128,8 @@ fn is_total(body: &[Stmt], total: VarId) -> bool {
             ExprKind::Var(_) => holds_total(value),
             ExprKind::Convert(inner) => gathers(inner, holds_total),
             ExprKind::Binary(Add | BitAnd | BitOr | BitXor, pair) => one_of(pair),
-            ExprKind::Math(function, operands) if **function == math::FMA => {
-                gathers(&operands[2], holds_total) && !operands[..2].iter().any(holds_total)
-            }
             ExprKind::Select(parts) if let ExprKind::Compare(_, pair) = &parts[0].kind => {
-                value.ty.is_integer() && one_of(pair) && pair.iter().zip(&parts[1..]).all(|(a, b)| a.kind == b.kind)
+                one_of(pair) && pair.iter().zip(&parts[1..]).all(|(a, b)| a.kind == b.kind)
             }
             _ => false,
         }

@@ -40,6 +40,11 @@ impl Shape {
         matches!(self, Linear(1) | MostlyConsecutive)
     }
 
+    /// Whether lanes that have such an offset would have to gather.
+    pub fn is_scattered(self) -> bool {
+        self != Uniform && !self.is_consecutive()
+    }
+
     /// What is left of it after an operation that is the identity in most vectors.
     fn blurred(self) -> Shape {
         if self.is_consecutive() { MostlyConsecutive } else { Varying }
@@ -182,10 +187,20 @@ impl<'a> Shapes<'a> {
     }
 }
 
+/// A guess at how often the statement's blocks run each time that it does.
+pub fn turns_of(stmt: &Stmt) -> f64 {
+    match &stmt.kind {
+        StmtKind::For(range) if range.is_fallback => 0.0,
+        StmtKind::For(range) => range.turns.unwrap_or(tuning::ASSUMED_TURNS),
+        StmtKind::While { .. } => tuning::ASSUMED_TURNS,
+        _ => 1.0,
+    }
+}
+
 /// Visits each statement with a guess at how often it runs.
 pub fn each_weighted<'a>(block: &'a [Stmt], weight: f64, visit: &mut impl FnMut(&'a Stmt, f64)) {
     for stmt in block {
-        let weight = if stmt.is_loop() { (weight * tuning::ASSUMED_TURNS).min(1e12) } else { weight };
+        let weight = (weight * turns_of(stmt)).min(1e15);
         visit(stmt, weight);
         stmt.blocks().for_each(|inner| each_weighted(inner, weight, visit));
     }

@@ -9,9 +9,11 @@ mod interval;
 pub mod lanes;
 pub mod liveness;
 pub mod low_bits;
+pub mod magnitudes;
 pub mod order;
 pub mod ownership;
 pub mod ranges;
+pub mod subscripts;
 mod tiles;
 pub mod uniformity;
 

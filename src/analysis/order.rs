@@ -1,4 +1,4 @@
-//! Whether the order of work-items can be told from what they leave behind.
+//! Whether the order of work-items, or running one again, can be told from what they leave behind.
 
 use super::effects::effects;
 use super::ownership::owners;
@@ -17,4 +17,23 @@ pub fn is_unobservable(program: &mut Program, axes: usize) -> bool {
         own.writes[array] && kernel.arrays[array].space != Space::Private && !is_owned
     };
     is_whole && !prints && !own.atomics && !(0..kernel.arrays.len()).any(is_shared)
+}
+
+/// Whether a work-item that runs twice leaves the same as one that runs once. No arguments overlap.
+pub fn is_idempotent(program: &Program) -> bool {
+    let (own, kernel) = (effects(program).swap_remove(program.entry.0), program.kernel());
+    let is_updated =
+        |array: usize| kernel.arrays[array].space != Space::Private && own.reads[array] && own.writes[array];
+    !any_stmt(&kernel.body, &mut |stmt| matches!(stmt.kind, StmtKind::Print(..)))
+        && !(0..kernel.arrays.len()).any(is_updated)
+}
+
+/// Whether a kernel with no helpers can give other results, with no race, when its work-items interleave differently.
+pub fn shows_order(kernel: &Function) -> bool {
+    any_stmt(&kernel.body, &mut |stmt| match &stmt.kind {
+        StmtKind::Atomic { op: AtomicOp::Add | AtomicOp::Min | AtomicOp::Max, operands, result: None, .. } => {
+            !operands[0].ty.is_integer()
+        }
+        kind => matches!(kind, StmtKind::Atomic { .. } | StmtKind::Print(..)),
+    })
 }

@@ -104,8 +104,6 @@ fn supply(kernel: &Function, param: &Param) -> Supply {
             Query::NumGroups(axis) => Slot::NumGroups { axis },
             Query::FirstBlock(hardware_axis) => Slot::FirstBlock { hardware_axis },
             Query::EndBlock => return Supply::EntryPoint("stop".into()),
-            Query::OpensRun => return Supply::EntryPoint("left == end - begin".into()),
-            Query::ClosesRun => return Supply::EntryPoint("left == stop - x".into()),
             Query::GlobalId(_)
             | Query::GroupId(_)
             | Query::LocalId(_)

@@ -249,7 +249,7 @@ impl<'a> Printer<'a> {
     }
 
     fn atomic(&mut self, op: AtomicOp, place: &Place, operands: &[Expr]) -> String {
-        let Array { dtype, space, .. } = self.function.arrays[place.array.0];
+        let Array { dtype, space, is_exclusive, .. } = self.function.arrays[place.array.0];
         let operands: Vec<_> = std::iter::once(Expr::new(ExprKind::Address(place.clone()), dtype))
             .chain(operands.iter().cloned())
             .collect();
@@ -268,7 +268,7 @@ impl<'a> Printer<'a> {
             AtomicOp::Replace => Intrinsic::AtomicReplace,
         };
         let suffix = match self.file.dialect.backend {
-            _ if space == Space::Private => Suffix::Serial,
+            _ if space == Space::Private || is_exclusive => Suffix::Serial,
             // A group runs on one thread, and so does the whole of readable C.
             Backend::C if space == Space::Local || !self.file.launched => Suffix::Serial,
             Backend::OpenCl if space == Space::Local => Suffix::Local,

@@ -62,6 +62,8 @@ fn needs(overload: Overload) -> Vec<Overload> {
         StoreMasked | StoreNonTemporal => vec![Store.of(ty)],
         Lesser | Greater | Absolute => vec![Compare.of(ty).with(Suffix::Comparison(Comparison::Less)), Select.of(ty)],
         AtomicAdd if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],
+        TransposeIn => vec![TransposeSquares.of(lane_type(ty)), Store.of(offsets)],
+        TransposeOut => vec![TransposeSquares.of(lane_type(ty)), Load.of(offsets)],
         Count => vec![Select.of(ty)],
         MathLibmvec | ScalarLibmvec => vec![like(ImportLibmvec)],
         _ => Vec::new(),

@@ -15,7 +15,8 @@ pub use derive::cpu_function::{CpuFunction, Summary};
 pub use derive::shard::{ArrayUse, Inlined, Placement, Run, Shard, Window};
 pub use pipeline::{Compilation, Dump, plain_source};
 pub use variants::arrangement::{ArgFacts, LaunchFacts};
-pub use variants::{Variant, Variants};
+pub use variants::tactics::Tactics;
+pub use variants::{Doubts, Variant, Variants};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::front::{self, Files, Request, Session};

@@ -203,6 +203,8 @@ pub struct Description {
     pub has_f64: bool,
     /// Kernels use the host's addresses, and each call has ended when it returns.
     pub shares_host_memory: bool,
+    /// Launches end before they return, and the user has not turned off trying other forms on them.
+    pub may_autotune: bool,
     pub compute_units: u32,
     /// The most work-items in a block.
     pub max_block_items: u32,

@@ -27,8 +27,18 @@ impl Stmt {
 
     /// A loop upward that is known to be simple and short.
     pub fn count(counter: VarId, start: Expr, stop: Expr, step: i128, body: Block) -> Stmt {
-        let step = Expr::int(step, stop.ty);
-        For { simple: true, short: true, ..For::new(counter, [start, stop, step], body, Origin::Compiler) }.into()
+        let (stride, step) = (step as f64, Expr::int(step, stop.ty));
+        let turns = stop.as_int().zip(start.as_int()).map(|(stop, start)| ((stop - start) as f64 / stride).ceil());
+        For { simple: true, short: true, turns, ..For::new(counter, [start, stop, step], body, Origin::Compiler) }
+            .into()
+    }
+
+    /// The same loop, which takes about this many turns.
+    pub fn lasting(mut self, turns: f64) -> Stmt {
+        if let StmtKind::For(range) = &mut self.kind {
+            range.turns = Some(turns);
+        }
+        self
     }
 
     /// `while True: head; if not condition: break; body`, or a plain `while` if there is no head.

@@ -144,10 +144,6 @@ pub enum Query {
     GangLane,
     /// Not zero only for work-items at least this far from both ends of each axis.
     Interior([u8; MAX_AXES]),
-    /// Not zero in the first call of the kernel for a thread's run of blocks.
-    OpensRun,
-    /// Not zero in the last such call.
-    ClosesRun,
 }
 
 impl Query {
@@ -156,7 +152,7 @@ impl Query {
         match self {
             GlobalSize(axis) | RequestedSize(axis) | NumGroups(axis) | LocalSize(axis) => Some(axis),
             GlobalId(axis) | GroupId(axis) | LocalId(axis) => Some(axis),
-            FirstBlock(_) | EndBlock | GangLane | Interior(_) | OpensRun | ClosesRun => None,
+            FirstBlock(_) | EndBlock | GangLane | Interior(_) => None,
         }
     }
 
@@ -167,7 +163,7 @@ impl Query {
             GlobalId(_) | LocalId(_) | GangLane => true,
             GlobalSize(_) | RequestedSize(_) | NumGroups(_) | LocalSize(_) | GroupId(_) => false,
             // A gang runs the interior's code only if all of it is there.
-            FirstBlock(_) | EndBlock | Interior(_) | OpensRun | ClosesRun => false,
+            FirstBlock(_) | EndBlock | Interior(_) => false,
         }
     }
 
@@ -185,8 +181,6 @@ impl Query {
             Query::EndBlock => "end_block_x".into(),
             Query::GangLane => "lane".into(),
             Query::Interior(_) => "is_interior".into(),
-            Query::OpensRun => "opens_run".into(),
-            Query::ClosesRun => "closes_run".into(),
         }
     }
 }

@@ -81,6 +81,8 @@ pub enum Cost {
     Instruction,
     /// A few loads and shuffles.
     Shuffles,
+    /// An access for each lane, and shuffles, for a few vectors.
+    Transposition,
     /// One access or one division for each lane.
     PerLane,
     Call,
@@ -94,6 +96,7 @@ const FLOAT: Type = Type::Exactly(F32);
 const DOUBLE: Type = Type::Exactly(F64);
 const HALF_BITS: Type = Type::Exactly(U16);
 const MASK: Type = Type::VectorOf(Bool);
+const INTS: Type = Type::VectorOf(I32);
 const DOUBLES: Type = Type::VectorOf(F64);
 
 macro_rules! table {
@@ -235,6 +238,13 @@ table! {
         StoreNonTemporal "stream" (Pointer, Vector) -> Nothing, Writes, ByOperands, Instruction;
         Scatter "scatter" (Pointer, SuffixVector, MASK, Vector) -> Nothing, Writes, ByOperands, PerLane;
         ScatterNear "scatter_near" (Pointer, SuffixVector, MASK, Vector) -> Nothing, Writes, ByOperands, Instruction;
+
+        /// Moves 16 bytes' worth of lanes between rows and as many vectors. It takes the first vector, which holds the
+        /// suffix's type, the elements from one vector to the next, and where the rows are as a gather would.
+        TransposeIn "transpose_in" (Pointer, LONG, Pointer, INTS) -> Nothing, Writes, ByOperands, Transposition;
+        TransposeOut "transpose_out" (Pointer, LONG, Pointer, INTS) -> Nothing, Writes, ByOperands, Transposition;
+        /// The shuffles of those two.
+        TransposeSquares "transpose" (Pointer) -> Nothing, Writes, ByOperands, Shuffles;
 
         /// The suffix's math function: as an instruction, from libmvec, or by a call for each lane.
         MathInstruction "vector" (Vector, More) -> Vector, Pure, ByOperands, Instruction;

@@ -149,11 +149,13 @@ pub struct Array {
     pub shape: Vec<Dim>,
     /// A place in it has one index, the offset in elements, rather than one for each axis.
     pub is_flat: bool,
+    /// On the CPU, no other thread touches it, so its atomics need not be atomic.
+    pub is_exclusive: bool,
 }
 
 impl Array {
     pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
-        Array { name: name.into(), dtype, space, shape, is_flat: false }
+        Array { name: name.into(), dtype, space, shape, is_flat: false, is_exclusive: false }
     }
 
     /// How many indices name one of its elements.
@@ -252,6 +254,8 @@ pub struct For {
     pub parallel: bool,
     /// It is the copy of a versioned loop that keeps its checks, and so seldom runs.
     pub is_fallback: bool,
+    /// About how many turns it takes, if the launch tells. Only speed rests on it.
+    pub turns: Option<f64>,
 }
 
 /// Who wrote a loop, which says what is known of how long it runs.
@@ -278,12 +282,23 @@ impl For {
             short: false,
             parallel: false,
             is_fallback: false,
+            turns: None,
         }
     }
 
     /// The same loop around another body.
     pub fn around(&self, body: Block) -> For {
         For { start: self.start.clone(), stop: self.stop.clone(), step: self.step.clone(), body, ..*self }
+    }
+
+    /// How many turns a short loop takes whose step is 1 or -1, as an `I64`. Its start can be evaluated again.
+    pub fn length(&self) -> Expr {
+        let [start, stop] = [&self.start, &self.stop].map(|bound| bound.clone().to(DType::I64));
+        let distance = if self.step.facts.non_negative { stop.minus(start) } else { start.minus(stop) };
+        match distance.as_int() {
+            Some(length) => Expr::int(length.max(0), DType::I64),
+            None => Expr::select(self.condition(self.start.clone()), distance, number(0)),
+        }
     }
 
     /// The condition under which a simple loop goes on.

@@ -9,6 +9,7 @@ pub mod derive;
 mod duplicate;
 pub mod gpu;
 mod hoist;
+pub mod loops;
 pub mod lower;
 pub mod queries;
 pub mod quirks;

@@ -5,6 +5,8 @@
 pub struct Cpu {
     pub isa: Isa,
     pub vector_math: VectorMath,
+    /// So many that atomics on all of them beat plain additions on a few.
+    pub has_many_threads: bool,
     /// Overrides the cost model.
     pub form: Option<Form>,
 }

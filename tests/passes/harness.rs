@@ -12,7 +12,7 @@ def sample(a: Array[f32], b: Array[f32], x: Array[i32], m: Array2D[f32], p: Arra
 const SIDE: i64 = 1024;
 
 pub fn c(isa: Isa) -> Target {
-    Target::c(Cpu { isa, vector_math: VectorMath::Full, form: None }, isa != Isa::Portable)
+    Target::c(Cpu { isa, vector_math: VectorMath::Full, has_many_threads: false, form: None }, isa != Isa::Portable)
 }
 
 pub fn opencl_on_a_cpu(compiler: Compiler) -> Target {

@@ -4,6 +4,7 @@
 //! its operands, since on a GPU a work-item that has failed still follows its group from barrier to barrier.
 
 mod affine;
+mod floats;
 mod state;
 mod statements;
 mod sums;
@@ -40,6 +41,17 @@ pub struct Bounds {
     pub trusting: bool,
     /// Sizes and strides that are not known are taken to keep the elements of different work-items apart.
     pub spread: bool,
+    pub floats: FloatRules,
+}
+
+/// How far the target's floats can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FloatRules {
+    Unknown,
+    /// A variable has the value that a comparison saw.
+    Compared,
+    /// Sums and products are also rounded as IEEE 754 says.
+    Computed,
 }
 
 /// It also clears the marks that cannot matter.
@@ -93,7 +105,7 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
         } else {
             arguments.remove(&id).filter(|_| !function.recursive).unwrap_or_default()
         };
-        let mut start = State { vars: Snapshot::new(Interval::EMPTY), conditions: Vec::new() };
+        let mut start = State { vars: Snapshot::new(Interval::EMPTY), conditions: Vec::new(), floats: Vec::new() };
         let mut extents = vec![[Interval::new(0, bounds.longest); MAX_RANK]; function.arrays.len()];
         let mut assigned = vec![Interval::EMPTY; function.vars.len()];
         for (position, param) in function.params.iter().enumerate() {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::floats::FloatRange;
 use crate::analysis::Interval;
 use crate::ir::*;
 use crate::snapshot::Snapshot;
@@ -11,6 +12,8 @@ pub struct State {
     pub vars: Snapshot<Interval>,
     /// What conditions have shown of expressions that are not variables.
     pub conditions: Vec<(Rc<Expr>, Interval)>,
+    /// The float variables of which anything is known.
+    pub floats: Vec<(VarId, FloatRange)>,
 }
 
 /// `None` is a point that cannot be reached.
@@ -21,6 +24,9 @@ pub fn join(a: Option<State>, b: Option<State>) -> Option<State> {
     };
     a.vars.merge(&b.vars, |_, ours, theirs| ours.join(theirs));
     join_conditions(&mut a.conditions, &b.conditions);
+    a.floats.retain_mut(|(var, range)| {
+        b.floats.iter().find(|(other, _)| other == var).map(|&(_, other)| *range = range.join(other)).is_some()
+    });
     Some(a)
 }
 

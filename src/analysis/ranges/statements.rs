@@ -51,6 +51,14 @@ impl Analysis<'_> {
 
     fn apply(&mut self, stmt: &mut Stmt) {
         match &mut stmt.kind {
+            StmtKind::Assign(var, value) if value.ty.is_float() => {
+                let range = self.eval_float(value);
+                if self.recording {
+                    self.note_sum(*var, value, Interval::all(value.ty));
+                    self.note_form(*var, value);
+                }
+                self.state.iter_mut().for_each(|state| state.set_float(*var, range));
+            }
             StmtKind::Assign(var, value) => {
                 let range = self.eval(value);
                 if self.recording {
@@ -103,6 +111,7 @@ impl Analysis<'_> {
     }
 
     fn assign(&mut self, var: VarId, range: Interval) {
+        self.state.iter_mut().for_each(|state| state.floats.retain(|(known, _)| *known != var));
         if let Some(state) = self.state.as_mut().filter(|_| self.types[var.0].limits().is_some()) {
             state.vars.set(var.0, range);
             state.conditions.retain(|(expr, _)| !expr.reads(var));
@@ -121,6 +130,7 @@ impl Analysis<'_> {
         };
         self.note_loop(stmt, turns);
         let Some(head) = &mut self.state else { return };
+        head.floats.retain(|(var, _)| !stmt.any(&mut |inner| inner.assigned().contains(var)));
         for entry in &carried {
             head.conditions.retain(|(expr, _)| !expr.reads(entry.var));
             // One that has no value yet is assigned in each turn before it is read.

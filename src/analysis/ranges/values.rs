@@ -55,6 +55,7 @@ impl Analysis<'_> {
                 }
                 (when_true, when_false)
             }
+            ExprKind::Compare(comparison, pair) if pair[0].ty.is_float() => self.compare_floats(*comparison, pair),
             ExprKind::Var(var) if let Some(truth) = self.known_truth(*var) => {
                 if self.recording {
                     condition.facts.outcome = Some(truth);
@@ -206,12 +207,7 @@ impl Analysis<'_> {
                     false => (all, false),
                 }
             }
-            ExprKind::Convert(inner) if ty == DType::I64 && expr.mark.is_exact() => {
-                // The greatest float below 2^63.
-                const MOST: i128 = (1 << 63) - 1024;
-                self.eval(inner);
-                (Interval::new(all.low, MOST), false)
-            }
+            ExprKind::Convert(inner) if ty.is_integer() && inner.ty.is_float() => self.truncate(expr),
             ExprKind::Select(parts) => {
                 let [condition, then, otherwise] = &mut **parts;
                 let before = self.state.clone();
@@ -261,7 +257,7 @@ impl Analysis<'_> {
         Some(unbounded.clamped(all.low, all.high)).filter(|range| !range.is_empty()).unwrap_or(all)
     }
 
-    fn clear_mark(&self, expr: &mut Expr) {
+    pub fn clear_mark(&self, expr: &mut Expr) {
         if self.recording {
             expr.mark = Mark::None;
         }

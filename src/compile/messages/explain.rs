@@ -7,6 +7,7 @@ use crate::compile::variants::arrangement::Arrangement;
 use crate::ir::*;
 use crate::passes::cpu::schedule::Choice;
 use crate::passes::queries::Geometry;
+use crate::tuning;
 
 #[derive(Default)]
 pub struct Explanation(Vec<String>);
@@ -66,6 +67,9 @@ impl Explanation {
             Some(vectors) => {
                 format!("Form: vectors of {} lanes, {} at a time. {why}", vectors.lanes, vectors.copies)
             }
+            None if let Some(along) = choice.along => {
+                format!("Form: scalars, with vectors of {} lanes along their loops. {why}", along.lanes)
+            }
             None if choice.is_autovectorised => {
                 format!("Form: scalars, in loops that the C compiler can vectorise. {why}")
             }
@@ -79,11 +83,28 @@ impl Explanation {
         }
     }
 
+    /// A block has this many `rows`.
+    pub fn packing(&mut self, packed: usize, rows: u32) {
+        if packed > 0 {
+            self.0.push(format!(
+                "Packing: a gang copies its part of {} to lie across the lanes.",
+                counted(packed, "array")
+            ));
+        }
+        if rows as usize >= tuning::TILE_ROWS[0] {
+            self.0.push(format!("Tiles: a gang goes down {rows} rows."));
+        }
+    }
+
+    pub fn measured(&mut self) {
+        self.0.push("Measured: this form was tried on real launches, against the cost model's choice.".into());
+    }
+
     pub fn memory(&mut self, privatised: usize, non_temporal: usize) {
         if privatised > 0 {
             self.0.push(format!(
-                "Atomics: each thread adds into its own copy of {}.",
-                counted(privatised, "small array")
+                "Atomics: each thread accumulates into its own copy of {}.",
+                counted(privatised, "array")
             ));
         }
         if non_temporal > 0 {

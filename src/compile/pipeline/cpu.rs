@@ -2,19 +2,24 @@
 
 use super::launched::{Emission, global_arrays};
 use super::{Pass, decision, each_function, on_kernel, on_program};
+use crate::analysis::array_uses::array_uses;
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::effects;
+use crate::analysis::order;
+use crate::compile::variants::tactics::Change;
 use crate::front::instantiate;
 use crate::ir::Invariant::Scheduled;
 use crate::ir::*;
 use crate::options::Fp;
 use crate::passes::barriers::regions::{self, Numbering};
 use crate::passes::checks::sanitise::Sanitiser;
-use crate::passes::cpu::{retrace, schedule, widen};
+use crate::passes::cpu::pack::Packing;
+use crate::passes::cpu::{retrace, schedule, short_axis, widen};
+use crate::passes::loops::{carry, loads};
 use crate::passes::lower::{complex, elementary, reports};
 use crate::passes::quirks::gcc;
 use crate::passes::simplify::{inline, narrow, scopes, unused};
-use crate::target::{Cpu, Isa, Machine, VectorMath};
+use crate::target::{Cpu, Form, Isa, Machine, VectorMath};
 use crate::tuning;
 
 impl<'a> Emission<'a> {
@@ -24,11 +29,15 @@ impl<'a> Emission<'a> {
         on_program("watch-accesses", Self::watch_accesses).when(|job| job.kernel.sanitised),
         Self::PLACE_OVERFLOW_TESTS,
         Self::PLACE_CHECKS,
+        on_program("fold-short-axis", Self::fold_short_axis).when(Self::fits_loops),
+        on_program("pack", Self::pack).when(Self::may_pack),
         Self::FLATTEN_ARRAYS,
+        on_program("carry-stores", |_, program| in_regions(program, carry::carry_stores)).when(Self::may_restructure),
+        on_program("reuse-loads", |_, program| in_regions(program, loads::reuse_loads)).when(Self::may_restructure),
         decision("choose-non-temporal-stores", Self::choose_non_temporal_stores).when(Self::owns_its_arrays),
-        on_program("privatise-atomics", Self::privatise_atomics).when(Self::owns_its_arrays),
+        on_program("privatise-atomics", Self::choose_accumulators).when(Self::owns_its_arrays),
         on_program("narrow-integers", Self::narrow_lanes).when(|job| job.plan.is_inlined),
-        on_program("use-own-math", Self::use_own_math).when(Self::has_own_math),
+        on_program::<Self>("use-own-math", Self::use_own_math).when(|job| job.kernel.fp != Fp::Exact),
         Self::LEGALISE,
         decision("allow-vectors", Self::allow_vectors),
         on_program("inline-support", |_, program| inline::inline(program, |_| true)).when(Self::may_vectorise),
@@ -37,7 +46,6 @@ impl<'a> Emission<'a> {
         on_kernel("split-complex-values", complex::split_values).when(Self::may_vectorise),
         on_kernel("drop-unused", unused::drop_unused).when(Self::may_vectorise),
         on_program("schedule", Self::schedule_on_cpu).establishes(Scheduled),
-        on_program("merge-private-copies", Self::merge_at_ends_of_run).when(|job| !job.plan.privatised.is_empty()),
         each_function("widen-offsets", widen::widen_offsets).when(Self::is_left_to_the_c_compiler),
         each_function("mark-rare-branches", reports::mark_rare_branches),
         on_program("call-libmvec", Self::call_libmvec),
@@ -55,7 +63,37 @@ impl<'a> Emission<'a> {
         let Machine::Cpu(cpu) = self.target.machine else { unreachable!("these passes are for C") };
         // The C library's own functions are what CPython calls, and are nearer the truth than libmvec's.
         let is_scalar = self.kernel.fp == Fp::Exact || cpu.isa == Isa::Portable;
-        Cpu { vector_math: if is_scalar { VectorMath::None } else { cpu.vector_math }, ..cpu }
+        Cpu {
+            vector_math: if is_scalar { VectorMath::None } else { cpu.vector_math },
+            form: cpu.form.or(self.tactics.form),
+            ..cpu
+        }
+    }
+
+    /// A test has forced a form, and so wants every transformation that is right.
+    fn is_eager(&self) -> bool {
+        matches!(self.target.machine, Machine::Cpu(Cpu { form: Some(_), .. }))
+    }
+
+    fn may_restructure(&self) -> bool {
+        self.fits_loops() && self.arrangement.disjoint
+    }
+
+    fn fold_short_axis(&mut self, program: &mut Program) {
+        self.plan.folded =
+            short_axis::fold(program.kernel_mut(), &mut self.geometry, self.arrangement.magnitudes.launch);
+    }
+
+    fn may_pack(&self) -> bool {
+        self.may_restructure() && !self.tactics.in_place && self.cpu().form != Some(Form::Scalar)
+    }
+
+    fn pack(&mut self, program: &mut Program) {
+        let packing =
+            Packing { magnitudes: &self.arrangement.magnitudes, geometry: self.geometry, is_eager: self.is_eager() };
+        if !program.kernel().serial {
+            self.plan.packed = packing.run(program.kernel_mut());
+        }
     }
 
     fn numbering(&self) -> Numbering {
@@ -87,7 +125,7 @@ impl<'a> Emission<'a> {
     }
 
     fn choose_non_temporal_stores(&mut self, program: &Program) {
-        if self.cpu().isa > Isa::Portable && !self.kernel.whole_groups {
+        if self.cpu().isa > Isa::Portable && !self.kernel.whole_groups && !self.tactics.cached {
             let reads = effects(program).swap_remove(program.entry.0).reads;
             let outputs =
                 global_arrays(program.kernel(), self.arrangement.outsize).into_iter().filter(|array| !reads[array.0]);
@@ -95,18 +133,29 @@ impl<'a> Emission<'a> {
         }
     }
 
+    /// The driver gives each further thread a copy of these arrays.
+    fn choose_accumulators(&mut self, program: &mut Program) {
+        let kernel = program.kernel_mut();
+        for (param, using) in array_uses(kernel).into_iter().enumerate() {
+            let Param { holder: Holder::Array(array), meaning: Meaning::Argument(position) } = kernel.params[param]
+            else {
+                continue;
+            };
+            let Array { dtype, space, .. } = kernel.arrays[array.0];
+            if let Some(combine) = using.accumulates
+                && space == Space::Global
+                && self.arrangement.tables.contains(position)
+                && self.may_privatise(dtype, combine)
+            {
+                kernel.arrays[array.0].is_exclusive = true;
+                self.plan.accumulators.push((position, combine));
+            }
+        }
+    }
+
     fn narrow_lanes(&mut self, program: &mut Program) {
         let effects = effects(program);
         narrow::narrow_lanes(program.kernel_mut(), self.geometry.order[0], &effects);
-    }
-
-    fn has_own_math(&self) -> bool {
-        match self.kernel.fp {
-            Fp::Exact => false,
-            Fp::Precise | Fp::Fused => true,
-            // Only `fma` keeps a compiler that may reassociate from merging the steps that reduce an argument.
-            Fp::Fast => self.target.capabilities.fma,
-        }
     }
 
     fn use_own_math(&mut self, program: &mut Program) {
@@ -126,6 +175,8 @@ impl<'a> Emission<'a> {
 
     fn schedule_on_cpu(&mut self, program: &mut Program) {
         let (effects, arrangement, may_vectorise) = (effects(program), self.arrangement, self.plan.may_vectorise);
+        let may_tune =
+            self.is_gauged() && !self.is_eager() && self.kernel.fp != Fp::Fast && !order::shows_order(program.kernel());
         let schedule = schedule::Schedule {
             cpu: self.cpu(),
             geometry: self.geometry,
@@ -134,28 +185,50 @@ impl<'a> Emission<'a> {
             non_temporal: &self.plan.non_temporal,
             effects: &effects,
             may_vectorise,
-            autovectoriser: AutoVectoriser {
-                may_reassociate: self.kernel.fp == Fp::Fast,
-                has_long_rows: arrangement.byte_axes[self.geometry.order[0]],
-            },
+            autovectoriser: AutoVectoriser { has_long_rows: arrangement.byte_axes[self.geometry.order[0]] },
             added_items_stop: self.added_items_stop() && effects[program.entry.0].faults || self.kernel.sanitised,
             is_repeatable: may_vectorise && retrace::is_repeatable(program.kernel(), arrangement.disjoint),
+            may_overlap: self.may_restructure() && self.plan.non_temporal.is_empty() && order::is_idempotent(program),
+            launch: arrangement.magnitudes.launch,
+            freedom: schedule::Freedom {
+                may_restructure: self.may_restructure(),
+                may_reassociate: self.kernel.fp == Fp::Fast,
+                is_eager: self.is_eager(),
+            },
+            shared_packs: &self.plan.packed.shared,
+            copies: self.tactics.copies,
         };
         let choice = schedule.run(program.kernel_mut());
         self.explanation.form(&choice);
         let non_temporal = if choice.vectors.is_some() { self.plan.non_temporal.len() } else { 0 };
-        self.explanation.memory(self.plan.privatised.len(), non_temporal);
-        (self.plan.block, self.plan.vectors, self.plan.retraces) =
-            (Some(choice.block), choice.vectors, choice.retraces);
+        self.explanation.memory(self.plan.accumulators.len(), non_temporal);
+        self.explanation.packing(self.plan.packed.count, if self.kernel.whole_groups { 1 } else { choice.block[1] });
+        if may_tune && may_vectorise {
+            self.plan.doubts = self.doubts(&choice);
+        }
+        let [x, y, z] = choice.block;
+        (self.plan.block, self.plan.retraces) = (Some([x, y, self.plan.folded.unwrap_or(z)]), choice.retraces);
+        (self.plan.vectors, self.plan.has_gangs) = (choice.vectors.or(choice.along), choice.vectors.is_some());
     }
 
-    fn merge_at_ends_of_run(&mut self, program: &mut Program) {
-        let ends = [Query::OpensRun, Query::ClosesRun].map(|end| Expr::query(end).truth());
-        self.plan.privatised.iter().for_each(|copy| copy.surround(program.kernel_mut(), ends.clone()));
+    fn doubts(&self, choice: &schedule::Choice) -> Vec<Change> {
+        let (gain, [least, most]) = (choice.gain.unwrap_or(0.0), tuning::DOUBTFUL_GAINS);
+        let Some(vectors) = choice.vectors else {
+            return Vec::from_iter((gain > least).then_some(Change::Form(Form::Vector)));
+        };
+        let doubts = [
+            (!self.plan.non_temporal.is_empty(), Change::Cached),
+            (gain < most, Change::Form(Form::Scalar)),
+            (vectors.unmasked && vectors.rows == 1, Change::Copies(if vectors.copies == 2 { 4 } else { 2 })),
+            (self.plan.packed.count > self.plan.packed.shared.len(), Change::InPlace),
+            // The model knows nothing of the data, and a few work-items may do all of the work.
+            (gain >= most && choice.has_uneven_loops, Change::Form(Form::Scalar)),
+        ];
+        doubts.into_iter().filter_map(|(is_doubtful, change)| is_doubtful.then_some(change)).collect()
     }
 
     fn is_left_to_the_c_compiler(&self) -> bool {
-        self.plan.vectors.is_none() && !self.kernel.sanitised
+        !self.plan.has_gangs && !self.kernel.sanitised
     }
 
     fn call_libmvec(&mut self, program: &mut Program) {
@@ -165,4 +238,15 @@ impl<'a> Emission<'a> {
     fn keeps_rounding(&self) -> bool {
         self.kernel.fp != Fp::Fast
     }
+}
+
+fn in_regions(program: &mut Program, pass: fn(&mut Function, &mut Block)) {
+    let kernel = program.kernel_mut();
+    let mut body = std::mem::take(&mut kernel.body);
+    for stmt in &mut body {
+        if let StmtKind::Items(items) = &mut stmt.kind {
+            pass(kernel, items);
+        }
+    }
+    kernel.body = body;
 }

@@ -1,15 +1,16 @@
 //! The passes for OpenCL and CUDA: on a GPU, and under a driver that runs blocks as loops on a CPU.
 
-use super::launched::Emission;
+use super::launched::{Emission, global_arrays};
 use super::{Pass, each_function, on_kernel, on_program};
+use crate::abi::Combine;
 use crate::analysis::effects::effects;
 use crate::front::instantiate;
 use crate::ir::Invariant::Scheduled;
-use crate::ir::{Expr, Program};
+use crate::ir::Program;
 use crate::limits::MAX_AXES;
 use crate::options::Fp;
 use crate::passes::barriers::isolate;
-use crate::passes::gpu::{alias_fences, coarsen, schedule};
+use crate::passes::gpu::{alias_fences, coarsen, privatise, schedule};
 use crate::passes::lower::elementary;
 use crate::passes::quirks::{division, nvrtc, pocl};
 use crate::passes::simplify::narrow;
@@ -95,6 +96,13 @@ impl<'a> Emission<'a> {
             && self.is_bound_by_atomics()
     }
 
+    fn privatise_atomics(&mut self, program: &mut Program) {
+        let kernel = program.kernel_mut();
+        let mut tables = global_arrays(kernel, self.arrangement.tables);
+        tables.retain(|array| self.may_privatise(kernel.arrays[array.0].dtype, Combine::Sum));
+        self.plan.privatised = privatise::redirect(kernel, tables);
+    }
+
     fn coarsens(&self) -> bool {
         !self.plan.privatised.is_empty()
     }
@@ -102,7 +110,7 @@ impl<'a> Emission<'a> {
     fn coarsen(&mut self, program: &mut Program) {
         let kernel = program.kernel_mut();
         coarsen::schedule(kernel, self.geometry);
-        self.plan.privatised.iter().for_each(|copy| copy.surround(kernel, [true; 2].map(Expr::bool)));
+        self.plan.privatised.iter().for_each(|copy| copy.surround(kernel));
         self.explanation.memory(self.plan.privatised.len(), 0);
         (self.plan.block, self.plan.fixed_blocks) = (Some([1; MAX_AXES]), Some(tuning::MIN_OPENCL_BLOCKS));
     }

@@ -1,13 +1,16 @@
 //! The passes that every target runs for a variant, before and after its own, and what they decide.
 
 use super::{Compilation, Dump, Pass, decision, each_function, on_kernel, on_program, run};
-use crate::abi::{Abi, Artifact};
+use crate::abi::{Abi, Accumulator, Artifact, Combine, Slot};
 use crate::analysis::effects::effects;
+use crate::analysis::magnitudes::Magnitudes;
 use crate::analysis::{lanes, order};
 use crate::codegen::{self, Launched};
 use crate::compile::checked::Checked;
 use crate::compile::messages::explain::Explanation;
 use crate::compile::variants::arrangement::{Arrangement, ParamSet};
+use crate::compile::variants::tactics::{Change, Tactics};
+use crate::dtype::DType;
 use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, SimpleLoops};
 use crate::ir::*;
@@ -17,15 +20,17 @@ use crate::passes::checks::guards::Guards;
 use crate::passes::checks::polls::add_polls;
 use crate::passes::checks::sanitise::Sanitiser;
 use crate::passes::checks::{overflow, shared_updates, versioning};
-use crate::passes::cpu::privatise::{self, PrivateCopy};
+use crate::passes::cpu::pack::Packed;
 use crate::passes::cpu::schedule::Vectors;
 use crate::passes::cpu::scratch;
+use crate::passes::gpu::privatise::PrivateCopy;
+use crate::passes::loops::{lengths, unroll};
 use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::lower::{complex, reports};
 use crate::passes::queries::Geometry;
-use crate::passes::simplify::{fold, scopes, unused};
-use crate::target::{Machine, Target};
+use crate::passes::simplify::{fold, scalarise, scopes, unused};
+use crate::target::{Form, Machine, Target};
 use crate::tuning;
 
 /// One variant in the making.
@@ -33,6 +38,7 @@ pub struct Emission<'a> {
     pub kernel: &'a Checked,
     pub target: Target,
     pub arrangement: Arrangement,
+    pub tactics: Tactics,
     pub geometry: Geometry,
     pub plan: Plan,
     pub explanation: Explanation,
@@ -49,9 +55,19 @@ pub struct Plan {
     /// The kernel calls none of the user's helpers any more.
     pub is_inlined: bool,
     pub sanitiser: Sanitiser,
+    /// On OpenCL.
     pub privatised: Vec<PrivateCopy>,
+    /// On C, by their positions.
+    pub accumulators: Vec<(usize, Combine)>,
+    /// The length of the axis that each work-item loops over.
+    pub folded: Option<u32>,
     pub non_temporal: Vec<ArrayId>,
+    pub packed: Packed,
     pub may_vectorise: bool,
+    /// Work-items run in the lanes of vectors.
+    pub has_gangs: bool,
+    /// Where the cost model may be wrong, the likeliest first.
+    pub doubts: Vec<Change>,
     pub vectors: Option<Vectors>,
     /// The work-items in a block, where the code depends on it.
     pub block: Option<[u32; MAX_AXES]>,
@@ -69,6 +85,11 @@ impl<'a> Emission<'a> {
         each_function("apply-ranges", fold::apply_ranges),
         each_function("fold-branches", fold::fold_branches),
         each_function("drop-unused", unused::drop_unused),
+        on_program("fix-lengths", Self::fix_lengths).when(Self::is_gauged),
+        on_kernel::<Self>("unroll-loops", unroll::unroll_loops).when(Self::fits_loops),
+        on_kernel::<Self>("scalarise-arrays", scalarise::promote_arrays).when(Self::fits_loops),
+        on_kernel::<Self>("drop-unused", unused::drop_unused).when(Self::fits_loops),
+        on_program("estimate-turns", Self::estimate_turns).when(Self::is_gauged),
         on_program("version-loops", Self::version_loops).when(|job| !job.kernel.sanitised),
         decision("count-checks", Self::count_checks),
         on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
@@ -108,6 +129,24 @@ impl<'a> Emission<'a> {
         let shared = if program.kernel().serial { Default::default() } else { shared_updates::marked_sites(program) };
         shared_updates::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
         self.plan.shared_updates = shared.len();
+    }
+
+    /// Whether the code is for the launch's own magnitudes, which only a kernel of moderate size with no helpers is.
+    pub fn is_gauged(&self) -> bool {
+        self.arrangement.magnitudes.are_known()
+    }
+
+    /// The loops of a kernel with groups are left as they were written.
+    pub fn fits_loops(&self) -> bool {
+        self.is_gauged() && !self.kernel.whole_groups
+    }
+
+    fn fix_lengths(&mut self, program: &mut Program) {
+        lengths::fix_lengths(program.kernel_mut(), &self.arrangement.magnitudes);
+    }
+
+    fn estimate_turns(&mut self, program: &mut Program) {
+        lengths::estimate_turns(program.kernel_mut(), &self.arrangement.magnitudes);
     }
 
     fn version_loops(&mut self, program: &mut Program) {
@@ -161,15 +200,10 @@ impl<'a> Emission<'a> {
         legalise::legalise(program, rules, instantiate);
     }
 
-    /// The kernel has no helpers, and its arguments do not overlap.
-    pub fn privatise_atomics(&mut self, program: &mut Program) {
-        let kernel = program.kernel_mut();
-        let mut tables = global_arrays(kernel, self.arrangement.tables);
-        tables.retain(|array| !kernel.arrays[array.0].dtype.is_complex());
+    /// Whether threads may accumulate into copies of their own.
+    pub fn may_privatise(&self, dtype: DType, combine: Combine) -> bool {
         // Partial sums of floats round differently from any order of single additions.
-        tables.retain(|array| self.kernel.fp != Fp::Exact || kernel.arrays[array.0].dtype.is_integer());
-        self.plan.privatised =
-            privatise::redirect(kernel, tables, if self.target.is_c() { Space::Local } else { Space::Private });
+        dtype.is_integer() || dtype.is_float() && (combine != Combine::Sum || self.kernel.fp != Fp::Exact)
     }
 
     /// Whether atomics would be most of a work-item's time.
@@ -182,16 +216,24 @@ impl<'a> Emission<'a> {
     }
 
     fn print(self, program: &Program) -> Artifact {
-        let Emission { kernel, target, arrangement, geometry, plan, explanation } = self;
+        let Emission { kernel, target, arrangement, geometry, plan, explanation, .. } = self;
         let Plan { block, vectors, scratch_bytes, .. } = plan;
         let lanes = vectors.map(|vectors| (vectors.lanes, vectors.has_64_bits));
-        let printed = codegen::launched(
+        let mut printed = codegen::launched(
             program,
             &Launched { target, fp: kernel.fp, disjoint: arrangement.disjoint, block, vectors: lanes, scratch_bytes },
         );
         let items_in_block = block.map_or(1, |block| block.iter().product::<u32>() as usize);
         let turns_in_block = items_in_block.div_ceil(vectors.map_or(1, |vectors| vectors.lanes));
+        let accumulator = |&(param, combine): &(usize, Combine)| {
+            let (ty, first) = (kernel.params[param].ty, printed.slots.len());
+            let buffer = printed.slots.iter().position(|&slot| slot == Slot::Buffer { param });
+            printed.slots.extend((0..ty.rank()).map(|axis| Slot::Extent { param, axis }));
+            let buffer = buffer.expect("each array has a slot");
+            Accumulator { buffer, extents: first..printed.slots.len(), dtype: ty.dtype(), combine }
+        };
         let abi = Abi {
+            accumulators: plan.accumulators.iter().map(accumulator).collect(),
             entry: printed.entry,
             slots: printed.slots,
             axes: geometry.order,
@@ -210,12 +252,45 @@ impl<'a> Emission<'a> {
     }
 }
 
-impl Compilation<'_> {
-    /// The source for a program that has been analysed.
-    pub fn emit(self, mut program: Program, arrangement: Arrangement, dump: &mut Dump) -> Artifact {
+impl<'a> Compilation<'a> {
+    /// The source for a program that has been analysed, and the changes of tactics that might make it faster.
+    pub fn emit(
+        self,
+        program: Program,
+        mut arrangement: Arrangement,
+        tactics: Tactics,
+        dump: &mut Dump,
+    ) -> (Artifact, Vec<Change>) {
+        let is_large = size(&program.kernel().body) > 2 * tuning::MAX_OPTIMISED_NODES;
+        if self.kernel.sanitised || program.has_helpers() || is_large {
+            arrangement.magnitudes = Magnitudes::default();
+        }
+        let unpacked = arrangement.magnitudes.are_known().then(|| program.clone());
+        let (mut job, lowered) = self.lower(program, arrangement, tactics, dump);
+        let doubts = std::mem::take(&mut job.plan.doubts);
+        let (mut job, lowered) = match unpacked {
+            // Packing serves only vectors, but must come before they are chosen.
+            Some(program) if job.plan.packed.count > 0 && !job.plan.has_gangs => {
+                self.lower(program, arrangement, Tactics { form: Some(Form::Scalar), in_place: true, ..tactics }, dump)
+            }
+            _ => (job, lowered),
+        };
+        if tactics != Tactics::default() {
+            job.explanation.measured();
+        }
+        (job.print(&lowered), doubts)
+    }
+
+    fn lower(
+        self,
+        mut program: Program,
+        arrangement: Arrangement,
+        tactics: Tactics,
+        dump: &mut Dump,
+    ) -> (Emission<'a>, Program) {
         let Compilation { kernel, target, .. } = self;
         let (geometry, (plan, explanation)) = (Geometry::direct(kernel.axes, kernel.whole_groups), Default::default());
-        let mut job = Emission { kernel, target, arrangement, geometry, plan, explanation };
+        let mut job = Emission { kernel, target, arrangement, tactics, geometry, plan, explanation };
         let own = match target.machine {
             Machine::Cpu(_) => Emission::CPU,
             Machine::CpuRuntime { .. } => Emission::CPU_RUNTIME,
@@ -224,7 +299,7 @@ impl Compilation<'_> {
         for passes in [Emission::SPECIALISE, own, Emission::FINISH] {
             run(passes, &mut job, &mut program, dump);
         }
-        job.print(&program)
+        (job, program)
     }
 }
 

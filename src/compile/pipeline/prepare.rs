@@ -1,11 +1,11 @@
 //! The passes that ready a kernel for a target, and those that find what a launch proves of it.
 
 use super::{Dump, Pass, each_function, on_program, run};
-use crate::analysis::ranges::{self, Bounds};
+use crate::analysis::ranges::{self, Bounds, FloatRules};
 use crate::compile::checked::{Checked, inline_for_launch};
 use crate::ir::Program;
 use crate::limits::MAX_AXES;
-use crate::options::Checks;
+use crate::options::{Checks, Fp};
 use crate::passes::checks::{omit, shared_updates};
 use crate::passes::cpu::interior;
 use crate::passes::simplify::{copies, float_choices, fma, scalarise, scopes, unused};
@@ -53,6 +53,13 @@ impl<'a> Compilation<'a> {
             return (Vec::new(), program);
         }
         let has_gangs = self.target.is_c() && !self.kernel.whole_groups;
+        // A device's compiler may take liberties that the C compiler's flags rule out.
+        let floats = match (self.target.is_c(), self.kernel.fp == Fp::Fast) {
+            (true, false) => FloatRules::Computed,
+            (false, true) => FloatRules::Unknown,
+            _ => FloatRules::Compared,
+        };
+        let bounds = &Bounds { floats, ..bounds.clone() };
         let mut job = Analysis { prepared, bounds, has_gangs, margins: [0; MAX_AXES] };
         run(Analysis::ANALYSE, &mut job, &mut program, dump);
         ([ranges::fingerprint(&program), job.margins.into()].concat(), program)

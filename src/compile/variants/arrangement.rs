@@ -1,5 +1,6 @@
 //! What is known of a launch, and the part of it that code is specialised on whatever range analysis finds.
 
+use crate::analysis::magnitudes::Magnitudes;
 use crate::compile::checked::Checked;
 use crate::limits::{self, MAX_AXES, MAX_RANK};
 use crate::target::{Machine, Target};
@@ -9,7 +10,7 @@ use crate::tuning;
 pub const SMALL_SIZE: i64 = 1 << 30;
 
 /// What is known of one argument of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ArgFacts {
     /// An integer, as the parameter's type holds it.
     Int(i128),
@@ -25,7 +26,7 @@ pub enum ArgFacts {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LaunchFacts<'a> {
     pub args: &'a [ArgFacts],
-    /// At least 1 along each axis, and at most [`limits::ELEMENTS`] in all, also when rounded.
+    /// At least 1 along each axis, and at most `limits::ELEMENTS` in all, also when rounded.
     pub requested_size: [i64; MAX_AXES],
     /// Matters only to a kernel that runs whole groups.
     pub local_size: [u32; MAX_AXES],
@@ -78,10 +79,12 @@ pub struct Arrangement {
     pub byte_axes: [bool; MAX_AXES],
     /// For OpenCL on a CPU: along each axis, a long block that divides the size.
     pub even_blocks: [Option<u16>; MAX_AXES],
-    /// On a CPU, the arrays that are written, are in C order, and are tiny beside the launch.
+    /// On a CPU, the arrays that are written, are in C order, and are small enough for each thread to have a copy.
     pub tables: ParamSet,
     /// As `tables`, but too large to stay in any cache, and not much larger than the launch.
     pub outsize: ParamSet,
+    /// On the CPU, for a large launch.
+    pub magnitudes: Magnitudes,
 }
 
 impl Arrangement {
@@ -126,6 +129,7 @@ impl Arrangement {
                 even_blocks: even_blocks(kernel, target, size),
                 tables,
                 outsize,
+                magnitudes: Magnitudes::default(),
             },
             size,
         )
@@ -146,6 +150,7 @@ impl Arrangement {
             even_blocks: [None; MAX_AXES],
             tables: ParamSet::default(),
             outsize: ParamSet::default(),
+            magnitudes: Magnitudes::default(),
         }
     }
 }
@@ -163,15 +168,21 @@ fn even_blocks(kernel: &Checked, target: Target, size: [i64; MAX_AXES]) -> [Opti
 /// The arrangement's `tables` and `outsize`.
 fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (ParamSet, ParamSet) {
     let (mut tables, mut outsize, mut all_bytes) = (ParamSet::default(), ParamSet::default(), 0_i64);
-    let longest_table =
-        (items / tuning::MIN_WORK_ITEMS_PER_PRIVATISED_ELEMENT).min(tuning::MAX_PRIVATISED_ELEMENTS as i64);
-    if longest_table == 0 || target.is_gpu() {
-        return (tables, outsize);
-    }
+    let longest_table = match target.machine {
+        Machine::Gpu => return (tables, outsize),
+        Machine::Cpu(cpu) if cpu.has_many_threads => items,
+        Machine::Cpu(_) => i64::MAX,
+        Machine::CpuRuntime { .. } => {
+            (items / tuning::MIN_WORK_ITEMS_PER_PRIVATISED_ELEMENT).min(tuning::MAX_PRIVATISED_ELEMENTS as i64)
+        }
+    };
     for (position, (arg, param)) in args.iter().zip(&kernel.params).enumerate() {
         let Some(len) = arg.length_in_c_order() else { continue };
         let bytes = len.saturating_mul(param.ty.dtype().size() as i64);
-        tables.add_if(position, param.written && len <= longest_table);
+        tables.add_if(
+            position,
+            param.written && (1..=longest_table).contains(&len) && bytes <= tuning::MAX_PRIVATISED_BYTES,
+        );
         outsize.add_if(position, param.written && bytes >= tuning::MIN_NON_TEMPORAL_BYTES && len / 2 <= items);
         all_bytes = all_bytes.saturating_add(bytes);
     }
@@ -181,7 +192,7 @@ fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (
 
 impl ArgFacts {
     /// How many elements it has, if it is an array in C order.
-    fn length_in_c_order(&self) -> Option<i64> {
+    pub(super) fn length_in_c_order(&self) -> Option<i64> {
         let ArgFacts::Array { shape, strides } = self else { return None };
         let mut axes = shape.iter().zip(strides).rev();
         axes.try_fold(1_i64, |inner, (&extent, &stride)| {

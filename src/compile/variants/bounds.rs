@@ -2,7 +2,7 @@
 
 use super::arrangement::{ArgFacts, Arrangement, SMALL_SIZE};
 use crate::analysis::Interval;
-use crate::analysis::ranges::Bounds;
+use crate::analysis::ranges::{Bounds, FloatRules};
 use crate::compile::checked::Checked;
 use crate::dtype::DType;
 use crate::limits::{self, MAX_AXES, MAX_RANK};
@@ -23,6 +23,7 @@ pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
         longest,
         trusting: false,
         spread: false,
+        floats: FloatRules::Unknown,
     }
 }
 

@@ -6,15 +6,19 @@
 
 pub mod arrangement;
 pub mod bounds;
+mod gauge;
+pub mod tactics;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, MutexGuard, OnceLock};
 
 use self::arrangement::{ArgFacts, Arrangement, LaunchFacts};
+use self::tactics::{Change, Tactics};
 use super::checked::Checked;
 use super::pipeline::{Compilation, Dump};
 use crate::abi::Artifact;
 use crate::analysis::effects::effects;
+use crate::analysis::magnitudes::steering_params;
 use crate::analysis::ranges::Bounds;
 use crate::fork::Forgetful;
 use crate::ir::Program;
@@ -32,13 +36,23 @@ pub struct Variants<T> {
     checks: Checks,
     has_loops: bool,
     prepared: OnceLock<Deep<Program>>,
+    steering_params: OnceLock<Vec<bool>>,
     /// Never held while anything is compiled.
     memory: Forgetful<Memory<T>>,
 }
 
 pub struct Variant<T> {
     pub artifact: Artifact,
-    pub built: T,
+    /// Variants with the same source share it.
+    pub built: Arc<T>,
+    pub doubts: Option<Doubts>,
+}
+
+/// The changes of tactics that might make a variant faster, and what it takes to make them.
+pub struct Doubts {
+    pub changes: Vec<Change>,
+    pub arrangement: Arrangement,
+    analysed: Deep<Program>,
 }
 
 #[derive(Default)]
@@ -49,6 +63,7 @@ struct Memory<T> {
     /// By what range analysis found.
     variants: Vec<(Arrangement, Vec<u8>, Arc<Variant<T>>)>,
     misses: usize,
+    history: gauge::History,
 }
 
 /// The launch before, which the next is most often just like.
@@ -77,7 +92,15 @@ impl<T: Default> Variants<T> {
     pub fn new(kernel: Arc<Checked>, target: Target, checks: Checks) -> Self {
         let memory = Forgetful::new(Memory::default());
         let has_loops = deep(kernel.program.levels, || effects(&kernel.program)[kernel.program.entry.0].loops);
-        Variants { kernel, target, checks, has_loops, prepared: OnceLock::new(), memory }
+        Variants {
+            kernel,
+            target,
+            checks,
+            has_loops,
+            prepared: OnceLock::new(),
+            steering_params: OnceLock::new(),
+            memory,
+        }
     }
 
     /// The best variant that is right for this launch. Allocates nothing when a launch like it came before.
@@ -93,8 +116,19 @@ impl<T: Default> Variants<T> {
         variant
     }
 
+    /// Another variant for the same launches as the one that has these doubts.
+    pub fn with_tactics(&self, doubts: &Doubts, tactics: Tactics) -> Arc<Variant<T>> {
+        let emit = || self.compilation().emit(doubts.analysed.clone(), doubts.arrangement, tactics, &mut Dump::off()).0;
+        Arc::new(Variant { artifact: deep(self.kernel.program.levels, emit), built: Arc::default(), doubts: None })
+    }
+
     fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
-        let (arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
+        let (mut arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
+        if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
+            let find = || deep(self.kernel.program.levels, || steering_params(self.prepared().kernel()));
+            arrangement.magnitudes = gauge::gauge(facts, self.steering_params.get_or_init(find));
+            self.memory().history.temper(&mut arrangement.magnitudes);
+        }
         let work = self.work(facts.args, size);
         let is_right = |known: &&Remembered<T>| {
             known.arrangement == arrangement
@@ -128,9 +162,13 @@ impl<T: Default> Variants<T> {
         Compilation { kernel: &self.kernel, target: self.target, checks: self.checks }
     }
 
+    fn prepared(&self) -> &Program {
+        self.prepared
+            .get_or_init(|| Deep::new(self.compilation().prepare(&mut Dump::off()), self.kernel.program.levels))
+    }
+
     fn annotated(&self, bounds: &Bounds) -> (Vec<u8>, Program) {
-        let prepare = || Deep::new(self.compilation().prepare(&mut Dump::off()), self.kernel.program.levels);
-        self.compilation().analyse(self.prepared.get_or_init(prepare), bounds, &mut Dump::off())
+        self.compilation().analyse(self.prepared(), bounds, &mut Dump::off())
     }
 
     fn analyse(&self, arrangement: Arrangement, mut bounds: Bounds, work: i64) -> Arc<Variant<T>> {
@@ -168,11 +206,17 @@ impl<T: Default> Variants<T> {
             (found, program) = self.annotated(&general);
         }
         let variant = find(&found).unwrap_or_else(|| {
-            let artifact = self.compilation().emit(program, arrangement, &mut Dump::off());
+            let analysed =
+                arrangement.magnitudes.are_known().then(|| Deep::new(program.clone(), self.kernel.program.levels));
+            let (artifact, changes) =
+                self.compilation().emit(program, arrangement, Tactics::default(), &mut Dump::off());
+            let doubts =
+                analysed.filter(|_| !changes.is_empty()).map(|analysed| Doubts { changes, arrangement, analysed });
             let mut memory = self.memory();
             let is_same = |known: &Artifact| known.source == artifact.source && known.abi == artifact.abi;
-            let same = memory.variants.iter().find(|known| is_same(&known.2.artifact)).map(|known| known.2.clone());
-            let variant = same.unwrap_or_else(|| Arc::new(Variant { artifact, built: T::default() }));
+            let built =
+                memory.variants.iter().find(|known| is_same(&known.2.artifact)).map(|known| known.2.built.clone());
+            let variant = Arc::new(Variant { artifact, built: built.unwrap_or_default(), doubts });
             memory.variants.push((arrangement, found, variant.clone()));
             variant
         });
@@ -190,16 +234,19 @@ impl Compilation<'_> {
         deep(self.kernel.program.levels, || {
             let mut program = self.analyse(&self.prepare(dump), &bounds::general(self.kernel, arrangement), dump).1;
             shared_updates::keep_marks(&mut program, &self.kernel.shared_updates(true));
-            self.emit(program, arrangement, dump)
+            self.emit(program, arrangement, Tactics::default(), dump).0
         })
     }
 
     /// The code that this launch would get, if it were the kernel's first.
     pub fn of_launch(self, facts: &LaunchFacts, dump: &mut Dump) -> Artifact {
-        let (arrangement, size) = Arrangement::of(self.kernel, self.target, facts);
+        let (mut arrangement, size) = Arrangement::of(self.kernel, self.target, facts);
         deep(self.kernel.program.levels, || {
-            let bounds = bounds::exact(self.kernel, facts.args, size, arrangement);
-            self.emit(self.analyse(&self.prepare(dump), &bounds, dump).1, arrangement, dump)
+            let (bounds, prepared) = (bounds::exact(self.kernel, facts.args, size, arrangement), self.prepare(dump));
+            if gauge::is_worth_gauging(self.target, facts, effects(&prepared)[prepared.entry.0].loops) {
+                arrangement.magnitudes = gauge::gauge(facts, &steering_params(prepared.kernel()));
+            }
+            self.emit(self.analyse(&prepared, &bounds, dump).1, arrangement, Tactics::default(), dump).0
         })
     }
 }

@@ -24,8 +24,9 @@ use crate::options::Fp;
 /// A short loop that straddles two cache lines can take a quarter longer, so loops are aligned to one.
 const FLAGS: &str = "-O2 -std=gnu11 -fPIC -shared -pipe -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv \
                      -fno-stack-protector -falign-loops=64 -w";
-/// Never `-ffast-math`, with which a library turns on flush-to-zero in the process that loads it.
-const FAST_FLAGS: &str = "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros";
+/// Never `-ffast-math`, with which a library turns on flush-to-zero in the process that loads it. We reorder sums
+/// ourselves, since a compiler that may reassociate could change a comparison that a proof of an index rests on.
+const FAST_FLAGS: &str = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros";
 /// What clang does at `-O2` unasked: unroll small loops whole, and vectorise scalar code.
 const GCC_FLAGS: [&str; 2] = ["-fpeel-loops", "-fvect-cost-model=dynamic"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);

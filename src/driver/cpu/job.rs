@@ -5,11 +5,13 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr};
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
+use super::accumulators::Accumulators;
 use super::interrupt;
 use super::pool::{Pools, STACK_BYTES};
 use super::sanitiser::Watcher;
-use crate::abi::{CpuContext, CpuEntry, FaultRecord};
+use crate::abi::{Accumulator, CpuContext, CpuEntry, FaultRecord};
 use crate::driver::{DriverError, Launch, Result};
 use crate::tuning;
 
@@ -17,7 +19,7 @@ use crate::tuning;
 const LONGEST_RUN: i64 = 1 << 14;
 /// Kernels use up to 512 KB of stack, and the launching thread may not have that.
 const STACK_NEEDED: usize = 768 << 10;
-const MAX_KEPT_SCRATCH_BYTES: usize = 32 << 20;
+const MAX_KEPT_SCRATCH_BYTES: usize = 40 << 20;
 
 pub struct Job<'a> {
     entry: CpuEntry,
@@ -52,20 +54,31 @@ impl<'a> Job<'a> {
     /// Runs only these blocks, in one call on this thread.
     pub fn run_part(self, blocks: Range<i64>) -> Result<Option<FaultRecord>> {
         let mut scratch = self.scratch()?;
-        stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, || self.call(blocks.start, blocks.end, &mut scratch));
+        stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, || {
+            self.call(blocks.start, blocks.end, &mut scratch, self.launch.words)
+        });
         self.outcome()
     }
 
     /// Runs the blocks in order, on this thread.
     pub fn run_watched(self, watcher: &mut Watcher, pools: &Pools) -> Result<Option<FaultRecord>> {
         self.watcher.store(watcher, Relaxed);
-        self.run(1, pools)
+        self.run(1, pools, &[])
     }
 
     /// Runs to the end, and gives the fault of the lowest block that has one.
-    pub fn run(self, threads: usize, pools: &Pools) -> Result<Option<FaultRecord>> {
+    pub fn run(self, threads: usize, pools: &Pools, arrays: &[Accumulator]) -> Result<Option<FaultRecord>> {
         // Other threads only help: once this one has its memory, every block will be run.
-        let mut scratch = self.scratch()?;
+        let (mut scratch, words) = (self.scratch()?, self.launch.words);
+        let accumulators = Accumulators { arrays, words };
+        let must_stop = || {
+            self.heed_host();
+            self.is_interrupted.load(Relaxed)
+        };
+        let _claim = match arrays {
+            [] => None,
+            _ => Some(accumulators.claim(must_stop).ok_or_else(interrupt::stopped)?),
+        };
         let blocks = self.limit.load(Relaxed);
         let small =
             self.block_cost.is_some_and(|cost| cost.saturating_mul(blocks as u64) < tuning::MIN_THREADED_LAUNCH_COST);
@@ -73,24 +86,63 @@ impl<'a> Job<'a> {
             // The cost of a launch that must run in order is given as zero, however long it is.
             let is_short = blocks <= LONGEST_RUN || small && self.block_cost != Some(0);
             if blocks == 1 || (small || threads == 1) && is_short {
-                return self.call(0, blocks, &mut scratch);
+                return self.call(0, blocks, &mut scratch, words);
             }
-            if small || threads == 1 {
-                return while self.run_next(1, &mut scratch) {};
+            match if small { 1 } else { self.threads_that_pay(threads, accumulators, &mut scratch) } {
+                1 => while self.run_next(1, &mut scratch, words) {},
+                threads => self.share(threads, pools, accumulators, &mut scratch),
             }
-            let help = || {
-                if let Some(mut scratch) = Scratch::take(self.scratch_bytes) {
-                    while self.run_next(threads, &mut scratch) {}
-                }
-            };
-            let pool = pools.current();
-            // While another launch has the pool, this thread works alone.
-            while !pool.try_run(&help, || while self.run_next(threads, &mut scratch) {}, &|| self.heed_host())
-                && self.run_next(threads, &mut scratch)
-            {}
         };
         stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, work);
         self.outcome()
+    }
+
+    /// Each helper's copies cost time. So where they are large, this times the first blocks to see how much work is left.
+    fn threads_that_pay(&self, threads: usize, accumulators: Accumulators, scratch: &mut Scratch) -> usize {
+        let copying = accumulators.copied_bytes() as f64 / tuning::COPIED_BYTES_PER_SECOND;
+        if threads == 1 || copying < tuning::TRIVIAL_COPY_SECONDS {
+            return threads;
+        }
+        let (start, blocks) = (Instant::now(), self.limit.load(Relaxed) as f64);
+        // Taken as one of very many, this thread has short runs.
+        while self.run_next(threads * 16, scratch, self.launch.words) && start.elapsed().as_secs_f64() < copying / 8.0 {
+        }
+        let left = start.elapsed().as_secs_f64() * (blocks / self.next.load(Relaxed).max(1) as f64 - 1.0);
+        // This makes the least of `left / threads + copying * threads`.
+        ((left / copying).sqrt() as usize).clamp(1, threads)
+    }
+
+    fn share(&self, threads: usize, pools: &Pools, accumulators: Accumulators, scratch: &mut Scratch) {
+        let (seats, arrays_in_use) = (AtomicI64::new(threads as i64 - 1), Mutex::new(()));
+        let help = || {
+            let has_seat = seats.fetch_sub(1, Relaxed) > 0;
+            let own_bytes = self.scratch_bytes.next_multiple_of(size_of::<Line>());
+            let Some(mut scratch) = has_seat.then(|| Scratch::take(own_bytes + accumulators.copied_bytes())).flatten()
+            else {
+                return;
+            };
+            if accumulators.arrays.is_empty() {
+                return while self.run_next(threads, &mut scratch, self.launch.words) {};
+            }
+            // SAFETY: the scratch memory is this thread's, and the kernel takes only what comes before the copies.
+            let words = unsafe { accumulators.open_copies(scratch.0.as_mut_ptr().cast::<u8>().add(own_bytes)) };
+            while self.run_next(threads, &mut scratch, &words) {}
+            let _turn = arrays_in_use.lock();
+            // SAFETY: whoever touches the arrays holds that lock, and the launch has claimed them.
+            unsafe { accumulators.combine_copies(&words) };
+        };
+        let pool = pools.current();
+        // While another launch has the pool, this thread works alone.
+        loop {
+            let in_use = arrays_in_use.lock();
+            let own = || {
+                while self.run_next(threads, scratch, self.launch.words) {}
+                drop(in_use);
+            };
+            if pool.try_run(&help, own, &|| self.heed_host()) || !self.run_next(threads, scratch, self.launch.words) {
+                return;
+            }
+        }
     }
 
     #[inline]
@@ -122,19 +174,21 @@ impl<'a> Job<'a> {
     }
 
     /// Claims a run of blocks and runs it. False when there is none left.
-    fn run_next(&self, threads: usize, scratch: &mut Scratch) -> bool {
+    fn run_next(&self, threads: usize, scratch: &mut Scratch, words: &[u64]) -> bool {
         self.heed_host();
         let least = self.block_cost.map_or(1, |cost| tuning::MIN_RUN_COST.div_ceil(cost.max(1)) as i64);
         let mut end = 0;
         let claimed = self.next.fetch_update(Relaxed, Relaxed, |begin| {
             let left = self.limit.load(Relaxed) - begin;
-            end = begin + (left / (threads as i64 * tuning::RUNS_PER_THREAD)).min(LONGEST_RUN).max(least).min(left);
+            // Where blocks have loops, the first few may hold most of the work, so runs start short.
+            let longest = if self.block_cost.is_none() { LONGEST_RUN.min(begin / 2) } else { LONGEST_RUN };
+            end = begin + (left / (threads as i64 * tuning::RUNS_PER_THREAD)).min(longest).max(least).min(left);
             (left > 0).then_some(end)
         });
-        claimed.map(|begin| self.call(begin, end, scratch)).is_ok()
+        claimed.map(|begin| self.call(begin, end, scratch, words)).is_ok()
     }
 
-    fn call(&self, begin: i64, end: i64, scratch: &mut Scratch) {
+    fn call(&self, begin: i64, end: i64, scratch: &mut Scratch, words: &[u64]) {
         let scratch = scratch.0.as_mut_ptr().cast();
         let watcher = self.watcher.load(Relaxed).cast();
         // A thread that looks at the alarm learns of a fault elsewhere when that next rings.
@@ -142,7 +196,7 @@ impl<'a> Job<'a> {
         let kernel = CpuContext { limit, scratch, print, fault: FaultRecord::default(), watcher, must_stop };
         let mut context = Context { kernel, job: self, begin };
         // SAFETY: `new` was promised this. The kernel's context is the first field of ours.
-        unsafe { (self.entry)(self.launch.words.as_ptr(), (&raw mut context).cast(), &self.launch.grid, begin, end) };
+        unsafe { (self.entry)(words.as_ptr(), (&raw mut context).cast(), &self.launch.grid, begin, end) };
         if context.kernel.fault.site != 0 {
             let mut fault = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
             if begin < self.limit.fetch_min(begin, Relaxed) {

@@ -1,5 +1,6 @@
 //! Runs generated C on the host: the system's compiler builds it, and a pool of threads shares out its blocks.
 
+mod accumulators;
 mod compiler;
 mod cores;
 pub mod interrupt;
@@ -26,7 +27,7 @@ use self::retrace::Retracer;
 use self::sanitiser::Watcher;
 use super::signals::Reprieve;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
-use crate::abi::{Artifact, CpuEntry};
+use crate::abi::{Accumulator, Artifact, CpuEntry};
 use crate::fault::Fault;
 use crate::limits::MAX_AXES;
 use crate::target::Isa;
@@ -50,7 +51,7 @@ pub struct Host {
 
 impl Host {
     pub fn new(threads: usize) -> Result<Host> {
-        let processor = Processor::detect()?;
+        let processor = Processor::detect(threads)?;
         let vectors = match processor.cpu.isa {
             Isa::Portable => "128-bit vectors",
             Isa::Avx2 => "AVX2",
@@ -62,6 +63,7 @@ impl Host {
             target: processor.target(),
             has_f64: true,
             shares_host_memory: true,
+            may_autotune: super::knob("PYKERN_AUTOTUNE", &[("1", true), ("0", false)])?.unwrap_or(true),
             compute_units: threads as u32,
             max_block_items: MAX_GROUP_ITEMS,
             max_block: [MAX_GROUP_ITEMS; MAX_AXES],
@@ -137,7 +139,10 @@ impl Driver for Host {
         // SAFETY: the caller promises that the launch is one that the program was generated for.
         let job = unsafe { Job::new(program.entry, launch, scratch_bytes, program.block_cost) };
         let Some(axes) = program.watched_axes else {
-            let Some(met) = job.run(self.description.compute_units as usize, &self.pools)? else { return Ok(None) };
+            let Some(met) = job.run(self.description.compute_units as usize, &self.pools, &program.accumulators)?
+            else {
+                return Ok(None);
+            };
             // SAFETY: the caller's promise.
             let first = program.retracer.as_ref().and_then(|retracer| unsafe { retracer.run(self, launch, &met) });
             return Ok(Some(first.unwrap_or(met).into()));
@@ -158,6 +163,7 @@ struct HostProgram {
     block_cost: Option<u64>,
     /// The kernel's axis that each hardware axis runs along, if it needs a watcher.
     watched_axes: Option<[usize; MAX_AXES]>,
+    accumulators: Vec<Accumulator>,
     retracer: Option<Box<Retracer>>,
     /// Keeps `entry` mapped.
     _library: Library,
@@ -179,6 +185,7 @@ impl HostProgram {
             scratch_bytes: abi.scratch_bytes,
             block_cost: abi.block_cost,
             watched_axes,
+            accumulators: abi.accumulators.clone(),
             retracer: None,
             _library: library,
         })

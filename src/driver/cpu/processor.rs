@@ -3,6 +3,7 @@
 use crate::driver::{Result, knob};
 use crate::target::Target;
 use crate::target::{Cpu, Form, Isa, VectorMath};
+use crate::tuning;
 
 pub struct Processor {
     pub cpu: Cpu,
@@ -13,14 +14,19 @@ pub struct Processor {
 }
 
 impl Processor {
-    pub fn detect() -> Result<Processor> {
+    pub fn detect(threads: usize) -> Result<Processor> {
         let isas = [("portable", Isa::Portable), ("avx2", Isa::Avx2), ("avx512", Isa::Avx512)];
         let most = knob("PYKERN_C_ISA", &isas)?;
         let form = knob("PYKERN_C_FORM", &[("scalar", Form::Scalar), ("vector", Form::Vector)])?;
         let vector_math = knob("PYKERN_C_VECTOR_MATH", &[("none", VectorMath::None)])?.unwrap_or_else(vector_math);
         let isa = most.map_or(arch::isa(), |most| most.min(arch::isa()));
         let (fma, flags) = arch::tuning(isa, most.is_some());
-        Ok(Processor { cpu: Cpu { isa, vector_math, form }, fma, flags, identity: arch::identity() })
+        Ok(Processor {
+            cpu: Cpu { isa, vector_math, has_many_threads: threads > tuning::FEW_THREADS, form },
+            fma,
+            flags,
+            identity: arch::identity(),
+        })
     }
 
     pub fn target(&self) -> Target {

@@ -102,6 +102,7 @@ impl Cuda {
             target: Target::cuda(),
             has_f64: true,
             shares_host_memory: false,
+            may_autotune: false,
             compute_units: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             max_block_items: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             max_block: get_axes(

@@ -154,6 +154,7 @@ fn describe(platform: PlatformId, id: DeviceId, disguise: Option<Disguise>) -> O
             target,
             has_f64,
             shares_host_memory: false,
+            may_autotune: false,
             compute_units: narrow(number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?),
             max_block_items,
             max_block,

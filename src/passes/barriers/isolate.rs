@@ -84,6 +84,15 @@ impl Isolator<'_> {
                     stmt.blocks_mut().for_each(|inner| *inner = self.group_level(std::mem::take(inner)));
                     let mut agreement = Block::new();
                     stmt.each_operand_mut(&mut |operand| self.agree(operand, &mut agreement));
+                    // The body may broadcast again what a bound reads, and nothing in a loop may assign that.
+                    if let StmtKind::For(range) = &mut stmt.kind {
+                        let assigned = assigned_in(&range.body);
+                        for bound in [&mut range.stop, &mut range.step] {
+                            if assigned.iter().any(|&var| bound.reads(var)) {
+                                *bound = self.function.save("bound", bound.take(), &mut agreement);
+                            }
+                        }
+                    }
                     let is_watched = match &stmt.kind {
                         StmtKind::For(range) => range.short,
                         _ => !stmt.is_loop() || !agreement.is_empty(),

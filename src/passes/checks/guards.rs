@@ -1,6 +1,9 @@
 //! Writes out the checks that range analysis could not remove, as branches to [`StmtKind::Fault`].
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::effects::Effects;
+use crate::analysis::subscripts::Subscript;
 use crate::dtype::DType::{I64, U64};
 use crate::ir::*;
 use crate::limits::MAX_AXES;
@@ -34,10 +37,19 @@ impl Guards<'_> {
             ExprKind::Call(callee, _) => can_stop(callee),
             _ => matches!(expr.kind, ExprKind::Require(..)),
         };
+        let mut placed = Placed::default();
         hoist(function, is_check, |function, expr, out| {
             let facts = expr.facts;
             let checked = match &mut expr.kind {
-                ExprKind::Index(Some(site), pair) => self.index(function, *site, pair[0].take(), pair[1].take(), out),
+                ExprKind::Index(Some(site), pair) => {
+                    let operands = pair.iter().all(Expr::is_harmless).then(|| pair.each_ref().map(Subscript::of));
+                    let may_wrap = !pair[0].facts.non_negative;
+                    let at = self.index(function, *site, pair[0].take(), pair[1].take(), out);
+                    if let Some((operands, at)) = operands.zip(at.as_var()).filter(|_| may_wrap) {
+                        placed.insert(at, operands);
+                    }
+                    at
+                }
                 ExprKind::Require(requirement, site, operand) => {
                     let value = function.save_unless_atom("checked", operand.take(), out);
                     let comparison =
@@ -56,6 +68,9 @@ impl Guards<'_> {
             };
             *expr = Expr { facts: Facts { proven: false, ..facts }, ..checked };
         });
+        let mut body = std::mem::take(&mut function.body);
+        drop_repeated(function, &mut body, &placed, Vec::new());
+        function.body = body;
     }
 
     pub fn fault(&self, site: SiteId, index: Expr, extent: Expr) -> Stmt {
@@ -93,5 +108,43 @@ impl Guards<'_> {
         out.push(Stmt::assign(at, index));
         out.push(Stmt::when(is_outside.clone(), vec![Stmt::assign(at, from_the_end), Stmt::when(is_outside, failure)]));
         function.read(at)
+    }
+}
+
+/// By the variable that holds each index which may count from the end: the index as it was given, and the extent.
+type Placed = FxHashMap<VarId, [Subscript; 2]>;
+
+/// Has an index that is used again with the same extent, as `a` is in `grid[a, b]` and `grid[a, b + 1]`, take its earlier
+/// result. A C compiler finds that only for a check that cannot wrap. `passed` are the results that still hold.
+fn drop_repeated(function: &Function, block: &mut Block, placed: &Placed, mut passed: Vec<VarId>) {
+    const MOST_REMEMBERED: usize = 32;
+    let forget = |passed: &mut Vec<VarId>, stmt: &Stmt| {
+        let changed = if passed.is_empty() { Vec::new() } else { assigned_in(std::slice::from_ref(stmt)) };
+        let is_stale = |atom: &Expr| changed.iter().any(|&var| atom.reads(var));
+        passed.retain(|at| !placed[at].iter().flat_map(Subscript::atoms).any(is_stale));
+    };
+    let mut statements = std::mem::take(block).into_iter();
+    while let Some(mut stmt) = statements.next() {
+        if let StmtKind::Assign(at, index) = &mut stmt.kind
+            && let Some(operands) = placed.get(at)
+        {
+            let is_same =
+                |known: &&VarId| placed[known].iter().zip(operands).all(|(a, b)| a.distance_from(b) == Some(0));
+            let mut check = statements.next();
+            if let Some(&known) = passed.iter().find(is_same) {
+                (*index, check) = (function.read(known), None);
+            } else {
+                passed.drain(..passed.len().saturating_sub(MOST_REMEMBERED));
+                passed.push(*at);
+            }
+            block.extend([stmt].into_iter().chain(check));
+            continue;
+        }
+        if stmt.is_loop() {
+            forget(&mut passed, &stmt);
+        }
+        stmt.blocks_mut().for_each(|inner| drop_repeated(function, inner, placed, passed.clone()));
+        forget(&mut passed, &stmt);
+        block.push(stmt);
     }
 }

@@ -197,7 +197,10 @@ fn misfits(value: &Expr, to: DType) -> Expr {
             // The limits are powers of two, and so exact, but one less than the least may not be. NaN is within neither.
             let below = math::round_to((least - 1) as f64, float.ty);
             let is_above = is(if below == least as f64 { GreaterEqual } else { Greater }, &float, below);
-            is_above.and(is(Less, &float, (most + 1) as f64)).negated()
+            let is_outside = is_above.and(is(Less, &float, (most + 1) as f64)).negated();
+            // One comparison lets every usual value through.
+            let is_large = is(Less, &Expr::math(&math::FABS, vec![float]), (most + 1) as f64).negated();
+            if least < 0 { is_large.and(is_outside) } else { is_outside }
         }
         None => {
             // Halfway from the greatest value to the next power of two, where rounding reaches infinity.

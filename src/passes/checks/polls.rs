@@ -97,7 +97,7 @@ impl Poller<'_> {
                 ExprKind::Math(function, _) if !function.is_instruction() => CALL,
                 ExprKind::Intrinsic(overload, _) => match overload.properties().cost {
                     Cost::Free | Cost::Instruction | Cost::Shuffles | Cost::PerLane => 1,
-                    Cost::Call => CALL,
+                    Cost::Transposition | Cost::Call => CALL,
                     Cost::CallPerLane => TYPICAL_LANES * CALL,
                 },
                 _ => 1,

@@ -2,7 +2,8 @@
 //!
 //! Whole gangs in the interior get the fastest code. What is left of each row gets code that is right anywhere.
 
-use super::schedule::{Choice, Schedule, Vectors};
+use super::schedule::{Choice, LastGang, Schedule, Vectors};
+use super::simd;
 use super::unroll_and_jam::Jam;
 use super::{interior, retrace};
 use crate::dtype::DType::I64;
@@ -10,20 +11,21 @@ use crate::ir::*;
 use crate::limits::MAX_AXES;
 use crate::passes::duplicate::Duplicate;
 use crate::passes::queries::{answer, greater, less, lesser};
+use crate::tuning;
 
 /// The part of the launch that one call of the kernel runs.
-struct BlockRange {
+pub struct BlockRange {
     /// Along the lanes.
-    first: Expr,
-    end: Expr,
+    pub first: Expr,
+    pub end: Expr,
     /// The first of its rows, and how many run in step.
-    top: Expr,
+    pub top: Expr,
     rows: usize,
     /// The work-items along the lanes in a gang.
     width: usize,
 }
 
-fn size(axis: usize) -> Expr {
+pub fn size(axis: usize) -> Expr {
     Expr::query(Query::GlobalSize(axis))
 }
 
@@ -33,9 +35,14 @@ impl Schedule<'_> {
         let vectors = choice.vectors;
         let ((mut out, items), along) = (self.shared_and_own(body), self.geometry.order[0]);
         let margins = interior::margins(&items).unwrap_or_default().map(usize::from);
-        let anywhere = interior::pick(&items, false);
-        let inner = Duplicate::default().of_block(kernel, &interior::pick(&items, true));
-        let may_jam = self.may_vectorise && (self.is_repeatable || !retrace::can_overtake(&inner));
+        let mut anywhere = interior::pick(&items, false);
+        let mut inner = Duplicate::default().of_block(kernel, &interior::pick(&items, true));
+        if vectors.is_none() && self.may_vectorise {
+            let most = if margins == [0; MAX_AXES] { &mut anywhere } else { &mut inner };
+            choice.along = simd::vectorise_loops(kernel, most, &self.setting());
+        }
+        let may_jam =
+            self.may_vectorise && choice.along.is_none() && (self.is_repeatable || !retrace::can_overtake(&inner));
         let scalars = (vectors.is_none() && may_jam && !choice.is_autovectorised)
             .then(|| Jam::of(kernel, &inner, Query::GlobalId(along)));
         let scalars = scalars.flatten().filter(|jam| jam.scalars() > 1);
@@ -48,8 +55,10 @@ impl Schedule<'_> {
         }
 
         choice.margins = margins;
-        let head = margins[along].next_multiple_of(vectors.map_or(1, |vectors| vectors.lanes));
-        let whole = self.whole_gangs(kernel, &blocks, margins, head, &mut out);
+        let overlapping = vectors.filter(|_| self.may_overlap);
+        let head =
+            margins[along].next_multiple_of(vectors.filter(|_| !self.may_overlap).map_or(1, |vectors| vectors.lanes));
+        let whole = self.whole_gangs(kernel, &blocks, margins, head, overlapping, &mut out);
         let fast = self.unmasked(kernel, &inner, &blocks, whole.clone(), vectors, scalars);
         let single = vectors.map(|vectors| Vectors { copies: 1, ..vectors });
         let ([from, to], BlockRange { first, end, .. }) = (whole, &blocks);
@@ -64,7 +73,16 @@ impl Schedule<'_> {
         let is_head = Expr::compare(Comparison::Equal, kernel.read(side), number(0));
         let bounds = [(first.clone(), to), (from, end.clone())]
             .map(|(head, tail)| kernel.save("bound", Expr::select(is_head.clone(), head, tail), &mut turn));
-        self.in_each_row(kernel, &anywhere, &blocks, bounds, single, &mut turn);
+        if overlapping.is_some() && head <= tuning::MAX_SCALAR_EDGE {
+            let is_few = less(&bounds[1].clone().minus(bounds[0].clone()), &number(tuning::MAX_SCALAR_EDGE + 1));
+            let (mut then, mut otherwise) = (Block::new(), Block::new());
+            let copy = Duplicate::default().of_block(kernel, &anywhere);
+            self.in_each_row(kernel, &copy, &blocks, bounds.clone(), None, &mut then);
+            self.in_each_row(kernel, &anywhere, &blocks, bounds, single, &mut otherwise);
+            turn.push(StmtKind::If { condition: is_few, then, otherwise }.into());
+        } else {
+            self.in_each_row(kernel, &anywhere, &blocks, bounds, single, &mut turn);
+        }
         turn.push(Stmt::when(is_head, vec![fast]));
         out.push(Stmt::count(side, number(0), number(2), 1, turn));
         out
@@ -79,7 +97,7 @@ impl Schedule<'_> {
     }
 
     /// What runs once in a call, and what runs for each work-item.
-    fn shared_and_own(&self, body: Block) -> (Block, Block) {
+    pub(super) fn shared_and_own(&self, body: Block) -> (Block, Block) {
         let (mut shared, mut items) = (Block::new(), Block::new());
         for stmt in body {
             if let StmtKind::Items(own) = stmt.kind { items.extend(own) } else { shared.push(stmt) }
@@ -89,7 +107,7 @@ impl Schedule<'_> {
         (shared, items)
     }
 
-    fn block_range(&self, kernel: &mut Function, width: usize, rows: usize, out: &mut Block) -> BlockRange {
+    pub(super) fn block_range(&self, kernel: &mut Function, width: usize, rows: usize, out: &mut Block) -> BlockRange {
         let first = kernel.save("first", Expr::query(Query::FirstBlock(0)).times(number(width)), out);
         let end = kernel.save("end", Expr::query(Query::EndBlock).times(number(width)), out);
         let end = kernel.save("end", lesser(&end, &size(self.geometry.order[0])), out);
@@ -97,13 +115,15 @@ impl Schedule<'_> {
         BlockRange { first, end, top, rows, width }
     }
 
-    /// Where the whole gangs of the interior start and end. None starts before `head`.
+    /// Where the whole gangs of the interior start and end. None starts before `head`. If they are `overlapping`, the
+    /// last may reach back into the one before, where that saves more than one masked vector.
     fn whole_gangs(
         &self,
         kernel: &mut Function,
         BlockRange { first, end, top, rows, width }: &BlockRange,
         margins: [usize; MAX_AXES],
         head: usize,
+        overlapping: Option<Vectors>,
         out: &mut Block,
     ) -> [Expr; 2] {
         let [along, across, depth] = self.geometry.order;
@@ -118,8 +138,14 @@ impl Schedule<'_> {
         let from = kernel.save_unless_atom("from", from, out);
         let limit = if head == 0 { end.clone() } else { lesser(end, &size(along).minus(number(margins[along]))) };
         let limit = kernel.save_unless_atom("limit", limit, out);
-        let room = Expr::select(is_inside.and(less(&from, &limit)), limit.minus(from.clone()), number(0));
-        let length = Expr::binary(BinaryOp::Divide, room, number(*width)).proven().times(number(*width));
+        let room = Expr::select(is_inside.and(less(&from, &limit)), limit.clone().minus(from.clone()), number(0));
+        let room = kernel.save("room", room, out);
+        let mut length = Expr::binary(BinaryOp::Divide, room.clone(), number(*width)).proven().times(number(*width));
+        if let Some(vectors) = overlapping {
+            let least = if vectors.copies > 2 { vectors.lanes } else { 0 };
+            let is_worth = less(&number(least), &room.clone().minus(length.clone()));
+            length = Expr::select(is_worth.and(less(&limit, &number(head + width)).negated()), room, length);
+        }
         let to = kernel.save("to", from.clone().plus(length), out);
         [from, to]
     }
@@ -138,9 +164,11 @@ impl Schedule<'_> {
             (Some(vectors), _) if *rows > 1 => {
                 let jam = Jam::of(kernel, items, Query::GlobalId(self.geometry.order[1]));
                 let items = jam.expect("rows run in step only where they share a loop").run(kernel, top, *rows);
-                self.in_gangs(kernel, &items, [from, to], vectors, false)
+                self.in_gangs(kernel, &items, [from, to], vectors, self.last_gang())
             }
-            (Some(vectors), _) => self.in_gangs(kernel, &self.in_row(items, top), [from, to], vectors, false),
+            (Some(vectors), _) => {
+                self.in_gangs(kernel, &self.in_row(items, top), [from, to], vectors, self.last_gang())
+            }
             (None, Some(jam)) => {
                 let counter = kernel.add_var("gang", I64);
                 let items = jam.run(kernel, &kernel.read(counter), *width);
@@ -179,7 +207,7 @@ impl Schedule<'_> {
         vectors: Option<Vectors>,
     ) -> Stmt {
         match vectors {
-            Some(vectors) => self.in_gangs(kernel, &self.in_row(items, row), [first, end], vectors, true),
+            Some(vectors) => self.in_gangs(kernel, &self.in_row(items, row), [first, end], vectors, LastGang::Ragged),
             None => self.one_by_one(kernel, self.in_row(items, row), first, end),
         }
     }

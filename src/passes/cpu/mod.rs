@@ -2,11 +2,13 @@
 
 mod gangs;
 pub mod interior;
-pub mod privatise;
+pub mod pack;
 pub mod retrace;
 pub mod schedule;
 pub mod scratch;
 pub mod serial;
+pub mod short_axis;
 pub mod simd;
+mod tiles;
 mod unroll_and_jam;
 pub mod widen;

@@ -1,11 +1,12 @@
 //! A launch on the CPU. One call of the kernel runs a stretch of blocks along the hardware's x. A block is a group; or,
 //! where there are none, a gang: the work-items that run together in vector lanes.
 
-use super::simd::{self, Gang};
+use super::simd::{self, Gang, Setting};
 use super::unroll_and_jam::Jam;
 use super::{interior, retrace};
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::Effects;
+use crate::analysis::magnitudes::Magnitude;
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
@@ -15,7 +16,7 @@ use crate::passes::queries::{Geometry, answer, expand_global, lesser, returning_
 use crate::target::Cpu;
 use crate::tuning;
 
-pub use super::simd::Vectors;
+pub use super::simd::{Freedom, Vectors};
 
 pub struct Schedule<'a> {
     pub cpu: Cpu,
@@ -32,18 +33,41 @@ pub struct Schedule<'a> {
     pub added_items_stop: bool,
     /// Work-items can run again after a fault, to find the first. Otherwise they must meet their faults in order.
     pub is_repeatable: bool,
+    /// A work-item that runs twice leaves the same as one that runs once.
+    pub may_overlap: bool,
+    pub launch: [Magnitude; MAX_AXES],
+    pub freedom: Freedom,
+    /// The private arrays that hold what rows of the launch share.
+    pub shared_packs: &'a [ArrayId],
+    /// Overrides how many vectors are in flight.
+    pub copies: Option<usize>,
+}
+
+/// How a loop over gangs meets its end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LastGang {
+    /// The gangs fit exactly.
+    Whole,
+    /// The last may reach past the end, and has a mask.
+    Ragged,
+    /// The last reaches back, and so runs some work-items again.
+    Overlapping,
 }
 
 pub struct Choice {
     /// The work-items in a block along each hardware axis.
     pub block: [u32; MAX_AXES],
     pub vectors: Option<Vectors>,
+    /// Without those, the vectors that run along its loops.
+    pub along: Option<Vectors>,
     /// Without vectors, how many work-items run in step.
     pub scalars: usize,
     /// Without vectors, the C compiler is expected to make its own.
     pub is_autovectorised: bool,
     /// How many times faster the cost model expects vectors to be, if they were tried.
     pub gain: Option<f64>,
+    /// Work-items may take different numbers of turns.
+    pub has_uneven_loops: bool,
     /// Of the interior, where it has code of its own.
     pub margins: [usize; MAX_AXES],
     /// It has a second body, for that purpose.
@@ -53,15 +77,21 @@ pub struct Choice {
 impl Schedule<'_> {
     /// The kernel has been split into regions.
     pub fn run(&self, kernel: &mut Function) -> Choice {
+        let tile_height = self.tile_height(kernel).filter(|_| self.may_vectorise);
         let mut body = std::mem::take(&mut kernel.body);
         if self.geometry.whole_groups {
             expand_global(&mut body, false);
             answer(&mut body, |query| if let Query::LocalSize(axis) = query { Some(self.local(axis)) } else { None });
         }
-        let group = self.geometry.whole_groups.then(|| self.geometry.order.map(|axis| self.local_size[axis] as usize));
-        let inner = interior::pick(&body, true);
-        let choose = |body: &[Stmt]| {
-            simd::choose(kernel, &self.regions_in_lanes(body), self.cpu, group, self.effects, self.autovectoriser)
+        let (setting, inner) = (self.setting(), interior::pick(&body, true));
+        let group = setting.group;
+        let choose = |body: &[Stmt]| match tile_height {
+            Some(height) => {
+                let (mut trial, items) = (kernel.clone(), self.shared_and_own(body.to_vec()).1);
+                let items = self.down_rows(&mut trial, &items, [&number(0), &number(height)], height, 1);
+                simd::choose(&trial, &self.regions_in_lanes(&[StmtKind::Items(items).into()]), &setting)
+            }
+            None => simd::choose(kernel, &self.regions_in_lanes(body), &setting),
         };
         let tried = self.may_vectorise.then(|| match choose(&inner) {
             // There is room for only one copy of so large a kernel, which must be the one that is right everywhere.
@@ -71,13 +101,21 @@ impl Schedule<'_> {
             choice => choice,
         });
         let (vectors, gain) = tried.unzip();
-        let vectors = vectors.flatten().map(|vectors| self.with_rows(kernel, &inner, vectors));
+        let vectors = vectors.flatten().map(|vectors| match tile_height {
+            Some(_) => self.with_tile_rows(kernel, &inner, vectors),
+            None => self.with_rows(kernel, &inner, vectors),
+        });
         let is_autovectorised = vectors.is_none()
             && self.may_vectorise
             && self.regions_in_lanes(&inner).iter().any(|(items, _)| self.autovectoriser.any_in(kernel, items));
         let mut choice = Choice {
             block: [1; MAX_AXES],
             vectors,
+            along: None,
+            has_uneven_loops: any_stmt(&inner, &mut |stmt| match &stmt.kind {
+                StmtKind::For(range) => range.turns.is_none() || any_stmt(&range.body, &mut Stmt::is_jump),
+                _ => stmt.is_loop(),
+            }),
             scalars: 1,
             is_autovectorised,
             gain,
@@ -90,11 +128,14 @@ impl Schedule<'_> {
                 choice.block = group.map(|size| size as u32);
                 self.groups(kernel, body, vectors)
             }
+            None if let Some((vectors, height)) = vectors.zip(tile_height) => {
+                self.tiles(kernel, body, vectors, height, &mut choice)
+            }
             None => self.gangs(kernel, body, &mut choice),
         };
         choice.retraces = self.is_repeatable
             && (vectors.is_some() || choice.scalars > 1)
-            && retrace::any_can_overtake(&anywhere, vectors.map_or(1, |vectors| vectors.rows));
+            && retrace::any_can_overtake(&anywhere, vectors.map_or(1, |vectors| tile_height.unwrap_or(vectors.rows)));
         if choice.retraces {
             let body = Duplicate::default().of_block(kernel, &anywhere);
             let then =
@@ -103,6 +144,18 @@ impl Schedule<'_> {
             kernel.body = vec![StmtKind::If { condition, then, otherwise: std::mem::take(&mut kernel.body) }.into()];
         }
         choice
+    }
+
+    pub(super) fn setting(&self) -> Setting<'_> {
+        let Schedule { cpu, geometry, effects, autovectoriser, freedom, copies, .. } = *self;
+        let group = geometry.whole_groups.then(|| geometry.order.map(|axis| self.local_size[axis] as usize));
+        let length = self.launch[geometry.order[0]].typical().filter(|_| group.is_none());
+        Setting { cpu, group, length, effects, autovectoriser, freedom, copies }
+    }
+
+    /// For the gangs that have no mask.
+    pub(super) fn last_gang(&self) -> LastGang {
+        if self.may_overlap { LastGang::Overlapping } else { LastGang::Whole }
     }
 
     /// Has several rows run in step, if they share a loop and there are registers for it.
@@ -200,8 +253,9 @@ impl Schedule<'_> {
         });
         let row = match vectors {
             Some(vectors) => {
-                let is_ragged = !(self.local_size[lane_axis] as usize).is_multiple_of(vectors.width());
-                self.in_gangs(kernel, &items, [Expr::zero(I64), end], vectors, is_ragged)
+                let fits = (self.local_size[lane_axis] as usize).is_multiple_of(vectors.width());
+                let last = if fits { LastGang::Whole } else { LastGang::Ragged };
+                self.in_gangs(kernel, &items, [Expr::zero(I64), end], vectors, last)
             }
             None => self.one_by_one(kernel, items, Expr::zero(I64), end),
         };
@@ -230,23 +284,29 @@ impl Schedule<'_> {
         Stmt::count(counter, first, end, 1, items)
     }
 
-    /// With `is_ragged`, the last gang may reach past `end`.
     pub(super) fn in_gangs(
         &self,
         kernel: &mut Function,
         items: &[Stmt],
         [first, end]: [Expr; 2],
         vectors: Vectors,
-        is_ragged: bool,
+        last: LastGang,
     ) -> Stmt {
         let id = self.id(self.geometry.order[0]);
         let counter = kernel.add_var("gang", I64);
-        let mut in_lanes = items.to_vec();
-        answer(&mut in_lanes, |query| (query == id).then(|| kernel.read(counter).plus(Expr::query(Query::GangLane))));
-        let active = is_ragged.then(|| end.clone().minus(kernel.read(counter)));
-        let keeps_order = !self.is_repeatable && retrace::can_overtake(items);
-        let gang = Gang { vectors, active, non_temporal: self.non_temporal, keeps_order, is_trial: false };
-        let body = simd::vectorise(kernel, in_lanes, &gang, self.effects);
+        let (mut body, mut start, mut in_lanes) = (Block::new(), kernel.read(counter), items.to_vec());
+        if last == LastGang::Overlapping {
+            start = kernel.save("start", lesser(&start, &end.clone().minus(number(vectors.width()))), &mut body);
+        }
+        answer(&mut in_lanes, |query| (query == id).then(|| start.clone().plus(Expr::query(Query::GangLane))));
+        let gang = Gang {
+            active: (last == LastGang::Ragged).then(|| end.clone().minus(start)),
+            non_temporal: self.non_temporal,
+            keeps_order: !self.is_repeatable && retrace::can_overtake(items),
+            freedom: self.freedom,
+            ..Gang::plain(vectors)
+        };
+        body.extend(simd::vectorise(kernel, in_lanes, &gang, self.effects));
         // The lanes were chosen for the interior, and the edges may have wider values.
         if !vectors.can_hold(&body, self.cpu) {
             return self.one_by_one(kernel, items.to_vec(), first, end);

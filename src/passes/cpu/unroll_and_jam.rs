@@ -20,15 +20,15 @@ pub struct Jam<'a> {
 }
 
 impl<'a> Jam<'a> {
-    /// `None` if they are too large, or have private arrays.
+    /// `None` if they are too large, or write private arrays.
     pub fn of(kernel: &Function, items: &'a [Stmt], id: Query) -> Option<Jam<'a>> {
-        let mut has_private = false;
-        each_stmt(items, &mut |stmt| {
-            stmt.each_mention(&mut |holder| {
-                has_private |= matches!(holder, Holder::Array(array) if kernel.arrays[array.0].space == Space::Private)
-            })
+        let writes_private = any_stmt(items, &mut |stmt| match &stmt.kind {
+            StmtKind::Store(Place { array, .. }, _)
+            | StmtKind::Atomic { place: Place { array, .. }, .. }
+            | StmtKind::Clear(array) => kernel.arrays[array.0].space == Space::Private,
+            _ => false,
         });
-        if has_private || size(items) > tuning::MAX_JAMMED_NODES {
+        if writes_private || size(items) > tuning::MAX_JAMMED_NODES {
             return None;
         }
         let mut jam = Jam { items, id, differs: vec![false; kernel.vars.len()], carried: 0, shares_a_load: false };

@@ -2,4 +2,5 @@
 
 pub mod alias_fences;
 pub mod coarsen;
+pub mod privatise;
 pub mod schedule;

@@ -22,7 +22,7 @@ fn asked_directly(query: Query, backend: Backend) -> Option<Expr> {
         LocalId(axis) => (HardwareQuery::LocalId, axis),
         NumGroups(axis) => (HardwareQuery::NumGroups, axis),
         GroupId(axis) => (HardwareQuery::GroupId, axis),
-        RequestedSize(_) | FirstBlock(_) | EndBlock | GangLane | Interior(_) | OpensRun | ClosesRun => return None,
+        RequestedSize(_) | FirstBlock(_) | EndBlock | GangLane | Interior(_) => return None,
     };
     Some(hardware(query, axis, backend).to(I64))
 }

@@ -137,7 +137,9 @@ impl Addresses<'_> {
 
     fn stride(&self, array: ArrayId, axis: usize) -> Expr {
         let rank = self.function.arrays[array.0].shape.len();
-        if self.is_dense(array) {
+        let is_fixed = |dims: &[Dim]| dims.iter().all(|dim| matches!(dim, Dim::Fixed(_)));
+        // A passed array has fixed axes only where they are dense.
+        if self.is_dense(array) || is_fixed(&self.function.arrays[array.0].shape[(axis + 1).min(rank - 1)..]) {
             (axis + 1..rank).fold(Expr::int(1, I64), |stride, inner| stride.times(self.function.extent(array, inner)))
         } else if let Some(&stride @ 1..) = self.last_strides[array.0].get(rank - 1 - axis) {
             Expr::int(stride.into(), I64)

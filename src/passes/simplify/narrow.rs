@@ -80,7 +80,7 @@ fn fits(value: &Expr) -> bool {
 
 /// The operands have been narrowed, and stand as conversions from 32 bits where they could be.
 fn narrow_node(expr: &mut Expr) {
-    let (result_fits, ty) = (fits(expr), expr.ty);
+    let (result_fits, is_proven, ty) = (fits(expr), expr.facts.proven, expr.ty);
     let operands: &mut [Expr] = match &mut expr.kind {
         ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, pair)
             if !pair[1].as_int().is_some_and(|count| (0..32).contains(&count)) =>
@@ -94,6 +94,7 @@ fn narrow_node(expr: &mut Expr) {
         ExprKind::Select(parts) if result_fits => &mut parts[1..],
         ExprKind::Compare(_, pair) if pair[0].ty == U64 => return narrow_unsigned(pair),
         ExprKind::Compare(_, pair) => &mut pair[..],
+        ExprKind::Convert(operand) if operand.ty.is_float() && result_fits && is_proven => &mut [],
         ExprKind::Convert(operand) if ty.is_float() => std::slice::from_mut(&mut **operand),
         ExprKind::Convert(operand)
             if operand.ty == I64 && matches!(&operand.kind, ExprKind::Convert(inner) if inner.ty == I32) =>

@@ -40,7 +40,7 @@ impl Launch<'_> {
             plan.finish_writes();
             ended
         };
-        self.plan(args, checks, run).map(drop)
+        self.plan_for(true, args, checks, run).map(drop)
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
+use super::autotune::Tuner;
 use super::chain::Chain;
 use super::infer::infer_types;
 use crate::compile::{self, Checked, Compilation, Dump, Settings, Variants};
@@ -51,6 +52,7 @@ pub struct Compiled {
     device: Device,
     checks: Checks,
     pub variants: Variants<OnceLock<Box<dyn Program>>>,
+    pub tuner: Tuner,
     /// The largest group that the device has not yet refused for this kernel.
     pub max_group_items: AtomicU32,
 }
@@ -166,7 +168,7 @@ impl Kernel {
 
     pub(crate) fn compile_typical_launch(&self, backend: Backend, dump: &mut Dump) -> Result<String> {
         let target = match backend {
-            Backend::C => Processor::detect()?.target(),
+            Backend::C => Processor::detect(1)?.target(),
             Backend::OpenCl => Target::opencl(Machine::Gpu, Compiler::Other, true),
             Backend::Cuda => Target::cuda(),
         };
@@ -226,7 +228,13 @@ impl Instance {
         let start = || {
             check_runs_on(device.backend(), checks)?;
             let variants = Variants::new(self.checked.clone(), device.limits().target, checks);
-            Ok(Compiled { device: device.clone(), checks, variants, max_group_items: u32::MAX.into() })
+            Ok(Compiled {
+                device: device.clone(),
+                checks,
+                variants,
+                tuner: Tuner::new(device.limits().compute_units),
+                max_group_items: u32::MAX.into(),
+            })
         };
         self.compiled.find_or_add(|compiled| compiled.device == *device && compiled.checks == checks, start)
     }

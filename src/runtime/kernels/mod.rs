@@ -1,5 +1,6 @@
 //! Modules, the kernels that are taken from them, and the code that has been compiled for each set of types and device.
 
+pub mod autotune;
 pub mod chain;
 pub mod definition;
 pub mod imports;

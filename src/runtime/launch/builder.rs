@@ -8,7 +8,7 @@ use super::groups::Groups;
 use super::mirror::Mirrors;
 use super::plan::LaunchPlan;
 use super::planned::Planned;
-use super::select::Selection;
+use super::select::{Selected, Selection};
 use super::size::{self, Size};
 use crate::compile::Checked;
 use crate::error::Result;
@@ -127,6 +127,17 @@ impl<'k> Launch<'k> {
         checks: Checks,
         finish: impl FnOnce(&mut LaunchPlan) -> Result<()>,
     ) -> Result<(&'k Arc<Checked>, Device)> {
+        self.plan_for(false, args, checks, finish)
+    }
+
+    /// The same. With `may_try`, `finish` runs the launch once and keeps nothing, so it may be given a form on trial.
+    pub(in crate::runtime) fn plan_for(
+        &self,
+        may_try: bool,
+        args: &[Arg],
+        checks: Checks,
+        finish: impl FnOnce(&mut LaunchPlan) -> Result<()>,
+    ) -> Result<(&'k Arc<Checked>, Device)> {
         let instance = self.kernel.instance(args, checks)?;
         let kernel = &instance.checked;
         let home = || {
@@ -145,11 +156,12 @@ impl<'k> Launch<'k> {
         let mirrors = &mut Mirrors::plan(kernel, bound, device.limits().shares_host_memory)?;
         if size != [0; MAX_AXES] {
             let (facts, mut compiled) = (&mut PerParam::new(), false);
-            let (variant, local_size, block) = Selection { kernel, bound, device, groups, mirrors, size }.select(
-                instance.on(device, checks)?,
-                facts,
-                &mut compiled,
-            )?;
+            let Selected { variant, local_size, block, timer } =
+                Selection { kernel, bound, device, groups, mirrors, size, may_try }.select(
+                    instance.on(device, checks)?,
+                    facts,
+                    &mut compiled,
+                )?;
             finish(&mut LaunchPlan {
                 kernel,
                 bound,
@@ -162,6 +174,7 @@ impl<'k> Launch<'k> {
                 local_size,
                 block,
                 compiled,
+                timer,
             })?;
         }
         Ok((kernel, device.clone()))

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::bind::Bound;
 use super::groups::Groups;
 use super::mirror::Mirrors;
-use super::planned::{Built, Planned};
+use super::planned::Planned;
 use crate::abi::Slot;
 use crate::compile::{ArgFacts, Checked};
 use crate::error::Result;
@@ -16,6 +16,7 @@ use crate::options::Backend;
 use crate::runtime::arrays::scalar;
 use crate::runtime::devices::device::Device;
 use crate::runtime::devices::submission::Submission;
+use crate::runtime::kernels::autotune::{Built, Timer};
 use crate::runtime::profile::timing::Observation;
 
 /// The words of a launch, on the stack unless there are very many.
@@ -35,6 +36,8 @@ pub struct LaunchPlan<'a, 'b> {
     pub local_size: [u32; MAX_AXES],
     pub block: [u32; MAX_AXES],
     pub compiled: bool,
+    /// If its time may decide between forms.
+    pub timer: Option<Timer<'a>>,
 }
 
 impl LaunchPlan<'_, '_> {
@@ -51,7 +54,11 @@ impl LaunchPlan<'_, '_> {
         let submission = Submission { wait, ..self.submission(&words) };
         // SAFETY: the variant was selected for these facts, the words come from the same arguments, and those are
         // borrowed or mirrored until the launch has ended, or else are buffers that the driver keeps until then.
-        unsafe { submit(self.device, &submission, observation) }
+        let run = || unsafe { submit(self.device, &submission, observation) };
+        match &self.timer {
+            Some(timer) => timer.time(run),
+            None => run(),
+        }
     }
 
     /// Repairs the Rust `bool`s that it may have written, and notes which thread wrote its device arrays.

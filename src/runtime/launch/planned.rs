@@ -1,14 +1,12 @@
 //! What planning a launch settled, kept so that a graph need not settle it again.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::abi::Slot;
-use crate::compile::{Checked, Variant};
-use crate::driver::Program;
+use crate::compile::Checked;
 use crate::limits::MAX_AXES;
 use crate::runtime::devices::submission::Submission;
-
-pub type Built = Variant<OnceLock<Box<dyn Program>>>;
+use crate::runtime::kernels::autotune::Built;
 
 #[derive(Clone)]
 pub struct Planned {
@@ -38,7 +36,7 @@ impl Planned {
     /// Whether the two differ only in their words.
     pub fn has_code_of(&self, other: &Planned) -> bool {
         let shape = |planned: &Planned| (planned.grid, planned.block, planned.dynamic_local_bytes);
-        Arc::ptr_eq(&self.variant, &other.variant) && shape(self) == shape(other)
+        Arc::ptr_eq(&self.variant.built, &other.variant.built) && shape(self) == shape(other)
     }
 
     /// The launch of `kernel` that was planned, if submitting it is all that a run takes.

@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::bind::{self, Bound};
 use super::groups::Groups;
 use super::mirror::Mirrors;
-use super::planned::Built;
 use crate::compile::{ArgFacts, Checked, LaunchFacts};
+use crate::driver::cpu::interrupt;
 use crate::error::{Error, Result, error};
 use crate::limits::MAX_AXES;
 use crate::runtime::arrays::arg::PerParam;
 use crate::runtime::devices::device::Device;
+use crate::runtime::kernels::autotune::{Built, Timer};
 use crate::runtime::kernels::kernel::Compiled;
 use crate::signature::Number;
 
@@ -23,18 +24,27 @@ pub struct Selection<'a> {
     pub groups: &'a Groups<'a>,
     pub mirrors: &'a Mirrors<'a>,
     pub size: [i64; MAX_AXES],
+    /// The launch runs at once, and only once, so it may try another form.
+    pub may_try: bool,
+}
+
+pub struct Selected<'a> {
+    /// It has been built.
+    pub variant: Arc<Built>,
+    pub local_size: [u32; MAX_AXES],
+    pub block: [u32; MAX_AXES],
+    pub timer: Option<Timer<'a>>,
 }
 
 impl Selection<'_> {
-    /// The variant, built; the local size; and the block. `facts` is left with what the variant was chosen for, and
-    /// `built` is set if it had to be built.
+    /// `facts` is left with what the variant was chosen for, and `built` is set if it had to be built.
     #[inline]
-    pub fn select(
+    pub fn select<'c>(
         &self,
-        compiled: &Compiled,
+        compiled: &'c Compiled,
         facts: &mut PerParam<ArgFacts>,
         built: &mut bool,
-    ) -> Result<(Arc<Built>, [u32; MAX_AXES], [u32; MAX_AXES])> {
+    ) -> Result<Selected<'c>> {
         let disjoint = bind::disjoint(&self.kernel.params, self.bound);
         let punned = !disjoint && bind::punned(&self.kernel.params, self.bound);
         // A kernel's own limit is known only once it is built, so a group that proves too large is chosen again.
@@ -46,7 +56,12 @@ impl Selection<'_> {
                 facts.push(self.facts(param, items));
             }
             let launch = LaunchFacts { args: facts, requested_size: self.size, local_size, disjoint, punned };
-            let variant = compiled.variants.select(&launch);
+            let (variant, timer) = match compiled.variants.select(&launch) {
+                variant if variant.doubts.is_some() && self.device.limits().may_autotune => {
+                    compiled.tuner.choose(&compiled.variants, &variant, &launch, self.may_try)
+                }
+                variant => (variant, None),
+            };
             let program = match variant.built.get() {
                 Some(program) => program,
                 None if variant.artifact.abi.uses_f64 && !self.device.limits().has_f64 => {
@@ -55,6 +70,11 @@ impl Selection<'_> {
                 None => {
                     // Threads that race each build it: a lock held this long could be inherited by a fork.
                     let outcome = self.device.driver().build(&variant.artifact);
+                    if outcome.as_ref().is_err_and(|error| error.0 != interrupt::stopped().0)
+                        && timer.as_ref().is_some_and(Timer::withdraw)
+                    {
+                        continue;
+                    }
                     let program = outcome.map_err(|error| error.in_building(&variant.artifact))?;
                     *built = true;
                     variant.built.get_or_init(|| program)
@@ -63,7 +83,7 @@ impl Selection<'_> {
             let limit = program.max_block_items();
             let block = self.groups.block(&variant.artifact.abi, self.size, local_size, &**program)?;
             if block.iter().product::<u32>() <= limit {
-                return Ok((variant, local_size, block));
+                return Ok(Selected { variant, local_size, block, timer });
             }
             if limit >= items || limit == 0 {
                 let (name, device) = (&self.kernel.name, self.device);

@@ -43,7 +43,8 @@ fn artifact(dtype: &str, edge: &str, cpu: Cpu) -> Artifact {
 
 #[test]
 fn gcc_and_clang_build_the_vector_routines() {
-    let cpu = Cpu { isa: Isa::Avx512, vector_math: VectorMath::Full, form: Some(Form::Vector) };
+    let cpu =
+        Cpu { isa: Isa::Avx512, vector_math: VectorMath::Full, has_many_threads: false, form: Some(Form::Vector) };
     let processor = Processor { cpu, fma: true, flags: vec!["-march=x86-64-v4"], identity: String::new() };
     let plain = ["u8", "i16", "i32", "u32", "i64", "u64", "f32", "f64"].map(|dtype| (dtype, "pass"));
     for (dtype, edge) in plain.into_iter().chain([("f32", WIDE_EDGE)]) {

@@ -4,6 +4,7 @@
 //! lanes take removes them from every level up to its target, and a level that is left with none is left at once.
 
 use super::faults::holds_fault;
+use super::transpose::RowCopy;
 use super::values::{any, blend, both, either, opposite};
 use super::{Gang, Vectoriser, first_lanes, splat};
 use crate::analysis::branch_prediction::is_likely;
@@ -132,7 +133,25 @@ impl Vectoriser<'_> {
             }
             StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
             StmtKind::While { body, .. } => self.repeat(stmt, body),
-            StmtKind::For(range) => self.repeat(stmt, &range.body),
+            StmtKind::For(range) => match RowCopy::of(self.function, range) {
+                Some(copy) if self.can_transpose(stmt, &copy) => self.transpose(stmt, range, &copy),
+                _ => self.repeat(stmt, &range.body),
+            },
+            StmtKind::Items(alone) => {
+                let sums = self.along[&alone[0].assigned()[0]].clone();
+                // Each lane's sum goes back into a vector.
+                match sums.iter().all(|&sum| self.shapes.of_var(sum) == Shape::Varying) {
+                    true => self.in_each_lane(&alone[0], &sums),
+                    false => self.block(alone, false),
+                }
+            }
+            StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None }
+                if self.function.arrays[place.array.0].is_exclusive
+                    && self.shapes.of(place.offset()) == Shape::Linear(1) =>
+            {
+                let old = Expr::new(ExprKind::Load(place.clone()), operands[0].ty);
+                self.store(place, &Expr::binary(BinaryOp::Add, old, operands[0].clone()))
+            }
             StmtKind::Scope(label, body) => {
                 let (own, leave) = (self.function.add_label(), StmtKind::Leave(*label));
                 self.labels.insert(*label, own);
@@ -240,7 +259,7 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn repeat(&mut self, stmt: &Stmt, body: &[Stmt]) {
+    pub fn repeat(&mut self, stmt: &Stmt, body: &[Stmt]) {
         self.loops += 1;
         let exits = self.divergent_exits(body);
         let varies = self.uniformity.operands_vary(stmt);
@@ -340,7 +359,7 @@ fn adds_one(value: &Expr, var: VarId) -> bool {
     pair[0].as_var() == Some(var) && pair[1].as_int() == Some(1)
 }
 
-fn is_cheap(block: &[Stmt]) -> bool {
+pub fn is_cheap(block: &[Stmt]) -> bool {
     let is_costly = |stmt: &Stmt| {
         let is_plain =
             stmt.is_jump() || matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::Scope(..));

@@ -1,7 +1,10 @@
 //! Roughly how many operations a work-item takes, as scalars and in lanes.
 
-use crate::analysis::autovectoriser::AutoVectoriser;
-use crate::analysis::lanes::{Shape, Shapes, each_access, each_weighted};
+use super::control::is_cheap;
+use super::loops::vectorise_loops;
+use super::plan::Setting;
+use super::transpose::RowCopy;
+use crate::analysis::lanes::{Shape, Shapes, each_access, turns_of};
 use crate::ir::intrinsic::Cost;
 use crate::ir::*;
 use crate::tuning;
@@ -10,46 +13,70 @@ const CALL: f64 = tuning::CALL_COST as f64;
 
 /// The cost of one work-item in scalar code. The C compiler's own vectors are taken to be half as good as our `lanes` in a
 /// loop, and on bytes twice as good as a `full` register of ours.
-pub fn scalar_cost(
-    kernel: &Function,
-    items: &[Stmt],
-    weight: f64,
-    autovectoriser: AutoVectoriser,
-    [lanes, full]: [usize; 2],
-) -> f64 {
-    let mut total = cost(items, weight, 1);
-    if autovectoriser.is_narrow(kernel, items) {
-        return total / (2 * full) as f64;
-    }
-    let saving = |stmt: &Stmt| match &stmt.kind {
-        StmtKind::For(range) if autovectoriser.is_loop(kernel, stmt) => {
-            // Where the lengths come from data, half of our lanes would wait for the longest.
-            let shapes = Shapes::by_lane(kernel, items);
-            let is_uneven = [&range.start, &range.stop].iter().any(|bound| shapes.of(bound) == Shape::Varying);
-            1.0 - if is_uneven { 1.0 } else { 2.0 } / lanes as f64
-        }
-        _ => 0.0,
+pub fn scalar_cost(kernel: &Function, items: &[Stmt], setting: &Setting, [lanes, full]: [usize; 2]) -> f64 {
+    let (mut kernel, mut items, autovectoriser) = (kernel.clone(), items.to_vec(), setting.autovectoriser);
+    let along = vectorise_loops(&mut kernel, &mut items, setting);
+    let shapes = Shapes::by_lane(&kernel, &items);
+    let is_uneven = |stmt: &Stmt| {
+        let mut varies = false;
+        stmt.each_operand(&mut |operand| varies |= shapes.of(operand) == Shape::Varying);
+        varies
     };
-    each_weighted(items, weight, &mut |stmt, weight| match &stmt.kind {
-        StmtKind::For(range) => total -= saving(stmt) * cost(&range.body, weight, 1),
-        // The copy of a loop that keeps its checks is counted for vectors too, so it must not tip the balance.
-        StmtKind::If { then, otherwise, .. }
-            if let ([fast], [checked]) = (&then[..], &otherwise[..])
-                && matches!(&checked.kind, StmtKind::For(range) if range.is_fallback) =>
-        {
-            total -= saving(fast) * cost(otherwise, weight, 1)
+    let adjust = |stmt: &Stmt, inside: f64| match &stmt.kind {
+        // Scalars are not packed.
+        StmtKind::For(range) if RowCopy::of(&kernel, range).is_some() => 0.0,
+        StmtKind::For(_) if autovectoriser.is_narrow_loop(&kernel, stmt) => inside / full as f64,
+        StmtKind::For(_) if autovectoriser.is_loop(&kernel, stmt) => inside * 2.0 / lanes as f64,
+        StmtKind::For(_) | StmtKind::While { .. } if is_uneven(stmt) => inside + tuning::MISPREDICTION_COST,
+        StmtKind::If { then, otherwise, .. } if is_uneven(stmt) && inside > 0.0 => {
+            // One with two sides is a toss-up, as in a search. A cheap one with one side is a conditional move.
+            let missed = if !otherwise.is_empty() {
+                0.4
+            } else if is_cheap(then) {
+                0.0
+            } else {
+                0.25
+            };
+            inside * if otherwise.is_empty() { 0.5 } else { 1.0 } + missed * tuning::MISPREDICTION_COST
         }
-        _ => {}
-    });
-    total
+        _ => inside,
+    };
+    let total = cost(&items, along.map_or(1, |vectors| vectors.lanes), &adjust);
+    if autovectoriser.is_narrow(&kernel, &items) { total / (2 * full) as f64 } else { total }
 }
 
-/// Roughly the operations that one run of `block` takes.
-pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
+/// The cost of one gang of one vector.
+pub fn vector_cost(block: &[Stmt], lanes: usize) -> f64 {
+    // Lanes wait for the longest loop among them.
+    let waits = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::While { condition, .. } if condition.is_literal());
+    cost(block, lanes, &|stmt, inside| if waits(stmt) { inside * tuning::DIVERGENCE_COST } else { inside })
+}
+
+/// `adjust` is given each statement that has blocks, with what they cost.
+fn cost(block: &[Stmt], lanes: usize, adjust: &impl Fn(&Stmt, f64) -> f64) -> f64 {
+    let of = |stmt: &Stmt| {
+        let blocks = stmt.blocks().map(|inner| cost(inner, lanes, adjust));
+        let inside = match &stmt.kind {
+            StmtKind::If { then, otherwise, .. } if otherwise.is_empty() && ends_in_fault(then) => 0.0,
+            StmtKind::If { .. } => blocks.fold(0.0, f64::max),
+            _ => blocks.sum(),
+        };
+        let own = own_cost(stmt, lanes);
+        if stmt.is_loop() { adjust(stmt, (own + inside) * turns_of(stmt)) } else { own + adjust(stmt, inside) }
+    };
+    block.iter().map(of).sum()
+}
+
+fn ends_in_fault(block: &[Stmt]) -> bool {
+    block.last().is_some_and(|last| matches!(last.kind, StmtKind::Fault(..)) || last.blocks().any(|b| ends_in_fault(b)))
+}
+
+fn own_cost(stmt: &Stmt, lanes: usize) -> f64 {
     let of_intrinsic = |overload: &Overload| match overload.properties().cost {
         Cost::Free => 0.0,
         Cost::Instruction => 1.0,
         Cost::Shuffles => tuning::SHUFFLES_COST,
+        Cost::Transposition => tuning::TRANSPOSED_LANE_COST * lanes as f64,
         // No instruction gathers elements that are narrower than their lanes.
         Cost::PerLane if overload.ty.is_some_and(|ty| ty != lane_type(ty)) => 2.0 * tuning::LANE_COST * lanes as f64,
         Cost::PerLane => tuning::LANE_COST * lanes as f64,
@@ -57,44 +84,37 @@ pub fn cost(block: &[Stmt], weight: f64, lanes: usize) -> f64 {
         // Idle lanes are computed too.
         Cost::CallPerLane => (CALL + tuning::LANE_COST) * lanes as f64,
     };
-    let mut total = 0.0;
-    each_weighted(block, weight, &mut |stmt, weight| {
-        // The code that reports a fault does not run.
-        if matches!(stmt.kind, StmtKind::Fault(..)) {
-            return;
-        }
-        let mut own = match &stmt.kind {
-            StmtKind::Perform(overload, _) => of_intrinsic(overload),
-            StmtKind::Atomic { .. } | StmtKind::Print(..) => CALL,
-            StmtKind::Store(..) | StmtKind::For(_) => 1.0,
-            _ => 0.0,
+    let mut own = match &stmt.kind {
+        StmtKind::Perform(overload, _) => of_intrinsic(overload),
+        StmtKind::Print(..) => CALL,
+        StmtKind::Atomic { .. } => tuning::UPDATE_COST,
+        StmtKind::Store(..) | StmtKind::For(_) => 1.0,
+        _ => 0.0,
+    };
+    stmt.each_node(&mut |expr| {
+        own += match &expr.kind {
+            ExprKind::Intrinsic(overload, _) => of_intrinsic(overload),
+            ExprKind::Math(function, _) if !function.is_instruction() => CALL,
+            ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => tuning::DIVISION_COST,
+            ExprKind::Address(_) => 0.0,
+            ExprKind::Convert(inner) if inner.ty.is_integer() && expr.ty.is_integer() => 0.0,
+            _ => f64::from(u8::from(!expr.is_atom())),
         };
-        stmt.each_node(&mut |expr| {
-            own += match &expr.kind {
-                ExprKind::Intrinsic(overload, _) => of_intrinsic(overload),
-                ExprKind::Math(function, _) if !function.is_instruction() => CALL,
-                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _) => tuning::DIVISION_COST,
-                ExprKind::Address(_) => 0.0,
-                ExprKind::Convert(inner) if inner.ty.is_integer() && expr.ty.is_integer() => 0.0,
-                _ => f64::from(u8::from(!expr.is_atom())),
-            };
-        });
-        // The C compiler steps an address along, rather than working it out each time.
-        let mut stepped = |place: &Place| own -= place.indices.iter().map(sums_and_products).sum::<f64>();
-        each_access(stmt, &mut stepped);
-        stmt.each_node(&mut |expr| {
-            if let ExprKind::Address(place) = &expr.kind {
-                stepped(place);
-            }
-        });
-        total += own * weight;
     });
-    total
+    // The C compiler steps an address along, rather than working it out each time.
+    let mut stepped = |place: &Place| own -= place.indices.iter().map(sums_and_products).sum::<f64>();
+    each_access(stmt, &mut stepped);
+    stmt.each_node(&mut |expr| {
+        if let ExprKind::Address(place) = &expr.kind {
+            stepped(place);
+        }
+    });
+    own
 }
 
 fn sums_and_products(index: &Expr) -> f64 {
     match &index.kind {
-        ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, pair) => {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply, pair) => {
             1.0 + pair.iter().map(sums_and_products).sum::<f64>()
         }
         ExprKind::Convert(inner) => sums_and_products(inner),

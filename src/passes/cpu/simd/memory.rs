@@ -1,13 +1,14 @@
 //! Loads and stores: of one element, of neighbouring ones, or gathered and scattered.
 
-use super::values::{convert, ramp};
+use super::values::{blend, both, compare, convert, ramp};
 use super::{Vectoriser, splat, wide};
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{self, I32, I64};
 use crate::ir::*;
+use crate::tuning;
 
 /// Where the lanes of one vector go.
-enum Access {
+pub enum Access {
     /// One after another from here.
     Consecutive(Place),
     /// At these offsets from here, which are probably consecutive if it says so.
@@ -58,7 +59,7 @@ impl Vectoriser<'_> {
         place
     }
 
-    fn access(&mut self, place: &Place, copy: usize) -> Access {
+    pub fn access(&mut self, place: &Place, copy: usize) -> Access {
         const LONGEST_STRIDE: i64 = 1 << 24;
         let index = place.offset();
         let at = |index: Expr| Place::at_offset(place.array, index);
@@ -89,6 +90,10 @@ impl Vectoriser<'_> {
         }
     }
 
+    fn is_private(&self, place: &Place) -> bool {
+        self.function.arrays[place.array.0].space == Space::Private
+    }
+
     /// An index in 32-bit lanes if it is known to fit, and else in 64.
     fn offsets(&mut self, index: &Expr, copy: usize, fits: bool) -> Expr {
         let narrow = if fits { index.clone().to(I32) } else { index.clone() };
@@ -102,6 +107,8 @@ impl Vectoriser<'_> {
     fn transfer(&mut self, transfers: &Transfers, place: &Place, ty: DType, copy: usize) -> (Overload, Vec<Expr>) {
         let address = |place: Place| Expr::new(ExprKind::Address(place), ty);
         match (self.access(place, copy), self.mask(copy)) {
+            // The other lanes' elements of a private array are the gang's own, and so may be read.
+            (Access::Consecutive(first), _) if self.is_private(place) => (transfers.whole.of(ty), vec![address(first)]),
             (Access::Consecutive(first), None) => (transfers.whole.of(ty), vec![address(first)]),
             (Access::Consecutive(first), Some(mask)) => (transfers.masked.of(ty), vec![address(first), mask]),
             (Access::Scattered(first, offsets, near), mask) => {
@@ -115,7 +122,7 @@ impl Vectoriser<'_> {
     pub fn load(&mut self, place: &Place, ty: DType, copy: usize) -> Expr {
         // One channel of neighbouring pixels, or one coordinate of points: a few whole vectors, shuffled.
         if let (Shape::Linear(stride @ 2..=4), None) = (self.shapes.of(place.offset()), self.mask(copy))
-            && self.function.arrays[place.array.0].space != Space::Private
+            && !self.is_private(place)
         {
             let first = Place::at_offset(place.array, self.base_of_copy(place.offset(), stride, copy));
             let overload = Intrinsic::LoadStrided.of(ty).with(Suffix::Stride(stride as u8));
@@ -126,8 +133,10 @@ impl Vectoriser<'_> {
     }
 
     pub fn store(&mut self, place: &Place, value: &Expr) {
-        let is_shared = self.function.arrays[place.array.0].space != Space::Private;
-        if is_shared && self.shapes.of(place.offset()) == Shape::Uniform && self.shapes.of(value) == Shape::Uniform {
+        if !self.is_private(place)
+            && self.shapes.of(place.offset()) == Shape::Uniform
+            && self.shapes.of(value) == Shape::Uniform
+        {
             let store = StmtKind::Store(self.place_in_lane(place, 0, &number(0)), self.scalar(value));
             return self.out.push(store.into());
         }
@@ -142,10 +151,45 @@ impl Vectoriser<'_> {
             values.iter_mut().for_each(|value| *value = self.function.save("stored", value.take(), &mut self.out));
         }
         for (copy, value) in values.into_iter().enumerate() {
+            if self.is_private(place) && self.blend_into(place, &value, copy) {
+                continue;
+            }
             // A store that is masked is never a load, a blend and a store: another thread may own the other elements.
             let (overload, mut operands) = self.transfer(&stores, place, ty, copy);
             operands.push(value);
             self.out.push(Stmt::perform(overload, operands));
         }
+    }
+
+    /// Stores into a private array by blends, if that needs no scatter. Gives whether it has.
+    fn blend_into(&mut self, place: &Place, value: &Expr, copy: usize) -> bool {
+        let Array { dtype, .. } = self.function.arrays[place.array.0];
+        let length = self.function.arrays[place.array.0].fixed_len().unwrap_or(0);
+        let blended = |this: &mut Self, index: Expr, mask: Expr, value: Expr| {
+            let mut first = Place::at_offset(place.array, index);
+            this.interleave(&mut first, number(copy * this.vectors.lanes));
+            let first = Expr::new(ExprKind::Address(first), dtype);
+            let old = Expr::intrinsic(Intrinsic::Load.of(dtype), vec![first.clone()]);
+            Stmt::perform(Intrinsic::Store.of(dtype), vec![first, blend(mask, value, old)])
+        };
+        let store = match (self.shapes.of(place.offset()), self.mask(copy)) {
+            (Shape::Uniform, None) => return false,
+            (Shape::Uniform, Some(mask)) => {
+                let index = self.scalar(place.offset());
+                blended(self, index, mask, value.clone())
+            }
+            _ if length > tuning::MAX_BLENDED_ELEMENTS => return false,
+            (_, mask) => {
+                let wanted = self.offsets(place.offset(), copy, true);
+                let [wanted, value] =
+                    [wanted, value.clone()].map(|kept| self.function.save("stored", kept, &mut self.out));
+                let at = self.function.add_var("at", I64);
+                let is_here = compare(Comparison::Equal, wanted, splat(self.function.read(at).to(I32)));
+                let one = blended(self, self.function.read(at), mask.into_iter().fold(is_here, both), value);
+                Stmt::count(at, number(0), number(length), 1, vec![one])
+            }
+        };
+        self.out.push(store);
+        true
     }
 }

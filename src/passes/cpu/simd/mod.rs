@@ -6,18 +6,25 @@
 //! An inactive lane never loads, stores, divides or faults. Code that might do harm runs only while some lane is active,
 //! because checks were removed on the strength of the conditions around it.
 
+mod along;
 mod control;
 mod cost;
 mod faults;
+mod induction;
+mod loops;
 mod memory;
 mod pairs;
 mod plan;
 mod prefetch;
+mod strips;
+mod transpose;
 mod values;
 
 use rustc_hash::FxHashMap;
 
-pub use plan::{Vectors, choose};
+pub use loops::{Freedom, vectorise_loops};
+pub use plan::{Setting, Vectors, choose};
+pub use transpose::tile_columns;
 
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::Shapes;
@@ -37,11 +44,27 @@ pub struct Gang<'a> {
     pub keeps_order: bool,
     /// The code is only for the cost model, which would count both copies of a branch.
     pub is_trial: bool,
+    pub freedom: Freedom,
+}
+
+impl Gang<'_> {
+    /// One whose lanes all exist, with nothing more asked of it.
+    pub fn plain(vectors: Vectors) -> Self {
+        Gang {
+            vectors,
+            active: None,
+            non_temporal: &[],
+            keeps_order: false,
+            is_trial: false,
+            freedom: Freedom::default(),
+        }
+    }
 }
 
 /// The code for one gang. In `items`, [`Query::GangLane`] is all that tells its work-items apart.
 pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects: &[Effects]) -> Block {
     prepare(function, &mut items);
+    let along = loops::restructure(function, &mut items, gang.freedom);
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
     let uniformity = Uniformity::of(&original, &items, effects);
     let mut assigned = vec![false; original.vars.len()];
@@ -55,6 +78,8 @@ pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects
         loops: 0,
         outlives_faults: false,
         non_temporal: gang.non_temporal,
+        effects,
+        along,
         assigned,
         homes: FxHashMap::default(),
         private: FxHashMap::default(),
@@ -80,6 +105,7 @@ fn prepare(function: &mut Function, items: &mut Block) {
     });
     expand_clears(function, items, |_| true);
     hoist_in(function, items, |expr| !expr.is_harmless_node(), |_, _, _| {});
+    induction::split_inductions(function, items);
 }
 
 struct Vectoriser<'a> {
@@ -93,6 +119,9 @@ struct Vectoriser<'a> {
     /// A fault here only puts lanes out of the running.
     outlives_faults: bool,
     non_temporal: &'a [ArrayId],
+    effects: &'a [Effects],
+    /// The sums of each loop that may run lane by lane.
+    along: along::Candidates,
     assigned: Vec<bool>,
     /// What stands for each variable: one scalar, or a wide variable for each vector.
     homes: FxHashMap<VarId, Vec<VarId>>,

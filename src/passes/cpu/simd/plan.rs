@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::cost::{cost, scalar_cost};
-use super::{Gang, vectorise};
+use super::cost::{scalar_cost, vector_cost};
+use super::{Freedom, Gang, vectorise};
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::Effects;
 use crate::ir::*;
@@ -25,7 +25,35 @@ pub struct Vectors {
     pub unmasked: bool,
 }
 
+/// What the choice of vectors depends on, besides the code.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub cpu: Cpu,
+    /// The size of a group along the hardware's axes.
+    pub group: Option<[usize; MAX_AXES]>,
+    /// About how many work-items there are along the lanes.
+    pub length: Option<f64>,
+    pub effects: &'a [Effects],
+    pub autovectoriser: AutoVectoriser,
+    pub freedom: Freedom,
+    /// Overrides how many vectors are in flight.
+    pub copies: Option<usize>,
+}
+
 impl Vectors {
+    /// One full register.
+    pub fn single(cpu: Cpu, has_64_bits: bool) -> Vectors {
+        let lanes = if has_64_bits && cpu.isa > Isa::Portable { full_lanes(cpu) / 2 } else { full_lanes(cpu) };
+        Vectors { lanes, copies: 1, rows: 1, has_64_bits, math: cpu.vector_math, unmasked: true }
+    }
+
+    /// For a tile, whose loops hardly wait for memory: with as many rows as the registers hold.
+    pub fn for_tile(self, cpu: Cpu, carried: usize) -> Vectors {
+        let copies = self.copies.min(registers(cpu) / tuning::JAMMED_ROWS[0]);
+        let fits = |rows: &usize| rows * copies * carried <= registers(cpu) * 3 / 4;
+        tuning::JAMMED_TILE_ROWS.into_iter().find(fits).map_or(self, |rows| Vectors { rows, copies, ..self })
+    }
+
     pub fn width(self) -> usize {
         self.lanes * self.copies
     }
@@ -44,25 +72,12 @@ impl Vectors {
     }
 }
 
-/// `regions` come with how often they run. `group` is the size of one along the hardware's axes.
-/// Also gives how many times faster vectors should be.
-pub fn choose(
-    kernel: &Function,
-    regions: &[(Block, f64)],
-    cpu: Cpu,
-    group: Option<[usize; MAX_AXES]>,
-    effects: &[Effects],
-    autovectoriser: AutoVectoriser,
-) -> (Option<Vectors>, f64) {
+/// `regions` come with how often they run. Also gives how many times faster vectors should be.
+pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) -> (Option<Vectors>, f64) {
+    let Setting { cpu, group, effects, freedom, .. } = *setting;
     let row = group.map(|group| group[0]);
     let full = full_lanes(cpu);
-    let trial = Gang {
-        vectors: Vectors { lanes: full, copies: 1, rows: 1, has_64_bits: false, math: cpu.vector_math, unmasked: true },
-        active: None,
-        non_temporal: &[],
-        keeps_order: false,
-        is_trial: true,
-    };
+    let trial = Gang { is_trial: true, freedom, ..Gang::plain(Vectors::single(cpu, false)) };
     let mut scratch = kernel.clone();
     let tried: Vec<_> = regions
         .iter()
@@ -70,14 +85,14 @@ pub fn choose(
         .collect();
 
     let has_64_bits = tried.iter().any(|(block, _)| uses_64_bits(block));
-    let nodes: usize = tried.iter().map(|(block, _)| size(block)).sum();
+    let nodes: usize = tried.iter().map(|(block, _)| size_of_usual_paths(block)).sum();
     let is_halved = has_64_bits || row.is_some_and(|row| row <= full / 2);
     let lanes = if is_halved && cpu.isa > Isa::Portable { full / 2 } else { full };
 
-    let as_vectors: f64 = tried.iter().map(|(block, weight)| cost(block, *weight, lanes)).sum();
+    let as_vectors: f64 = tried.iter().map(|(block, weight)| weight * vector_cost(block, lanes)).sum();
     let busy_lanes = row.map_or(lanes as f64, |row| row as f64 / row.div_ceil(lanes) as f64);
-    let as_scalars =
-        regions.iter().map(|(items, weight)| scalar_cost(kernel, items, *weight, autovectoriser, [lanes, full]));
+    let busy_lanes = busy_lanes.min(setting.length.unwrap_or(busy_lanes));
+    let as_scalars = regions.iter().map(|(items, weight)| weight * scalar_cost(kernel, items, setting, [lanes, full]));
     let gain = as_scalars.sum::<f64>() * busy_lanes / as_vectors.max(1.0);
     if !cpu.form.map_or(gain > tuning::MIN_VECTOR_GAIN, |form| form == Form::Vector) {
         return (None, gain);
@@ -101,6 +116,10 @@ pub fn choose(
         0..=tuning::SHORT_GANG_NODES if held <= may_hold => tuning::MAX_VECTORS_IN_FLIGHT,
         _ => 2,
     };
+    copies = setting.copies.unwrap_or(copies);
+    while setting.length.is_some_and(|length| (lanes * copies) as f64 > length) && copies > 1 {
+        copies /= 2;
+    }
     while row.is_some_and(|row| !row.is_multiple_of(lanes * copies)) && copies > 1 {
         copies /= 2;
     }
@@ -117,6 +136,20 @@ pub fn choose(
     )
 }
 
+/// The nodes outside fallback loops, and outside the loops that only move tiles.
+fn size_of_usual_paths(block: &[Stmt]) -> usize {
+    let moves_tiles = |stmt: &Stmt| stmt.performs(Intrinsic::TransposeIn) || stmt.performs(Intrinsic::TransposeOut);
+    let of = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::For(range) if range.is_fallback || range.body.last().is_some_and(moves_tiles) => 0,
+        _ => {
+            let mut nodes = 1;
+            stmt.each_node(&mut |_| nodes += 1);
+            nodes + stmt.blocks().map(|inner| size_of_usual_paths(inner)).sum::<usize>()
+        }
+    };
+    block.iter().map(of).sum()
+}
+
 /// How many lanes of 32 bits a register has.
 fn full_lanes(cpu: Cpu) -> usize {
     cpu.isa.vector_bits() / 32
@@ -126,8 +159,12 @@ fn registers(cpu: Cpu) -> usize {
     if cpu.isa == Isa::Avx512 { 32 } else { 16 }
 }
 
-fn uses_64_bits(block: &[Stmt]) -> bool {
-    any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8))
+pub fn uses_64_bits(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8) || moves_64_bits(stmt))
+}
+
+fn moves_64_bits(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::Perform(overload, _) if overload.ty.is_some_and(|ty| ty.size() == 8))
 }
 
 /// Whether it loads whole vectors from one array in several places. Some of those loads then look to the processor

@@ -1,4 +1,4 @@
-//! Lets a CPU thread add into a small array of its own, and into the real one once at the end of its run of work-items.
+//! Under OpenCL on a CPU, lets a coarsened work-item add into a small array of its own, and into the real one at its end.
 //!
 //! No work-item can tell, where the kernel does nothing to an array but atomic additions whose results it ignores.
 
@@ -12,8 +12,7 @@ pub struct PrivateCopy {
 }
 
 /// The kernel has been laid out and has no helpers. The `chosen` arrays are in C order, and share memory with no other.
-/// The copies are local arrays in the thread's scratch memory, or else private ones.
-pub fn redirect(kernel: &mut Function, chosen: Vec<ArrayId>, space: Space) -> Vec<PrivateCopy> {
+pub fn redirect(kernel: &mut Function, chosen: Vec<ArrayId>) -> Vec<PrivateCopy> {
     let mut copies = Vec::new();
     for shared in chosen {
         let is_addition = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Atomic { op: AtomicOp::Add, place, result: None, .. } if place.array == shared);
@@ -26,11 +25,7 @@ pub fn redirect(kernel: &mut Function, chosen: Vec<ArrayId>, space: Space) -> Ve
             continue;
         }
         let shape = vec![Dim::Fixed(tuning::MAX_PRIVATISED_ELEMENTS as i64)];
-        let own = kernel.add_array(Array { space, shape, ..kernel.arrays[shared.0].clone() });
-        if space == Space::Local {
-            let offset = kernel.scratch_bytes();
-            kernel.params.push(Param { holder: Holder::Array(own), meaning: Meaning::Scratch(offset) });
-        }
+        let own = kernel.add_array(Array { space: Space::Private, shape, ..kernel.arrays[shared.0].clone() });
         each_stmt_mut(&mut kernel.body, &mut |stmt| {
             stmt.each_place_mut(&mut |place| place.array = if place.array == shared { own } else { place.array })
         });
@@ -40,18 +35,16 @@ pub fn redirect(kernel: &mut Function, chosen: Vec<ArrayId>, space: Space) -> Ve
 }
 
 impl PrivateCopy {
-    /// Clears the thread's array where its run of work-items `opens`, and adds it in where that `closes`.
-    pub fn surround(&self, kernel: &mut Function, [opens, closes]: [Expr; 2]) {
+    /// Clears the copy at the kernel's start, and adds it in at its end.
+    pub fn surround(&self, kernel: &mut Function) {
         let Array { dtype, shape, .. } = kernel.arrays[self.shared.0].clone();
         let len = (0..shape.len()).fold(Expr::int(1, I64), |len, axis| len.times(kernel.extent(self.shared, axis)));
-        let mut each_element = |when: Expr, work: &dyn Fn(Expr) -> Stmt| {
+        let mut each_element = |work: &dyn Fn(Expr) -> Stmt| {
             let at = kernel.add_var("at", I64);
-            let pass = Stmt::count(at, Expr::zero(I64), len.clone(), 1, vec![work(kernel.read(at))]);
-            if when.is_literal() { pass } else { Stmt::when(when, vec![pass]) }
+            Stmt::count(at, Expr::zero(I64), len.clone(), 1, vec![work(kernel.read(at))])
         };
-        let clear =
-            each_element(opens, &|at| StmtKind::Store(Place::at_offset(self.own, at), Expr::zero(dtype)).into());
-        let add_in = each_element(closes, &|at| {
+        let clear = each_element(&|at| StmtKind::Store(Place::at_offset(self.own, at), Expr::zero(dtype)).into());
+        let add_in = each_element(&|at| {
             let sum = Expr::load(self.own, vec![at.clone()], dtype);
             let (place, operands) = (Place::at_offset(self.shared, at), vec![sum.clone()]);
             Stmt::when(sum.truth(), vec![StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None }.into()])

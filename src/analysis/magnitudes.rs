@@ -1,0 +1,119 @@
+//! Roughly how large a launch's arrays and integers are, and exactly where they are small. Code that is made for these
+//! can unroll short loops, keep short rows in registers, and weigh its loops by their true lengths.
+
+use crate::ir::*;
+use crate::limits::{MAX_AXES, MAX_RANK};
+use crate::tuning;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Magnitude {
+    #[default]
+    Unknown,
+    Exactly(u8),
+    /// At most two to this power.
+    UpTo(u8),
+    Vast,
+}
+
+impl Magnitude {
+    pub fn of(value: i128) -> Magnitude {
+        match value {
+            ..1 => Magnitude::Unknown,
+            1..=tuning::MAX_CONSTANT_LENGTH => Magnitude::Exactly(value as u8),
+            ..=tuning::MAX_GAUGED_LENGTH => Magnitude::UpTo((value as u64).next_power_of_two().ilog2() as u8),
+            _ => Magnitude::Vast,
+        }
+    }
+
+    pub fn exact(self) -> Option<usize> {
+        if let Magnitude::Exactly(value) = self { Some(value.into()) } else { None }
+    }
+
+    pub fn bound(self) -> Option<usize> {
+        if let Magnitude::UpTo(power) = self { Some(1 << power) } else { self.exact() }
+    }
+
+    /// A value that stands for all that it covers.
+    pub fn typical(self) -> Option<f64> {
+        if self == Magnitude::Vast { Some(2.0 * tuning::MAX_GAUGED_LENGTH as f64) } else { Some(self.bound()? as f64) }
+    }
+
+    /// The same, with no exact value.
+    pub fn blurred(self) -> Magnitude {
+        self.exact().map_or(self, |_| Magnitude::UpTo(tuning::MAX_CONSTANT_LENGTH.ilog2() as u8))
+    }
+}
+
+/// What is known of one argument.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gauge {
+    /// An array's extents, or an integer's value first.
+    pub sizes: [Magnitude; MAX_RANK],
+    /// The array is in C order.
+    pub is_dense: bool,
+    /// By the array's axis and the launch's: every id along the one is an index along the other.
+    pub covers: [[bool; MAX_AXES]; MAX_RANK],
+}
+
+/// All are unknown for a launch that is too brief to deserve code of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Magnitudes {
+    pub launch: [Magnitude; MAX_AXES],
+    /// Of the first arguments.
+    pub args: [Gauge; tuning::GAUGED_ARGUMENTS],
+}
+
+impl Magnitudes {
+    pub fn are_known(&self) -> bool {
+        self.launch[0] != Magnitude::Unknown
+    }
+
+    /// Of one of the kernel's parameters.
+    pub fn of(&self, kernel: &Function, holder: Holder) -> Gauge {
+        match kernel.params.iter().find(|param| param.holder == holder) {
+            Some(Param { meaning: Meaning::Argument(at), .. }) => self.args.get(*at).copied().unwrap_or_default(),
+            _ => Gauge::default(),
+        }
+    }
+
+    pub fn each_mut(&mut self) -> impl Iterator<Item = &mut Magnitude> {
+        self.launch.iter_mut().chain(self.args.iter_mut().flat_map(|arg| &mut arg.sizes))
+    }
+}
+
+/// For each parameter: whether its value, or its first extent, bounds a loop or scales an index. Any other, such as the
+/// number of a time step, would gain nothing from being a constant.
+pub fn steering_params(kernel: &Function) -> Vec<bool> {
+    use BinaryOp::*;
+    let (mut vars, mut arrays) = (vec![false; kernel.vars.len()], vec![false; kernel.arrays.len()]);
+    let (mut pending, mut values) = (Vec::new(), vec![Vec::new(); kernel.vars.len()]);
+    each_stmt(&kernel.body, &mut |stmt| {
+        match &stmt.kind {
+            StmtKind::For(range) => pending.extend([&range.start, &range.stop, &range.step]),
+            StmtKind::Assign(var, value) => values[var.0].push(value),
+            _ => {}
+        }
+        super::lanes::each_access(stmt, &mut |place| {
+            for index in &place.indices {
+                index.each(&mut |part| match &part.kind {
+                    ExprKind::Binary(Multiply, pair) => pending.extend(pair.iter()),
+                    ExprKind::Binary(FloorDivide | Modulo, pair) => pending.push(&pair[1]),
+                    _ => {}
+                });
+            }
+        });
+    });
+    while let Some(expr) = pending.pop() {
+        match &expr.kind {
+            ExprKind::Var(var) if !std::mem::replace(&mut vars[var.0], true) => pending.append(&mut values[var.0]),
+            ExprKind::Extent(array, 0) => arrays[array.0] = true,
+            ExprKind::Load(_) => {}
+            _ => expr.each_child(&mut |operand| pending.push(operand)),
+        }
+    }
+    let steers = |param: &Param| match param.holder {
+        Holder::Var(var) => vars[var.0],
+        Holder::Array(array) => arrays[array.0],
+    };
+    kernel.params.iter().map(steers).collect()
+}

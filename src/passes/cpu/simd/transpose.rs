@@ -1,0 +1,126 @@
+//! Copies between each lane's row and a private array a tile at a time: 16 bytes of each row, transposed in registers.
+
+use super::Vectoriser;
+use super::memory::Access;
+use super::values::both;
+use crate::analysis::lanes::Shape;
+use crate::analysis::subscripts::{Subscript, substituted};
+use crate::dtype::DType::{self, I32, I64};
+use crate::ir::*;
+use crate::passes::queries::{less, lesser};
+
+/// The elements of each row in a tile.
+pub fn tile_columns(dtype: DType) -> usize {
+    16 / lane_type(dtype).size().clamp(4, 8)
+}
+
+/// A loop of the compiler's own that only copies neighbouring elements to or from a private array.
+pub struct RowCopy<'a> {
+    row: &'a Place,
+    private: &'a Place,
+    is_back: bool,
+}
+
+impl<'a> RowCopy<'a> {
+    pub fn of(function: &Function, range: &'a For) -> Option<RowCopy<'a>> {
+        let [Stmt { kind: StmtKind::Store(to, value), .. }] = &range.body[..] else { return None };
+        let loaded = match &value.kind {
+            ExprKind::Convert(inner) if lane_type(inner.ty) == lane_type(value.ty) => inner,
+            _ => value,
+        };
+        let ExprKind::Load(from) = &loaded.kind else { return None };
+        let copy = match [to, from].map(|place| function.arrays[place.array.0].space) {
+            [Space::Private, Space::Global] => RowCopy { row: from, private: to, is_back: false },
+            [Space::Global, Space::Private] => RowCopy { row: to, private: from, is_back: true },
+            _ => return None,
+        };
+        let walks = |place: &Place| Subscript::of(place.offset()).step_along(range.counter, &[]) == Some(1);
+        (range.origin == Origin::Compiler && range.step.as_int() == Some(1) && walks(to) && walks(from)).then_some(copy)
+    }
+}
+
+impl Vectoriser<'_> {
+    /// Whether its lanes would gather or scatter, and can move tiles instead.
+    pub fn can_transpose(&self, stmt: &Stmt, copy: &RowCopy) -> bool {
+        let row = copy.row.offset();
+        !self.uniformity.operands_vary(stmt)
+            && self.shapes.of(copy.private.offset()) == Shape::Uniform
+            && self.shapes.of(row).is_scattered()
+            && row.facts.fits_i32
+    }
+
+    /// The loop as it is written serves where lanes are missing, or the row is shorter than a tile.
+    pub fn transpose(&mut self, stmt: &Stmt, range: &For, copy: &RowCopy) {
+        let columns = tile_columns(self.function.arrays[copy.row.array.0].dtype);
+        let length = self.scalar(&range.stop).to(I64).minus(self.scalar(&range.start).to(I64));
+        let length = self.function.save_unless_atom("length", length, &mut self.out);
+        let is_long =
+            length.as_int().map_or(less(&length, &number(columns)).negated(), |n| Expr::bool(n >= columns as i128));
+        let masks = (0..self.vectors.copies).filter_map(|copy| self.mask(copy)).reduce(both);
+        let condition =
+            masks.into_iter().fold(is_long, |is_long, all| is_long.and(Expr::intrinsic(Intrinsic::All, vec![all])));
+
+        let then =
+            self.capture(|this| (0..this.vectors.copies).for_each(|vector| this.tiles(range, copy, &length, vector)));
+        if condition.as_int() == Some(1) {
+            return self.out.extend(then);
+        }
+        let mut otherwise = self.capture(|this| this.repeat(stmt, &range.body));
+        each_stmt_mut(&mut otherwise, &mut |stmt| {
+            if let StmtKind::For(range) = &mut stmt.kind {
+                range.is_fallback = true;
+            }
+        });
+        self.out.push(StmtKind::If { condition, then, otherwise }.into());
+    }
+
+    /// The last tile overlaps the one before it, so as to end with the row.
+    fn tiles(&mut self, range: &For, copy: &RowCopy, length: &Expr, vector: usize) {
+        let at_start =
+            |place: &Place| Place::at_offset(place.array, substituted(place.offset(), range.counter, &range.start));
+        let [dtype, held] = [copy.row, copy.private].map(|place| self.function.arrays[place.array.0].dtype);
+        // What lanes share goes into the pointer, so that their offsets are the same for every strip.
+        let (mut row, mut shared) = (at_start(copy.row), number(0));
+        row.indices[0] = without_widening(row.offset()).clone();
+        while let ExprKind::Binary(BinaryOp::Add, pair) = &row.offset().kind
+            && row.offset().facts.proven
+            && pair[0].facts.fits_i32
+            && self.shapes.of(&pair[1]) == Shape::Uniform
+            && self.shapes.of(&pair[0]).is_scattered()
+        {
+            (row, shared) = (Place::at_offset(row.array, pair[0].clone()), shared.plus(self.scalar(&pair[1]).to(I64)));
+        }
+        let (Access::Scattered(row, offsets, _), Access::Consecutive(private)) =
+            (self.access(&row, vector), self.access(&at_start(copy.private), vector))
+        else {
+            unreachable!("the rows are apart, and the private array's index is uniform")
+        };
+        debug_assert_eq!(offsets.ty, I32);
+        let offsets = self.function.save("rows", offsets, &mut self.out);
+
+        let (columns, width) = (tile_columns(dtype), number(self.vectors.width()));
+        let (counter, mut body) = (self.function.add_var("column", I64), Block::new());
+        let column = lesser(&self.function.read(counter), &length.clone().minus(number(columns)));
+        let column = self.function.save("column", column, &mut body);
+        let address = |first: Place, past: Expr, ty| {
+            Expr::new(ExprKind::Address(Place::at_offset(first.array, first.offset().clone().to(I64).plus(past))), ty)
+        };
+        let operands = vec![
+            address(private, column.clone().times(width.clone()), held),
+            width,
+            address(row, shared.plus(column), dtype),
+            offsets,
+        ];
+        let intrinsic = if copy.is_back { Intrinsic::TransposeOut } else { Intrinsic::TransposeIn };
+        body.push(Stmt::perform(intrinsic.of(dtype).with(Suffix::Type(held)), operands));
+        let tiles = range.turns.unwrap_or(0.0) / columns as f64;
+        self.out.push(Stmt::count(counter, number(0), length.clone(), columns as i128, body).lasting(tiles));
+    }
+}
+
+fn without_widening(offset: &Expr) -> &Expr {
+    match &offset.kind {
+        ExprKind::Convert(inner) if inner.ty == I32 && inner.facts.fits_i32 => inner,
+        _ => offset,
+    }
+}

@@ -1,0 +1,6 @@
+//! Passes that fit a kernel's loops to the lengths of a launch.
+
+pub mod carry;
+pub mod lengths;
+pub mod loads;
+pub mod unroll;
