@@ -285,6 +285,22 @@ def clip(x, low, high):
     return minimum(maximum(x, low), high)
 
 
+def heaviside(x, at_zero):
+    """The unit step, which keeps a NaN."""
+    if x == 0:
+        return at_zero
+    return x if x != x else type(x)(x > 0)
+
+
+def logaddexp(a, b):
+    """log(exp(a) + exp(b)), which overflows only if it must."""
+    # NumPy works on an f16 as an f32, and rounds once.
+    x, y = a * f32(1), b * f32(1)
+    # Equal infinities have no difference.
+    gap = 0 if x == y else abs(x - y)
+    return type(a)(max(x, y) + math.log1p(math.exp(-gap)))
+
+
 # Half precision is stored as bits, and worked on as f32.
 
 

@@ -21,22 +21,28 @@ def of_floats(kind):
     tight += ["math.atan2(x, y)", "math.hypot(x, y)", "math.atan2(x, -1)", "math.hypot(3, x)"]
     tight += [f"np.{name}(p)" for name in FUNCTIONS] + [f"np.arc{name}(p)" for name in INVERSES]
     tight += ["np.arctan2(x, p)", "np.hypot(x, p)", f"math.sin({kind}(0.7))", f"math.exp({kind}(0.7))"]
+    # A result near zero is a difference of larger terms, so only positive ones are close in ulps.
+    tight += ["np.logaddexp(x, p)", "np.logaddexp(p, x)", "np.logaddexp(x, 2)", "np.logaddexp(abs(x), abs(y))"]
+    tight += ["np.logaddexp(x * math.inf, y * math.inf)", "np.logaddexp(-p - 1000, -1001)"]
     loose = ["math.erf(x)", "math.erfc(x)", "math.gamma(p)", "math.lgamma(p + 3)", "math.pow(x, y)", "np.power(p, x)"]
     loose += ["math.log(p, 2)", "math.log(p + 1, p + 2)", "p ** 2.5", "p ** 0.5", "2 ** p", "p ** (i % 5)"]
     # 0.1 takes the type of the result that it meets.
     types = [f"{call} * 0 + 0.1" for call in ("math.exp(p)", "np.exp(p)", "math.atan2(p, 2.0)", "math.erf(p)")]
     exact = [*types, "np.copysign(x, -p)", "np.fmod(x, p)", "np.sqrt(p) * f16(0.1)", "math.sqrt(p) * f16(0.1)"]
+    exact += ["np.heaviside(x, y)", "np.heaviside(x, 0.1)", "np.heaviside(x * 0, y)", "np.logaddexp(p, 2) * 0 + 0.1"]
     checks = [Check(text, ulps=TIGHT) for text in tight] + [Check(text, ulps=LOOSE) for text in loose] + exact
     return Table(f"math_of_{kind}", operands, checks)
 
 
 def of_integers():
-    kinds = ["i8", "u8", "i16", "i32", "u32", "i64", "int"]
+    kinds = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "int"]
     checks = []
     for name in (f"v_{kind}" for kind in kinds):
         # `math` gives a Python float or int, and NumPy the smallest float that holds the type.
         checks += [f"np.sqrt({name})", f"math.sqrt({name}) * f32(0.1)", f"math.floor({name}) * 1000"]
         checks += [f"math.fabs({name} - 50)", f"math.isnan({name})", Check(f"math.log({name})", ulps=TIGHT)]
+        checks += [f"np.heaviside({name}, {other}) + 0.1" for other in ("v_i8", "v_u16", "2", "0.5", "f16(0.5)")]
+        checks += [Check(f"np.logaddexp({name}, v_u8)", ulps=TIGHT)]
     checks += [f"{module}.{name}" for module in ("math", "np") for name in ("pi", "e", "inf", "nan")]
     checks += ["math.tau", "-math.inf", "math.sqrt(2)", "math.pi * f32(i)", "math.floor(-2.5)", "math.sqrt(-1.0)"]
     checks += [

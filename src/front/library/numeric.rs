@@ -231,6 +231,12 @@ impl Lowerer<'_, '_> {
             }
             _ if operands.iter().any(is_sized_float) => common,
             Flavour::Python => Class::python(F64),
+            // NumPy takes the smallest float that holds each operand, which for mixed signs need not hold their common type.
+            Flavour::Numpy if operands.iter().all(|(operand, _)| !operand.class().python) => {
+                let smallest =
+                    operands.iter().try_fold(F16, |float, (operand, _)| promote_sized(float, operand.dtype()));
+                Class::sized(smallest.unwrap_or(F64))
+            }
             Flavour::Numpy => Class::sized(promote_sized(common.dtype, F16).unwrap_or(F64)),
         })
     }

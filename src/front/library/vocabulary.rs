@@ -230,11 +230,8 @@ fn numpy() -> Table {
     add(&mut table, function, math::ALL.iter().filter(|f| f.numpy.starts_with("arc")).map(|&f| (f.name, f)));
     table.extend(functions([("round", Builtin::Round(Flavour::Numpy))]));
     let library = |operands| move |name| Word::Function(Builtin::Library(name, operands, Flavour::Numpy));
-    add(
-        &mut table,
-        library(Operands::Floats),
-        [("rad2deg", "degrees"), ("deg2rad", "radians"), ("signbit", "signbit")],
-    );
+    add(&mut table, library(Operands::Floats), [("rad2deg", "degrees"), ("deg2rad", "radians")]);
+    add(&mut table, library(Operands::Floats), ["signbit", "heaviside", "logaddexp"].map(|name| (name, name)));
     add(
         &mut table,
         library(Operands::Alike),
