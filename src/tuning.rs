@@ -174,6 +174,8 @@ pub const RUNS_PER_THREAD: i64 = 8;
 /// A `prange` of few turns may have slow ones, which threads serve better than vectors do.
 pub const FEW_PRANGE_TURNS: usize = 256;
 pub const MANY_PRANGE_TURNS: usize = 1 << 16;
+/// Paths double at each `if`. Past this many on which a `prange`'s variable is unassigned, only what they share is kept.
+pub const MOST_UNASSIGNED_PATHS: usize = 32;
 /// A graph that runs inside another is written out there if that takes no more operations than this, or it runs once.
 pub const MAX_UNROLLED_GRAPH: u64 = 64;
 

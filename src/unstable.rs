@@ -20,9 +20,13 @@ pub use crate::runtime::devices::unread::tell_unread_faults;
 pub use crate::runtime::dispatch::copy::copy;
 pub use crate::runtime::dispatch::graph::{check_can_wait, close_graph, keep_host_array, new_graph, set_scalars};
 pub use crate::runtime::dispatch::interpreted::{CheckedLaunch, check_launch};
+pub use crate::runtime::function::inspect::{
+    call_and_explain, called_params, explain_call, explain_function, function_params,
+};
 use crate::runtime::function::returns::Returned;
 pub use crate::runtime::graph::interpreted::Interpreted;
-pub use crate::runtime::kernels::module::captured_module;
+pub use crate::runtime::kernels::module::{captured_module, function_names, typed_function_names};
+pub use crate::runtime::launch::builder::explanation;
 pub use crate::runtime::launch::shard::Shardable;
 pub use crate::runtime::operation::SourceLine;
 pub use crate::runtime::output::set_printer;

@@ -95,6 +95,14 @@ impl Function {
         }
     }
 
+    fn explain<'py>(&self, args: &Bound<'py, PyTuple>, keywords: &Bound<'py, PyDict>) -> PyResult<String> {
+        let (py, mut arguments) = (args.py(), Arguments::default());
+        self.read(0, self.in_order(args, keywords)?, &mut arguments)?;
+        let args = arguments.args();
+        // SAFETY: as for a call.
+        arguments.writing(0, || unsafe { without_gil(py, || unstable::explain_call(&self.function, args)) })
+    }
+
     fn source(&self, py: Python) -> PyResult<String> {
         py.detach(|| self.function.source()).or_raise()
     }

@@ -21,6 +21,7 @@ use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_launch, module)?)?;
+    module.add_function(wrap_pyfunction!(explain_launch, module)?)?;
     module.add_class::<Launcher>()
 }
 
@@ -102,6 +103,24 @@ fn check_launch<'py>(
     let check = || unstable::check_launch(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise();
     let checked = call.arguments.writing(0, check)?;
     Ok((CheckedLaunch::new(py, checked)?, call.arguments.objects.to_vec()))
+}
+
+/// What `--explain` says of the launch that a call would make.
+#[pyfunction]
+fn explain_launch<'py>(
+    compiled: &Compiled,
+    args: &Bound<'py, PyTuple>,
+    keywords: &Bound<'py, PyDict>,
+) -> PyResult<String> {
+    let (py, mut call) = (args.py(), Call::new(compiled));
+    call.read(args, Some(keywords))?;
+    let backend = call.backend.take().map_or_else(|| call.arguments.backend(py), Ok)?;
+    if backend.interprets {
+        return Ok("It runs in Python, one work-item at a time.\n".into());
+    }
+    let (launch, args) = (call.launch_on(&backend), call.arguments.args());
+    // SAFETY: no Python object is used.
+    Ok(unstable::explanation(&unsafe { without_gil(py, || launch.source(args)) }?))
 }
 
 /// The arguments that a call would launch with.

@@ -38,6 +38,9 @@ pub struct Loop {
     pub has_outputs: bool,
     /// Each work-item must take neighbouring turns, so a group has only one.
     pub in_order: bool,
+    /// A work-item may fault in code that the plain loop skips. So the kernel keeps its checks, and after a fault it
+    /// runs again as one work-item. It writes nothing but its outputs.
+    pub speculates: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use crate::front::{Imports, Interface, SourceFile};
 pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES};
 pub use checked::Checked;
-pub use derive::cpu_function::{CpuFunction, Summary};
+pub use derive::cpu_function::{CpuFunction, Outcome, Prange, Summary};
 pub use derive::shard::{ArrayUse, Inlined, Placement, Run, Shard, Window};
 pub use pipeline::{Compilation, Dump, plain_source};
 pub use variants::arrangement::{ArgFacts, LaunchFacts};
@@ -70,6 +70,11 @@ impl Module {
     /// The file's kernels in order, or why it has none.
     pub fn kernel_names(&self) -> Result<Vec<String>, Report> {
         self.run(|mut session| session.kernel_names().map_err(|error| vec![error]))
+    }
+
+    /// The functions that a decorator marks as CPU functions, in order.
+    pub fn function_names(&self) -> Result<Vec<String>, Report> {
+        self.run(|mut session| Ok(session.function_names()))
     }
 
     /// What the function `name` declares. `settings.types` is ignored.

@@ -142,6 +142,15 @@ class Function(Captured):
         _, compiled, given, named = self._bind(args, named)
         return compiled.call(tuple(given), named)
 
+    @untraced
+    def explain(self, /, *args: object, **named: object) -> str:
+        """Says of each `prange` whether it runs in parallel or why not, and which checks and form its kernel gets.
+
+        It makes the call to learn the sizes of the loops, and then gives the arrays their contents back.
+        """
+        _, compiled, given, named = self._bind(args, named)
+        return compiled.explain(tuple(given), named)
+
     def source(self) -> str:
         """The function as self-contained C, in which a `prange` is a plain loop. Each parameter needs a type."""
         return self._compile_for({}).source()

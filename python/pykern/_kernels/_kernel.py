@@ -122,6 +122,14 @@ class Kernel(_native.Launcher):
         checked, objects = _native.check_launch(compiled, args, keywords)
         _interpreter.launch(snapshot.files, snapshot.name, snapshot.refused, checked, objects)
 
+    @untraced
+    def explain(self, /, *args: object, **named: object) -> str:
+        """Says which checks a launch with these arguments is left with, what form it gets, and why. Nothing runs."""
+        if binder := self._capture()[0].binder:
+            dropped, values, others = binder.bind(f"kernel `{self.__name__}`", args, named, int(self._options.elementwise))
+            return self._form(dropped).explain(*values, **others)
+        return _native.explain_launch(self._compile(), args, named)
+
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.
 

@@ -8,7 +8,7 @@ use crate::compile::checked::{Checked, in_precision};
 use crate::compile::pipeline::settle;
 use crate::compile::pipeline::verify_after;
 use crate::compile::{Module, Report, Settings, plain_source, request};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::front::{Lowered, LoweredFunction};
 use crate::ir::*;
 use crate::options::Backend;
@@ -37,6 +37,23 @@ pub struct CpuFunction {
     pub serial: Arc<Checked>,
     pub loops: Vec<Arc<Checked>>,
     pub plan: Plan,
+    pub pranges: Vec<Prange>,
+}
+
+/// What became of one `prange`.
+pub struct Prange {
+    /// Its file and line.
+    pub place: String,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    /// The loop with this number.
+    Parallel(usize),
+    InOrder {
+        reason: String,
+        help: String,
+    },
 }
 
 impl Module {
@@ -81,8 +98,9 @@ impl Module {
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let summary = summary(&function);
-        let Lowered { mut program, sites, params, private_bytes, height, span, warnings, .. } = function.lowered;
-        let prange::Split { serial, loops, plan } = prange::split(&mut program, span)?;
+        let Lowered { mut program, sites, params, private_bytes, height, span, mut warnings, .. } = function.lowered;
+        let prange::Split { serial, loops, plan, verdicts } = prange::split(&mut program, span)?;
+        warnings.extend(verdicts.iter().filter_map(prange::Verdict::warning));
         let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
                 Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
@@ -108,8 +126,21 @@ impl Module {
         let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params, true)? });
         let loops =
             loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
-        Ok(CpuFunction { summary, serial, loops, plan })
+        let sources = self.0.sources();
+        let pranges = verdicts.into_iter().map(|verdict| describe(verdict, &sources)).collect();
+        Ok(CpuFunction { summary, serial, loops, plan, pranges })
     }
+}
+
+fn describe(prange::Verdict { span, outcome }: prange::Verdict, sources: &[Arc<Source>]) -> Prange {
+    let Span { file, start, .. } = span;
+    let Source { name, text } = &*sources[file as usize];
+    let line = 1 + text[..start as usize].matches('\n').count();
+    let outcome = match outcome.map_err(|(_, obstacle)| obstacle.words()) {
+        Ok(number) => Outcome::Parallel(number),
+        Err((reason, help)) => Outcome::InOrder { reason, help },
+    };
+    Prange { place: format!("{name}:{line}"), outcome }
 }
 
 fn summary(function: &LoweredFunction) -> Summary {

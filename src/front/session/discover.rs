@@ -1,10 +1,11 @@
-//! Which functions of a file are its kernels.
+//! Which functions of a file are its kernels, and which its CPU functions.
 
 use rustc_hash::FxHashSet;
 
 use super::Session;
 use super::names::AT_END;
 use crate::diagnostic::Diagnostic;
+use crate::front::library::vocabulary::Builtin;
 use crate::front::source::file::normal;
 use crate::front::source::files::MAIN;
 use crate::front::source::syntax;
@@ -15,7 +16,7 @@ impl Session<'_> {
     pub fn kernel_names(&mut self) -> Result<Vec<String>, Diagnostic> {
         let file = self.files.get(MAIN);
         let is_current = |&binding: &usize| file.binding_of(&file.bindings[binding].name, AT_END) == Some(binding);
-        let (mut candidates, mut to_search, mut first_error) = (Vec::new(), Vec::new(), None);
+        let (mut candidates, mut to_search, mut first_error) = (Vec::new(), self.cpu_functions(), None);
         for binding in (0..file.bindings.len()).filter(is_current) {
             let (marked, annotated, returns) = match file.function(binding) {
                 None => continue,
@@ -60,5 +61,21 @@ impl Session<'_> {
             }));
         }
         Ok(candidates.into_iter().map(|(binding, _)| file.bindings[binding].name.clone()).collect())
+    }
+
+    /// The functions that a decorator marks as CPU functions, in order.
+    pub fn function_names(&mut self) -> Vec<String> {
+        let file = self.files.get(MAIN);
+        self.cpu_functions().into_iter().map(|binding| file.bindings[binding].name.clone()).collect()
+    }
+
+    fn cpu_functions(&mut self) -> Vec<usize> {
+        let file = self.files.get(MAIN);
+        let is_marked = |&binding: &usize| {
+            file.binding_of(&file.bindings[binding].name, AT_END) == Some(binding)
+                && matches!(file.function(binding), Some(Ok(def))
+                    if self.decorators(FunctionRef { file: MAIN, binding }, def).contains(&Builtin::Function))
+        };
+        (0..file.bindings.len()).filter(is_marked).collect()
     }
 }

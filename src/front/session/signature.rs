@@ -86,13 +86,17 @@ impl Session<'_> {
         self.signatures[&function].clone()
     }
 
+    /// Those of its decorators that are ours.
+    pub fn decorators(&mut self, function: FunctionRef, def: &ast::StmtFunctionDef) -> Vec<Builtin> {
+        let file = self.files.get(function.file);
+        let ours = |decorator| Some(self.decorator(&file, function.binding, decorator).ok()?.0);
+        def.decorator_list.iter().filter_map(ours).collect()
+    }
+
     /// Whether a decorator says that the function is a kernel, and whether it has our types.
     pub fn markings(&mut self, function: FunctionRef, def: &ast::StmtFunctionDef) -> (bool, bool) {
         let file = self.files.get(function.file);
-        let mut decorators = Vec::new();
-        for decorator in &def.decorator_list {
-            decorators.extend(self.decorator(&file, function.binding, decorator).ok().map(|(builtin, _)| builtin));
-        }
+        let decorators = self.decorators(function, def);
         let marked = decorators.contains(&Builtin::Kernel) || decorators.contains(&Builtin::Elementwise);
         if decorators.contains(&Builtin::Function) {
             return (false, false);

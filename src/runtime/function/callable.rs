@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::buffers::Buffers;
+use super::explanation;
 use super::returns::Returned;
 use crate::abi::function::{Input, Loop, MOST_SHARERS, Plan};
-use crate::compile::{self, CpuFunction, MAX_WORK_ITEMS, Summary};
+use crate::compile::{self, CpuFunction, MAX_WORK_ITEMS, Prange, Summary};
 use crate::driver::cpu::interrupt;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, Value};
@@ -27,19 +28,53 @@ pub struct Callable {
     serial: Kernel,
     loops: Vec<Kernel>,
     plan: Plan,
-    summary: Summary,
+    pub summary: Summary,
+    pranges: Vec<Prange>,
 }
 
 impl Callable {
     pub fn new(module: &Arc<compile::Module>, function: CpuFunction, params: &[Declared], checks: Checks) -> Callable {
         let serial = Kernel::of_checked(module.clone(), function.serial, params, checks);
-        let loops = function.loops.into_iter().map(|kernel| Kernel::of_checked(module.clone(), kernel, &[], checks));
-        Callable { serial, loops: loops.collect(), plan: function.plan, summary: function.summary }
+        let loops = function.loops.into_iter().zip(&function.plan.loops).map(|(kernel, plan)| {
+            let checks = if plan.speculates && checks == Checks::Off { Checks::Bounds } else { checks };
+            Kernel::of_checked(module.clone(), kernel, &[], checks)
+        });
+        let loops = loops.collect();
+        Callable { serial, loops, plan: function.plan, summary: function.summary, pranges: function.pranges }
     }
 
+    /// Says what became of each `prange`, with its kernel as a large launch would compile it.
+    pub fn explain(&self) -> Result<String> {
+        let sources = self.loops.iter().map(|kernel| kernel.source_as_launched(Backend::C).map(Some));
+        Ok(explanation::of_pranges(&self.pranges, &sources.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Calls it, and says what became of each `prange`, with its kernel as it was first launched.
+    ///
     /// # Safety
-    /// If it is `unchecked`, the call would not fault.
-    pub unsafe fn call(&self, args: &[Arg], unchecked: bool) -> Result<Returned> {
+    /// If it has no checks, the call would not fault.
+    pub unsafe fn call_and_explain(&self, args: &[Arg]) -> Result<(Returned, String)> {
+        let mut sources = vec![None; self.loops.len()];
+        let note = |number: usize, launch: &Launch, args: &[Arg]| {
+            if sources[number].is_none() {
+                sources[number] = Some(launch.source(args)?).filter(|source| !source.is_empty());
+            }
+            Ok(())
+        };
+        // SAFETY: the caller's promise.
+        let returned = unsafe { self.call(args, note) }?;
+        Ok((returned, explanation::of_pranges(&self.pranges, &sources)))
+    }
+
+    /// `observe` is shown the launch of each loop, with that loop's number.
+    ///
+    /// # Safety
+    /// If it has no checks, the call would not fault.
+    pub unsafe fn call(
+        &self,
+        args: &[Arg],
+        mut observe: impl FnMut(usize, &Launch, &[Arg]) -> Result<()>,
+    ) -> Result<Returned> {
         check_readable()?;
         let device = &Device::list(Backend::C)?[0];
         let buffers = Buffers::new(&self.plan.buffers)?;
@@ -47,30 +82,41 @@ impl Callable {
             .map(|at| args.get(at).map_or_else(Arg::default, Arg::again));
         let args: Vec<_> = given.chain(buffers.views.iter().map(|&view| Arg::new(Value::Host(view)))).collect();
         // SAFETY: the caller's promise.
-        let launch = |launch: Launch, args: &[Arg]| {
-            if unchecked { unsafe { launch.launch_unchecked(args) } } else { launch.launch(args) }
+        let launch = |kernel: &Kernel, launch: Launch, args: &[Arg]| {
+            if kernel.checks() == Checks::Off { unsafe { launch.launch_unchecked(args) } } else { launch.launch(args) }
         };
 
         let run = || loop {
-            launch(self.serial.on(device).global_size(1).local_size(1), &args)?;
+            launch(&self.serial, self.serial.on(device).global_size(1).local_size(1), &args)?;
             let Some(reached) = (buffers.int(self.plan.reached) as usize).checked_sub(1) else { return Ok(()) };
-            let (kernel, Loop { bounds, inputs, has_outputs, in_order }) =
+            let (kernel, Loop { bounds, inputs, has_outputs, in_order, speculates }) =
                 (&self.loops[reached], &self.plan.loops[reached]);
             let turns = turns(bounds.map(|bound| buffers.int(bound)))?;
-            let Partition { lanes, stretch, sharers } = Partition::of(turns, *in_order);
-            let input = |input: &Input| match *input {
-                Input::Argument(position) => args[position].again(),
-                Input::Saved(word) => Arg::new(Value::Scalar(
-                    buffers.get(word),
-                    ParamType::Sized(buffers.views[word.buffer].layout.dtype),
-                )),
-                Input::Turns => turns.into(),
-                Input::Stretch => stretch.into(),
+            let mut share = |Partition { lanes, stretch, sharers }| {
+                let input = |input: &Input| match *input {
+                    Input::Argument(position) => args[position].again(),
+                    Input::Saved(word) => Arg::new(Value::Scalar(
+                        buffers.get(word),
+                        ParamType::Sized(buffers.views[word.buffer].layout.dtype),
+                    )),
+                    Input::Turns => turns.into(),
+                    Input::Stretch => stretch.into(),
+                };
+                let (inputs, on_cpu) = (Vec::from_iter(inputs.iter().map(input)), kernel.on(device));
+                let sized = if *has_outputs {
+                    on_cpu.global_size(sharers).local_size(lanes)
+                } else {
+                    on_cpu.global_size(turns)
+                };
+                observe(reached, &sized, &inputs)?;
+                buffers.set_int(self.plan.sharers, sharers as i64);
+                launch(kernel, sized, &inputs)
             };
-            let sized =
-                if *has_outputs { kernel.global_size(sharers).local_size(lanes) } else { kernel.global_size(turns) };
-            launch(sized.on(device), &inputs.iter().map(input).collect::<Vec<_>>())?;
-            buffers.set_int(self.plan.sharers, sharers as i64);
+            match share(Partition::of(turns, *in_order)) {
+                // One work-item takes just the branches that the plain loop does.
+                Err(Error::Fault(_)) if *speculates => share(Partition { lanes: 1, stretch: turns, sharers: 1 })?,
+                outcome => outcome?,
+            }
             interrupt::check()?;
         };
         stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run).map(|()| {

@@ -94,23 +94,29 @@ impl Function {
     /// # Safety
     /// If it is `unchecked` or asks for no checks, the call would not fault.
     pub(crate) unsafe fn run(&self, args: &[Arg], unchecked: bool) -> Result<Returned> {
-        let Inner { definition: Definition { module, name, params, .. }, callables, .. } = &*self.0;
         let checks = if unchecked { Checks::Off } else { self.0.definition.checks };
+        // SAFETY: the caller's promise.
+        unsafe { self.callable_for(args, checks)?.call(args, |_, _, _| Ok(())) }
+    }
+
+    pub(super) fn callable_for(&self, args: &[Arg], checks: Checks) -> Result<&Callable> {
         self.check_given(args.len(), |at| !matches!(args[at].value, Value::Omitted))?;
         let mut inferred = PerParam::new();
-        infer_types(name, params, args, &mut inferred)?;
+        infer_types(self.name(), self.declared(), args, &mut inferred)?;
+        self.callable(&inferred, checks)
+    }
+
+    /// `inferred` has the types of the untyped parameters.
+    pub(super) fn callable(&self, inferred: &[ParamType], checks: Checks) -> Result<&Callable> {
+        let Inner { definition: Definition { module, name, params, .. }, callables, .. } = &*self.0;
         let compile = || {
             let untyped = params.iter().filter(|param| param.ty.is_none());
-            let function = module.cpu_function(
-                name,
-                &Settings { sanitised: checks == Checks::Full, ..self.typed(untyped, &inferred) },
-            )?;
+            let function = module
+                .cpu_function(name, &Settings { sanitised: checks == Checks::Full, ..self.typed(untyped, inferred) })?;
             function.serial.warnings.iter().for_each(|warning| output::warn(warning));
             Ok::<_, Error>((inferred.to_vec(), checks, Callable::new(module, function, params, checks)))
         };
-        let (.., callable) = callables.find_or_add(|known| known.0 == *inferred && known.1 == checks, compile)?;
-        // SAFETY: the caller's promise.
-        unsafe { callable.call(args, checks == Checks::Off) }
+        Ok(&callables.find_or_add(|known| known.0 == inferred && known.1 == checks, compile)?.2)
     }
 
     fn typed<'a>(&self, params: impl Iterator<Item = &'a Declared>, types: &[ParamType]) -> Settings {

@@ -2,5 +2,7 @@
 
 mod buffers;
 mod callable;
+mod explanation;
 pub mod handle;
+pub mod inspect;
 pub mod returns;

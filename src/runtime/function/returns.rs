@@ -1,5 +1,7 @@
 //! What a call of a CPU function gives, and its conversion to Rust's types.
 
+use std::fmt;
+
 use crate::error::{Result, error};
 use crate::runtime::arrays::element::{self, Element};
 use crate::runtime::arrays::scalar::{self, Shown};
@@ -11,6 +13,19 @@ pub struct Returned {
     pub values: Vec<(Number, ParamType)>,
     /// Whether it gave them as a tuple.
     pub is_tuple: bool,
+}
+
+/// As Python would show it.
+impl fmt::Display for Returned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let values = Vec::from_iter(self.values.iter().map(|value| Shown(value.0).to_string())).join(", ");
+        match (self.is_tuple, self.values.len()) {
+            (true, 1) => write!(f, "({values},)"),
+            (true, _) => write!(f, "({values})"),
+            (false, 0) => f.write_str("None"),
+            (false, _) => f.write_str(&values),
+        }
+    }
 }
 
 /// What [`Function::call`](crate::Function::call) can give: an [`Element`], a tuple of up to six, or `()`.

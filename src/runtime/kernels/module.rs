@@ -234,3 +234,18 @@ pub unsafe fn captured_module(files: Vec<(String, String)>) -> Result<Module> {
     let first = files.file(0).unwrap_or(SourceFile { name: String::new(), bytes: Vec::new() });
     Module::parse(first, Some(Box::new(files)))
 }
+
+/// The functions that a decorator marks as CPU functions, in order.
+pub fn function_names(module: &Module) -> Result<Vec<String>> {
+    Ok(module.parsed.function_names()?)
+}
+
+/// Those of them whose parameters all have types.
+pub fn typed_function_names(module: &Module) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for name in function_names(module)? {
+        let is_typed = module.options(&name)?.params.iter().all(|param| param.ty.is_some());
+        names.extend(is_typed.then_some(name));
+    }
+    Ok(names)
+}

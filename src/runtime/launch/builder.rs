@@ -167,3 +167,8 @@ impl<'k> Launch<'k> {
         Ok((kernel, device.clone()))
     }
 }
+
+/// The comment that heads a launch's source, as plain lines.
+pub fn explanation(source: &str) -> String {
+    source.lines().map_while(|line| line.strip_prefix("// ")).map(|line| format!("{line}\n")).collect()
+}

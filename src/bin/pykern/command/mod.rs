@@ -1,12 +1,14 @@
 //! The whole command, as one function of its arguments.
 //!
-//! It uses only pykern's public API (but for `--dump-ir`), never exits the process, and names nothing outside this folder by `crate::`, so a
-//! binding can include it with `#[path]` and offer the same command.
+//! It uses only pykern's public API (but for `--dump-ir`, `--explain` and CPU functions), never exits the process, and
+//! names nothing outside this folder by `crate::`, so a binding can include it with `#[path]` and offer the same
+//! command.
 
 mod array;
 mod npy;
 mod output;
 mod run;
+mod subject;
 mod usage;
 mod value;
 
@@ -15,9 +17,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Parser;
-use pykern::{Backend, Cache, Device, Error, Kernel, Module};
+use pykern::{Backend, Cache, Device, Error, Kernel, Module, unstable};
 
 use self::output::{Destination, print};
+use self::subject::Subject;
 use self::usage::{CacheAction, Cli, Command, Compile, Language, Selection};
 
 /// Why the command stopped, as the whole message.
@@ -92,14 +95,10 @@ fn compile(options: &Compile) -> Outcome {
         module = module.checks(checks);
     }
     let launched = |kernel: Kernel| {
-        if options.dump_ir {
-            return pykern::unstable::dump_ir(&kernel, backend);
-        }
-        let source = kernel.source_as_launched(backend);
-        source
-            .map(|source| if options.explain { format!("{}\n{}", kernel.name(), explanation(&source)) } else { source })
+        if options.dump_ir { unstable::dump_ir(&kernel, backend) } else { kernel.source_as_launched(backend) }
     };
-    let source = match (&options.selection.kernel, options.as_launched || options.explain) {
+    let source = match (&options.selection.kernel, options.as_launched) {
+        _ if options.explain => explain(&Subject::all(&module, &options.selection)?, backend)?,
         (None, false) => module.source(backend)?,
         (Some(name), false) => module.kernel(name)?.source(backend)?,
         (Some(name), true) => launched(module.kernel(name)?)?,
@@ -111,9 +110,19 @@ fn compile(options: &Compile) -> Outcome {
     }
 }
 
-/// The comment that heads a launch's source.
-fn explanation(source: &str) -> String {
-    source.lines().map_while(|line| line.strip_prefix("// ")).map(|line| format!("  {line}\n")).collect()
+fn explain(subjects: &[Subject], backend: Backend) -> Outcome<String> {
+    let explain_one = |subject: &Subject| {
+        let explanation = match subject {
+            Subject::Kernel(kernel) => unstable::explanation(&kernel.source_as_launched(backend)?),
+            Subject::Function(function) => unstable::explain_function(function)?,
+        };
+        Ok(format!("{}\n{}", subject.name(), indented(&explanation)))
+    };
+    Ok(subjects.iter().map(explain_one).collect::<Outcome<Vec<_>>>()?.join("\n"))
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}\n")).collect()
 }
 
 fn check(files: &[std::path::PathBuf], selection: &Selection, language: &Language) -> Outcome {

@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pykern::{Arg, Checks, DType, Device, Kernel, LocalMem, Param};
+use pykern::{Arg, Checks, DType, Device, Function, Kernel, LocalMem, Param, unstable};
 
 use super::array::Array;
 use super::output::{Destination, print};
+use super::subject::Subject;
 use super::usage::Run;
 use super::value::Value;
-use super::{Failure, Outcome, explanation, npy, open};
+use super::{Failure, Outcome, indented, npy, open};
 
 pub fn run(options: &Run) -> Outcome {
     check_usage(options)?;
@@ -20,16 +21,20 @@ pub fn run(options: &Run) -> Outcome {
     if let Some(checks) = options.checks {
         module = module.checks(checks);
     }
-    let kernel = options.selection.kernel.as_ref().map_or_else(|| module.only_kernel(), |name| module.kernel(name))?;
-    let params = kernel.params();
+    let subject = Subject::one(&module, &options.selection)?;
+    if matches!(subject, Subject::Function(_)) && (options.global_size.is_some() || options.local_size.is_some()) {
+        let name = subject.name();
+        return Err(Failure::Usage(format!("error: `{name}` is a CPU function, which has no global or local size")));
+    }
+    let params = subject.params();
 
     let mut values = vec![None; params.len()];
     for (name, value) in &options.arguments {
-        values[position(&kernel, &params, name)?] = Some(value);
+        values[position(&subject, &params, name)?] = Some(value);
     }
     let mut outputs = Vec::new();
     for (name, path) in &options.out {
-        let at = position(&kernel, &params, name)?;
+        let at = position(&subject, &params, name)?;
         if !matches!(values[at], Some(Value::File(_) | Value::Made(..))) {
             return Err(Failure::input(format!("--out saves an array, and none was given for parameter `{name}`")));
         }
@@ -49,25 +54,12 @@ pub fn run(options: &Run) -> Outcome {
         params.iter().zip(&values).zip(&mut arrays).map(|((param, value), array)| argument(param, *value, array));
     let args = args.collect::<Outcome<Vec<_>>>()?;
 
-    let mut launch = kernel.on(&device);
-    if let Some(size) = &options.global_size {
-        launch = launch.global_size(&size.0[..]);
-    }
-    if let Some(size) = &options.local_size {
-        launch = launch.local_size(&size.0[..]);
-    }
-    let (mut params, mut times) = Default::default();
+    let mut report = Report::default();
     let mut run = || {
-        let start = Instant::now();
-        params = launch.prepare(&args)?;
-        let prepared = Instant::now();
-        if kernel.checks() == Checks::Off {
-            // SAFETY: whoever turned the checks off vouches for the kernel, and the only memory at stake is this command's.
-            unsafe { launch.launch_unchecked(&args) }?;
-        } else {
-            launch.launch(&args)?;
-        }
-        times = (milliseconds(prepared - start), milliseconds(prepared.elapsed()));
+        report = match &subject {
+            Subject::Kernel(kernel) => launch(kernel, &device, &args, options)?,
+            Subject::Function(function) => call(function, &args, options)?,
+        };
         Ok(())
     };
     let profile = if options.profile.is_some() {
@@ -75,8 +67,8 @@ pub fn run(options: &Run) -> Outcome {
     } else {
         run().map(|()| None)?
     };
-    let (compiling, running) = times;
-    let mut summary = if options.explain { explanation(&launch.source(&args)?) } else { String::new() };
+    let Report { params, explanation, ending } = report;
+    let mut summary = indented(&explanation);
     drop(args);
 
     for (array, destination) in outputs.iter().filter_map(|(at, to)| Some((arrays[*at].as_ref()?, to))) {
@@ -85,7 +77,7 @@ pub fn run(options: &Run) -> Outcome {
     let written = params.iter().zip(&arrays).filter(|(param, _)| param.written);
     summary
         .extend(written.filter_map(|(param, array)| Some(format!("{}: {}\n", param.name, array.as_ref()?.summary()))));
-    summary += &format!("{} ran on {device} in {running}, after {compiling} to compile or load\n", kernel.name());
+    summary += &ending;
     if let Some(profile) = profile {
         trace.iter().try_for_each(|to| to.write(&[profile.trace().as_bytes()]))?;
         summary += &format!("\n{profile}\n");
@@ -95,6 +87,53 @@ pub fn run(options: &Run) -> Outcome {
         return Ok(());
     }
     print(&summary)
+}
+
+#[derive(Default)]
+struct Report {
+    /// They say which arrays may have been written.
+    params: Vec<Param>,
+    explanation: String,
+    ending: String,
+}
+
+fn launch(kernel: &Kernel, device: &Device, args: &[Arg], options: &Run) -> pykern::Result<Report> {
+    let mut launch = kernel.on(device);
+    if let Some(size) = &options.global_size {
+        launch = launch.global_size(&size.0[..]);
+    }
+    if let Some(size) = &options.local_size {
+        launch = launch.local_size(&size.0[..]);
+    }
+    let start = Instant::now();
+    let params = launch.prepare(args)?;
+    let prepared = Instant::now();
+    if kernel.checks() == Checks::Off {
+        // SAFETY: whoever turned the checks off vouches for the kernel, and the only memory at stake is this command's.
+        unsafe { launch.launch_unchecked(args) }?;
+    } else {
+        launch.launch(args)?;
+    }
+    let (compiling, running) = (milliseconds(prepared - start), milliseconds(prepared.elapsed()));
+    let explanation = if options.explain { unstable::explanation(&launch.source(args)?) } else { String::new() };
+    let ending = format!("{} ran on {device} in {running}, after {compiling} to compile or load\n", kernel.name());
+    Ok(Report { params, explanation, ending })
+}
+
+/// A function's loops are compiled as the call reaches them, so the two times cannot be told apart.
+fn call(function: &Function, args: &[Arg], options: &Run) -> pykern::Result<Report> {
+    let start = Instant::now();
+    // SAFETY: as for a launch.
+    let (returned, explanation) = unsafe {
+        if options.explain {
+            unstable::call_and_explain(function, args)?
+        } else {
+            (unstable::call(function, args)?, String::new())
+        }
+    };
+    let (name, time) = (function.name(), milliseconds(start.elapsed()));
+    let ending = format!("{name} returned {returned} in {time}, with the time to compile or load\n");
+    Ok(Report { params: unstable::called_params(function, args)?, explanation, ending })
 }
 
 /// The mistakes that show without reading any file.
@@ -112,11 +151,11 @@ fn check_usage(options: &Run) -> Outcome {
     Ok(())
 }
 
-fn position(kernel: &Kernel, params: &[Param], name: &str) -> Outcome<usize> {
+fn position(subject: &Subject, params: &[Param], name: &str) -> Outcome<usize> {
     params.iter().position(|param| param.name == name).ok_or_else(|| {
         let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        let (kernel, names) = (kernel.name(), names.join(", "));
-        Failure::input(format!("kernel `{kernel}` has no parameter `{name}`\n  = note: its parameters are ({names})"))
+        let (kind, owner, names) = (subject.kind(), subject.name(), names.join(", "));
+        Failure::input(format!("{kind} `{owner}` has no parameter `{name}`\n  = note: its parameters are ({names})"))
     })
 }
 

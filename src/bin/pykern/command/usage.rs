@@ -32,7 +32,7 @@ pub enum Command {
         #[command(flatten)]
         language: Language,
     },
-    /// Launch a kernel, and summarise the arrays that it writes
+    /// Launch a kernel or call a CPU function, and summarise the arrays that it writes
     #[command(after_help = VALUES)]
     Run(Run),
     /// List the devices, and why any back end has none
@@ -82,7 +82,7 @@ pub struct Compile {
     /// With --as-launched, print the compiler's own form of the kernel after each pass. This may change in any release
     #[arg(long, requires = "as_launched")]
     pub dump_ir: bool,
-    /// Print only what form --as-launched chooses, and why
+    /// Print only what form --as-launched chooses, and why, and which prange loops run in parallel
     #[arg(long, conflicts_with = "as_launched")]
     pub explain: bool,
     /// What --as-launched checks [default: the decorator's, or else bounds]
@@ -113,7 +113,7 @@ pub struct Run {
     /// What is checked while the kernel runs [default: the decorator's, or else bounds]
     #[arg(long, value_name = "C", value_parser = one_of(Checks::all(), Checks::name))]
     pub checks: Option<Checks>,
-    /// Say what form was chosen for this launch, and why
+    /// Say what form was chosen for this launch, and why, and which prange loops ran in parallel
     #[arg(long)]
     pub explain: bool,
     /// Save an array after the launch

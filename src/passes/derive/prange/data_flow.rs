@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::updates::{forgetful_extreme, reduction};
+use super::assignment::unassigned_read;
+use super::selection::{self, Selection};
+use super::turn::Turn;
+use super::updates::{forgetful_extreme, reduction, short_circuit};
+use super::verdict::{Obstacle, Verdict};
 use crate::analysis::effects::Effects;
 use crate::analysis::liveness::Liveness;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::*;
 
 pub struct Survey {
@@ -13,14 +17,22 @@ pub struct Survey {
     pub loops: Vec<Option<Sharing>>,
     /// The private arrays that are used outside every `prange`.
     pub outer_arrays: Vec<ArrayId>,
+    /// For every `prange`.
+    pub verdicts: Vec<Verdict>,
 }
 
+#[derive(Default)]
 pub struct Sharing {
     /// The variables that are read in the loop or after it.
     pub live: Vec<VarId>,
     /// Those that the loop reads and never assigns.
     pub inputs: Vec<VarId>,
     pub outputs: Vec<(VarId, Output)>,
+    pub selections: Vec<Selection>,
+    /// Those that each turn assigns before it reads them, though it takes its conditions to see that.
+    pub scratch: Vec<VarId>,
+    /// A work-item may fault in code that the plain loop skips. The loop leaves nothing but its outputs.
+    pub speculates: bool,
 }
 
 /// How a variable that the loop assigns gets its value afterwards.
@@ -32,6 +44,10 @@ pub enum Output {
     Forgetful(BinaryOp),
     /// From the latest turn that assigns it.
     Latest,
+    /// It is the key of a [`Selection`].
+    Key,
+    /// From the turn that a [`Selection`] picks.
+    Companion,
 }
 
 struct Surveyor<'a> {
@@ -39,18 +55,25 @@ struct Surveyor<'a> {
     effects: &'a [Effects],
     liveness: Liveness,
     loops: Vec<Option<Sharing>>,
+    verdicts: Vec<Verdict>,
     errors: Vec<Diagnostic>,
 }
 
 impl Survey {
     pub fn of(program: &Program, effects: &[Effects]) -> Result<Survey, Vec<Diagnostic>> {
         let body = &program.kernel().body;
-        let liveness = Liveness::of(body);
-        let mut surveyor = Surveyor { program, effects, liveness, loops: Vec::new(), errors: Vec::new() };
+        let (loops, verdicts, errors) = Default::default();
+        let mut surveyor = Surveyor { program, effects, liveness: Liveness::of(body), loops, verdicts, errors };
         let mut outer_arrays = BTreeSet::new();
         surveyor.block(body, &mut outer_arrays);
-        let Surveyor { loops, errors, .. } = surveyor;
-        if errors.is_empty() { Ok(Survey { loops, outer_arrays: Vec::from_iter(outer_arrays) }) } else { Err(errors) }
+        // Every other helper that holds a `prange` has been inlined.
+        for id in program.callees_first().into_iter().filter(|&id| id != program.entry) {
+            let helper = &program.functions[id.0];
+            surveyor.keep_in_order(&helper.body, || Obstacle::Recursive(helper.name.to_string()));
+        }
+        let Surveyor { loops, verdicts, errors, .. } = surveyor;
+        let outer_arrays = Vec::from_iter(outer_arrays);
+        if errors.is_empty() { Ok(Survey { loops, outer_arrays, verdicts }) } else { Err(errors) }
     }
 }
 
@@ -59,10 +82,13 @@ impl Surveyor<'_> {
     fn block(&mut self, block: &[Stmt], outer: &mut BTreeSet<ArrayId>) {
         for stmt in block {
             if let (StmtKind::For(range), true) = (&stmt.kind, stmt.is_prange()) {
-                let sharing = (!self.needs_order(&range.body, outer)).then(|| self.sharing(stmt, range)).flatten();
-                let is_shared = sharing.is_some();
+                let (number, mut sharing) = (self.loops.iter().flatten().count(), None);
+                let outcome = self.sharing(stmt, range, outer).map(|found| sharing = Some(found)).map(|()| number);
+                let is_shared = outcome.is_ok();
+                self.verdicts.push(Verdict { span: stmt.span, outcome });
                 self.loops.push(sharing);
                 if is_shared {
+                    self.keep_in_order(&range.body, || Obstacle::Nested);
                     continue;
                 }
             }
@@ -76,75 +102,105 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Whether a turn may end the loop, or writes a private array from outside it, as scratch space is.
-    fn needs_order(&self, body: &[Stmt], outer: &BTreeSet<ArrayId>) -> bool {
-        let mut found = false;
-        body.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |jump| found |= jump.kind != StmtKind::Continue));
-        each_stmt(body, &mut |stmt| {
-            if let StmtKind::Store(place, _) | StmtKind::Atomic { place, .. } = &stmt.kind {
-                found |= outer.contains(&place.array);
+    fn keep_in_order(&mut self, block: &[Stmt], obstacle: impl Fn() -> Obstacle) {
+        each_stmt(block, &mut |stmt| {
+            if stmt.is_prange() {
+                self.verdicts.push(Verdict { span: stmt.span, outcome: Err((stmt.span, obstacle())) });
             }
-            stmt.each_call(&mut |callee, args| {
-                for (param, arg) in self.program.functions[callee.0].params.iter().zip(args) {
-                    if let (Holder::Array(inner), Some(place)) = (param.holder, arg.place()) {
-                        found |= outer.contains(&place.array) && self.effects[callee.0].writes[inner.0];
-                    }
-                }
-            });
         });
-        found
     }
 
-    fn sharing(&mut self, stmt: &Stmt, range: &For) -> Option<Sharing> {
-        let kernel = self.program.kernel();
-        // With nothing live after one turn, what is live before it comes from outside that turn.
-        let mut turn = range.body.clone();
-        turn.push(StmtKind::Break.into());
-        let turn = [Stmt::forever(turn)];
-        let within = Liveness::of(&turn);
-        let (exposed, around) = (&within.around(&turn[0]).inside, self.liveness.around(stmt));
-        let assigned = BTreeSet::from_iter(assigned_in(&range.body));
+    fn sharing(&mut self, stmt: &Stmt, range: &For, outer: &BTreeSet<ArrayId>) -> Result<Sharing, (Span, Obstacle)> {
+        let (kernel, turn) = (self.program.kernel(), Turn::of(range, self.program, self.effects));
+        if let Some(span) = early_end(&range.body) {
+            return Err((span, Obstacle::EndsEarly));
+        }
+        if let Some((span, array)) = turn.first_write(&range.body, |array| outer.contains(&array)) {
+            return Err((span, Obstacle::SharedScratch(kernel.arrays[array.0].name.to_string())));
+        }
 
-        let mut sharing = Sharing { live: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
+        let (around, mut sharing) = (self.liveness.around(stmt), Sharing::default());
+        let (mut speculation, outlives) = (None, |var| around.after.contains(var));
         for var in (0..kernel.vars.len()).map(VarId).filter(|&var| var != range.counter) {
-            sharing.live.extend((around.inside.contains(var) || around.after.contains(var)).then_some(var));
-            match (assigned.contains(&var), exposed.contains(var)) {
-                (false, true) => sharing.inputs.push(var),
-                (true, false) if around.after.contains(var) => sharing.outputs.push((var, Output::Latest)),
-                (true, true) => match reduction(&range.body, var) {
-                    Some(op) => sharing.outputs.push((var, Output::Reduced(op))),
-                    None if let Some(op) = forgetful_extreme(&range.body, var) => {
-                        sharing.outputs.push((var, Output::Forgetful(op)))
-                    }
-                    None => {
-                        self.errors.extend(carried(&range.body, var, &kernel.vars[var.0].name, stmt));
-                        return None;
-                    }
-                },
-                _ => {}
+            sharing.live.extend((around.inside.contains(var) || outlives(var)).then_some(var));
+            if !turn.assigns(var) {
+                sharing.inputs.extend(turn.is_exposed(var).then_some(var));
+                continue;
+            }
+            let early_read = turn.is_exposed(var).then(|| unassigned_read(&range.body, var, kernel)).flatten();
+            let Some(early_read) = early_read else {
+                if outlives(var) {
+                    sharing.outputs.push((var, Output::Latest));
+                } else if turn.is_exposed(var) {
+                    sharing.scratch.push(var);
+                }
+                continue;
+            };
+            let (output, may_fault) = if let Some(op) = reduction(&range.body, var) {
+                (Output::Reduced(op), short_circuit(&range.body, var))
+            } else if let Some(op) = forgetful_extreme(&range.body, var) {
+                (Output::Forgetful(op), None)
+            } else if selection::is_attempted(&turn, var) {
+                let selection = selection::selection(&turn, var, outlives)?;
+                let may_fault = selection.speculation;
+                sharing.selections.push(selection);
+                (Output::Key, may_fault)
+            } else {
+                let (obstacle, error) = carried(&turn, var, early_read, stmt.span);
+                self.errors.extend(error);
+                return Err((early_read, obstacle));
+            };
+            sharing.outputs.push((var, output));
+            speculation = speculation.or(may_fault.map(|span| (span, var)));
+        }
+        for (var, output) in &mut sharing.outputs {
+            if sharing.selections.iter().any(|selection| selection.companions.contains(var)) {
+                *output = Output::Companion;
             }
         }
-        Some(sharing)
+
+        let is_shared = |array: ArrayId| kernel.arrays[array.0].space != Space::Private;
+        match speculation {
+            Some((span, var)) if turn.first_effect(&range.body, is_shared).is_some() => {
+                Err((span, Obstacle::Speculative(turn.name(var))))
+            }
+            _ => Ok(Sharing { speculates: speculation.is_some(), ..sharing }),
+        }
     }
 }
 
-/// The error for a variable that plainly carries a value from turn to turn. Two others only keep the loop in order: one
-/// that is assigned before it is read, though not on every path, and one that is read only to update it.
-fn carried(body: &[Stmt], var: VarId, name: &str, repeat: &Stmt) -> Option<Diagnostic> {
+fn early_end(body: &[Stmt]) -> Option<Span> {
+    let mut found = None;
+    for stmt in body {
+        each_escaping_jump(stmt, &mut |jump| found = found.or((jump.kind != StmtKind::Continue).then_some(jump.span)));
+    }
+    found
+}
+
+/// What is wrong with a variable that a turn may take from an earlier one. It is an error where it plainly does. Two
+/// others only keep the loop in order: one that is assigned before it is read, though not on every path, and one that
+/// is read only to update it.
+fn carried(turn: &Turn, var: VarId, early_read: Span, repeat: Span) -> (Obstacle, Option<Diagnostic>) {
+    let name = turn.name(var);
     let reads = |stmt: &Stmt| stmt.any_node(&mut |expr| expr.as_var() == Some(var));
-    let (mut first, mut is_assigned_first) = (None, None);
-    each_stmt(body, &mut |stmt| {
+    let (mut first_use, mut is_assigned_first) = (None, None);
+    each_stmt(turn.body(), &mut |stmt| {
         let assigns = stmt.assigned().contains(&var);
         if reads(stmt) || assigns {
             is_assigned_first.get_or_insert(!reads(stmt));
         }
-        first = first.or((reads(stmt) && !assigns).then_some(stmt.span));
+        first_use = first_use.or((reads(stmt) && !assigns).then_some(stmt.span));
     });
-    let first = first.filter(|_| is_assigned_first == Some(false) && !name.ends_with(Var::ASSIGNED));
-    let span = first.map(|span| if span == Default::default() { repeat.span } else { span })?;
-    let error = Diagnostic::new(span, format!("`{name}` carries a value from one turn of a `prange` to the next"));
-    Some(error.note("the turns run in parallel").help(format!(
-        "use `range`; or only update it, as in `{name} += x`, `{name} *= x` or `{name} = max({name}, x)`, and read it \
-         after the loop"
-    )))
+    if is_assigned_first == Some(true) || turn.function().vars[var.0].name.ends_with(Var::ASSIGNED) {
+        return (Obstacle::MaybeUnassigned(name), None);
+    }
+    let error = first_use.map(|span| {
+        let span = [span, early_read].into_iter().find(|&span| span != Span::default()).unwrap_or(repeat);
+        let error = Diagnostic::new(span, format!("`{name}` carries a value from one turn of a `prange` to the next"));
+        error.note("the turns run in parallel").help(format!(
+            "use `range`; or only update it, as in `{name} += x`, `{name} *= x` or `{name} = max({name}, x)`, and read \
+             it after the loop"
+        ))
+    });
+    (Obstacle::OtherUpdate(name), error)
 }

@@ -4,12 +4,18 @@
 //! runtime launches that loop's kernel with the saved values as arguments, and then the serial kernel again, which goes
 //! on from there. So a loop gets vectors, threads and proofs of its checks just as any other launch does.
 
+mod alike;
+mod assignment;
 mod data_flow;
 mod outline;
 mod resume;
+mod selection;
+mod turn;
 mod updates;
+mod verdict;
 
 use self::data_flow::Survey;
+pub use self::verdict::Verdict;
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
 use crate::analysis::effects::effects;
 use crate::diagnostic::{Diagnostic, Span};
@@ -25,6 +31,7 @@ pub struct Split {
     /// Each takes its loop's inputs.
     pub loops: Vec<Function>,
     pub plan: Plan,
+    pub verdicts: Vec<Verdict>,
 }
 
 /// The serial kernel while it is being built.
@@ -50,8 +57,9 @@ pub fn make_serial(function: &mut Function) {
 pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>> {
     let results = call_from_a_kernel(program);
     program.each_function_mut(|function| {
-        updates::name_extremes(function);
         updates::join_updates(function);
+        updates::expand_choices(function);
+        updates::name_extremes(function);
     });
     let mut has_loops = vec![false; program.functions.len()];
     for id in program.callees_first() {
@@ -92,7 +100,7 @@ pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>
         return Err(vec![Diagnostic::new(span, message)]);
     }
     let plan = Plan { buffers: serial.buffers, reached, sharers, loops, results };
-    Ok(Split { serial: serial.function, loops: kernels, plan })
+    Ok(Split { serial: serial.function, loops: kernels, plan, verdicts: survey.verdicts })
 }
 
 /// Makes the entry a kernel that calls the function. Gives the variables that receive its results.

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use super::alike::substituted;
 use super::data_flow::{Output, Sharing};
+use super::selection::Selection;
 use super::{Serial, add_param};
 use crate::abi::function::{Input, MOST_SHARERS, Word};
 use crate::diagnostic::Span;
@@ -25,7 +27,7 @@ struct Shares {
     var: VarId,
     output: Output,
     values: ArrayId,
-    /// For [`Output::Latest`], the turn in which each value was assigned. For [`Output::Forgetful`], 1 if it has been
+    /// For [`Output::Latest`] and [`Output::Key`], the turn in which each value was assigned. For [`Output::Forgetful`], 1 if it has been
     /// NaN and else 0. It is -1 where nothing was assigned.
     turns: Option<ArrayId>,
     /// That of an update which is tested for overflow, as folding the shares may be the first to do.
@@ -42,7 +44,7 @@ pub fn outline(
 ) -> Outlined {
     let new_shares = |&(var, output): &(VarId, Output)| {
         let Var { name, ty, .. } = serial.function.vars[var.0].clone();
-        let turns = (!matches!(output, Output::Reduced(_)))
+        let turns = (!matches!(output, Output::Reduced(_) | Output::Companion))
             .then(|| serial.new_buffer(&format!("{name}_turns"), I64, MOST_SHARERS));
         let mut overflow = Mark::None;
         each_expr(&range.body, &mut |update| {
@@ -76,7 +78,10 @@ pub fn outline(
     if start.as_int() != Some(0) {
         counter = Expr::binary(BinaryOp::Add, counter, start);
     }
-    let mut body = vec![Stmt::assign(range.counter, counter), StmtKind::Scope(next, body).into()];
+    // A C compiler cannot see that these are assigned before they are read.
+    let scratch = sharing.scratch.iter().map(|&var| Stmt::assign(var, Expr::zero(outliner.kernel.vars[var.0].ty)));
+    let mut body: Block =
+        scratch.chain([Stmt::assign(range.counter, counter), StmtKind::Scope(next, body).into()]).collect();
     if shares.is_empty() {
         body.insert(0, Stmt::assign(turn, Expr::query(Query::GlobalId(0))));
     } else {
@@ -98,7 +103,9 @@ pub fn outline(
         }
     }
     outliner.kernel.body = body;
-    let gather = shares.iter().flat_map(|shares| gather(serial, shares, sharers)).collect();
+    let unselected = shares.iter().filter(|shares| !matches!(shares.output, Output::Key | Output::Companion));
+    let mut gather: Block = unselected.flat_map(|shares| gather(serial, shares, sharers)).collect();
+    gather.extend(sharing.selections.iter().flat_map(|selection| select(serial, selection, &shares, sharers)));
     Outlined { kernel: outliner.kernel, inputs: outliner.inputs, gather }
 }
 
@@ -133,13 +140,15 @@ impl Outliner {
             let ty = self.kernel.vars[var.0].ty;
             let first = match output {
                 Output::Reduced(BinaryOp::Add) if ty.is_float() => Expr::float(-0.0, ty),
-                Output::Reduced(BinaryOp::Add | BinaryOp::BitXor) | Output::Latest => Expr::zero(ty),
+                Output::Reduced(BinaryOp::Add | BinaryOp::BitXor) | Output::Latest | Output::Companion => {
+                    Expr::zero(ty)
+                }
                 Output::Reduced(BinaryOp::Multiply) => Expr::int(1, ty),
                 Output::Forgetful(op) => {
                     Expr::float(if op == BinaryOp::Min { f64::INFINITY } else { -f64::INFINITY }, ty)
                 }
                 // With these, taking a value twice changes nothing.
-                Output::Reduced(_) => self.value("before", ty, Input::Saved(saved(var))),
+                Output::Reduced(_) | Output::Key => self.value("before", ty, Input::Saved(saved(var))),
             };
             out.push(Stmt::assign(var, first));
             closing.push(StmtKind::Store(own(values), self.kernel.read(var)).into());
@@ -148,7 +157,7 @@ impl Outliner {
                 out.push(Stmt::assign(latest, Expr::int(-1, I64)));
                 closing.push(StmtKind::Store(own(turns), self.kernel.read(latest)).into());
                 let noted = match output {
-                    Output::Latest => self.kernel.read(turn),
+                    Output::Latest | Output::Key => self.kernel.read(turn),
                     _ => {
                         let is_nan = Expr::math(&math::ISNAN, vec![self.kernel.read(var)]);
                         Expr::binary(BinaryOp::Max, self.kernel.read(latest), is_nan.to(I64))
@@ -211,5 +220,30 @@ fn gather(serial: &mut Serial, &Shares { var, output, values, turns, overflow }:
         }
     };
     out.push(Stmt::count(sharer, Expr::zero(I64), count, 1, vec![step]));
+    out
+}
+
+/// Takes the key and its companions from the work-item with the best find. Among equals, the turns decide.
+fn select(serial: &mut Serial, selection: &Selection, shares: &[Shares], sharers: Word) -> Block {
+    use Comparison::*;
+    let Selection { key, rank, comparison, companions, .. } = selection;
+    let (mut out, count) = (Block::new(), serial.load(sharers));
+    let function = &mut serial.function;
+    let count = function.save("sharers", count, &mut out);
+    let [sharer, best_turn] = ["sharer", "best_turn"].map(|name| function.add_var(name, I64));
+    let shares_of = |var| shares.iter().find(|shares| shares.var == var).expect("it is an output");
+    let share = |var: VarId| Expr::load(shares_of(var).values, vec![function.read(sharer)], function.vars[var.0].ty);
+    let turn = Expr::load(shares_of(*key).turns.expect("it has a buffer of turns"), vec![function.read(sharer)], I64);
+
+    let ranks = |comparison| Expr::compare(comparison, substituted(rank, *key, &share(*key)), rank.clone());
+    let better = if matches!(comparison, Less | LessEqual) { Less } else { Greater };
+    let preferred = if *comparison == better { Less } else { Greater };
+    let wins_tie = ranks(Equal).and(Expr::compare(preferred, turn.clone(), function.read(best_turn)));
+    let is_first = Expr::compare(Less, function.read(best_turn), Expr::zero(I64));
+    let wins = Expr::compare(GreaterEqual, turn.clone(), Expr::zero(I64)).and(is_first.or(ranks(better)).or(wins_tie));
+    let mut take = vec![Stmt::assign(best_turn, turn)];
+    take.extend(companions.iter().chain([key]).map(|&var| Stmt::assign(var, share(var))));
+    out.push(Stmt::assign(best_turn, Expr::int(-1, I64)));
+    out.push(Stmt::count(sharer, Expr::zero(I64), count, 1, vec![Stmt::when(wins, take)]));
     out
 }

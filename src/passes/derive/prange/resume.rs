@@ -168,7 +168,8 @@ impl Resumer<'_> {
         let Outlined { kernel, inputs, gather } =
             outline(serial, (range, span), sharing, |var| self.saved[&var], (bounds, self.sharers));
         let in_order = sharing.outputs.iter().any(|(_, output)| matches!(output, Output::Forgetful(_)));
-        self.loops.push((kernel, Loop { bounds, inputs, has_outputs: !sharing.outputs.is_empty(), in_order }));
+        let (has_outputs, speculates) = (!sharing.outputs.is_empty(), sharing.speculates);
+        self.loops.push((kernel, Loop { bounds, inputs, has_outputs, in_order, speculates }));
         let mut out = vec![Stmt::when(self.is_running(), stop), Stmt::assign(self.sought, Expr::zero(I64))];
         out.extend(gather);
         out

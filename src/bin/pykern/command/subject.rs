@@ -1,0 +1,66 @@
+//! Which kernels and CPU functions of a file a verb works on.
+
+use pykern::{Function, Kernel, Module, Param, unstable};
+
+use super::usage::Selection;
+use super::{Failure, Outcome};
+
+pub enum Subject {
+    Kernel(Kernel),
+    Function(Function),
+}
+
+impl Subject {
+    /// The one that is named, or else the file's only kernel, or in a file with no kernel, its only function.
+    pub fn one(module: &Module, selection: &Selection) -> Outcome<Subject> {
+        let functions = unstable::function_names(module)?;
+        Ok(match (&selection.kernel, &functions[..]) {
+            (Some(name), _) if functions.contains(name) => Subject::Function(module.function(name)?),
+            (Some(name), _) => Subject::Kernel(module.kernel(name)?),
+            (None, _) if functions.is_empty() || module.kernel_names().is_ok() => {
+                Subject::Kernel(module.only_kernel()?)
+            }
+            (None, [name]) => Subject::Function(module.function(name)?),
+            (None, names) => {
+                return Err(Failure::input(format!(
+                    "the file has no kernel, and {} functions: {}\n  = help: pick one with `--kernel`",
+                    names.len(),
+                    names.join(", ")
+                )));
+            }
+        })
+    }
+
+    /// The one that is named, or else the file's kernels, and its functions whose parameters have types.
+    pub fn all(module: &Module, selection: &Selection) -> Outcome<Vec<Subject>> {
+        let has_kernels = module.kernel_names().is_ok();
+        let functions = if selection.kernel.is_none() { unstable::typed_function_names(module)? } else { Vec::new() };
+        if selection.kernel.is_some() || !has_kernels && functions.is_empty() {
+            return Ok(vec![Subject::one(module, selection)?]);
+        }
+        let kernels = if has_kernels { module.kernels()? } else { Vec::new() };
+        let functions = functions.iter().map(|name| Ok(Subject::Function(module.function(name)?)));
+        kernels.into_iter().map(|kernel| Ok(Subject::Kernel(kernel))).chain(functions).collect()
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Subject::Kernel(_) => "kernel",
+            Subject::Function(_) => "function",
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Subject::Kernel(kernel) => kernel.name(),
+            Subject::Function(function) => function.name(),
+        }
+    }
+
+    pub fn params(&self) -> Vec<Param> {
+        match self {
+            Subject::Kernel(kernel) => kernel.params(),
+            Subject::Function(function) => unstable::function_params(function),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What became of each `prange`, and the words for why one runs in order.
+
+use crate::diagnostic::{Diagnostic, Span};
+
+pub struct Verdict {
+    pub span: Span,
+    /// The number of its kernel, or what keeps it in order and where that is.
+    pub outcome: Result<usize, (Span, Obstacle)>,
+}
+
+/// Each name is a variable's or an array's.
+pub enum Obstacle {
+    Nested,
+    Recursive(String),
+    EndsEarly,
+    SharedScratch(String),
+    OtherUpdate(String),
+    MaybeUnassigned(String),
+    /// A statement that depends on the variable may fault, and the loop cannot be run again to find out if it should.
+    Speculative(String),
+    Search(String, Flaw),
+}
+
+/// Why an `if` that tests and assigns a variable is not a search for the best turn.
+pub enum Flaw {
+    NotOrdered,
+    ComparedTwoWays,
+    HasElse,
+    OtherValue,
+    UsedElsewhere,
+    DoesMore,
+    /// The loop reads this variable, which the branch assigns.
+    Seen(String),
+    /// This variable is assigned sometimes with the key, but not just when that is.
+    Unpaired(String),
+}
+
+impl Verdict {
+    pub fn warning(&self) -> Option<Diagnostic> {
+        let (place, obstacle) = self.outcome.as_ref().err()?;
+        let (reason, help) = obstacle.words();
+        let warning = Diagnostic::new(self.span, format!("this `prange` runs in order, because {reason}")).help(help);
+        Some(if [Span::default(), self.span].contains(place) { warning } else { warning.label(*place, "here") })
+    }
+}
+
+impl Obstacle {
+    /// The reason, to follow "because", and what to write instead.
+    pub fn words(&self) -> (String, String) {
+        match self {
+            Obstacle::Nested => (
+                "it is inside another that runs in parallel".into(),
+                "write `range` for one of the two, and keep `prange` for the one with enough turns".into(),
+            ),
+            Obstacle::Recursive(function) => (
+                format!("it is in the recursion of `{function}`"),
+                "write `range`, or move the loop to a caller that is not recursive".into(),
+            ),
+            Obstacle::EndsEarly => (
+                "a `break` or a `return` may end it".into(),
+                "let every turn run and note what it finds, as in `found = True` or `first = min(first, i)`, or write \
+                 `range`"
+                    .into(),
+            ),
+            Obstacle::SharedScratch(array) => (
+                format!("its turns write to the private array `{array}`, which is made outside it"),
+                format!("make `{array}` inside the loop, or pass it as an argument, or write `range`"),
+            ),
+            Obstacle::OtherUpdate(var) => (
+                format!("`{var}` is updated in a way that depends on the order of the turns"),
+                format!(
+                    "update `{var}` only by `+=` and `-=`, or by one of `*=`, `&=`, `|=`, `^=`, `and`, `or`, `min` and \
+                     `max`, with no narrower type in between, or write `range`"
+                ),
+            ),
+            Obstacle::MaybeUnassigned(var) => (
+                format!("a turn that does not assign `{var}` may read an earlier turn's value"),
+                format!("give `{var}` a value at the start of each turn, or write `range`"),
+            ),
+            Obstacle::Speculative(var) => (
+                format!("it writes or prints, and code that `{var}` guards may fault in a turn that should skip it"),
+                format!("work that value out before `{var}` is tested, or write `range`"),
+            ),
+            Obstacle::Search(key, flaw) => {
+                let (reason, help) = flaw.words(key);
+                (reason, help + ", or write `range`")
+            }
+        }
+    }
+}
+
+impl Flaw {
+    fn words(&self, key: &str) -> (String, String) {
+        match self {
+            Flaw::NotOrdered => (
+                format!("the test of `{key}` is not one `<`, `<=`, `>` or `>=` with a value of the turn's own"),
+                format!("start `{key}` from the worst value, and write `if x < {key}: {key} = x`"),
+            ),
+            Flaw::ComparedTwoWays => {
+                (format!("`{key}` is compared in two ways"), "use the same comparison in each place".into())
+            }
+            Flaw::HasElse => (
+                format!("an `elif` or an `else` depends on `{key}`, which earlier turns change"),
+                "make it an `if` of its own".into(),
+            ),
+            Flaw::OtherValue => (
+                format!("`{key}` is not assigned the value that it is compared with"),
+                format!("name the value, as in `if x < {key}: {key} = x`"),
+            ),
+            Flaw::UsedElsewhere => (
+                format!("`{key}` is used apart from the comparison that updates it"),
+                format!("use `{key}` after the loop"),
+            ),
+            Flaw::DoesMore => (
+                format!("the branch that updates `{key}` does more than assign variables"),
+                "note the turn there, as in `at = i`, and do the rest after the loop".into(),
+            ),
+            Flaw::Seen(var) => (
+                format!("`{var}` is assigned where `{key}` improves, and is read in the loop"),
+                format!("read `{var}` only after the loop"),
+            ),
+            Flaw::Unpaired(var) => (
+                format!("`{var}` and `{key}` are not always assigned together"),
+                format!("assign `{var}` wherever `{key}` is assigned, and nowhere else in the loop"),
+            ),
+        }
+    }
+}
