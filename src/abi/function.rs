@@ -4,6 +4,8 @@ use crate::dtype::DType;
 
 /// The most work-items that share a loop which has outputs.
 pub const MOST_SHARERS: usize = 8192;
+/// In place of a count of work-items: the serial kernel is to run the loop itself.
+pub const IN_ORDER: i64 = -1;
 
 /// All that the runtime needs to know of a function's kernels.
 pub struct Plan {
@@ -38,8 +40,8 @@ pub struct Loop {
     pub has_outputs: bool,
     /// Each work-item must take neighbouring turns, so a group has only one.
     pub in_order: bool,
-    /// A work-item may fault in code that the plain loop skips. So the kernel keeps its checks, and after a fault it
-    /// runs again as one work-item. It writes nothing but its outputs.
+    /// A work-item may fault where the plain loop does not. So the kernel keeps its checks, and after a fault the loop
+    /// runs [`IN_ORDER`]. It reads no array that it writes, so a turn may run twice unless the arguments overlap.
     pub speculates: bool,
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use crate::front::{Imports, Interface, SourceFile};
 pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES};
 pub use checked::Checked;
-pub use derive::cpu_function::{CpuFunction, Outcome, Prange, Summary};
+pub use derive::cpu_function::{CpuFunction, Obstacle, Prange, Summary};
 pub use derive::shard::{ArrayUse, Inlined, Placement, Run, Shard, Window};
 pub use pipeline::{Compilation, Dump, plain_source};
 pub use variants::arrangement::{ArgFacts, LaunchFacts};

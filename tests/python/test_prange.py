@@ -248,14 +248,61 @@ def after_the_least(x: Any) -> Any:
 
 
 @pytest.mark.parametrize("checks", ["bounds", "full", "off"])
-def test_a_branch_that_the_plain_loop_skips_does_not_fault(checks: str) -> None:
-    calls = [(np.roll(np.arange(size, 0.0, -1), 2),) for size in (9, 700)]
-    assert_parallel(after_the_least, calls, checks=checks)
+def test_a_branch_that_the_plain_loop_skips_does_not_fault(checks: Any) -> None:
+    assert_parallel(after_the_least, [(np.append(ties(700), math.inf),)], checks=checks)
+    with pytest.warns(RuntimeWarning, match="had to run in order, because code that `best` guards may fault"):
+        assert_agrees(pk.function(after_the_least, checks=checks), after_the_least, np.roll(np.arange(9.0, 0, -1), 2))
 
 
 def test_a_branch_that_the_plain_loop_takes_faults() -> None:
     with pytest.raises(pk.KernelFault, match="index 700 is out of bounds"):
         pk.function(after_the_least)(np.arange(700, 0.0, -1))
+
+
+def nearest_centre(x: Any, centres: Any, labels: Any) -> Any:
+    for step in range(2):
+        for i in prange(1, len(x), 2):
+            least = math.inf
+            for j in range(len(centres)):
+                if abs(x[i] - centres[j]) < least:
+                    least, nearest = abs(x[i] - centres[j]), j
+            labels[i - step] = nearest
+    return 0
+
+
+def signs(x: Any, out: Any) -> Any:
+    total = 0
+    for i in prange(len(x)):
+        if x[i] > 0:
+            sign = 1
+        elif x[i] <= 0:
+            sign = -1
+        out[i] = sign * (x[i] + 5) if x[i] < 9 else sign
+        total += sign
+    return total, sign
+
+
+@pytest.mark.parametrize("checks", ["bounds", "full", "off"])
+def test_a_name_that_starts_unassigned_is_trusted_to_each_turn(checks: Any) -> None:
+    x, centres, labels = np.random.default_rng(1).normal(size=3001), np.linspace(-1, 1, 5), np.zeros(3001)
+    assert_parallel(nearest_centre, [(x, centres, labels)], checks=checks)
+    assert_parallel(signs, [(x, labels)], checks=checks)
+    x[[7, 1501, 1503, 3000]] = math.nan
+    for loop, args in [(nearest_centre, (x, centres, labels)), (signs, (x, labels))]:
+        with pytest.warns(RuntimeWarning, match="had to run in order, because a turn that does not assign") as caught:
+            assert_agrees(pk.function(loop, checks=checks), loop, *args)
+        assert len(caught) == 1
+
+
+def test_no_turn_runs_twice_on_arrays_that_overlap() -> None:
+    x = np.append(np.arange(-500.0, 9), math.nan)
+    with pytest.warns(RuntimeWarning, match="overlaps"):
+        assert_agrees(pk.function(signs, fp="exact"), signs, x, x)
+
+
+def test_a_name_that_no_turn_has_assigned_is_a_fault() -> None:
+    with warnings.catch_warnings(action="error"), pytest.raises(pk.KernelFault, match="`sign`"):
+        pk.function(signs, fp="fused")(np.full(999, math.nan), np.zeros(999))
 
 
 def ends_early(x: Any) -> Any:
@@ -400,6 +447,14 @@ def ties_both_ways(x: Any) -> Any:
     return at
 
 
+def fills_in_place(x: Any) -> Any:
+    for i in prange(len(x)):
+        if i == 0 or x[i] > 0:
+            held = x[i]
+        x[i] += held
+    return 0
+
+
 def writes_and_may_fault(x: Any) -> Any:
     best, share = math.inf, 0
     for i in prange(len(x)):
@@ -417,6 +472,7 @@ def writes_and_may_fault(x: Any) -> Any:
         (recursive, "recursion of `recursive`"),
         (hashes, r"`h` is updated in a way.*h \* 31"),
         (fills_forward, r"does not assign `held`.*x\[i\] = held.*at the start of each turn"),
+        (fills_in_place, "does not assign `held`"),
         (condition_changes, "does not assign `held`"),
         (misses_nan, "does not assign `sign`"),
         (low_or_high, "an `elif` or an `else` depends on `low`"),
@@ -497,7 +553,7 @@ def test_explaining_a_function_leaves_its_arrays_as_they_were() -> None:
     out = np.zeros(2000)[::2]
     _, direct, indirect, unreached = gather.explain(out, np.ones(5), order=np.zeros(1000, int)).split("The `prange`")
     assert "Checks: none" in direct and "Checks: 1 left" in indirect and "Form: " in indirect
-    assert "no turns in this call" in unreached
+    assert "ran no turn of it" in unreached
     assert not out.any()
 
 

@@ -44,16 +44,18 @@ pub struct CpuFunction {
 pub struct Prange {
     /// Its file and line.
     pub place: String,
-    pub outcome: Outcome,
+    /// The number of its loop in the plan, if it runs in parallel.
+    pub kernel: Option<usize>,
+    /// What keeps it in order, or, if it has a kernel, may have it run again in order.
+    pub obstacle: Option<Obstacle>,
 }
 
-pub enum Outcome {
-    /// The loop with this number.
-    Parallel(usize),
-    InOrder {
-        reason: String,
-        help: String,
-    },
+pub struct Obstacle {
+    /// It follows "because".
+    pub reason: String,
+    pub help: String,
+    /// Rendered, with the source.
+    pub warning: String,
 }
 
 impl Module {
@@ -100,7 +102,8 @@ impl Module {
         let summary = summary(&function);
         let Lowered { mut program, sites, params, private_bytes, height, span, mut warnings, .. } = function.lowered;
         let prange::Split { serial, loops, plan, verdicts } = prange::split(&mut program, span)?;
-        warnings.extend(verdicts.iter().filter_map(prange::Verdict::warning));
+        warnings
+            .extend(verdicts.iter().filter(|verdict| verdict.kernel.is_none()).filter_map(prange::Verdict::warning));
         let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
                 Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
@@ -127,20 +130,20 @@ impl Module {
         let loops =
             loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
         let sources = self.0.sources();
-        let pranges = verdicts.into_iter().map(|verdict| describe(verdict, &sources)).collect();
+        let pranges = verdicts.iter().map(|verdict| describe(verdict, &sources)).collect();
         Ok(CpuFunction { summary, serial, loops, plan, pranges })
     }
 }
 
-fn describe(prange::Verdict { span, outcome }: prange::Verdict, sources: &[Arc<Source>]) -> Prange {
-    let Span { file, start, .. } = span;
+fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
+    let Span { file, start, .. } = verdict.span;
     let Source { name, text } = &*sources[file as usize];
     let line = 1 + text[..start as usize].matches('\n').count();
-    let outcome = match outcome.map_err(|(_, obstacle)| obstacle.words()) {
-        Ok(number) => Outcome::Parallel(number),
-        Err((reason, help)) => Outcome::InOrder { reason, help },
-    };
-    Prange { place: format!("{name}:{line}"), outcome }
+    let obstacle = verdict.obstruction.as_ref().zip(verdict.warning()).map(|((_, obstacle), warning)| {
+        let (reason, help) = obstacle.words();
+        Obstacle { reason, help, warning: warning.render_as_warning(sources) }
+    });
+    Prange { place: format!("{name}:{line}"), kernel: verdict.kernel, obstacle }
 }
 
 fn summary(function: &LoweredFunction) -> Summary {

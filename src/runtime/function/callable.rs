@@ -1,20 +1,24 @@
 //! One call of a CPU function: launches of its serial kernel, with a launch for each `prange` in between.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffers::Buffers;
 use super::explanation;
 use super::returns::Returned;
-use crate::abi::function::{Input, Loop, MOST_SHARERS, Plan};
+use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
 use crate::compile::{self, CpuFunction, MAX_WORK_ITEMS, Prange, Summary};
 use crate::driver::cpu::interrupt;
 use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, Value};
+use crate::runtime::arrays::footprint::overlap;
 use crate::runtime::devices::device::Device;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::launch::builder::Launch;
+use crate::runtime::output;
 use crate::runtime::scope::current::check_readable;
 use crate::signature::{Declared, ParamType};
 use crate::tuning;
@@ -30,6 +34,8 @@ pub struct Callable {
     plan: Plan,
     pub summary: Summary,
     pranges: Vec<Prange>,
+    /// By loop, whether it has been reported to have run in order.
+    warned: Vec<AtomicBool>,
 }
 
 impl Callable {
@@ -39,8 +45,8 @@ impl Callable {
             let checks = if plan.speculates && checks == Checks::Off { Checks::Bounds } else { checks };
             Kernel::of_checked(module.clone(), kernel, &[], checks)
         });
-        let loops = loops.collect();
-        Callable { serial, loops, plan: function.plan, summary: function.summary, pranges: function.pranges }
+        let (loops, warned) = loops.map(|kernel| (kernel, AtomicBool::new(false))).unzip();
+        Callable { serial, loops, plan: function.plan, summary: function.summary, pranges: function.pranges, warned }
     }
 
     /// Says what became of each `prange`, with its kernel as a large launch would compile it.
@@ -86,37 +92,37 @@ impl Callable {
             if kernel.checks() == Checks::Off { unsafe { launch.launch_unchecked(args) } } else { launch.launch(args) }
         };
 
+        let mut fell_back = None;
         let run = || loop {
             launch(&self.serial, self.serial.on(device).global_size(1).local_size(1), &args)?;
+            // Only now is it known that the plain loop had no fault of its own.
+            fell_back.take().into_iter().for_each(|number| self.warn_of_fallback(number));
             let Some(reached) = (buffers.int(self.plan.reached) as usize).checked_sub(1) else { return Ok(()) };
             let (kernel, Loop { bounds, inputs, has_outputs, in_order, speculates }) =
                 (&self.loops[reached], &self.plan.loops[reached]);
             let turns = turns(bounds.map(|bound| buffers.int(bound)))?;
-            let mut share = |Partition { lanes, stretch, sharers }| {
-                let input = |input: &Input| match *input {
-                    Input::Argument(position) => args[position].again(),
-                    Input::Saved(word) => Arg::new(Value::Scalar(
-                        buffers.get(word),
-                        ParamType::Sized(buffers.views[word.buffer].layout.dtype),
-                    )),
-                    Input::Turns => turns.into(),
-                    Input::Stretch => stretch.into(),
-                };
-                let (inputs, on_cpu) = (Vec::from_iter(inputs.iter().map(input)), kernel.on(device));
-                let sized = if *has_outputs {
-                    on_cpu.global_size(sharers).local_size(lanes)
-                } else {
-                    on_cpu.global_size(turns)
-                };
-                observe(reached, &sized, &inputs)?;
-                buffers.set_int(self.plan.sharers, sharers as i64);
-                launch(kernel, sized, &inputs)
+            let Partition { lanes, stretch, sharers } = Partition::of(turns, *in_order);
+            let input = |input: &Input| match *input {
+                Input::Argument(position) => args[position].again(),
+                Input::Saved(word) => Arg::new(Value::Scalar(
+                    buffers.get(word),
+                    ParamType::Sized(buffers.views[word.buffer].layout.dtype),
+                )),
+                Input::Turns => turns.into(),
+                Input::Stretch => stretch.into(),
             };
-            match share(Partition::of(turns, *in_order)) {
-                // One work-item takes just the branches that the plain loop does.
-                Err(Error::Fault(_)) if *speculates => share(Partition { lanes: 1, stretch: turns, sharers: 1 })?,
-                outcome => outcome?,
-            }
+            let (inputs, on_cpu) = (Vec::from_iter(inputs.iter().map(input)), kernel.on(device));
+            let sized =
+                if *has_outputs { on_cpu.global_size(sharers).local_size(lanes) } else { on_cpu.global_size(turns) };
+            let was_shared = !(*speculates && writes_an_overlap(kernel, &inputs)) && {
+                observe(reached, &sized, &inputs)?;
+                match launch(kernel, sized, &inputs) {
+                    Err(Error::Fault(_)) if *speculates => false,
+                    outcome => outcome.map(|()| true)?,
+                }
+            };
+            buffers.set_int(self.plan.sharers, if was_shared { sharers as i64 } else { IN_ORDER });
+            fell_back = (!was_shared).then_some(reached);
             interrupt::check()?;
         };
         stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run).map(|()| {
@@ -125,6 +131,26 @@ impl Callable {
             Returned { values: values.collect(), is_tuple: self.summary.returns_a_tuple }
         })
     }
+
+    fn warn_of_fallback(&self, number: usize) {
+        if !self.warned[number].swap(true, Relaxed) {
+            let prange = self.pranges.iter().find(|prange| prange.kernel == Some(number));
+            prange.iter().flat_map(|prange| &prange.obstacle).for_each(|obstacle| output::warn(&obstacle.warning));
+        }
+    }
+}
+
+/// Whether an array that `kernel` writes may share memory with another of its arguments.
+fn writes_an_overlap(kernel: &Kernel, args: &[Arg]) -> bool {
+    let footprint = |arg: &Arg| match arg.value {
+        Value::Host(view) => view.footprint(),
+        Value::Device { storage, .. } => storage.footprint(),
+        _ => None,
+    };
+    let (params, footprints) = (kernel.params(), Vec::from_iter(args.iter().map(footprint)));
+    let is_overlapped =
+        |at: usize| (0..args.len()).any(|other| other != at && overlap(&footprints[at], &footprints[other]));
+    (0..args.len()).any(|at| params[at].written && is_overlapped(at))
 }
 
 fn turns([start, stop, step]: [i128; 3]) -> Result<usize> {

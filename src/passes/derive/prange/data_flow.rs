@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::assignment::unassigned_read;
 use super::selection::{self, Selection};
+use super::speculation::{TurnFlags, unrepeatable};
 use super::turn::Turn;
 use super::updates::{forgetful_extreme, reduction, short_circuit};
-use super::verdict::{Obstacle, Verdict};
+use super::verdict::{Obstacle, Obstruction, Verdict};
 use crate::analysis::effects::Effects;
 use crate::analysis::liveness::Liveness;
 use crate::diagnostic::{Diagnostic, Span};
@@ -23,6 +24,8 @@ pub struct Survey {
 
 #[derive(Default)]
 pub struct Sharing {
+    /// A turn as the kernel runs it.
+    pub body: Block,
     /// The variables that are read in the loop or after it.
     pub live: Vec<VarId>,
     /// Those that the loop reads and never assigns.
@@ -31,7 +34,7 @@ pub struct Sharing {
     pub selections: Vec<Selection>,
     /// Those that each turn assigns before it reads them, though it takes its conditions to see that.
     pub scratch: Vec<VarId>,
-    /// A work-item may fault in code that the plain loop skips. The loop leaves nothing but its outputs.
+    /// A work-item may fault where the plain loop does not, and that must then run instead.
     pub speculates: bool,
 }
 
@@ -53,6 +56,7 @@ pub enum Output {
 struct Surveyor<'a> {
     program: &'a Program,
     effects: &'a [Effects],
+    flags: &'a TurnFlags,
     liveness: Liveness,
     loops: Vec<Option<Sharing>>,
     verdicts: Vec<Verdict>,
@@ -60,10 +64,10 @@ struct Surveyor<'a> {
 }
 
 impl Survey {
-    pub fn of(program: &Program, effects: &[Effects]) -> Result<Survey, Vec<Diagnostic>> {
+    pub fn of(program: &Program, effects: &[Effects], flags: &TurnFlags) -> Result<Survey, Vec<Diagnostic>> {
         let body = &program.kernel().body;
         let (loops, verdicts, errors) = Default::default();
-        let mut surveyor = Surveyor { program, effects, liveness: Liveness::of(body), loops, verdicts, errors };
+        let mut surveyor = Surveyor { program, effects, flags, liveness: Liveness::of(body), loops, verdicts, errors };
         let mut outer_arrays = BTreeSet::new();
         surveyor.block(body, &mut outer_arrays);
         // Every other helper that holds a `prange` has been inlined.
@@ -82,10 +86,10 @@ impl Surveyor<'_> {
     fn block(&mut self, block: &[Stmt], outer: &mut BTreeSet<ArrayId>) {
         for stmt in block {
             if let (StmtKind::For(range), true) = (&stmt.kind, stmt.is_prange()) {
-                let (number, mut sharing) = (self.loops.iter().flatten().count(), None);
-                let outcome = self.sharing(stmt, range, outer).map(|found| sharing = Some(found)).map(|()| number);
-                let is_shared = outcome.is_ok();
-                self.verdicts.push(Verdict { span: stmt.span, outcome });
+                let (sharing, obstruction) = self.decide(stmt, range, outer);
+                let is_shared = sharing.is_some();
+                let kernel = is_shared.then(|| self.loops.iter().flatten().count());
+                self.verdicts.push(Verdict { span: stmt.span, kernel, obstruction });
                 self.loops.push(sharing);
                 if is_shared {
                     self.keep_in_order(&range.body, || Obstacle::Nested);
@@ -105,12 +109,45 @@ impl Surveyor<'_> {
     fn keep_in_order(&mut self, block: &[Stmt], obstacle: impl Fn() -> Obstacle) {
         each_stmt(block, &mut |stmt| {
             if stmt.is_prange() {
-                self.verdicts.push(Verdict { span: stmt.span, outcome: Err((stmt.span, obstacle())) });
+                self.verdicts.push(Verdict {
+                    span: stmt.span,
+                    kernel: None,
+                    obstruction: Some((stmt.span, obstacle())),
+                });
             }
         });
     }
 
-    fn sharing(&mut self, stmt: &Stmt, range: &For, outer: &BTreeSet<ArrayId>) -> Result<Sharing, (Span, Obstacle)> {
+    /// A loop that gets both runs in parallel until a fault shows that the obstacle may be real.
+    fn decide(
+        &mut self,
+        stmt: &Stmt,
+        range: &For,
+        outer: &BTreeSet<ArrayId>,
+    ) -> (Option<Sharing>, Option<Obstruction>) {
+        let mut errors = Vec::new();
+        let (sharing, doubt) = match self.sharing(stmt, range, outer, &mut errors) {
+            Ok((sharing, doubt)) => (Some(sharing), doubt),
+            Err(doubt @ (_, Obstacle::MaybeUnassigned(_))) => {
+                let tested = range.around(self.flags.distrust_earlier_turns(&range.body, self.program.kernel()));
+                (self.sharing(stmt, &tested, outer, &mut Vec::new()).ok().map(|(sharing, _)| sharing), Some(doubt))
+            }
+            Err(obstruction) => (None, Some(obstruction)),
+        };
+        self.errors.extend(errors);
+        let speculates = doubt.is_some();
+        let is_safe = !speculates || unrepeatable(&Turn::of(range, self.program, self.effects)).is_none();
+        (sharing.filter(|_| is_safe).map(|sharing| Sharing { speculates, ..sharing }), doubt)
+    }
+
+    /// Also gives a place where a work-item may fault though the plain loop does not.
+    fn sharing(
+        &self,
+        stmt: &Stmt,
+        range: &For,
+        outer: &BTreeSet<ArrayId>,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Result<(Sharing, Option<Obstruction>), Obstruction> {
         let (kernel, turn) = (self.program.kernel(), Turn::of(range, self.program, self.effects));
         if let Some(span) = early_end(&range.body) {
             return Err((span, Obstacle::EndsEarly));
@@ -119,7 +156,8 @@ impl Surveyor<'_> {
             return Err((span, Obstacle::SharedScratch(kernel.arrays[array.0].name.to_string())));
         }
 
-        let (around, mut sharing) = (self.liveness.around(stmt), Sharing::default());
+        let (around, mut sharing) =
+            (self.liveness.around(stmt), Sharing { body: range.body.clone(), ..Sharing::default() });
         let (mut speculation, outlives) = (None, |var| around.after.contains(var));
         for var in (0..kernel.vars.len()).map(VarId).filter(|&var| var != range.counter) {
             sharing.live.extend((around.inside.contains(var) || outlives(var)).then_some(var));
@@ -147,25 +185,18 @@ impl Surveyor<'_> {
                 (Output::Key, may_fault)
             } else {
                 let (obstacle, error) = carried(&turn, var, early_read, stmt.span);
-                self.errors.extend(error);
+                errors.extend(error);
                 return Err((early_read, obstacle));
             };
             sharing.outputs.push((var, output));
-            speculation = speculation.or(may_fault.map(|span| (span, var)));
+            speculation = speculation.or(may_fault.map(|span| (span, Obstacle::Speculative(turn.name(var)))));
         }
         for (var, output) in &mut sharing.outputs {
             if sharing.selections.iter().any(|selection| selection.companions.contains(var)) {
                 *output = Output::Companion;
             }
         }
-
-        let is_shared = |array: ArrayId| kernel.arrays[array.0].space != Space::Private;
-        match speculation {
-            Some((span, var)) if turn.first_effect(&range.body, is_shared).is_some() => {
-                Err((span, Obstacle::Speculative(turn.name(var))))
-            }
-            _ => Ok(Sharing { speculates: speculation.is_some(), ..sharing }),
-        }
+        Ok((sharing, speculation))
     }
 }
 
@@ -198,8 +229,8 @@ fn carried(turn: &Turn, var: VarId, early_read: Span, repeat: Span) -> (Obstacle
         let span = [span, early_read].into_iter().find(|&span| span != Span::default()).unwrap_or(repeat);
         let error = Diagnostic::new(span, format!("`{name}` carries a value from one turn of a `prange` to the next"));
         error.note("the turns run in parallel").help(format!(
-            "use `range`; or only update it, as in `{name} += x`, `{name} *= x` or `{name} = max({name}, x)`, and read \
-             it after the loop"
+            "use `range`; or only update it, as in `{name} += x`, `{name} = max({name}, x)` or `if x < {name}: \
+             {name} = x`, and read it after the loop"
         ))
     });
     (Obstacle::OtherUpdate(name), error)

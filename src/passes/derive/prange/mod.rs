@@ -10,11 +10,13 @@ mod data_flow;
 mod outline;
 mod resume;
 mod selection;
+mod speculation;
 mod turn;
 mod updates;
 mod verdict;
 
 use self::data_flow::Survey;
+use self::speculation::TurnFlags;
 pub use self::verdict::Verdict;
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
 use crate::analysis::effects::effects;
@@ -81,7 +83,8 @@ pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>
         program.kernel_mut().vars.iter_mut().for_each(|var| var.split = false);
     }
 
-    let survey = Survey::of(program, &effects(program))?;
+    let flags = TurnFlags::add_to(program.kernel_mut());
+    let survey = Survey::of(program, &effects(program), &flags)?;
     let function = std::mem::take(program.kernel_mut());
     let mut serial = Serial { arguments: function.params.len(), function, buffers: Vec::new(), frames: Vec::new() };
     let (reached, sharers) = (serial.word(DType::I64), serial.word(DType::I64));

@@ -37,7 +37,7 @@ struct Shares {
 /// `saved` gives the word that holds a variable, and `bounds` those that hold the range's start, stop and step.
 pub fn outline(
     serial: &mut Serial,
-    (range, span): (For, Span),
+    (range, span): (&For, Span),
     sharing: &Sharing,
     saved: impl Fn(VarId) -> Word,
     (bounds, sharers): ([Word; 3], Word),
@@ -69,7 +69,7 @@ pub fn outline(
     });
 
     let (turn, next) = (outliner.kernel.add_var("turn", I64), outliner.kernel.add_label());
-    let mut body = range.body;
+    let mut body = sharing.body.clone();
     replace_escaping_jumps(&mut body, &mut |_, out| out.push(StmtKind::Leave(next).into()));
     let mut counter = outliner.kernel.read(turn).marked(Mark::Turn);
     if step.as_int() != Some(1) {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::Serial;
 use super::data_flow::{Output, Sharing};
 use super::outline::{Outlined, outline};
-use crate::abi::function::{Loop, Word};
+use crate::abi::function::{IN_ORDER, Loop, Word};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{Bool, I64, U64};
 use crate::ir::*;
@@ -166,12 +166,25 @@ impl Resumer<'_> {
         stop.push(StmtKind::Return(Vec::new()).into());
 
         let Outlined { kernel, inputs, gather } =
-            outline(serial, (range, span), sharing, |var| self.saved[&var], (bounds, self.sharers));
+            outline(serial, (&range, span), sharing, |var| self.saved[&var], (bounds, self.sharers));
         let in_order = sharing.outputs.iter().any(|(_, output)| matches!(output, Output::Forgetful(_)));
         let (has_outputs, speculates) = (!sharing.outputs.is_empty(), sharing.speculates);
         self.loops.push((kernel, Loop { bounds, inputs, has_outputs, in_order, speculates }));
         let mut out = vec![Stmt::when(self.is_running(), stop), Stmt::assign(self.sought, Expr::zero(I64))];
-        out.extend(gather);
+        if speculates {
+            let serial = &mut *self.serial;
+            let is_refused =
+                Expr::compare(Comparison::Equal, serial.load(self.sharers), Expr::int(IN_ORDER.into(), I64));
+            let mut plain = Block::new();
+            let [start, stop, step] = [(&range.start, 0), (&range.stop, 1), (&range.step, 2)].map(|(bound, at)| {
+                let value = if bound.is_literal() { bound.clone() } else { serial.load(bounds[at]) };
+                serial.function.save_unless_atom("bound", value, &mut plain)
+            });
+            plain.push(Stmt::from(For { start, stop, step, ..range }).at(span));
+            out.push(StmtKind::If { condition: is_refused, then: plain, otherwise: gather }.into());
+        } else {
+            out.extend(gather);
+        }
         out
     }
 }

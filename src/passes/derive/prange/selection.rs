@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::alike::{are_alike, substituted};
 use super::assignment::unassigned_read;
 use super::turn::{Turn, may_fail};
-use super::verdict::{Flaw, Obstacle};
+use super::verdict::{Flaw, Obstacle, Obstruction};
 use crate::diagnostic::Span;
 use crate::ir::*;
 
@@ -46,7 +46,7 @@ fn tests(stmt: &Stmt, var: VarId) -> bool {
 }
 
 /// `outlives` says whether a variable is read after the loop.
-pub fn selection(turn: &Turn, key: VarId, outlives: impl Fn(VarId) -> bool) -> Result<Selection, (Span, Obstacle)> {
+pub fn selection(turn: &Turn, key: VarId, outlives: impl Fn(VarId) -> bool) -> Result<Selection, Obstruction> {
     let flawed = |(span, flaw)| (span, Obstacle::Search(turn.name(key), flaw));
     let (mut tests, mut others) = (Vec::new(), Vec::new());
     partition(turn.body(), key, &mut tests, &mut others);

@@ -67,6 +67,28 @@ impl<'a> Turn<'a> {
         !changes
     }
 
+    pub fn reads(&self, array: ArrayId) -> bool {
+        any_stmt(self.body(), &mut |stmt| {
+            let mut found = matches!(&stmt.kind, StmtKind::Atomic { place, .. } if place.array == array)
+                || stmt.any_node(&mut |expr| matches!(&expr.kind, ExprKind::Load(place) if place.array == array));
+            self.each_array_passed(stmt, |passed, callee, inner| {
+                found |= passed == array && (callee.reads[inner.0] || callee.atomics);
+            });
+            found
+        })
+    }
+
+    /// Gives `visit` each with its callee's effects, and its id there.
+    fn each_array_passed(&self, stmt: &Stmt, mut visit: impl FnMut(ArrayId, &Effects, ArrayId)) {
+        stmt.each_call(&mut |callee, args| {
+            for (param, arg) in self.program.functions[callee.0].params.iter().zip(args) {
+                if let (Holder::Array(inner), Some(place)) = (param.holder, arg.place()) {
+                    visit(place.array, &self.effects[callee.0], inner);
+                }
+            }
+        });
+    }
+
     /// The first statement of `block` that writes one of the `chosen` arrays, and that array.
     pub fn first_write(&self, block: &[Stmt], chosen: impl Fn(ArrayId) -> bool) -> Option<(Span, ArrayId)> {
         let mut found = None;
@@ -77,13 +99,9 @@ impl<'a> Turn<'a> {
                 StmtKind::Clear(array) => note(*array),
                 _ => {}
             }
-            stmt.each_call(&mut |callee, args| {
-                for (param, arg) in self.program.functions[callee.0].params.iter().zip(args) {
-                    if let (Holder::Array(inner), Some(place)) = (param.holder, arg.place())
-                        && self.effects[callee.0].writes[inner.0]
-                    {
-                        note(place.array);
-                    }
+            self.each_array_passed(stmt, |passed, callee, inner| {
+                if callee.writes[inner.0] {
+                    note(passed);
                 }
             });
         });

@@ -4,9 +4,14 @@ use crate::diagnostic::{Diagnostic, Span};
 
 pub struct Verdict {
     pub span: Span,
-    /// The number of its kernel, or what keeps it in order and where that is.
-    pub outcome: Result<usize, (Span, Obstacle)>,
+    /// The number of its kernel, if it runs in parallel.
+    pub kernel: Option<usize>,
+    /// What keeps it in order, or, if it has a kernel, may have it run again in order.
+    pub obstruction: Option<Obstruction>,
 }
+
+/// An obstacle, and the statement where it is.
+pub type Obstruction = (Span, Obstacle);
 
 /// Each name is a variable's or an array's.
 pub enum Obstacle {
@@ -16,7 +21,7 @@ pub enum Obstacle {
     SharedScratch(String),
     OtherUpdate(String),
     MaybeUnassigned(String),
-    /// A statement that depends on the variable may fault, and the loop cannot be run again to find out if it should.
+    /// A statement that depends on the variable may fault in a turn in which the plain loop skips it.
     Speculative(String),
     Search(String, Flaw),
 }
@@ -36,11 +41,19 @@ pub enum Flaw {
 }
 
 impl Verdict {
+    /// For when the loop runs in order.
     pub fn warning(&self) -> Option<Diagnostic> {
-        let (place, obstacle) = self.outcome.as_ref().err()?;
+        let (place, obstacle) = self.obstruction.as_ref()?;
         let (reason, help) = obstacle.words();
-        let warning = Diagnostic::new(self.span, format!("this `prange` runs in order, because {reason}")).help(help);
-        Some(if [Span::default(), self.span].contains(place) { warning } else { warning.label(*place, "here") })
+        let runs = if self.kernel.is_some() { "had to run" } else { "runs" };
+        let mut warning = Diagnostic::new(self.span, format!("this `prange` {runs} in order, because {reason}"));
+        if ![Span::default(), self.span].contains(place) {
+            warning = warning.label(*place, "here");
+        }
+        if self.kernel.is_some() {
+            warning = warning.note("that happened in this call, or else an array that it writes overlaps another");
+        }
+        Some(warning.help(help))
     }
 }
 
@@ -78,7 +91,7 @@ impl Obstacle {
                 format!("give `{var}` a value at the start of each turn, or write `range`"),
             ),
             Obstacle::Speculative(var) => (
-                format!("it writes or prints, and code that `{var}` guards may fault in a turn that should skip it"),
+                format!("code that `{var}` guards may fault in a turn that should skip it"),
                 format!("work that value out before `{var}` is tested, or write `range`"),
             ),
             Obstacle::Search(key, flaw) => {
@@ -94,7 +107,10 @@ impl Flaw {
         match self {
             Flaw::NotOrdered => (
                 format!("the test of `{key}` is not one `<`, `<=`, `>` or `>=` with a value of the turn's own"),
-                format!("start `{key}` from the worst value, and write `if x < {key}: {key} = x`"),
+                format!(
+                    "leave `{key}` out of the condition; or start it from the worst value and write `if x < {key}: \
+                     {key} = x`"
+                ),
             ),
             Flaw::ComparedTwoWays => {
                 (format!("`{key}` is compared in two ways"), "use the same comparison in each place".into())
