@@ -126,7 +126,9 @@ class Kernel(_native.Launcher):
     def explain(self, /, *args: object, **named: object) -> str:
         """Says which checks a launch with these arguments is left with, what form it gets, and why. Nothing runs."""
         if binder := self._capture()[0].binder:
-            dropped, values, others = binder.bind(f"kernel `{self.__name__}`", args, named, int(self._options.elementwise))
+            dropped, values, others = binder.bind(
+                f"kernel `{self.__name__}`", args, named, int(self._options.elementwise)
+            )
             return self._form(dropped).explain(*values, **others)
         return _native.explain_launch(self._compile(), args, named)
 

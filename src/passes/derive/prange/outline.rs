@@ -11,7 +11,7 @@ use super::selection::Selection;
 use super::{Serial, add_param};
 use crate::abi::function::{Input, MOST_SHARERS, Word};
 use crate::diagnostic::Span;
-use crate::dtype::DType::{self, I64};
+use crate::dtype::DType::{self, I32, I64};
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
 
@@ -45,7 +45,7 @@ pub fn outline(
     let new_shares = |&(var, output): &(VarId, Output)| {
         let Var { name, ty, .. } = serial.function.vars[var.0].clone();
         let turns = (!matches!(output, Output::Reduced(_) | Output::Companion))
-            .then(|| serial.new_buffer(&format!("{name}_turns"), I64, MOST_SHARERS));
+            .then(|| serial.new_buffer(&format!("{name}_turns"), I32, 2 * MOST_SHARERS));
         let mut overflow = Mark::None;
         each_expr(&range.body, &mut |update| {
             let is_alike = matches!(update.kind, ExprKind::Binary(op, _) if output == Output::Reduced(op))
@@ -155,7 +155,7 @@ impl Outliner {
             if let Some(turns) = turns {
                 let latest = self.kernel.add_var("latest", I64);
                 out.push(Stmt::assign(latest, Expr::int(-1, I64)));
-                closing.push(StmtKind::Store(own(turns), self.kernel.read(latest)).into());
+                closing.extend(store_turn(turns, self.kernel.read(latest)));
                 let noted = match output {
                     Output::Latest | Output::Key => self.kernel.read(turn),
                     _ => {
@@ -196,13 +196,33 @@ impl Outliner {
     }
 }
 
+/// A turn is stored as two `i32`s, since a single vector of `i64` would halve the lanes of the whole kernel.
+const LOW_BITS: i128 = 31;
+
+fn halves(sharer: Expr) -> [Expr; 2] {
+    [sharer.clone(), Expr::binary(BinaryOp::Add, sharer, number(MOST_SHARERS))]
+}
+
+fn store_turn(turns: ArrayId, turn: Expr) -> Block {
+    let low = Expr::binary(BinaryOp::BitAnd, turn.clone(), Expr::int((1 << LOW_BITS) - 1, I64));
+    let high = Expr::binary(BinaryOp::ShiftRight, turn, Expr::int(LOW_BITS, I64));
+    let store =
+        |(at, half): (Expr, Expr)| StmtKind::Store(Place { array: turns, indices: vec![at] }, half.to(I32)).into();
+    halves(Expr::query(Query::GlobalId(0))).into_iter().zip([low, high]).map(store).collect()
+}
+
+fn load_turn(turns: ArrayId, sharer: Expr) -> Expr {
+    let [low, high] = halves(sharer).map(|at| Expr::load(turns, vec![at], I32).to(I64));
+    Expr::binary(BinaryOp::BitOr, Expr::binary(BinaryOp::ShiftLeft, high, Expr::int(LOW_BITS, I64)), low)
+}
+
 /// Folds the work-items' shares into the variable, in their order.
 fn gather(serial: &mut Serial, &Shares { var, output, values, turns, overflow }: &Shares, sharers: Word) -> Block {
     let (mut out, count) = (Block::new(), serial.load(sharers));
     let function = &mut serial.function;
     let (count, sharer) = (function.save("sharers", count, &mut out), function.add_var("sharer", I64));
     let value = Expr::load(values, vec![function.read(sharer)], function.vars[var.0].ty);
-    let noted = turns.map(|turns| Expr::load(turns, vec![function.read(sharer)], I64));
+    let noted = turns.map(|turns| load_turn(turns, function.read(sharer)));
     let step = match (output, noted) {
         (Output::Forgetful(op), Some(noted)) => {
             let is = |comparison| Expr::compare(comparison, noted.clone(), Expr::zero(I64));
@@ -233,7 +253,7 @@ fn select(serial: &mut Serial, selection: &Selection, shares: &[Shares], sharers
     let [sharer, best_turn] = ["sharer", "best_turn"].map(|name| function.add_var(name, I64));
     let shares_of = |var| shares.iter().find(|shares| shares.var == var).expect("it is an output");
     let share = |var: VarId| Expr::load(shares_of(var).values, vec![function.read(sharer)], function.vars[var.0].ty);
-    let turn = Expr::load(shares_of(*key).turns.expect("it has a buffer of turns"), vec![function.read(sharer)], I64);
+    let turn = load_turn(shares_of(*key).turns.expect("it has a buffer of turns"), function.read(sharer));
 
     let ranks = |comparison| Expr::compare(comparison, substituted(rank, *key, &share(*key)), rank.clone());
     let better = if matches!(comparison, Less | LessEqual) { Less } else { Greater };
