@@ -296,6 +296,7 @@ def test_a_name_that_starts_unassigned_is_trusted_to_each_turn(checks: Any) -> N
 
 def test_no_turn_runs_twice_on_arrays_that_overlap() -> None:
     x = np.append(np.arange(-500.0, 9), math.nan)
+    # An option that no other test uses gives a new compilation, which has not warned yet.
     with pytest.warns(RuntimeWarning, match="overlaps"):
         assert_agrees(pk.function(signs, fp="exact"), signs, x, x)
 
