@@ -8,7 +8,7 @@ use crate::compile::checked::{Checked, in_precision};
 use crate::compile::pipeline::settle;
 use crate::compile::pipeline::verify_after;
 use crate::compile::{Module, Report, Settings, plain_source, request};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::front::{Lowered, LoweredFunction};
 use crate::ir::*;
 use crate::options::Backend;
@@ -37,6 +37,25 @@ pub struct CpuFunction {
     pub serial: Arc<Checked>,
     pub loops: Vec<Arc<Checked>>,
     pub plan: Plan,
+    pub pranges: Vec<Prange>,
+}
+
+/// What became of one `prange`.
+pub struct Prange {
+    /// Its file and line.
+    pub place: String,
+    /// The number of its loop in the plan, if it runs in parallel.
+    pub kernel: Option<usize>,
+    /// What keeps it in order, or, if it has a kernel, may have it run again in order.
+    pub obstacle: Option<Obstacle>,
+}
+
+pub struct Obstacle {
+    /// It follows "because".
+    pub reason: String,
+    pub help: String,
+    /// Rendered, with the source.
+    pub warning: String,
 }
 
 impl Module {
@@ -81,8 +100,10 @@ impl Module {
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let summary = summary(&function);
-        let Lowered { mut program, sites, params, private_bytes, height, span, warnings, .. } = function.lowered;
-        let prange::Split { serial, loops, plan } = prange::split(&mut program, span)?;
+        let Lowered { mut program, sites, params, private_bytes, height, span, mut warnings, .. } = function.lowered;
+        let prange::Split { serial, loops, plan, verdicts } = prange::split(&mut program, span)?;
+        warnings
+            .extend(verdicts.iter().filter(|verdict| verdict.kernel.is_none()).filter_map(prange::Verdict::warning));
         let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
             let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
                 Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
@@ -108,8 +129,21 @@ impl Module {
         let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params, true)? });
         let loops =
             loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
-        Ok(CpuFunction { summary, serial, loops, plan })
+        let sources = self.0.sources();
+        let pranges = verdicts.iter().map(|verdict| describe(verdict, &sources)).collect();
+        Ok(CpuFunction { summary, serial, loops, plan, pranges })
     }
+}
+
+fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
+    let Span { file, start, .. } = verdict.span;
+    let Source { name, text } = &*sources[file as usize];
+    let line = 1 + text[..start as usize].matches('\n').count();
+    let obstacle = verdict.obstruction.as_ref().zip(verdict.warning()).map(|((_, obstacle), warning)| {
+        let (reason, help) = obstacle.words();
+        Obstacle { reason, help, warning: warning.render_as_warning(sources) }
+    });
+    Prange { place: format!("{name}:{line}"), kernel: verdict.kernel, obstacle }
 }
 
 fn summary(function: &LoweredFunction) -> Summary {

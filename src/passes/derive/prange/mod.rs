@@ -4,12 +4,20 @@
 //! runtime launches that loop's kernel with the saved values as arguments, and then the serial kernel again, which goes
 //! on from there. So a loop gets vectors, threads and proofs of its checks just as any other launch does.
 
+mod alike;
+mod assignment;
 mod data_flow;
 mod outline;
 mod resume;
+mod selection;
+mod speculation;
+mod turn;
 mod updates;
+mod verdict;
 
 use self::data_flow::Survey;
+use self::speculation::TurnFlags;
+pub use self::verdict::Verdict;
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
 use crate::analysis::effects::effects;
 use crate::diagnostic::{Diagnostic, Span};
@@ -25,6 +33,7 @@ pub struct Split {
     /// Each takes its loop's inputs.
     pub loops: Vec<Function>,
     pub plan: Plan,
+    pub verdicts: Vec<Verdict>,
 }
 
 /// The serial kernel while it is being built.
@@ -50,8 +59,9 @@ pub fn make_serial(function: &mut Function) {
 pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>> {
     let results = call_from_a_kernel(program);
     program.each_function_mut(|function| {
-        updates::name_extremes(function);
         updates::join_updates(function);
+        updates::expand_choices(function);
+        updates::name_extremes(function);
     });
     let mut has_loops = vec![false; program.functions.len()];
     for id in program.callees_first() {
@@ -73,7 +83,8 @@ pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>
         program.kernel_mut().vars.iter_mut().for_each(|var| var.split = false);
     }
 
-    let survey = Survey::of(program, &effects(program))?;
+    let flags = TurnFlags::add_to(program.kernel_mut());
+    let survey = Survey::of(program, &effects(program), &flags)?;
     let function = std::mem::take(program.kernel_mut());
     let mut serial = Serial { arguments: function.params.len(), function, buffers: Vec::new(), frames: Vec::new() };
     let (reached, sharers) = (serial.word(DType::I64), serial.word(DType::I64));
@@ -92,7 +103,7 @@ pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>
         return Err(vec![Diagnostic::new(span, message)]);
     }
     let plan = Plan { buffers: serial.buffers, reached, sharers, loops, results };
-    Ok(Split { serial: serial.function, loops: kernels, plan })
+    Ok(Split { serial: serial.function, loops: kernels, plan, verdicts: survey.verdicts })
 }
 
 /// Makes the entry a kernel that calls the function. Gives the variables that receive its results.
