@@ -17,6 +17,9 @@ pub const MAX_SCALARISED_ELEMENTS: usize = 64;
 pub const MAX_RECOMPUTED_NODES: usize = 40;
 /// The bytes of fixed arrays that a CPU kernel keeps on its stack. The rest go to its thread's scratch memory.
 pub const MAX_STACK_BYTES: usize = 32 << 10;
+/// A longer function on the CPU is cut into parts of up to the second size, which the C compiler takes in linear time.
+pub const MAX_FUNCTION_NODES: usize = 8000;
+pub const PART_NODES: usize = 1500;
 
 // Fusion
 
@@ -158,8 +161,10 @@ pub const MIN_SHARING_ROWS: f64 = 32.0;
 pub const TILE_ROWS: [usize; 2] = [48, 192];
 /// The rows of a tile that may run in step. The most that leave a quarter of the registers free are taken.
 pub const JAMMED_TILE_ROWS: [usize; 4] = [6, 4, 3, 2];
-/// The bytes of each lane's row in a strip: whole cache lines, so that rows which share a set do not evict them unread.
-pub const STRIP_BYTES: usize = 128;
+/// The bytes of each lane's row in a strip: a cache line, so that rows which share a set do not evict it half read.
+pub const STRIP_BYTES: usize = 64;
+/// The rows that a gang walks along at once, if it only reads one array and otherwise. More defeat the prefetcher.
+pub const STREAMED_ROWS: [usize; 2] = [16, 8];
 /// A shorter loop gathers.
 pub const MIN_STRIPPED_TURNS: f64 = 6.0;
 /// A shorter loop does not get vectors along itself, since too much of it would be left over.

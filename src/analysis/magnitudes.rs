@@ -20,9 +20,13 @@ impl Magnitude {
         match value {
             ..1 => Magnitude::Unknown,
             1..=tuning::MAX_CONSTANT_LENGTH => Magnitude::Exactly(value as u8),
-            ..=tuning::MAX_GAUGED_LENGTH => Magnitude::UpTo((value as u64).next_power_of_two().ilog2() as u8),
+            ..=tuning::MAX_GAUGED_LENGTH => Magnitude::up_to(value),
             _ => Magnitude::Vast,
         }
+    }
+
+    pub fn up_to(value: i128) -> Magnitude {
+        Magnitude::UpTo((value as u64).next_power_of_two().ilog2() as u8)
     }
 
     pub fn exact(self) -> Option<usize> {
@@ -40,7 +44,7 @@ impl Magnitude {
 
     /// The same, with no exact value.
     pub fn blurred(self) -> Magnitude {
-        self.exact().map_or(self, |_| Magnitude::UpTo(tuning::MAX_CONSTANT_LENGTH.ilog2() as u8))
+        self.exact().map_or(self, |_| Magnitude::up_to(tuning::MAX_CONSTANT_LENGTH))
     }
 }
 

@@ -326,7 +326,11 @@ impl<'a> Printer<'a> {
                 "void".into()
             }
         };
-        let qualifier = if function.support { self.file.dialect.inline } else { self.file.dialect.helper };
+        let qualifier = match function {
+            Function { support: true, .. } => self.file.dialect.inline,
+            Function { is_part: true, .. } => "__attribute__((noinline)) static",
+            _ => self.file.dialect.helper,
+        };
         (Shell { prefix: format!("{qualifier} {result} "), name: UNNAMED.into(), restrict: Restrict::None }, params)
     }
 

@@ -244,6 +244,9 @@ impl<'a> Printer<'a> {
         let condition = self.exact(&range.condition(self.function.read(range.counter))).code;
         let opening =
             format!("for ({own_type}{counter} = {}; {condition}; {counter}{step}) {{", self.converted(&range.start));
+        if range.is_fallback && self.file.dialect.backend == Backend::C {
+            self.line("#pragma GCC unroll 1");
+        }
         self.nested(&opening, &range.body);
         self.line("}");
     }

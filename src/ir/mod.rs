@@ -71,6 +71,8 @@ pub struct Function {
     pub foreign: Option<Foreign>,
     /// As a kernel on the CPU, it gives the same result as running its work-items one at a time, in order.
     pub serial: bool,
+    /// It was cut out of a very large function, and the C compiler must not put it back.
+    pub is_part: bool,
     pub params: Vec<Param>,
     pub results: Vec<DType>,
     pub vars: Vec<Var>,
@@ -252,7 +254,7 @@ pub struct For {
     pub origin: Origin,
     /// It is over a `prange`.
     pub parallel: bool,
-    /// It is the copy of a versioned loop that keeps its checks, and so seldom runs.
+    /// It is a copy of a loop for the cases that the other cannot take, and so seldom runs.
     pub is_fallback: bool,
     /// About how many turns it takes, if the launch tells. Only speed rests on it.
     pub turns: Option<f64>,

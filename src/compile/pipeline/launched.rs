@@ -22,7 +22,7 @@ use crate::passes::checks::sanitise::Sanitiser;
 use crate::passes::checks::{overflow, shared_updates, versioning};
 use crate::passes::cpu::pack::Packed;
 use crate::passes::cpu::schedule::Vectors;
-use crate::passes::cpu::scratch;
+use crate::passes::cpu::{partition, scratch};
 use crate::passes::gpu::privatise::PrivateCopy;
 use crate::passes::loops::{lengths, unroll};
 use crate::passes::lower::legalise::{self, Rules};
@@ -105,6 +105,8 @@ impl<'a> Emission<'a> {
         each_function("drop-unused", unused::drop_unused),
         on_kernel("pass-sizes", offsets::pass_sizes).establishes(Printable),
         on_program("move-to-scratch", Self::move_to_scratch).when(|job| job.target.is_c()),
+        on_program::<Self>("partition", |_, program| partition::partition(program))
+            .when(|job| job.target.is_c() && job.plan.vectors.is_none()),
     ];
 
     // These are in the list of each machine.

@@ -22,8 +22,8 @@ pub fn is_worth_gauging(target: Target, facts: &LaunchFacts, has_loops: bool) ->
 /// `steering` is by parameter.
 pub fn gauge(facts: &LaunchFacts, steering: &[bool]) -> Magnitudes {
     let of_size = |size: i64| match Magnitude::of(size.into()) {
-        exact if size <= tuning::MAX_FOLDED_AXIS => exact,
-        other => other.blurred(),
+        Magnitude::Exactly(_) if size > tuning::MAX_FOLDED_AXIS => Magnitude::up_to(size.into()),
+        other => other,
     };
     let mut magnitudes = Magnitudes { launch: facts.requested_size.map(of_size), ..Magnitudes::default() };
     for ((known, arg), &steers) in magnitudes.args.iter_mut().zip(facts.args).zip(steering) {

@@ -29,6 +29,8 @@ const FLAGS: &str = "-O2 -std=gnu11 -fPIC -shared -pipe -fno-math-errno -fno-tra
 const FAST_FLAGS: &str = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros";
 /// What clang does at `-O2` unasked: unroll small loops whole, and vectorise scalar code.
 const GCC_FLAGS: [&str; 2] = ["-fpeel-loops", "-fvect-cost-model=dynamic"];
+/// Those would add half to the time that a longer source takes.
+const LONG_SOURCE_BYTES: usize = 200 << 10;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_MESSAGE_BYTES: u64 = 4000;
 
@@ -91,7 +93,7 @@ impl Compiler {
         if self.is_clang(folder.path())? {
             command.arg("-fbracket-depth=4096");
         } else {
-            command.args(GCC_FLAGS);
+            command.args(GCC_FLAGS.iter().filter(|_| artifact.source.len() < LONG_SOURCE_BYTES));
             // Without these gcc loses the sign of some zeros: it turns `0.0 - (double)i` into `-(double)i`.
             command.args(["-frounding-math", "-fsignaling-nans"].iter().filter(|_| artifact.fp == Fp::Exact));
         }

@@ -25,7 +25,8 @@ pub fn add_polls(program: &mut Program, machine: Machine) {
         let function = &mut program.functions[id.0];
         let mut body = std::mem::take(&mut function.body);
         let has_regions = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Items(_)));
-        let mut poller = Poller { function, works: &works, machine, steers_group: has_regions };
+        let may_copy = machine != Machine::Gpu && size(&body) <= tuning::MAX_FUNCTION_NODES;
+        let mut poller = Poller { function, works: &works, machine, may_copy, steers_group: has_regions };
         let work = poller.block(&mut body);
         // OpenCL on a CPU looks cheaply enough to start each work-item with a look.
         if poller.function.recursive
@@ -45,6 +46,8 @@ struct Poller<'a> {
     /// Of each function: the most work that a call does with no look.
     works: &'a [u64],
     machine: Machine,
+    /// The function can afford a second copy of a small loop.
+    may_copy: bool,
     /// The statements at hand are outside the regions of an isolated kernel.
     steers_group: bool,
 }
@@ -137,10 +140,7 @@ impl Poller<'_> {
     /// A small loop on a CPU also stays as it is, for when one strip would hold it.
     fn cut_into_strips(&mut self, stmt: Stmt, turns: u64, out: &mut Block) {
         let StmtKind::For(range) = &stmt.kind else { unreachable!("only a counted loop has strips") };
-        if self.machine == Machine::Gpu
-            || size(&range.body) > tuning::MAX_UNSTRIPPED_NODES
-            || !range.start.is_harmless()
-        {
+        if !self.may_copy || size(&range.body) > tuning::MAX_UNSTRIPPED_NODES || !range.start.is_harmless() {
             return self.strips(stmt, turns, out);
         }
         let (is_long, mut then) = (takes_more_than(turns, range, &range.start), Block::new());

@@ -3,6 +3,7 @@
 mod gangs;
 pub mod interior;
 pub mod pack;
+pub mod partition;
 pub mod retrace;
 pub mod schedule;
 pub mod scratch;

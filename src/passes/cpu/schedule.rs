@@ -303,7 +303,12 @@ impl Schedule<'_> {
             active: (last == LastGang::Ragged).then(|| end.clone().minus(start)),
             non_temporal: self.non_temporal,
             keeps_order: !self.is_repeatable && retrace::can_overtake(items),
-            freedom: self.freedom,
+            // The few work-items that are left over would not repay the C compiler's time.
+            freedom: if last == LastGang::Ragged && vectors.unmasked && !self.freedom.is_eager {
+                Freedom::default()
+            } else {
+                self.freedom
+            },
             ..Gang::plain(vectors)
         };
         body.extend(simd::vectorise(kernel, in_lanes, &gang, self.effects));

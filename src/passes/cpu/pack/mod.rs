@@ -9,6 +9,7 @@ mod stores;
 use std::ops::Range;
 
 use super::interior;
+use super::simd::tile_columns;
 use crate::analysis::lanes::{Shape, Shapes};
 use crate::analysis::magnitudes::Magnitudes;
 use crate::analysis::subscripts::{Definitions, each_place};
@@ -142,7 +143,9 @@ impl Packing<'_> {
                 slice.loads >= length / 4.0 && (is_gathered || is_long) && bytes <= tuning::MAX_SHARED_PACKED_BYTES
             }
             _ if !is_gathered || bytes > tuning::MAX_PACKED_BYTES => false,
-            Some(_) if capacity <= tuning::MAX_WHOLE_ROW => capacity > 1 && slice.loads + slice.stores >= length / 2.0,
+            // Without a tile to transpose, all that is gained is to load it once.
+            Some(_) if capacity < tile_columns(dtype) => slice.busiest > length,
+            Some(_) if capacity <= tuning::MAX_WHOLE_ROW => slice.loads + slice.stores >= length / 2.0,
             _ => slice.busiest >= length * tuning::MIN_PACKED_REUSE,
         };
         let may_be =
@@ -235,7 +238,7 @@ impl Copy {
             Stmt::from(StmtKind::Store(to, Expr::new(ExprKind::Load(from), dtype)))
         };
         if let (Some(start), Some(end)) = (start.as_int(), end.as_int())
-            && end - start < super::simd::tile_columns(dtype) as i128
+            && end - start < tile_columns(dtype) as i128
         {
             return (start..end).map(|at| one(Expr::int(at, I64))).collect();
         }

@@ -80,6 +80,7 @@ pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects
         non_temporal: gang.non_temporal,
         effects,
         along,
+        passes_over: transpose::count_passes(&original, &items),
         assigned,
         homes: FxHashMap::default(),
         private: FxHashMap::default(),
@@ -122,6 +123,8 @@ struct Vectoriser<'a> {
     effects: &'a [Effects],
     /// The sums of each loop that may run lane by lane.
     along: along::Candidates,
+    /// For each array that has strips: how many loops over them have been met, and how many there are.
+    passes_over: FxHashMap<ArrayId, (usize, usize)>,
     assigned: Vec<bool>,
     /// What stands for each variable: one scalar, or a wide variable for each vector.
     homes: FxHashMap<VarId, Vec<VarId>>,

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::{any, compare};
+use super::values::{any, blend, both, compare};
 use super::{splat, wide};
 use crate::ir::*;
 
@@ -19,11 +19,11 @@ struct Guess {
     constant: i128,
 }
 
-/// A gather in all lanes.
 struct Gather {
     whole: Expr,
     address: Expr,
     offsets: Expr,
+    mask: Expr,
     guess: Guess,
     /// Of its statement in the block.
     position: usize,
@@ -87,12 +87,11 @@ impl Joiner<'_> {
                 &expr.kind
                 && let [address, offsets, mask] = &operands[..]
                 && ty.size() >= 4
-                && *mask == splat(Expr::bool(true))
                 && !offsets.any(&mut is_gather)
                 && !found.iter().any(|gather| gather.whole == *expr)
             {
                 let (whole, address, guess) = (expr.clone(), address.clone(), self.guess(offsets));
-                found.push(Gather { whole, address, offsets: offsets.clone(), guess, position });
+                found.push(Gather { whole, address, offsets: offsets.clone(), mask: mask.clone(), guess, position });
             }
         });
         found
@@ -145,10 +144,17 @@ impl Joiner<'_> {
         let results = pair.each_ref().map(|gather| self.function.add_var_for("element", &gather.whole));
         let apart = results.iter().zip(&pair).map(|(&var, gather)| Stmt::assign(var, gather.whole.clone())).collect();
 
-        let mut together = Block::new();
+        let (mut together, mask, mut firsts) = (Block::new(), pair[0].mask.clone(), offsets[0].clone());
+        let is_masked = mask != splat(Expr::bool(true));
+        if is_masked {
+            // A lane that is not active loads the pair of one that is.
+            let lane = Expr::intrinsic(Intrinsic::FirstLane, vec![mask.clone()]);
+            let spare = splat(Expr::intrinsic(Intrinsic::Lane.of(firsts.ty), vec![firsts.clone(), lane]));
+            firsts = self.function.save("offsets", blend(mask.clone(), firsts, spare), &mut together);
+        }
         let halves = [Intrinsic::LowPairs, Intrinsic::HighPairs].map(|half| {
             let overload = half.of(ty).with(Suffix::Type(offsets[0].ty));
-            let loaded = Expr::intrinsic(overload, vec![pair[0].address.clone(), offsets[0].clone()]);
+            let loaded = Expr::intrinsic(overload, vec![pair[0].address.clone(), firsts.clone()]);
             self.function.save("pairs", loaded, &mut together)
         });
         for (var, pick) in results.into_iter().zip([Intrinsic::Firsts, Intrinsic::Seconds]) {
@@ -158,7 +164,9 @@ impl Joiner<'_> {
         // The offsets are within an array, so the sum cannot wrap round to one.
         let [low, high] = offsets;
         let next = wide(Expr::binary(BinaryOp::Add, low, splat(Expr::int(1, high.ty))));
-        let condition = any(compare(Comparison::NotEqual, next, high)).rarely();
+        let differ = compare(Comparison::NotEqual, next, high);
+        let condition =
+            if is_masked { any(both(mask.clone(), differ)).or(any(mask).negated()) } else { any(differ) }.rarely();
         block.push(StmtKind::If { condition, then: apart, otherwise: together }.into());
         each_expr_mut(&mut users, &mut |expr| {
             if let Some(at) = pair.iter().position(|gather| gather.whole == *expr) {
@@ -186,6 +194,7 @@ fn constant(expr: &Expr) -> Option<i128> {
 
 fn are_neighbours(a: &Gather, b: &Gather) -> bool {
     a.address == b.address
+        && a.mask == b.mask
         && a.offsets.ty == b.offsets.ty
         && a.guess.rest == b.guess.rest
         && a.guess.constant.abs_diff(b.guess.constant) == 1

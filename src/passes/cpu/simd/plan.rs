@@ -116,6 +116,9 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
         0..=tuning::SHORT_GANG_NODES if held <= may_hold => tuning::MAX_VECTORS_IN_FLIGHT,
         _ => 2,
     };
+    if let Some(rows) = tried.iter().filter_map(|(block, _)| streamed_rows(block)).min() {
+        copies = copies.min((rows / lanes).clamp(1, 2));
+    }
     copies = setting.copies.unwrap_or(copies);
     while setting.length.is_some_and(|length| (lanes * copies) as f64 > length) && copies > 1 {
         copies /= 2;
@@ -136,11 +139,32 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
     )
 }
 
+fn moves_tile(stmt: &Stmt) -> bool {
+    stmt.performs(Intrinsic::TransposeIn) || stmt.performs(Intrinsic::TransposeOut)
+}
+
+/// How many rows a gang should have, if an innermost loop of the source goes through strips of them.
+fn streamed_rows(block: &[Stmt]) -> Option<usize> {
+    let mut rows = None::<usize>;
+    each_stmt(block, &mut |stmt| {
+        let Some(body) =
+            stmt.blocks().next().filter(|body| stmt.is_source_loop() && !any_stmt(body, &mut Stmt::is_source_loop))
+        else {
+            return;
+        };
+        let mut moves = 0;
+        each_stmt(body, &mut |inner| {
+            moves += usize::from(moves_tile(inner)) + usize::from(inner.performs(Intrinsic::TransposeOut))
+        });
+        rows = rows.into_iter().chain((moves > 0).then(|| tuning::STREAMED_ROWS[usize::from(moves > 1)])).min();
+    });
+    rows
+}
+
 /// The nodes outside fallback loops, and outside the loops that only move tiles.
 fn size_of_usual_paths(block: &[Stmt]) -> usize {
-    let moves_tiles = |stmt: &Stmt| stmt.performs(Intrinsic::TransposeIn) || stmt.performs(Intrinsic::TransposeOut);
     let of = |stmt: &Stmt| match &stmt.kind {
-        StmtKind::For(range) if range.is_fallback || range.body.last().is_some_and(moves_tiles) => 0,
+        StmtKind::For(range) if range.is_fallback || range.body.last().is_some_and(moves_tile) => 0,
         _ => {
             let mut nodes = 1;
             stmt.each_node(&mut |_| nodes += 1);

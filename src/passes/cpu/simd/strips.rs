@@ -8,7 +8,7 @@ use crate::analysis::lanes::{Shape, Shapes};
 use crate::analysis::subscripts::{Access, Definitions, Turn, substituted};
 use crate::dtype::DType::I64;
 use crate::ir::*;
-use crate::passes::queries::lesser;
+use crate::passes::duplicate::Duplicate;
 use crate::tuning;
 
 /// The accesses of a loop to one element in each turn, which is the next along a row.
@@ -58,22 +58,56 @@ fn is_opaque(stmt: &Stmt, array: ArrayId) -> bool {
         || stmt.any_node(&mut |expr| matches!(&expr.kind, ExprKind::Address(place) if place.array == array))
 }
 
-/// The loop, as a loop over strips.
-pub fn cut(function: &mut Function, mut range: For, streams: &[Stream], out: &mut Block) {
+/// The loop, as a loop over whole strips, whose length is a constant, and then one shorter strip.
+pub fn cut(function: &mut Function, range: For, streams: &[Stream], out: &mut Block) {
     let widest = streams.iter().map(|stream| lane_type(function.arrays[stream.access.array.0].dtype).size()).max();
     let length = tuning::STRIP_BYTES / widest.unwrap_or(4);
-    let turns = range.turns.unwrap_or(tuning::ASSUMED_TURNS);
-    let (strips, ty) = ((turns / length as f64).ceil(), range.start.ty);
-
+    let start = function.save("start", range.start.clone().to(I64), out);
     let total = function.save_unless_atom("turns", range.length(), out);
-    let (done, mut strip) = (function.add_var("done", I64), Block::new());
-    let count = function.save("count", lesser(&total.clone().minus(function.read(done)), &number(length)), &mut strip);
-    let (start, is_upward) = (function.save("start", range.start.clone().to(I64), out), range.step.facts.non_negative);
-    let first = if is_upward { start.plus(function.read(done)) } else { start.minus(function.read(done)) };
-    let first = function.save("first", first, &mut strip);
-    let stop = if is_upward { first.clone().plus(count.clone()) } else { first.clone().minus(count.clone()) };
-    let lowest = if is_upward { first.clone() } else { stop.clone().plus(number(1)) };
-    let lowest = function.save_unless_atom("lowest", lowest, &mut strip);
+    let rest =
+        total.as_int().map_or(Expr::binary(BinaryOp::Remainder, total.clone(), number(length)).proven(), |turns| {
+            number(turns as usize % length)
+        });
+    let rest = function.save_unless_atom("rest", rest, out);
+    let (whole, done) =
+        (function.save_unless_atom("whole", total.minus(rest.clone()), out), function.add_var("done", I64));
+
+    // The loop over strips is the user's, so that it is the one to look for a call to stop.
+    let (origin, turns) = (range.origin, range.turns.unwrap_or(tuning::ASSUMED_TURNS));
+    let inner = For { origin: Origin::Compiler, turns: Some(length as f64), ..range };
+    let is_known = rest.is_literal();
+    let last = For {
+        is_fallback: !is_known,
+        turns: rest.as_int().map(|rest| rest as f64),
+        ..inner.around(Duplicate::default().of_block(function, &inner.body))
+    };
+    if whole.as_int() != Some(0) {
+        let body = strip(function, inner, streams, [&start, &function.read(done), &number(length)], length);
+        let strips = For::new(done, [number(0), whole.clone(), number(length)], body, origin);
+        let turns = whole.as_int().map_or(turns, |whole| whole as f64);
+        out.push(For { simple: true, short: true, turns: Some(turns / length as f64), ..strips }.into());
+    }
+    if rest.as_int() != Some(0) {
+        let body = strip(function, last, streams, [&start, &whole, &rest], length);
+        if is_known { out.extend(body) } else { out.push(Stmt::when(rest.truth(), body)) }
+    }
+}
+
+/// Runs `count` turns, of at most `length`, after `done` of the loop that began at `start`.
+fn strip(
+    function: &mut Function,
+    mut range: For,
+    streams: &[Stream],
+    [start, done, count]: [&Expr; 3],
+    length: usize,
+) -> Block {
+    let (mut strip, ty, is_upward) = (Block::new(), range.start.ty, range.step.facts.non_negative);
+    let onward =
+        |from: &Expr, by: &Expr| if is_upward { from.clone().plus(by.clone()) } else { from.clone().minus(by.clone()) };
+    let first = function.save("first", onward(start, done), &mut strip);
+    let stop = onward(&first, count);
+    let lowest =
+        if is_upward { first.clone() } else { function.save("lowest", stop.clone().plus(number(1)), &mut strip) };
 
     let mut back = Block::new();
     for Stream { access, is_read, is_written } in streams {
@@ -91,17 +125,21 @@ pub fn cut(function: &mut Function, mut range: For, streams: &[Stream], out: &mu
                 true => StmtKind::Store(row, Expr::new(ExprKind::Load(own), lane_type(dtype)).to(dtype).proven()),
                 false => StmtKind::Store(own, Expr::new(ExprKind::Load(row), dtype).to(lane_type(dtype))),
             };
-            let copy = Stmt::count(at, number(0), count.clone(), 1, vec![copy.into()]);
-            block.extend(is_wanted.then(|| copy.lasting(turns / strips)));
+            let each = For {
+                counter: at,
+                start: number(0),
+                stop: count.clone(),
+                step: number(1),
+                body: vec![copy.into()],
+                ..range
+            };
+            block.extend(is_wanted.then(|| each.into()));
         }
     }
-    // The loop over strips is the user's, so that it is the one to look for a call to stop.
-    let origin = std::mem::replace(&mut range.origin, Origin::Compiler);
     (range.start, range.stop) = (first.to(ty), stop.to(ty));
-    strip.push(Stmt::from(range).lasting(turns / strips));
+    strip.push(range.into());
     strip.append(&mut back);
-    let whole = For::new(done, [number(0), total, number(length)], strip, origin);
-    out.push(For { simple: true, short: true, turns: Some(strips), ..whole }.into());
+    strip
 }
 
 /// Has the accesses to the stream's element go to the buffer, which holds it as a lane does.

@@ -1,5 +1,7 @@
 //! Copies between each lane's row and a private array a tile at a time: 16 bytes of each row, transposed in registers.
 
+use rustc_hash::FxHashMap;
+
 use super::Vectoriser;
 use super::memory::Access;
 use super::values::both;
@@ -62,6 +64,7 @@ impl Vectoriser<'_> {
 
         let then =
             self.capture(|this| (0..this.vectors.copies).for_each(|vector| this.tiles(range, copy, &length, vector)));
+        self.prefetch_next_gang(range, copy);
         if condition.as_int() == Some(1) {
             return self.out.extend(then);
         }
@@ -72,6 +75,27 @@ impl Vectoriser<'_> {
             }
         });
         self.out.push(StmtKind::If { condition, then, otherwise }.into());
+    }
+
+    /// Asks for this strip of the next gang's rows, so that memory is busy while this gang computes. The loops that go
+    /// through one array share its rows out.
+    fn prefetch_next_gang(&mut self, range: &For, copy: &RowCopy) {
+        let (array, width) = (copy.row.array, self.vectors.width());
+        let offset = substituted(copy.row.offset(), range.counter, &range.start);
+        let is_whole_strip = self.loops > 0 && !range.is_fallback;
+        let is_gathered =
+            offset.any(&mut |part| part.as_var().is_some_and(|var| self.shapes.of_var(var) == Shape::Varying));
+        let Some((seen, count)) = self.passes_over.get_mut(&array).filter(|_| is_whole_strip && !is_gathered) else {
+            return;
+        };
+        let (first, step) = (*seen, *count);
+        *seen += 1;
+        let item = self.function.add_var("item", I64);
+        let offset = self.in_lane(&offset, self.vectors.copies, &self.function.read(item));
+        let address =
+            Expr::new(ExprKind::Address(Place::at_offset(array, offset)), self.function.arrays[array.0].dtype);
+        let prefetch = Stmt::perform(Intrinsic::Prefetch, vec![address]);
+        self.out.push(Stmt::count(item, number(first), number(width), step as i128, vec![prefetch]));
     }
 
     /// The last tile overlaps the one before it, so as to end with the row.
@@ -114,7 +138,9 @@ impl Vectoriser<'_> {
         let intrinsic = if copy.is_back { Intrinsic::TransposeOut } else { Intrinsic::TransposeIn };
         body.push(Stmt::perform(intrinsic.of(dtype).with(Suffix::Type(held)), operands));
         let tiles = range.turns.unwrap_or(0.0) / columns as f64;
-        self.out.push(Stmt::count(counter, number(0), length.clone(), columns as i128, body).lasting(tiles));
+        let bounds = [number(0), length.clone(), number(columns)];
+        let each = For { turns: Some(tiles), ..For::new(counter, bounds, body, Origin::Compiler) };
+        self.out.push(For { simple: true, short: true, is_fallback: range.is_fallback, ..each }.into());
     }
 }
 
@@ -123,4 +149,20 @@ fn without_widening(offset: &Expr) -> &Expr {
         ExprKind::Convert(inner) if inner.ty == I32 && inner.facts.fits_i32 => inner,
         _ => offset,
     }
+}
+
+/// By array: zero, and how many loops copy strips of it.
+pub fn count_passes(function: &Function, items: &[Stmt]) -> FxHashMap<ArrayId, (usize, usize)> {
+    let mut passes = FxHashMap::<_, (usize, usize)>::default();
+    each_stmt(items, &mut |stmt| {
+        let StmtKind::For(strips) = &stmt.kind else { return };
+        for inner in strips.body.iter().filter(|_| stmt.is_source_loop() && strips.step.as_int() > Some(1)) {
+            if let StmtKind::For(range) = &inner.kind
+                && let Some(copy) = RowCopy::of(function, range)
+            {
+                passes.entry(copy.row.array).or_default().1 += 1;
+            }
+        }
+    });
+    passes
 }
