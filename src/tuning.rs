@@ -57,7 +57,7 @@ pub const MAX_GAUGED_LENGTH: i128 = 1 << 12;
 /// After this many new values for its constants, a kernel takes further ones as arguments.
 pub const MAX_CHANGES_OF_CONSTANTS: usize = 4;
 /// An axis of the launch up to this long, as for a pixel's channels, becomes a loop in the work-item.
-pub const MAX_FOLDED_AXIS: i64 = 4;
+pub const MAX_FOLDED_AXIS: i64 = MIN_LANE_AXIS - 1;
 /// A loop is written out if it has no more turns than this, and takes no more nodes.
 pub const MAX_UNROLLED_TURNS: i128 = 16;
 pub const MAX_UNROLLED_NODES: usize = 400;
@@ -171,6 +171,8 @@ pub const MIN_STRIPPED_TURNS: f64 = 6.0;
 pub const MIN_TURNS_ALONG: f64 = 128.0;
 /// A private array up to this long takes a blend for each element, in place of a scatter.
 pub const MAX_BLENDED_ELEMENTS: usize = 16;
+/// The turns of a loop between two counts of the lanes that are left in it. It is a power of two.
+pub const TURNS_BETWEEN_COUNTS: usize = 256;
 /// This many work-items at the edge of a row run sooner as scalars than under a mask.
 pub const MAX_SCALAR_EDGE: usize = 2;
 
@@ -210,6 +212,8 @@ pub const MAX_PREFETCHES: usize = 4;
 pub const MIN_NON_TEMPORAL_BYTES: i64 = 16 << 20;
 /// That pays only if the arguments together are too large for the last cache as well.
 pub const MIN_NON_TEMPORAL_TOTAL_BYTES: i64 = 48 << 20;
+/// And only if few lines hold the end of a row.
+pub const MIN_NON_TEMPORAL_ROW: usize = 2048;
 /// A processor gathers the stores to only a few lines at a time.
 pub const MAX_NON_TEMPORAL_ARRAYS: usize = 3;
 

@@ -168,8 +168,20 @@ pub struct Access {
     pub offset: Expr,
     pub subscript: Subscript,
     pub writes: bool,
-    /// Every turn makes it.
+    /// Every run of its block makes it.
     pub is_certain: bool,
+}
+
+pub fn accesses_in(block: &mut [Stmt]) -> Vec<Access> {
+    let mut accesses = Vec::new();
+    Definitions::walk(block, &mut |stmt, definitions, reach| {
+        each_place(stmt, &mut |place, writes, is_evaluated| {
+            let offset = definitions.expand(place.offset());
+            let (subscript, is_certain) = (Subscript::of(&offset), reach.is_certain && is_evaluated);
+            accesses.push(Access { array: place.array, offset, subscript, writes, is_certain });
+        })
+    });
+    accesses
 }
 
 /// What one turn of a counted loop does with memory.
@@ -184,16 +196,11 @@ pub struct Turn {
 
 impl Turn {
     pub fn of(range: &mut For) -> Turn {
-        let (mut accesses, mut may_look_ahead, changing) = (Vec::new(), true, assigned_in(&range.body));
+        let (mut may_look_ahead, changing) = (true, assigned_in(&range.body));
         for stmt in &range.body {
             each_escaping_jump(stmt, &mut |jump| may_look_ahead &= jump.kind == StmtKind::Continue);
         }
-        Definitions::walk(&mut range.body, &mut |stmt, definitions, reach| {
-            each_place(stmt, &mut |place, writes, is_evaluated| {
-                let offset = definitions.expand(place.offset());
-                let (subscript, is_certain) = (Subscript::of(&offset), reach.is_certain && is_evaluated);
-                accesses.push(Access { array: place.array, offset, subscript, writes, is_certain });
-            });
+        Definitions::walk(&mut range.body, &mut |stmt, definitions, _| {
             // A check of what the turn itself has worked out, such as a sum, guards no index that can be foreseen.
             if let StmtKind::If { condition, then, .. } = &stmt.kind
                 && then.iter().any(|inner| matches!(inner.kind, StmtKind::Fault(..) | StmtKind::Stop))
@@ -202,7 +209,7 @@ impl Turn {
                 may_look_ahead &= definitions.expand(condition).any(is_worked_out);
             }
         });
-        Turn { counter: range.counter, changing, accesses, may_look_ahead }
+        Turn { counter: range.counter, changing, accesses: accesses_in(&mut range.body), may_look_ahead }
     }
 
     /// How far the access moves when the counter goes up by one, if that is all that moves it.

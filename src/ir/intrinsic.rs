@@ -198,6 +198,7 @@ table! {
 
         Any "any" (MASK) -> TRUTH, Pure, ByOperands, Instruction;
         All "all" (MASK) -> TRUTH, Pure, ByOperands, Instruction;
+        CountLanes "count_lanes" (MASK) -> LONG, Pure, ByOperands, Instruction;
         /// The number of the first lane that is set.
         FirstLane "first_lane" (MASK) -> LONG, Pure, ByOperands, Instruction;
         /// A mask of this many lanes, which may be fewer than none or more than all.
@@ -240,10 +241,13 @@ table! {
         ScatterNear "scatter_near" (Pointer, SuffixVector, MASK, Vector) -> Nothing, Writes, ByOperands, Instruction;
 
         /// Moves 16 bytes' worth of lanes between rows and as many vectors. It takes the first vector, which holds the
-        /// suffix's type, the elements from one vector to the next, and where the rows are as a gather would.
-        TransposeIn "transpose_in" (Pointer, LONG, Pointer, INTS) -> Nothing, Writes, ByOperands, Transposition;
-        TransposeOut "transpose_out" (Pointer, LONG, Pointer, INTS) -> Nothing, Writes, ByOperands, Transposition;
-        /// The shuffles of those two.
+        /// suffix's type, the elements from one vector to the next, where the rows are as a gather would, and how
+        /// many columns to move: all that fit, or three of four.
+        TransposeIn "transpose_in" (Pointer, LONG, Pointer, INTS, LONG) -> Nothing, Writes, ByOperands, Transposition;
+        TransposeOut "transpose_out" (Pointer, LONG, Pointer, INTS, LONG) -> Nothing, Writes, ByOperands, Transposition;
+        /// Loads one 128 bits of a vector, for those that load several.
+        WithPiece "with_piece" (Vector, INT, Pointer, LONG) -> Vector, Reads, ByOperands, Instruction;
+        /// The shuffles of the transpositions.
         TransposeSquares "transpose" (Pointer) -> Nothing, Writes, ByOperands, Shuffles;
 
         /// The suffix's math function: as an instruction, from libmvec, or by a call for each lane.

@@ -15,6 +15,10 @@ impl Duplicate {
         self.vars.insert(var, to);
     }
 
+    pub fn name_of(&self, var: VarId) -> VarId {
+        self.vars.get(&var).copied().unwrap_or(var)
+    }
+
     pub fn of_block(&self, function: &mut Function, block: &[Stmt]) -> Block {
         block.iter().map(|stmt| self.of(function, stmt)).collect()
     }
@@ -22,7 +26,7 @@ impl Duplicate {
     pub fn of(&self, function: &mut Function, stmt: &Stmt) -> Stmt {
         let (mut copy, mut labels) = (stmt.clone(), FxHashMap::default());
         each_stmt_mut(std::slice::from_mut(&mut copy), &mut |stmt| {
-            stmt.rename(&mut |var| self.vars.get(&var).copied().unwrap_or(var));
+            stmt.rename(&mut |var| self.name_of(var));
             match &mut stmt.kind {
                 StmtKind::Scope(label, _) => *label = *labels.entry(*label).or_insert_with(|| function.add_label()),
                 StmtKind::Leave(label) => *label = labels.get(label).copied().unwrap_or(*label),

@@ -86,6 +86,14 @@ class Rows:
             [f"f = f32(x[i, {own} % n]) * 3 - 4", "if 0 <= f < n - 1:", "    total += x[i, int(f) + 1]"],
             [f"atomic_{random.choice(['add', 'min', 'max'])}(bins, int(x[i, 0]) % 5, i32(i))"],
             [f"if x[i, {own} % n] > 6:", "    return"],
+            [
+                f"row = int(x[i, {own} % n]) % len(y) - {random.choice([0, 1])}",
+                "for k in range(n):",
+                "    total += y[row, k]",
+            ],
+            ["row = int(x[i, 0]) % len(m)", "total += m[row, 1, 0] * m[row, 1, 1] - m[row, 0, 1] + m[row, 0, 0]"],
+            [f"turns = int(x[i, {own} % n]) ** 2 // 4", "while turns > count % 3:", "    turns -= 1"]
+            + [f"    own[turns % {_PRIVATE}] += w", "    total += own[1]", "count += turns"],
         ]
         if self.axes == 1:
             others += [["for r in range(m.shape[1]):", f"    for c in range({columns}):", f"        {matrix}"]] * 3

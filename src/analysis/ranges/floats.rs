@@ -80,6 +80,17 @@ impl Analysis<'_> {
             {
                 self.eval_float(&mut operands[0]).map(round)
             }
+            ExprKind::Binary(BinaryOp::Ratio, pair) => {
+                let [a, b] = pair.each_mut().map(|operand| self.eval(operand));
+                let is_exact = a.within(Interval::EXACT_IN_F64) && b.within(Interval::EXACT_IN_F64);
+                expr.facts.proven = if self.recording { is_exact } else { expr.facts.proven };
+                let [low, high] = [a.low as f64 / b.high as f64, a.high as f64 / b.low as f64];
+                if computes && is_exact && a.low >= 0 && b.low > 0 {
+                    FloatRange { low, high, may_be_nan: false }
+                } else {
+                    ANY
+                }
+            }
             // It gives its first operand if either is NaN.
             ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), pair) => {
                 let (a, b) = (self.eval_float(&mut pair[0]), self.eval_float(&mut pair[1]));
@@ -87,18 +98,23 @@ impl Analysis<'_> {
                 let picked = FloatRange { low: pick(a.low, b.low), high: pick(a.high, b.high), ..a };
                 if b.may_be_nan { picked.join(a) } else { picked }
             }
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply), pair) => {
+            ExprKind::Binary(
+                op @ (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply | BinaryOp::Divide),
+                pair,
+            ) => {
                 let (a, b) = (self.eval_float(&mut pair[0]), self.eval_float(&mut pair[1]));
                 let apply = |(a, b): (f64, f64)| match op {
                     BinaryOp::Add => rounded(a + b),
                     BinaryOp::Subtract => rounded(a - b),
-                    _ => rounded(a * b),
+                    BinaryOp::Multiply => rounded(a * b),
+                    _ => rounded(a / b),
                 };
                 let corners = [(a.low, b.low), (a.low, b.high), (a.high, b.low), (a.high, b.high)].map(apply);
                 let (low, high) =
                     (corners.into_iter().fold(ANY.high, f64::min), corners.into_iter().fold(ANY.low, f64::max));
                 let range = FloatRange { low, high, may_be_nan: a.may_be_nan || b.may_be_nan };
-                if computes && a.is_finite() && b.is_finite() { range } else { ANY }
+                let divides_by_zero = *op == BinaryOp::Divide && (b.low..=b.high).contains(&0.0);
+                if computes && a.is_finite() && b.is_finite() && !divides_by_zero { range } else { ANY }
             }
             _ => {
                 self.eval(expr);

@@ -50,7 +50,7 @@ pub enum FloatRules {
     Unknown,
     /// A variable has the value that a comparison saw.
     Compared,
-    /// Sums and products are also rounded as IEEE 754 says.
+    /// Sums, products and quotients are also rounded as IEEE 754 says.
     Computed,
 }
 

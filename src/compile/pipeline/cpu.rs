@@ -75,10 +75,6 @@ impl<'a> Emission<'a> {
         matches!(self.target.machine, Machine::Cpu(Cpu { form: Some(_), .. }))
     }
 
-    fn may_restructure(&self) -> bool {
-        self.fits_loops() && self.arrangement.disjoint
-    }
-
     fn fold_short_axis(&mut self, program: &mut Program) {
         self.plan.folded =
             short_axis::fold(program.kernel_mut(), &mut self.geometry, self.arrangement.magnitudes.launch);
@@ -125,7 +121,11 @@ impl<'a> Emission<'a> {
     }
 
     fn choose_non_temporal_stores(&mut self, program: &Program) {
-        if self.cpu().isa > Isa::Portable && !self.kernel.whole_groups && !self.tactics.cached {
+        // The ends of rows take ordinary stores, and a cache line that gets both kinds is many times slower.
+        let along = self.geometry.order[0];
+        let has_long_rows =
+            self.arrangement.magnitudes.launch[along].bound().is_none_or(|row| row >= tuning::MIN_NON_TEMPORAL_ROW);
+        if self.cpu().isa > Isa::Portable && !self.kernel.whole_groups && has_long_rows && !self.tactics.cached {
             let reads = effects(program).swap_remove(program.entry.0).reads;
             let outputs =
                 global_arrays(program.kernel(), self.arrangement.outsize).into_iter().filter(|array| !reads[array.0]);

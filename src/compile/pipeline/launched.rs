@@ -24,7 +24,7 @@ use crate::passes::cpu::pack::Packed;
 use crate::passes::cpu::schedule::Vectors;
 use crate::passes::cpu::{partition, scratch};
 use crate::passes::gpu::privatise::PrivateCopy;
-use crate::passes::loops::{lengths, unroll};
+use crate::passes::loops::{invariants, lengths, unroll};
 use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::lower::{complex, reports};
@@ -86,6 +86,7 @@ impl<'a> Emission<'a> {
         each_function("fold-branches", fold::fold_branches),
         each_function("drop-unused", unused::drop_unused),
         on_program("fix-lengths", Self::fix_lengths).when(Self::is_gauged),
+        on_kernel::<Self>("hoist-invariants", invariants::hoist_invariants).when(Self::may_restructure),
         on_kernel::<Self>("unroll-loops", unroll::unroll_loops).when(Self::fits_loops),
         on_kernel::<Self>("scalarise-arrays", scalarise::promote_arrays).when(Self::fits_loops),
         on_kernel::<Self>("drop-unused", unused::drop_unused).when(Self::fits_loops),
@@ -143,6 +144,10 @@ impl<'a> Emission<'a> {
         self.is_gauged() && !self.kernel.whole_groups
     }
 
+    pub fn may_restructure(&self) -> bool {
+        self.fits_loops() && self.arrangement.disjoint
+    }
+
     fn fix_lengths(&mut self, program: &mut Program) {
         lengths::fix_lengths(program.kernel_mut(), &self.arrangement.magnitudes);
     }
@@ -152,9 +157,10 @@ impl<'a> Emission<'a> {
     }
 
     fn version_loops(&mut self, program: &mut Program) {
-        let (effects, defers) = (effects(program), self.target.is_gpu());
+        let (effects, rules) =
+            (effects(program), versioning::Rules { defers: self.target.is_gpu(), moves_fixed: self.fits_loops() });
         program.each_function_mut(|function| {
-            self.plan.versioned_loops += versioning::version_loops(function, &effects, defers)
+            self.plan.versioned_loops += versioning::version_loops(function, &effects, rules)
         });
     }
 

@@ -3,13 +3,21 @@
 use super::defer::{Deferred, defer_checks};
 use crate::analysis::effects::Effects;
 use crate::analysis::uniformity::Uniformity;
-use crate::dtype::DType::I64;
+use crate::dtype::DType::{I64, U64};
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
 use crate::tuning;
 
-/// With `defers`, the copy also puts off the checks that remain, if it can. Gives how many loops it changed.
-pub fn version_loops(function: &mut Function, effects: &[Effects], defers: bool) -> usize {
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// The copy also puts off the checks that remain, if it can.
+    pub defers: bool,
+    /// The test also covers the indices that are the same in every turn, even where it then parts work-items.
+    pub moves_fixed: bool,
+}
+
+/// Gives how many loops it changed.
+pub fn version_loops(function: &mut Function, effects: &[Effects], Rules { defers, moves_fixed }: Rules) -> usize {
     let is_checked = |expr: &Expr| matches!(expr.kind, ExprKind::Index(..));
     if !any_stmt(&function.body, &mut |stmt| is_candidate(stmt) && stmt.any(&mut |s| s.any_node(&mut { is_checked }))) {
         return 0;
@@ -25,23 +33,24 @@ pub fn version_loops(function: &mut Function, effects: &[Effects], defers: bool)
         let may_part = uniformity.operands_vary(&stmt);
         let mut changing = assigned_in(std::slice::from_ref(&stmt));
         changing.extend(stmt.assigned());
-        let is_fixed = |expr: &Expr| {
-            let changes = &mut |part: &Expr| part.as_var().is_some_and(|var| changing.contains(&var));
-            expr.is_harmless() && !expr.any(changes) && (may_part || !uniformity.varies(expr))
+        let is_invariant = |expr: &Expr| {
+            expr.is_harmless() && !expr.any(&mut |part| part.as_var().is_some_and(|var| changing.contains(&var)))
         };
+        let is_fixed = |expr: &Expr| is_invariant(expr) && (may_part || !uniformity.varies(expr));
         let mut fast = Duplicate::default().of(function, &stmt);
         let (StmtKind::For(checked), StmtKind::For(unchecked)) = (&mut stmt.kind, &mut fast.kind) else { return };
         let (reaches, mut before) = (remove_checks(unchecked, is_fixed), Block::new());
+        let fixed = if moves_fixed { remove_fixed_checks(unchecked, is_invariant) } else { Expr::bool(true) };
         let start = function.save_unless_atom("start", checked.start.clone(), &mut before);
         unchecked.start = start.clone();
         let deferred =
             defers.then(|| defer_checks(function, &mut fast, &reads, is_fixed, !reaches.is_empty())).flatten();
-        if reaches.is_empty() && deferred.is_none() {
+        if reaches.is_empty() && fixed.is_literal() && deferred.is_none() {
             return out.push(stmt);
         }
         (checked.start, checked.is_fallback) = (start, true);
         out.extend(before);
-        let condition = reaches.into_iter().fold(Expr::bool(true), |all, reach| all.and(reach.test(checked)));
+        let condition = reaches.into_iter().fold(fixed, |all, reach| all.and(reach.test(checked)));
         if let Some(Deferred { setup, may_run, missed, restore }) = deferred {
             out.extend(setup);
             let is_unchecked = function.save("is_unchecked", condition.and(may_run), out);
@@ -97,6 +106,24 @@ fn remove_checks(range: &mut For, is_fixed: impl Fn(&Expr) -> bool) -> Vec<Reach
         *expr = Expr { facts: Facts { non_negative: true, fits_i32, ..index.facts }, ..index };
     });
     reaches
+}
+
+/// Gives the test that those indices are within their arrays, counted from the start.
+fn remove_fixed_checks(range: &mut For, is_invariant: impl Fn(&Expr) -> bool) -> Expr {
+    let mut tests = Vec::new();
+    each_expr_mut(&mut range.body, &mut |expr| {
+        let ExprKind::Index(Some(_), pair) = &mut expr.kind else { return };
+        if pair.iter().all(&is_invariant) {
+            let [index, extent] =
+                pair.each_ref().map(|operand| Expr::new(ExprKind::Convert(Box::new(operand.clone())), U64));
+            let test = Expr::compare(Comparison::Less, index, extent);
+            tests.extend((!tests.contains(&test)).then_some(test));
+            let index = pair[0].take();
+            let fits_i32 = index.facts.fits_i32 || expr.facts.fits_i32;
+            *expr = Expr { facts: Facts { non_negative: true, fits_i32, ..index.facts }, ..index };
+        }
+    });
+    tests.into_iter().fold(Expr::bool(true), Expr::and)
 }
 
 fn offset_from(counter: VarId, index: &Expr) -> Option<Expr> {

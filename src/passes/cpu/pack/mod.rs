@@ -9,7 +9,7 @@ mod stores;
 use std::ops::Range;
 
 use super::interior;
-use super::simd::tile_columns;
+use super::simd::fewest_columns;
 use crate::analysis::lanes::{Shape, Shapes};
 use crate::analysis::magnitudes::Magnitudes;
 use crate::analysis::subscripts::{Definitions, each_place};
@@ -143,8 +143,8 @@ impl Packing<'_> {
                 slice.loads >= length / 4.0 && (is_gathered || is_long) && bytes <= tuning::MAX_SHARED_PACKED_BYTES
             }
             _ if !is_gathered || bytes > tuning::MAX_PACKED_BYTES => false,
-            // Without a tile to transpose, all that is gained is to load it once.
-            Some(_) if capacity < tile_columns(dtype) => slice.busiest > length,
+            // Shuffles load so short a row as well as a tile would, so all that is gained is to load it once.
+            Some(_) if capacity < fewest_columns(dtype) || capacity <= 3 && !slice.is_written => slice.busiest > length,
             Some(_) if capacity <= tuning::MAX_WHOLE_ROW => slice.loads + slice.stores >= length / 2.0,
             _ => slice.busiest >= length * tuning::MIN_PACKED_REUSE,
         };
@@ -238,7 +238,7 @@ impl Copy {
             Stmt::from(StmtKind::Store(to, Expr::new(ExprKind::Load(from), dtype)))
         };
         if let (Some(start), Some(end)) = (start.as_int(), end.as_int())
-            && end - start < tile_columns(dtype) as i128
+            && end - start < fewest_columns(dtype) as i128
         {
             return (start..end).map(|at| one(Expr::int(at, I64))).collect();
         }

@@ -7,16 +7,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::values::convert;
-use super::{Gang, Vectoriser, Vectors, vectorise};
+use super::{Gang, Vectors, vectorise};
 use crate::analysis::effects::Effects;
-use crate::analysis::lanes::Shape;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::subscripts::Turn;
-use crate::dtype::DType::{Bool, I32, I64};
+use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
-use crate::passes::queries::answer;
 use crate::tuning;
 
 /// The loops that can have vectors along them, each by its counter, with the sums that it carries.
@@ -151,73 +148,4 @@ fn add_lanes(function: &mut Function, sum: VarId, lanes: ArrayId, width: usize, 
         out.push(Stmt::count(at, number(0), number(half), 1, vec![add.into()]).lasting(1.0));
     }
     out.push(Stmt::assign(sum, Expr::binary(BinaryOp::Add, function.read(sum), element(number(0)))));
-}
-
-impl Vectoriser<'_> {
-    /// Runs the loop for one active lane after another.
-    pub fn in_each_lane(&mut self, stmt: &Stmt, sums: &[VarId]) {
-        let item = self.function.add_var("item", I64);
-        let (own, mut names, mut body) = (assigned_in(std::slice::from_ref(stmt)), BTreeSet::new(), Block::new());
-        each_expr(std::slice::from_ref(stmt), &mut |expr| names.extend(expr.as_var()));
-        names.extend(&own);
-        let (mut duplicate, mut results) = (Duplicate::default(), Vec::new());
-        for var in names.into_iter().filter(|var| self.assigned[var.0]).collect::<Vec<_>>() {
-            let scalar = self.function.add_twin(var);
-            duplicate.rename(var, scalar);
-            if !own.contains(&var) || sums.contains(&var) {
-                let (value, lanes) = self.in_item(var, self.function.read(item));
-                body.push(Stmt::assign(scalar, value));
-                results.extend(lanes.filter(|_| own.contains(&var)).map(|lanes| (var, scalar, lanes)));
-            }
-        }
-        let mut alone = [duplicate.of(self.function, stmt)];
-        answer(&mut alone, |query| (query == Query::GangLane).then(|| self.function.read(item)));
-        let [Stmt { kind: StmtKind::For(range), .. }] = alone else { unreachable!("only a counted loop runs alone") };
-        let scalars: Vec<_> = results.iter().map(|&(_, scalar, _)| scalar).collect();
-        body.extend(vectorise_along(self.function, *range, &scalars, self.vectors, self.effects));
-        for &(_, scalar, lanes) in &results {
-            body.push(
-                StmtKind::Store(Place::at_offset(lanes, self.function.read(item)), self.function.read(scalar)).into(),
-            );
-        }
-        if self.mask(0).is_some() {
-            let active = self.spill("active", |this, copy| this.mask(copy).expect("each vector has a mask"));
-            body = vec![Stmt::when(Expr::load(active, vec![self.function.read(item)], I32).truth(), body)];
-        }
-        self.out.push(Stmt::count(item, number(0), number(self.vectors.width()), 1, body));
-        for (var, _, lanes) in results {
-            for (copy, home) in self.home(var).into_iter().enumerate() {
-                let first = self.address_in(lanes, copy);
-                self.out.push(Stmt::assign(home, Expr::intrinsic(Intrinsic::Load.of(first.ty), vec![first])));
-            }
-        }
-    }
-
-    /// A variable's value in one work-item, and the array that holds it for each if it varies.
-    fn in_item(&mut self, var: VarId, item: Expr) -> (Expr, Option<ArrayId>) {
-        let Var { name, ty, .. } = self.function.vars[var.0].clone();
-        let read = self.function.read(var);
-        if matches!(self.shapes.of_var(var), Shape::Uniform | Shape::Linear(_)) {
-            return (self.in_lane(&read, 0, &item), None);
-        }
-        let lanes = self.spill(&name, |this, copy| this.vector(&read, copy));
-        (Expr::load(lanes, vec![item], self.function.arrays[lanes.0].dtype).to(ty), Some(lanes))
-    }
-
-    /// An array of the gang's lanes. A mask becomes ones and zeros.
-    fn spill(&mut self, name: &str, mut vector: impl FnMut(&mut Self, usize) -> Expr) -> ArrayId {
-        let as_numbers = |value: Expr| if value.ty == Bool { convert(value, I32, true) } else { value };
-        let values: Vec<_> = (0..self.vectors.copies).map(|copy| as_numbers(vector(self, copy))).collect();
-        let lanes = Array::new(name, values[0].ty, Space::Local, vec![Dim::Fixed(self.vectors.width() as i64)]);
-        let lanes = self.function.add_array(Array { is_flat: true, ..lanes });
-        for (copy, value) in values.into_iter().enumerate() {
-            self.out.push(Stmt::perform(Intrinsic::Store.of(value.ty), vec![self.address_in(lanes, copy), value]));
-        }
-        lanes
-    }
-
-    fn address_in(&self, lanes: ArrayId, copy: usize) -> Expr {
-        let first = Place::at_offset(lanes, number(copy * self.vectors.lanes));
-        Expr::new(ExprKind::Address(first), self.function.arrays[lanes.0].dtype)
-    }
 }

@@ -137,14 +137,7 @@ impl Vectoriser<'_> {
                 Some(copy) if self.can_transpose(stmt, &copy) => self.transpose(stmt, range, &copy),
                 _ => self.repeat(stmt, &range.body),
             },
-            StmtKind::Items(alone) => {
-                let sums = self.along[&alone[0].assigned()[0]].clone();
-                // Each lane's sum goes back into a vector.
-                match sums.iter().all(|&sum| self.shapes.of_var(sum) == Shape::Varying) {
-                    true => self.in_each_lane(&alone[0], &sums),
-                    false => self.block(alone, false),
-                }
-            }
+            StmtKind::Items(alone) => self.along_each_lane(&alone[0]),
             StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None }
                 if self.function.arrays[place.array.0].is_exclusive
                     && self.shapes.of(place.offset()) == Shape::Linear(1) =>
@@ -311,12 +304,14 @@ impl Vectoriser<'_> {
             _ => unreachable!("only loops repeat"),
         };
         range.iter().for_each(|range| self.assign(range.counter, &range.start, false));
+        let mut before = Block::new();
         let body = self.capture(|this| {
             for (copy, mask) in this.levels.last().map(|level| level.masks.clone()).into_iter().flatten().enumerate() {
                 let goes_on = both(this.function.read(mask), this.vector(&condition, copy));
                 this.out.push(Stmt::assign(mask, goes_on));
             }
             this.leave_if_empty();
+            this.finish_stragglers(stmt, &mut before);
             turn(this);
             // The condition may load or divide, and so needs a lane too.
             if !condition.is_harmless() {
@@ -327,6 +322,7 @@ impl Vectoriser<'_> {
                 this.assign(range.counter, &next, false);
             }
         });
+        self.out.append(&mut before);
         self.out.push(Stmt { kind: StmtKind::While { condition: Expr::bool(true), body, origin }, span: stmt.span });
     }
 

@@ -2,8 +2,8 @@
 
 use super::along::{self, Candidates};
 use super::plan::{Setting, Vectors, uses_64_bits};
-use super::strips;
-use crate::analysis::lanes::{Shapes, turns_of};
+use super::{groups, strips};
+use crate::analysis::lanes::Shapes;
 use crate::analysis::subscripts::Turn;
 use crate::ir::*;
 use crate::tuning;
@@ -31,7 +31,7 @@ pub fn vectorise_loops(kernel: &mut Function, items: &mut Block, setting: &Setti
         rewrite(&mut items, &mut |stmt, out| match &stmt.kind {
             StmtKind::For(range)
                 if let Some(sums) = candidates.get(&range.counter)
-                    && (freedom.is_eager || turns_of(&stmt) > tuning::MIN_TURNS_ALONG / 4.0)
+                    && (freedom.is_eager || range.turns > Some(tuning::MAX_UNROLLED_TURNS as f64))
                     && !autovectoriser.is_narrow_loop(kernel, &stmt) =>
             {
                 has_any = true;
@@ -53,7 +53,7 @@ pub fn vectorise_loops(kernel: &mut Function, items: &mut Block, setting: &Setti
 
 /// Cuts loops into strips. Those that are to run lane by lane become regions, and are given back with their sums.
 pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom) -> Candidates {
-    if !freedom.may_restructure || !any_stmt(items, &mut Stmt::is_loop) {
+    if !freedom.may_restructure {
         return Candidates::default();
     }
     let candidates = along::candidates(function, items, freedom.may_reassociate);
@@ -83,5 +83,8 @@ pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom)
             out.push(Stmt { kind: StmtKind::For(range), span: stmt.span });
         }
     });
+    let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
+    let shapes = Shapes::by_lane(&original, items);
+    groups::group_loads(function, items, &shapes);
     candidates
 }

@@ -6,10 +6,12 @@
 //! An inactive lane never loads, stores, divides or faults. Code that might do harm runs only while some lane is active,
 //! because checks were removed on the strength of the conditions around it.
 
+mod alone;
 mod along;
 mod control;
 mod cost;
 mod faults;
+mod groups;
 mod induction;
 mod loops;
 mod memory;
@@ -24,14 +26,16 @@ use rustc_hash::FxHashMap;
 
 pub use loops::{Freedom, vectorise_loops};
 pub use plan::{Setting, Vectors, choose};
-pub use transpose::tile_columns;
+pub use transpose::fewest_columns;
 
 use crate::analysis::effects::Effects;
 use crate::analysis::lanes::Shapes;
+use crate::analysis::liveness::Liveness;
 use crate::analysis::uniformity::Uniformity;
 use crate::ir::*;
 use crate::passes::hoist::hoist_in;
 use crate::passes::lower::loops::expand_clears;
+use crate::tuning;
 
 /// The work-items that run together.
 pub struct Gang<'a> {
@@ -67,11 +71,15 @@ pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects
     let along = loops::restructure(function, &mut items, gang.freedom);
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
     let uniformity = Uniformity::of(&original, &items, effects);
+    let liveness = Liveness::of(&items);
     let mut assigned = vec![false; original.vars.len()];
     assigned_in(&items).iter().for_each(|var| assigned[var.0] = true);
     let mut vectoriser = Vectoriser {
         shapes: Shapes::in_gang(&original, &items, &uniformity),
         uniformity: &uniformity,
+        liveness: &liveness,
+        may_finish_alone: gang.freedom.may_restructure && !gang.is_trial,
+        patience: if gang.freedom.is_eager { 2 } else { tuning::TURNS_BETWEEN_COUNTS },
         function,
         vectors: gang.vectors,
         may_duplicate: !gang.is_trial,
@@ -112,7 +120,11 @@ fn prepare(function: &mut Function, items: &mut Block) {
 struct Vectoriser<'a> {
     function: &'a mut Function,
     uniformity: &'a Uniformity<'a>,
+    liveness: &'a Liveness,
     shapes: Shapes<'a>,
+    /// The last few lanes in a loop may finish it as scalars. They are counted after this many turns.
+    may_finish_alone: bool,
+    patience: usize,
     vectors: Vectors,
     may_duplicate: bool,
     /// How many are open.

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::{any, blend, both, compare};
+use super::values::{any, both, compare, with_active_lanes_only};
 use super::{splat, wide};
 use crate::ir::*;
 
@@ -147,10 +147,7 @@ impl Joiner<'_> {
         let (mut together, mask, mut firsts) = (Block::new(), pair[0].mask.clone(), offsets[0].clone());
         let is_masked = mask != splat(Expr::bool(true));
         if is_masked {
-            // A lane that is not active loads the pair of one that is.
-            let lane = Expr::intrinsic(Intrinsic::FirstLane, vec![mask.clone()]);
-            let spare = splat(Expr::intrinsic(Intrinsic::Lane.of(firsts.ty), vec![firsts.clone(), lane]));
-            firsts = self.function.save("offsets", blend(mask.clone(), firsts, spare), &mut together);
+            firsts = self.function.save("offsets", with_active_lanes_only(firsts, mask.clone()), &mut together);
         }
         let halves = [Intrinsic::LowPairs, Intrinsic::HighPairs].map(|half| {
             let overload = half.of(ty).with(Suffix::Type(offsets[0].ty));

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Vectoriser;
 use super::memory::Access;
-use super::values::both;
+use super::values::{any, both, with_active_lanes_only};
 use crate::analysis::lanes::Shape;
 use crate::analysis::subscripts::{Subscript, substituted};
 use crate::dtype::DType::{self, I32, I64};
@@ -12,8 +12,13 @@ use crate::ir::*;
 use crate::passes::queries::{less, lesser};
 
 /// The elements of each row in a tile.
-pub fn tile_columns(dtype: DType) -> usize {
+fn tile_columns(dtype: DType) -> usize {
     16 / lane_type(dtype).size().clamp(4, 8)
+}
+
+/// The same in a tile that is not full, and yet beats gathers.
+pub fn fewest_columns(dtype: DType) -> usize {
+    if dtype.size() == 4 { 3 } else { tile_columns(dtype) }
 }
 
 /// A loop of the compiler's own that only copies neighbouring elements to or from a private array.
@@ -51,19 +56,30 @@ impl Vectoriser<'_> {
             && row.facts.fits_i32
     }
 
-    /// The loop as it is written serves where lanes are missing, or the row is shorter than a tile.
+    /// The loop as it is written serves where the row is shorter than a tile, and to copy back where lanes are missing.
     pub fn transpose(&mut self, stmt: &Stmt, range: &For, copy: &RowCopy) {
-        let columns = tile_columns(self.function.arrays[copy.row.array.0].dtype);
+        let dtype = self.function.arrays[copy.row.array.0].dtype;
         let length = self.scalar(&range.stop).to(I64).minus(self.scalar(&range.start).to(I64));
         let length = self.function.save_unless_atom("length", length, &mut self.out);
-        let is_long =
-            length.as_int().map_or(less(&length, &number(columns)).negated(), |n| Expr::bool(n >= columns as i128));
-        let masks = (0..self.vectors.copies).filter_map(|copy| self.mask(copy)).reduce(both);
-        let condition =
-            masks.into_iter().fold(is_long, |is_long, all| is_long.and(Expr::intrinsic(Intrinsic::All, vec![all])));
-
-        let then =
-            self.capture(|this| (0..this.vectors.copies).for_each(|vector| this.tiles(range, copy, &length, vector)));
+        let mut condition = match length.as_int() {
+            Some(length) => Expr::bool(length >= fewest_columns(dtype) as i128),
+            None => less(&length, &number(tile_columns(dtype))).negated(),
+        };
+        if let Some(all) =
+            (0..self.vectors.copies).filter_map(|copy| self.mask(copy)).reduce(both).filter(|_| copy.is_back)
+        {
+            condition = condition.and(Expr::intrinsic(Intrinsic::All, vec![all]));
+        }
+        let then = self.capture(|this| {
+            for vector in 0..this.vectors.copies {
+                let mask = this.mask(vector).filter(|_| !copy.is_back);
+                let tiles = this.capture(|this| this.tiles(range, copy, &length, vector, mask.clone()));
+                match mask {
+                    Some(mask) => this.out.push(Stmt::when(any(mask), tiles)),
+                    None => this.out.extend(tiles),
+                }
+            }
+        });
         self.prefetch_next_gang(range, copy);
         if condition.as_int() == Some(1) {
             return self.out.extend(then);
@@ -98,8 +114,9 @@ impl Vectoriser<'_> {
         self.out.push(Stmt::count(item, number(first), number(width), step as i128, vec![prefetch]));
     }
 
-    /// The last tile overlaps the one before it, so as to end with the row.
-    fn tiles(&mut self, range: &For, copy: &RowCopy, length: &Expr, vector: usize) {
+    /// The last tile overlaps the one before it, so as to end with the row. A lane that the mask leaves out reads the
+    /// row of one that it does not.
+    fn tiles(&mut self, range: &For, copy: &RowCopy, length: &Expr, vector: usize, mask: Option<Expr>) {
         let at_start =
             |place: &Place| Place::at_offset(place.array, substituted(place.offset(), range.counter, &range.start));
         let [dtype, held] = [copy.row, copy.private].map(|place| self.function.arrays[place.array.0].dtype);
@@ -120,9 +137,13 @@ impl Vectoriser<'_> {
             unreachable!("the rows are apart, and the private array's index is uniform")
         };
         debug_assert_eq!(offsets.ty, I32);
-        let offsets = self.function.save("rows", offsets, &mut self.out);
+        let mut offsets = self.function.save("rows", offsets, &mut self.out);
+        if let Some(mask) = mask {
+            offsets = self.function.save("rows", with_active_lanes_only(offsets, mask), &mut self.out);
+        }
 
-        let (columns, width) = (tile_columns(dtype), number(self.vectors.width()));
+        let columns = length.as_int().map_or(tile_columns(dtype), |length| tile_columns(dtype).min(length as usize));
+        let width = number(self.vectors.width());
         let (counter, mut body) = (self.function.add_var("column", I64), Block::new());
         let column = lesser(&self.function.read(counter), &length.clone().minus(number(columns)));
         let column = self.function.save("column", column, &mut body);
@@ -134,6 +155,7 @@ impl Vectoriser<'_> {
             width,
             address(row, shared.plus(column), dtype),
             offsets,
+            number(columns),
         ];
         let intrinsic = if copy.is_back { Intrinsic::TransposeOut } else { Intrinsic::TransposeIn };
         body.push(Stmt::perform(intrinsic.of(dtype).with(Suffix::Type(held)), operands));

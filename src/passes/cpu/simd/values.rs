@@ -233,3 +233,10 @@ pub fn convert(value: Expr, ty: DType, kept: bool) -> Expr {
         _ => with(BinaryOp::BitAnd, value, (1 << ty.bits()) - 1),
     }
 }
+
+/// A variable's vector, in which each lane that the mask leaves out has the value of one that it does not. There is one.
+pub fn with_active_lanes_only(vector: Expr, mask: Expr) -> Expr {
+    let lane = Expr::intrinsic(Intrinsic::FirstLane, vec![mask.clone()]);
+    let spare = splat(Expr::intrinsic(Intrinsic::Lane.of(vector.ty), vec![vector.clone(), lane]));
+    blend(mask, vector, spare)
+}
