@@ -8,8 +8,8 @@ from random_programs.programs import generate
 from random_programs.shrink import shrink
 from random_programs.trial import trial
 
-COUNTS = {"c": 24, "opencl": 10, "cuda": 10, "c-sanitized": 8, "oclgrind": 8, "oclgrind-as-gpu": 16}
-COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 8) | {configurations.PLAIN: 8}
+COUNTS = {"c": 40, "opencl": 15, "cuda": 15, "c-sanitized": 8, "oclgrind": 8, "oclgrind-as-gpu": 16}
+COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 12) | {configurations.PLAIN: 8}
 RUNS = [
     (name, 100 * number + k)
     for number, name in enumerate(configurations.chosen(COUNTS))
@@ -41,7 +41,7 @@ def test_shrinking_keeps_the_symptom_and_little_else(tmp_path):
     assert len(small.source()) < len(program.source()) / 2
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("configuration", "checks"), [("c", "bounds"), ("opencl", "bounds"), ("c-clang", "full")])
 def test_a_wild_program_ends_in_a_result_or_a_fault(configuration, checks, seed, tmp_path):
     assert wild.ending(seed, configuration, tmp_path, ["--checks", checks]) in ("result", "fault")

@@ -1,6 +1,5 @@
 """`--checks full` finds each bug in planted/, and nothing in a correct kernel."""
 
-from itertools import compress
 from pathlib import Path
 
 import pytest
@@ -58,17 +57,11 @@ def on_c(cases):
     return test_language.on_configurations(cases, lambda _: configurations.chosen(["c"]))
 
 
-def some(cases):
-    """Those with barriers or atomics and a quarter of the rest; or all, when configurations are named."""
-    is_chosen = [k % 4 == 0 or case.path.stem in ("barriers", "atomics") for k, case in enumerate(cases)]
-    return cases if configurations.requested() else list(compress(cases, is_chosen))
-
-
 def full(case):
     return case.with_flags("--checks", "full")
 
 
-@on_c(RACES + VALUES + some(test_language.CASES["faults"]))
+@on_c(RACES + VALUES + test_language.CASES["faults"])
 def test_a_bug_is_found_at_its_lines(case, configuration, tmp_path):
     outcome, _ = full(case).run(configuration, tmp_path)
     assert_reported(outcome, case.path, marks_of(case))
@@ -81,7 +74,7 @@ def test_oclgrind_finds_the_race_too(case, tmp_path):
     assert "data race" in outcome.stderr, str(outcome)
 
 
-@on_c(some(LANGUAGE) + list(map(test_examples.example, test_examples.NAMES)))
+@on_c(LANGUAGE + list(map(test_examples.example, test_examples.NAMES)))
 def test_a_correct_kernel_is_not_flagged(case, configuration, tmp_path):
     if case.label not in FINDINGS:
         full(case).check(configuration, tmp_path)
@@ -98,7 +91,7 @@ def test_a_benchmark_job_is_not_flagged(name, tmp_path):
     assert job.agrees(test_benchmark_jobs.outputs(job, arrays), job.answers())
 
 
-@each(RACES[1::12])
+@each(RACES[1::8])
 def test_the_report_does_not_depend_on_threads_or_compiler(case, tmp_path):
     setups = [("c", "1"), ("c-vector", "7"), ("c-clang", "2"), ("c-sanitized", "2")]
     reports = {full(case).run(name, tmp_path, {"PYKERN_THREADS": threads})[0].stderr for name, threads in setups}

@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import resident
 from .configurations import CONFIGURATIONS, Configuration
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -56,6 +57,8 @@ def pykern(*words, configuration=None, variables=None, folder=None, timeout=TIME
     setup = CONFIGURATIONS[configuration] if configuration else Configuration(backend="")
     backend = ["--backend", setup.backend] if configuration else []
     words = [*setup.wrapper, executable(), *words, *backend]
+    # A test that sets variables is after what the command does as it starts.
+    library = resident.library_beside(executable()) if setup.is_resident and not variables else None
     variables = setup.variables() | (variables or {})
     caches = {"PYKERN_CACHE_DIR": f"{SCRATCH}/pykern", "POCL_CACHE_DIR": f"{SCRATCH}/pocl"}
     if setup.backend == "opencl":
@@ -63,24 +66,21 @@ def pykern(*words, configuration=None, variables=None, folder=None, timeout=TIME
         caches["PYKERN_CACHE_MB"] = "0"
         # PoCL's default, which the tests in this process turn off.
         caches["POCL_WORK_GROUP_SPECIALIZATION"] = "1"
-    return execute(words, variables, caches, folder, timeout)
+    return execute(words, variables, caches, folder, timeout, library)
 
 
-def execute(words, variables=None, unshown_variables=None, folder=None, timeout=TIMEOUT_SECONDS):
+def execute(words, variables=None, unshown_variables=None, folder=None, timeout=TIMEOUT_SECONDS, library=None):
+    """Runs a program. If it is the command, `library` may name an extension module to run it in a resident."""
     words, variables = list(map(str, words)), variables or {}
     settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items() if os.environ.get(name) != value]
     command = " ".join([*settings, shlex.join(words)])
+    environment = os.environ | (unshown_variables or {}) | variables
     try:
-        done = subprocess.run(
-            words,
-            env=os.environ | (unshown_variables or {}) | variables,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-        )
+        if library:
+            done = resident.run(library, words[1:], environment, folder, timeout)
+        else:
+            streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8", "errors": "replace"}
+            done = subprocess.run(words, env=environment, cwd=folder, timeout=timeout, **streams)
     except subprocess.TimeoutExpired:
         return Outcome(command, None, "", "")
     return Outcome(command, done.returncode, done.stdout, done.stderr)

@@ -1,6 +1,6 @@
 """The ways of running a kernel, and which of them a test uses.
 
-By default a test runs on `c` or one of its variants, on `opencl`, and on `cuda` (the stand-in).
+By default a test runs on `c`, `opencl` and `cuda` (the stand-in), and on one variant of `c`.
 `PYKERN_TEST_CONFIGURATIONS=c-clang,cuda-gpu` runs every test on just those, and `all` on all that need no GPU.
 `c-plain` is the readable C, built and called without pykern. It has no checks, so only tests that name it get it.
 """
@@ -20,6 +20,8 @@ class Configuration:
     backend: str
     variables: Callable[[], dict] = dict
     wrapper: tuple = ()
+    # Its driver is slow to start, so commands share a process: see resident.py.
+    is_resident: bool = False
 
 
 @functools.cache
@@ -53,9 +55,9 @@ CONFIGURATIONS = {
     "c-clang": _c(CC="clang"),
     "c-sanitized": Configuration("c", _sanitizers),
     PLAIN: Configuration("c"),
-    "opencl": Configuration("opencl"),
+    "opencl": Configuration("opencl", is_resident=True),
     "oclgrind": Configuration("opencl", wrapper=("oclgrind", "--data-races")),
-    "opencl-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}),
+    "opencl-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}, is_resident=True),
     "oclgrind-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}, ("oclgrind", "--data-races")),
     "cuda": Configuration("cuda", _stand_in),
     "cuda-gpu": Configuration("cuda"),
@@ -86,9 +88,8 @@ def chosen(default):
 
 
 def spread(label):
-    """Every back end, with `c` as it is or in a variant, which depends only on the label."""
-    on_c = ["c", "c", *C_VARIANTS]
-    return chosen([on_c[zlib.crc32(label.encode()) % len(on_c)], "opencl", "cuda"])
+    """Every back end, and a variant of `c` that depends only on the label."""
+    return chosen([*BACK_ENDS, C_VARIANTS[zlib.crc32(label.encode()) % len(C_VARIANTS)]])
 
 
 def one(label):

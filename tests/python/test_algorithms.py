@@ -62,7 +62,7 @@ def test_empty_arrays_of_several_axes(backend, shape):
         same(axpb(2, x, x), host)
 
 
-def test_a_narrower_out_takes_the_finished_result():
+def test_a_narrower_out_takes_the_finished_result(backend):
     x, wide = np.array([2.0**24, 1, -(2.0**24)]) + 0.25, np.array([[200, 5]])
     same(pk.reduce(x, out=np.zeros((), np.float32)), x.sum(out=np.zeros((), np.float32)))
     same(pk.scan(pk.asarray(x), out=pk.zeros(3, np.float32)), x.cumsum(out=np.zeros(3, np.float32)))

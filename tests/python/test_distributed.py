@@ -22,7 +22,7 @@ TESTS = f"{in_process.PACKAGE_FOLDER}:{Path(__file__).parents[1]}"
 def test_random_shapes_maps_and_modes_on_two_pocl_devices_and_c(tmp_path):
     text = """
         from distributed import trials
-        trials.run(["opencl:0", "opencl:1", "c"], 2, ndims=[2])
+        trials.run(["opencl:0", "opencl:1", "c"], 3, ndims=[2])
     """
     in_process.run_script(
         tmp_path, text, PYTHONPATH=TESTS, POCL_DEVICES="pthread pthread", POCL_WORK_GROUP_SPECIALIZATION="0"

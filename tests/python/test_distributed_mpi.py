@@ -50,7 +50,7 @@ def script(folder, text):
 
 @pytest.mark.parametrize("ranks", [1, 2, 4])
 def test_random_shapes_maps_and_modes_equal_numpy(ranks):
-    passes(ranks, "-m", "distributed.trials", 5)
+    passes(ranks, "-m", "distributed.trials", 8)
 
 
 def test_kernels_errors_and_messages_on_three_ranks():

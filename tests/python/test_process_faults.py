@@ -202,7 +202,7 @@ def test_a_launch_right_after_a_fault_runs(script):
 @on("c")
 def test_many_different_kernels_live_in_one_process(script):
     """The driver's own tests load 10,000, without compiling each."""
-    count = 30
+    count = 40
     script(f"""
         kernels, y = [adding(step) for step in range({count})], np.zeros(1, np.int64)
         descriptors = len(os.listdir("/proc/self/fd"))
