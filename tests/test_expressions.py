@@ -15,7 +15,7 @@ RUNS = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def case_of(tmp_path_factory):
     """Works out each table's answers once."""
     cases = {}

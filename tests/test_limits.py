@@ -205,6 +205,6 @@ def sample(x: Array[u8], seen: Array[i64]):
 def test_an_array_and_a_launch_past_2_to_the_31(configuration, tmp_path):
     n = 2**31 + 3
     arguments = [f"x=zeros:{n}", "seen=zeros:7", "--out", f"seen={tmp_path}/seen.npy"]
-    output_of("run", write(tmp_path, HUGE), *arguments, configuration=configuration)
+    output_of("run", write(tmp_path, HUGE), *arguments, configuration=configuration, alone=True)
     want = [sum(range(0, n, 2**24)), *(i % 251 + i * 1000 for i in range(n - 6, n))]
     assert np.load(tmp_path / "seen.npy").tolist() == want

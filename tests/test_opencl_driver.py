@@ -53,7 +53,7 @@ static void (*notify)(const char *, void *, long, void *);
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def failing(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shim")
     wrappers = [f"WRAP({name}, (*(int *)a{last} = code, 0))" for name, last in CREATORS.items()]
@@ -92,7 +92,7 @@ def test_work_that_fails_after_it_was_queued_is_an_error(failing, tmp_path):
 
 @pytest.mark.parametrize("call", NOT_NEEDED)
 def test_a_launch_outlives_a_call_that_it_does_not_need(call, failing, tmp_path):
-    variables = failing(call, CL_OUT_OF_RESOURCES) | {"PYKERN_CACHE_MB": "1"}
+    variables = failing(call, CL_OUT_OF_RESOURCES) | {"PYKERN_CACHE_MB": "1", "PYKERN_CACHE_DIR": str(tmp_path)}
     outcome, arrays = summing(tmp_path).run("opencl", tmp_path, variables)
     assert outcome.succeeded, str(outcome)
     assert arrays["y"] == [1]

@@ -116,7 +116,7 @@ def smooth(a: Array[f32]):
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def module() -> Module:
     return Module(SOURCE)
 

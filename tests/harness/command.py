@@ -19,8 +19,11 @@ TIMEOUT_SECONDS = 180
 
 # A panic, a sanitiser or Oclgrind. The last does not change the exit status.
 _ALARM = re.compile(r"panicked at|runtime error: |Sanitizer|^\tKernel: |OCLGRIND FATAL|Oclgrind - ", re.MULTILINE)
-SCRATCH = tempfile.mkdtemp(prefix="pykern-tests-")
-atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+
+# The first process of a run makes the folder. Those that it starts share it, and so compile no kernel twice.
+if not (SCRATCH := os.environ.get("PYKERN_TEST_SCRATCH")):
+    SCRATCH = os.environ["PYKERN_TEST_SCRATCH"] = tempfile.mkdtemp(prefix="pykern-tests-")
+    atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -53,17 +56,17 @@ def executable():
     raise FileNotFoundError(f"found no {' or '.join(map(str, candidates))}: run `cargo build`, or set PYKERN")
 
 
-def pykern(*words, configuration=None, variables=None, folder=None, timeout=TIMEOUT_SECONDS):
+def pykern(*words, configuration=None, variables=None, folder=None, timeout=TIMEOUT_SECONDS, alone=False):
+    """Runs the command. With `alone` or `variables`, it is sure to have a process of its own."""
     setup = CONFIGURATIONS[configuration] if configuration else Configuration(backend="")
     backend = ["--backend", setup.backend] if configuration else []
     words = [*setup.wrapper, executable(), *words, *backend]
-    # A test that sets variables is after what the command does as it starts.
-    library = resident.library_beside(executable()) if setup.is_resident and not variables else None
+    library = resident.library_beside(executable()) if setup.is_resident and not (alone or variables) else None
     variables = setup.variables() | (variables or {})
     caches = {"PYKERN_CACHE_DIR": f"{SCRATCH}/pykern", "POCL_CACHE_DIR": f"{SCRATCH}/pocl"}
     if setup.backend == "opencl":
         # PoCL compiles a kernel a second time to hand over its binary, and no kernel here is run twice.
-        caches["PYKERN_CACHE_MB"] = "0"
+        caches |= {"PYKERN_CACHE_MB": "0", "PYKERN_CACHE_DIR": f"{SCRATCH}/unused"}
         # PoCL's default, which the tests in this process turn off.
         caches["POCL_WORK_GROUP_SPECIALIZATION"] = "1"
     return execute(words, variables, caches, folder, timeout, library)

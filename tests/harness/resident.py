@@ -1,6 +1,6 @@
 """Runs the command many times in one process, where starting it costs more than a kernel does.
 
-PoCL takes a second to read its library of built-ins, and then a quarter of one for each small kernel. The extension
+PoCL takes a second to read its library of built-ins, and then a fraction of one for each kernel. The extension
 module holds the whole command as a function, which `resident_main.py` calls for each request.
 """
 
@@ -28,7 +28,7 @@ def library_beside(executable):
 
 
 class Resident:
-    """A process that runs one command after another. Whatever ends it is put down to the command that it was running."""
+    """A process that runs one command after another. A crash is put down to the command that it was running."""
 
     def __init__(self, library, environment):
         self._process = subprocess.Popen(

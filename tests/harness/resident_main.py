@@ -1,4 +1,4 @@
-"""The process behind `resident.py`. It reads a request from each line of its input, and answers with the exit status."""
+"""The process behind `resident.py`. Each line of its input is a request, and it answers with an exit status."""
 
 import importlib.machinery
 import importlib.util

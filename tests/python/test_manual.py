@@ -49,7 +49,8 @@ COMMANDS = [
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_succeeds(command, tmp_path):
     shutil.copytree(ROOT / "kernels", tmp_path / "kernels")
-    outcome = pykern(*shlex.split(command, comments=True), folder=tmp_path)
+    own_cache = {"PYKERN_CACHE_DIR": str(tmp_path / "cache")}
+    outcome = pykern(*shlex.split(command, comments=True), folder=tmp_path, variables=own_cache)
     assert outcome.succeeded, str(outcome)
 
 

@@ -9,6 +9,7 @@ const EDGE: usize = 3;
 /// The statistics of a larger array would take far longer than most launches.
 const MOST_SUMMED: usize = 1 << 26;
 const RANDOM_INTEGERS: u8 = 100;
+static ZEROS: [u8; 4096] = [0; 4096];
 
 /// Each type's letter in NumPy.
 pub const KINDS: [(DType, char); 14] = [
@@ -62,7 +63,10 @@ impl Array {
         let size = byte_count(dtype, shape)?;
         let (count, part) = (size / dtype.size(), part_size(dtype));
         let mut bytes = reserve(size)?;
-        bytes.resize(size, 0);
+        // In a debug build `resize` goes byte by byte, which takes five seconds for a gigabyte.
+        while bytes.len() < size {
+            bytes.extend_from_slice(&ZEROS[..ZEROS.len().min(size - bytes.len())]);
+        }
         let mut rng = fastrand::Rng::with_seed(seed);
         // With no more digits than the type has, a float cannot round up to 1.
         let digits = [11, 24, 53][(part.ilog2() as usize).saturating_sub(1)];
