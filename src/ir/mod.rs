@@ -1,30 +1,38 @@
 //! A typed, structured tree with named, mutable variables.
 //!
-//! Invariants that every pass keeps:
+//! `verify` checks what every pass must keep true:
 //! - Conversions are explicit: the operands of an operator have one type.
 //! - An expression may load and may fault, but never writes.
 //! - A variable is assigned before it is read on every path that can run, so it can be declared in the innermost
 //!   block that mentions it.
 //! - Arrays are indexed and passed, never assigned or returned.
 //! - Calls form no cycle, except among the helpers of a CPU function that are marked `recursive`.
+//!
+//! What holds only from some pass on is a program's [`Stage`].
 
 mod build;
 mod expr;
 mod foreign;
+pub mod intrinsic;
 mod mark;
 pub mod math;
+mod print;
 mod site;
+mod stage;
+pub mod verify;
 mod walk;
 
 use std::sync::Arc;
 
 pub use build::{keeps_values, number};
 pub use expr::{
-    Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, Literal, Place, Query, Requirement, Routine, UnaryOp,
+    Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, HardwareQuery, Literal, Place, Query, Requirement, UnaryOp,
 };
 pub use foreign::Foreign;
+pub use intrinsic::{Intrinsic, Overload, Suffix, lane_type};
 pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
+pub use stage::{Invariant, Stage};
 pub use walk::{
     any_stmt, assigned_in, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
     replace_escaping_jumps, rewrite, size,
@@ -48,6 +56,7 @@ ids!(VarId, ArrayId, FuncId, SiteId, Label);
 pub struct Program {
     pub functions: Vec<Function>,
     pub entry: FuncId,
+    pub stage: Stage,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,7 +69,7 @@ pub struct Function {
     pub recursive: bool,
     /// It has no body, and only hands its arguments to this. It is never inlined.
     pub foreign: Option<Foreign>,
-    /// As a kernel on the CPU, it leaves what running its work-items one by one would.
+    /// As a kernel on the CPU, it gives the same result as running its work-items one at a time, in order.
     pub serial: bool,
     pub params: Vec<Param>,
     pub results: Vec<DType>,
@@ -138,9 +147,20 @@ pub struct Array {
     pub dtype: DType,
     pub space: Space,
     pub shape: Vec<Dim>,
+    /// A place in it has one index, the offset in elements, rather than one for each axis.
+    pub is_flat: bool,
 }
 
 impl Array {
+    pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
+        Array { name: name.into(), dtype, space, shape, is_flat: false }
+    }
+
+    /// How many indices name one of its elements.
+    pub fn indices(&self) -> usize {
+        if self.is_flat { 1 } else { self.shape.len() }
+    }
+
     /// The number of elements, if the shape is fixed.
     pub fn fixed_len(&self) -> Option<usize> {
         self.shape.iter().map(|dim| if let Dim::Fixed(extent) = dim { Some(*extent as usize) } else { None }).product()
@@ -192,6 +212,7 @@ pub enum StmtKind {
     While {
         condition: Expr,
         body: Block,
+        origin: Origin,
     },
     For(Box<For>),
     Break,
@@ -202,8 +223,8 @@ pub enum StmtKind {
     Leave(Label),
     /// Code between barriers, which the CPU runs for each work-item in turn.
     Items(Block),
-    /// Calls a routine from the templates for its effect.
-    Perform(Routine, Vec<Expr>),
+    /// Calls an intrinsic for its effect.
+    Perform(Overload, Vec<Expr>),
     Comment {
         text: String,
         trailing: bool,
@@ -226,9 +247,45 @@ pub struct For {
     pub simple: bool,
     /// It is known to end soon enough that it need not watch for a fault elsewhere.
     pub short: bool,
+    pub origin: Origin,
+    /// It is over a `prange`.
+    pub parallel: bool,
+    /// It is the copy of a versioned loop that keeps its checks, and so seldom runs.
+    pub is_fallback: bool,
+}
+
+/// Who wrote a loop, which says what is known of how long it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    /// The support library, whose loops go through the bits of a number.
+    Support,
+    /// A pass. Such a loop runs over work-items, lanes or a fixed array, or retries an atomic.
+    Compiler,
 }
 
 impl For {
+    /// A loop of which nothing more is known.
+    pub fn new(counter: VarId, [start, stop, step]: [Expr; 3], body: Block, origin: Origin) -> For {
+        For {
+            counter,
+            start,
+            stop,
+            step,
+            body,
+            origin,
+            simple: false,
+            short: false,
+            parallel: false,
+            is_fallback: false,
+        }
+    }
+
+    /// The same loop around another body.
+    pub fn around(&self, body: Block) -> For {
+        For { start: self.start.clone(), stop: self.stop.clone(), step: self.step.clone(), body, ..*self }
+    }
+
     /// The condition under which a simple loop goes on.
     pub fn condition(&self, counter: Expr) -> Expr {
         let comparison = if self.step.facts.non_negative { Comparison::Less } else { Comparison::Greater };
@@ -248,6 +305,10 @@ pub enum AtomicOp {
 }
 
 impl Program {
+    pub fn new(functions: Vec<Function>, entry: FuncId) -> Program {
+        Program { functions, entry, stage: Stage::default() }
+    }
+
     pub fn kernel(&self) -> &Function {
         &self.functions[self.entry.0]
     }
@@ -328,7 +389,7 @@ impl Function {
     }
 
     /// As [`Function::save`], unless `value` is a variable or a literal already.
-    pub fn share(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
+    pub fn save_unless_atom(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
         if value.is_atom() { value } else { self.save(name, value, block) }
     }
 
