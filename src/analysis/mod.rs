@@ -2,6 +2,7 @@
 
 pub mod array_uses;
 pub mod autovectoriser;
+pub mod branch_prediction;
 pub mod effects;
 pub mod indexing;
 mod interval;

@@ -1,4 +1,4 @@
-//! A kernel for one device's share of a launch over distributed arrays, and the words for its faults.
+//! A kernel for one device's shard of a launch over distributed arrays, and the words for its faults.
 
 pub use crate::analysis::array_uses::ArrayUse;
 use crate::analysis::array_uses::array_uses;
@@ -13,8 +13,8 @@ use crate::ir::*;
 use crate::limits::{self, MAX_AXES};
 use crate::passes::barriers::regions;
 use crate::passes::checks::shared_updates;
-pub use crate::passes::derive::shard::Form;
-use crate::passes::derive::shard::{self, At, Needed, WindowForm};
+pub use crate::passes::derive::shard::Placement;
+use crate::passes::derive::shard::{self, At, Needed, WindowPlacement};
 use crate::passes::simplify::inline;
 use crate::signature::ParamType;
 use crate::stack::{Deep, deep};
@@ -43,7 +43,7 @@ pub struct Window {
 
 /// Some of a launch's work-items, and the parts of its arrays that they can reach.
 #[derive(Clone, Debug)]
-pub struct Share {
+pub struct Shard {
     /// The whole launch's.
     pub size: [i64; MAX_AXES],
     /// In a kernel that runs whole groups, these start a group and have a step of 1.
@@ -53,13 +53,13 @@ pub struct Share {
 }
 
 /// A kernel with every helper written out, so that each access is its own.
-pub struct Flattened {
+pub struct Inlined {
     program: Deep<Program>,
     pub uses: Vec<ArrayUse>,
 }
 
 impl Checked {
-    pub fn flattened(&self) -> Result<Flattened, Report> {
+    pub fn inlined(&self) -> Result<Inlined, Report> {
         deep(self.program.levels, || {
             if inline::growth(&self.program, |_| true) > limits::BARRIER_EXPANSION {
                 return Err(Report(format!(
@@ -81,15 +81,15 @@ impl Checked {
                     self.name
                 )));
             }
-            Ok(Flattened { uses: array_uses(program.kernel()), program: Deep::new(program, self.program.levels) })
+            Ok(Inlined { uses: array_uses(program.kernel()), program: Deep::new(program, self.program.levels) })
         })
     }
 
-    /// The kernel for a share, and the values of the parameters that it has gained. Its code depends on the form alone.
-    pub fn for_share(&self, flattened: &Flattened, share: Share) -> Result<(Checked, Form, Vec<i64>), Report> {
+    /// The kernel for a shard, and the values of the parameters that it has gained. Its code depends on the placement alone.
+    pub fn for_shard(&self, inlined: &Inlined, shard: Shard) -> Result<(Checked, Placement, Vec<i64>), Report> {
         deep(self.program.levels, || {
-            let (mut program, mut sites, form) = (flattened.program.clone(), self.sites.clone(), share.form());
-            let needed = shard::confine(program.kernel_mut(), &mut sites, &form, self.whole_groups);
+            let (mut program, mut sites, placement) = (inlined.program.clone(), self.sites.clone(), shard.placement());
+            let needed = shard::confine(program.kernel_mut(), &mut sites, &placement, self.whole_groups);
             verify_after("confine-to-shard", &program);
             if program.kernel().params.len() > limits::PARAMETERS {
                 return Err(Report(format!(
@@ -104,33 +104,33 @@ impl Checked {
             let lowered = Lowered::derived(program, sites, params, self.private_bytes, self.program.levels * TALLER);
             let checked = Checked::new(lowered, &Settings { fp: self.fp, ..Settings::default() }, self.sources.clone())
                 .map_err(|errors| Report::new(&errors, &self.sources))?;
-            let values = needed.into_iter().map(|needed| share.value(needed)).collect();
+            let values = needed.into_iter().map(|needed| shard.value(needed)).collect();
             let Checked { axes, whole_groups, sanitised, .. } = *self;
-            Ok((Checked { axes, whole_groups, sanitised, share: Some(share), ..checked }, form, values))
+            Ok((Checked { axes, whole_groups, sanitised, shard: Some(shard), ..checked }, placement, values))
         })
     }
 
-    /// If this runs a share: its fault with the ids and indices of the whole launch, and that launch's size.
+    /// If this runs a shard: its fault with the ids and indices of the whole launch, and that launch's size.
     pub(crate) fn in_the_whole(&self, fault: &Fault) -> Option<(Fault, [i64; MAX_AXES])> {
-        let (share, mut fault) = (self.share.as_ref()?, fault.clone());
-        let whole = |id: &mut [i64; MAX_AXES]| *id = std::array::from_fn(|axis| share.ids[axis].at(id[axis]));
+        let (shard, mut fault) = (self.shard.as_ref()?, fault.clone());
+        let whole = |id: &mut [i64; MAX_AXES]| *id = std::array::from_fn(|axis| shard.ids[axis].at(id[axis]));
         whole(&mut fault.record.global_id);
         if let Some(hazard) = &mut fault.hazard {
             [&mut hazard.access].into_iter().chain(&mut hazard.earlier).for_each(|access| whole(&mut access.global_id));
             for element in &mut hazard.elements {
-                let mut params = self.program.kernel().params.iter().zip(&share.windows);
+                let mut params = self.program.kernel().params.iter().zip(&shard.windows);
                 let own = params.find(|(param, _)| param.holder == Holder::Array(ArrayId(element.array)));
                 for (index, window) in element.index.iter_mut().zip(own.into_iter().flat_map(|own| own.1)) {
                     *index = window.held.at(*index).rem_euclid(window.extent.max(1));
                 }
             }
         }
-        Some((fault, share.size))
+        Some((fault, shard.size))
     }
 
     /// `position` is as [`shard::confine`] says.
     pub(crate) fn outside_window(&self, span: Span, (param, axis): At, writes: bool, position: i64) -> Diagnostic {
-        let windows = &self.share.as_ref().expect("only a share has windows").windows[param];
+        let windows = &self.shard.as_ref().expect("only a shard has windows").windows[param];
         let (name, Window { extent, held, writable }) = (&self.params[param].name, windows[axis]);
         let run = if writes { writable } else { held };
         let index = if run.step > 1 && position < 0 { !position } else { run.at(position).rem_euclid(extent.max(1)) };
@@ -168,7 +168,7 @@ impl Run {
     }
 }
 
-impl Share {
+impl Shard {
     /// Whether no step is below 1, and no number is so large that arithmetic on it could overflow.
     pub fn is_sound(&self) -> bool {
         let windows = || self.windows.iter().flatten();
@@ -179,15 +179,15 @@ impl Share {
         }) && windows().all(|window| window.extent >= 0 && fits(window.extent.into()))
     }
 
-    fn form(&self) -> Form {
-        let form = |&Window { extent, held, writable }: &Window| WindowForm {
+    fn placement(&self) -> Placement {
+        let placement = |&Window { extent, held, writable }: &Window| WindowPlacement {
             held_step: held.step_unless_all(extent),
             wraps: held.count > 0 && (held.first < 0 || held.at(held.count - 1) >= extent),
             writable_step: writable.step_unless_all(extent),
         };
-        Form {
+        Placement {
             id_steps: std::array::from_fn(|axis| self.ids[axis].step_unless_all(self.size[axis])),
-            windows: self.windows.iter().map(|windows| windows.iter().map(form).collect()).collect(),
+            windows: self.windows.iter().map(|windows| windows.iter().map(placement).collect()).collect(),
         }
     }
 

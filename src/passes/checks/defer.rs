@@ -3,6 +3,8 @@
 //! Each index is clamped, and the greatest is remembered. If that proves to be outside its array, what the loop assigned
 //! is put back, and the loop runs again with its checks.
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::liveness::Liveness;
 use crate::dtype::DType::{I64, U32, U64};
 use crate::ir::*;
@@ -20,10 +22,11 @@ pub struct Deferred {
     pub restore: Block,
 }
 
-/// `is_fixed` tells what has one value throughout the loop, and `is_bounded` that an array's length bounds its turns.
+/// `reads` counts the reads of each variable in the function. `is_fixed` tells what has one value throughout the loop, and `is_bounded` that an array's length bounds its turns.
 pub fn defer_checks(
     function: &mut Function,
     stmt: &mut Stmt,
+    reads: &[usize],
     is_fixed: impl Fn(&Expr) -> bool,
     is_bounded: bool,
 ) -> Option<Deferred> {
@@ -40,7 +43,7 @@ pub fn defer_checks(
     }
     let turns = range.stop.clone().to(U64).minus(range.start.clone().to(U64));
     let is_brief = Expr::compare(Comparison::LessEqual, turns, Expr::int(tuning::MAX_DEFERRED_TURNS, U64));
-    let (setup, restore) = save_what_it_assigns(function, stmt);
+    let (setup, restore) = save_what_it_assigns(function, stmt, reads);
     let may_run = if is_bounded { Expr::bool(true) } else { is_brief };
     let mut deferred = Deferred { setup, may_run, missed: Expr::bool(false), restore };
 
@@ -54,15 +57,16 @@ fn is_check(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Index(Some(_), _))
 }
 
-/// Statements that keep the values from before the loop, and those that put them back. The function has its body.
-fn save_what_it_assigns(function: &mut Function, stmt: &Stmt) -> (Block, Block) {
-    let (alone, mut reads_outside) = (std::slice::from_ref(stmt), function.read_counts());
-    let mut discount = |var: VarId| reads_outside[var.0] = reads_outside[var.0].saturating_sub(1);
-    stmt.blocks().for_each(|body| each_expr(body, &mut |expr| expr.as_var().into_iter().for_each(&mut discount)));
+/// Statements that keep the values from before the loop, and those that put them back.
+fn save_what_it_assigns(function: &mut Function, stmt: &Stmt, reads: &[usize]) -> (Block, Block) {
+    let (alone, mut reads_inside) = (std::slice::from_ref(stmt), FxHashMap::<VarId, usize>::default());
+    let mut count = |var: VarId| *reads_inside.entry(var).or_default() += 1;
+    stmt.blocks().for_each(|body| each_expr(body, &mut |expr| expr.as_var().into_iter().for_each(&mut count)));
+    let is_read_outside = |var: &VarId| reads[var.0] > reads_inside.get(var).copied().unwrap_or(0);
     let (liveness, mut assigned) = (Liveness::of(alone), assigned_in(alone));
     assigned.sort_unstable();
     assigned.dedup();
-    assigned.retain(|var| reads_outside[var.0] > 0 || liveness.around(stmt).inside.contains(*var));
+    assigned.retain(|var| is_read_outside(var) || liveness.around(stmt).inside.contains(*var));
     let keep = |var: VarId| {
         let before = function.add_twin(var);
         (Stmt::assign(before, function.read(var)), Stmt::assign(var, function.read(before)))

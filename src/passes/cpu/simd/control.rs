@@ -6,6 +6,7 @@
 use super::faults::holds_fault;
 use super::values::{any, blend, both, either, opposite};
 use super::{Gang, Vectoriser, first_lanes, splat};
+use crate::analysis::branch_prediction::is_likely;
 use crate::analysis::lanes::Shape;
 use crate::dtype::DType::{Bool, I64};
 use crate::ir::*;
@@ -173,23 +174,15 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// Whether a branch in a loop looks like a guard against one special pair, as `i != j` and `r2 > 1e-12` do. It
-    /// then deserves a copy with no masks.
+    /// Whether a branch deserves a second copy, with no masks, for when every lane takes it. Where lanes often part, the
+    /// test for that would cost more than the masks do.
     fn is_nearly_always_taken(&self, branch: &Stmt) -> bool {
-        const TINY: f64 = 1e-5;
         let StmtKind::If { condition, then, .. } = &branch.kind else { return false };
-        let is_guard = match &condition.kind {
-            ExprKind::Compare(Comparison::NotEqual, pair) => !pair[1].is_literal() || pair[1].ty.is_float(),
-            ExprKind::Compare(Comparison::Greater | Comparison::GreaterEqual, pair) => {
-                pair[1].as_float().is_some_and(|least| 0.0 < least && least < TINY)
-            }
-            _ => false,
-        };
         let is_simple = || {
             size(then) <= tuning::MAX_UNMASKED_BRANCH_NODES
                 && !any_stmt(then, &mut |stmt| stmt.is_loop() || stmt.is_jump())
         };
-        is_guard && self.may_duplicate && self.loops > 0 && self.levels.is_empty() && is_simple()
+        self.may_duplicate && self.loops > 0 && self.levels.is_empty() && is_likely(condition, then) && is_simple()
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
