@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -42,6 +43,11 @@ def pytest_collection_modifyitems(config, items):
         _keep(wanted, config, items)
     if config.getoption("quick"):
         _keep(quick.chosen(items), config, items)
+
+
+def pytest_collection_finish():
+    # What was collected lives to the end, so the garbage collector need not visit it again.
+    gc.freeze()
 
 
 def _keep(wanted, config, items):

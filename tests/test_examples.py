@@ -92,6 +92,7 @@ def test_cpython_gives_numpys_answer(name):
     assert not case.differences(case.expected()[0], want)
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("backend", SUFFIXES)
 @pytest.mark.parametrize("name", NAMES)
 def test_generated_source_is_current(name, backend):

@@ -189,6 +189,7 @@ NEIGHBOURS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "index"), [("f32", "i32"), ("f64", "i32"), ("i32", "i64"), ("i64", "i64")])
 @pytest.mark.parametrize("configuration", configurations.chosen(["c-vector", "c-portable", "c-clang", "c-sanitized"]))
 def test_neighbouring_gathers_are_right_where_an_index_wraps(configuration, dtype, index, tmp_path):
@@ -303,6 +304,7 @@ def test_threads_tally_apart_unless_a_result_is_used(configuration, tmp_path):
     assert "own copy of 2 small arrays" in explained(source, arguments, configuration, tmp_path, want=want)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("configuration", [name for name in ON_C if name in ("c", "c-clang")])
 def test_a_huge_output_is_streamed(configuration, tmp_path):
     source = """

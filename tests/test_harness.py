@@ -45,6 +45,7 @@ def test_a_crash_or_a_hang_fails_its_own_case_and_not_the_next(module, tmp_path)
     sound.check("opencl", tmp_path)
 
 
+@pytest.mark.slow
 def test_pocls_shorter_header_gives_the_same_machine_code(module, tmp_path, monkeypatch):
     case = Case(module.with_built_ins, *(np.ones(64, kind) for kind in ("f4", "f2", "i4")))
 

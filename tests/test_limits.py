@@ -164,6 +164,7 @@ def case_of(source, folder, want=None, **options):
     return Case(kernel, X, want=want if want is None else {"x": want}, path=write(folder, source), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("configuration", configurations.chosen([*configurations.BACK_ENDS, "c-clang"]))
 @pytest.mark.parametrize("name", DEEP)
 def test_deep_code_runs(name, configuration, tmp_path):
@@ -201,6 +202,7 @@ def sample(x: Array[u8], seen: Array[i64]):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("configuration", configurations.chosen(["c", "opencl"]))
 def test_an_array_and_a_launch_past_2_to_the_31(configuration, tmp_path):
     n = 2**31 + 3

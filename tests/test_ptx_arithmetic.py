@@ -242,6 +242,7 @@ def is_right(got: np.generic, want: float | None) -> bool:
     return np.isnan(got) if want != want else got.tobytes() == got.dtype.type(want).tobytes()
 
 
+@pytest.mark.slow
 def test_each_instruction_computes_what_the_isa_says() -> None:
     module = Module("".join(kernel(index, text, types) for index, (text, (types, _)) in enumerate(CASES.items())))
     wrong = []

@@ -438,11 +438,13 @@ def bodies(*groups):
         yield pytest.param(body, id=marked.partition("#")[0].strip())
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("body", list(bodies(UNHANDLED_SYNTAX, NAMES, TYPES, CALLS, BARRIERS)))
 def test_body_is_refused(body, tmp_path):
     assert_refused(tmp_path, IMPORTS + HEADER + textwrap.indent(body, "    ") + "\n")
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("name", FILES)
 def test_file_is_refused(name, tmp_path):
     assert_refused(tmp_path, IMPORTS + textwrap.dedent(FILES[name]))

@@ -91,6 +91,7 @@ def test_a_benchmark_job_is_not_flagged(name, tmp_path):
     assert job.agrees(test_benchmark_jobs.outputs(job, arrays), job.answers())
 
 
+@pytest.mark.slow
 @each(RACES[1::8])
 def test_the_report_does_not_depend_on_threads_or_compiler(case, tmp_path):
     setups = [("c", "1"), ("c-vector", "7"), ("c-clang", "2"), ("c-sanitized", "2")]

@@ -85,6 +85,7 @@ def command(*verbs):
         yield from command(*verbs, verb) if verb != "help" else ()
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("lister", [rust, python, command])
 def test_the_public_names_are_those_on_record(lister):
     path, names = ROOT / "tests/surface" / f"{lister.__name__}.txt", list(lister())

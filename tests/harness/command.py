@@ -24,6 +24,8 @@ _ALARM = re.compile(r"panicked at|runtime error: |Sanitizer|^\tKernel: |OCLGRIND
 if not (SCRATCH := os.environ.get("PYKERN_TEST_SCRATCH")):
     SCRATCH = os.environ["PYKERN_TEST_SCRATCH"] = tempfile.mkdtemp(prefix="pykern-tests-")
     atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+# Compiled kernels, which last for one run unless this names a folder.
+CACHES = os.environ.get("PYKERN_TEST_CACHES") or SCRATCH
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def pykern(*words, configuration=None, variables=None, folder=None, timeout=TIME
     words = [*setup.wrapper, executable(), *words, *backend]
     library = resident.library_beside(executable()) if setup.is_resident and not (alone or variables) else None
     variables = setup.variables() | (variables or {})
-    caches = {"PYKERN_CACHE_DIR": f"{SCRATCH}/pykern", "POCL_CACHE_DIR": f"{SCRATCH}/pocl"}
+    caches = {"PYKERN_CACHE_DIR": f"{CACHES}/pykern", "POCL_CACHE_DIR": f"{CACHES}/pocl"}
     if setup.backend == "opencl":
         # PoCL compiles a kernel a second time to hand over its binary, and no kernel here is run twice.
         caches |= {"PYKERN_CACHE_MB": "0", "PYKERN_CACHE_DIR": f"{SCRATCH}/unused"}

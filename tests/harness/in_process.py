@@ -11,11 +11,11 @@ from pathlib import Path
 from unittest import mock
 
 from . import configurations
-from .command import SCRATCH
+from .command import CACHES
 
 PACKAGE_FOLDER = Path(__file__).resolve().parents[2] / "python"
 # The user's own caches are left alone.
-os.environ.update(PYKERN_CACHE_DIR=f"{SCRATCH}/pykern", POCL_CACHE_DIR=f"{SCRATCH}/pocl")
+os.environ.update(PYKERN_CACHE_DIR=f"{CACHES}/pykern", POCL_CACHE_DIR=f"{CACHES}/pocl")
 
 # Otherwise PoCL compiles each kernel again for every size of group.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")

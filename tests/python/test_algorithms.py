@@ -45,6 +45,7 @@ def composed(values, starts=None, initial=None, exclusive=False):
     return np.array(results, np.int64)
 
 
+@pytest.mark.slow
 def test_sums_and_scans_of_every_size(backend):
     for size in [0, *SIZES]:
         x = integers(size, dtype=np.int32)
@@ -63,6 +64,7 @@ def test_empty_arrays_of_several_axes(backend, shape):
         same(axpb(2, x, x), host)
 
 
+@pytest.mark.slow
 def test_a_narrower_out_takes_the_finished_result(backend):
     x, wide = np.array([2.0**24, 1, -(2.0**24)]) + 0.25, np.array([[200, 5]])
     same(pk.reduce(x, out=np.zeros((), np.float32)), x.sum(out=np.zeros((), np.float32)))
@@ -147,6 +149,7 @@ def test_reductions_along_axes(backend):
     assert total.item() == x.sum()
 
 
+@pytest.mark.slow
 def test_views_keep_their_order_and_any_number_of_axes():
     x = maps(4, 5, 6, 7)
     assert pk.reduce(x[0].T, compose) == functools.reduce(compose, x[0].T.ravel().tolist())
@@ -159,6 +162,7 @@ def test_views_keep_their_order_and_any_number_of_axes():
     same(pk.argsort(x, None), np.argsort(x, None, stable=True))
 
 
+@pytest.mark.slow
 def test_floats_have_the_same_bits_for_any_number_of_threads(tmp_path):
     script = """
         import hashlib, numpy as np, pykern as pk
@@ -290,6 +294,7 @@ def test_a_scan_between_two_functions(backend):
     same(count[: count[0] + 1], np.append(len(firsts), firsts))
 
 
+@pytest.mark.slow
 def test_the_kernels_have_no_races():
     x, checked = maps(70_000), pk.function(compose, checks="full")
     assert pk.reduce(x, checked) == functools.reduce(compose, x.tolist())

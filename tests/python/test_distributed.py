@@ -19,6 +19,7 @@ THREE = ["c"] * 3
 TESTS = f"{in_process.PACKAGE_FOLDER}:{Path(__file__).parents[1]}"
 
 
+@pytest.mark.slow
 def test_random_shapes_maps_and_modes_on_two_pocl_devices_and_c(tmp_path):
     text = """
         from distributed import trials
@@ -29,11 +30,13 @@ def test_random_shapes_maps_and_modes_on_two_pocl_devices_and_c(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_random_shapes_maps_and_modes_on_two_stand_in_cuda_devices():
     in_process.load_stand_in()
     trials.run(["cuda:0", "cuda:1"], 3, ndims=[2])
 
 
+@pytest.mark.slow
 def test_many_random_moves():
     for seed in range(200):
         world = World(["c"], seed=seed)

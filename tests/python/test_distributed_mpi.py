@@ -48,11 +48,13 @@ def script(folder, text):
     return folder / "script.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2, 4])
 def test_random_shapes_maps_and_modes_equal_numpy(ranks):
     passes(ranks, "-m", "distributed.trials", 8)
 
 
+@pytest.mark.slow
 def test_kernels_errors_and_messages_on_three_ranks():
     passes(3, "-m", "distributed.ranks")
 
@@ -109,6 +111,7 @@ def test_a_rank_that_dies_ends_a_job_that_waits_for_it_elsewhere(tmp_path):
     assert ended.returncode != 0 and "the last straw" in ended.stderr and "Alarm clock" in ended.stderr
 
 
+@pytest.mark.slow
 def test_a_message_of_over_two_gibibytes_arrives(tmp_path):
     text = """
         size = 2**31 + 4099
@@ -123,6 +126,7 @@ def test_a_message_of_over_two_gibibytes_arrives(tmp_path):
     passes(2, script(tmp_path, text))
 
 
+@pytest.mark.slow
 def test_ranks_share_the_cache(tmp_path):
     text = """
         x = distributed_array(np.arange(8), {int(sys.argv[1]): ...}, comm=comm)
@@ -136,6 +140,7 @@ def test_ranks_share_the_cache(tmp_path):
     assert entries[0] and entries[0] == entries[1]
 
 
+@pytest.mark.slow
 def test_cuda_memory_goes_straight_to_an_mpi_that_takes_it(tmp_path):
     """No such MPI is at hand, so a wrapper moves the stand-in's memory, which the host cannot address."""
     import cuda_standin

@@ -101,6 +101,7 @@ for length in (3, 5, 9):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("configuration", configurations.chosen(["c-scalar", "c-vector", "c-portable"]))
 def test_the_fault_on_c_is_the_first_in_order_in_every_form(configuration, tmp_path):
     run_script(tmp_path, KERNELS, **configurations.CONFIGURATIONS[configuration].variables(), PYKERN_THREADS="3")

@@ -202,6 +202,7 @@ def test_a_prange_is_checked(size):
         shifted_sum(np.full(size, 2**63 // (size - 1)), 0)
 
 
+@pytest.mark.slow
 def test_the_algorithms_own_kernels_are_clean_and_a_users_function_is_checked():
     add, x = pk.function(lambda a, b: a + b, checks="full"), np.arange(70_001)
     with pk.use_backend("c"):

@@ -326,6 +326,7 @@ def test_the_python_back_end_is_recorded_too():
     assert {row.name: row.calls for row in p.rows}["saxpy"] == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_run(tmp_path):
     script = """
         import os, signal, threading, numpy as np, pykern as pk

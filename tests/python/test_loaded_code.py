@@ -102,6 +102,7 @@ def test_timed_and_captured_cells(tmp_path):
     run_script(tmp_path, script, IPYTHONDIR=str(tmp_path))
 
 
+@pytest.mark.slow
 def test_joblib_runs_functions_from_main(tmp_path):
     script = """
         import joblib, numpy as np, pykern as pk

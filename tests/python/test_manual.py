@@ -66,6 +66,7 @@ def test_a_c_program_calls_readable_source_without_pykern(tmp_path):
     subprocess.run("gcc -std=c99 -Wall -Werror main.c -lm && ./a.out", shell=True, cwd=tmp_path, check=True)
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     folder = ROOT if page == "README.md" else ROOT / "docs"

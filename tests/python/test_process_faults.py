@@ -90,6 +90,7 @@ def test_a_forked_child_has_the_cpu_and_is_refused_the_rest(script):
     """)
 
 
+@pytest.mark.slow
 @on("c")
 def test_a_fork_while_other_threads_launch_finds_nothing_locked(script):
     script("""
@@ -171,6 +172,7 @@ def test_too_much_memory_is_refused_and_the_next_launch_runs(script):
     """)
 
 
+@pytest.mark.slow
 @on("c", "opencl")
 def test_memory_that_runs_out_is_an_error(script):
     script("""
@@ -199,6 +201,7 @@ def test_a_launch_right_after_a_fault_runs(script):
     """)
 
 
+@pytest.mark.slow
 @on("c")
 def test_many_different_kernels_live_in_one_process(script):
     """The driver's own tests load 10,000, without compiling each."""
@@ -212,6 +215,7 @@ def test_many_different_kernels_live_in_one_process(script):
     """)
 
 
+@pytest.mark.slow
 @on("c")
 @pytest.mark.skipif(int(Path("/proc/sys/vm/max_map_count").read_text()) > 1 << 20, reason="no process can use them all")
 def test_a_kernel_is_refused_before_the_process_runs_out_of_mappings(script):

@@ -213,6 +213,7 @@ def test_prints_keep_their_order_with_pythons(backend, capsys):
     assert capsys.readouterr().out == "before\nx is 1.5\nafter\n"
 
 
+@pytest.mark.slow
 def test_launches_and_round_trips_leave_memory_flat(tmp_path):
     benchmark = os.path.join(os.path.dirname(__file__), "../../benches/python_memory.py")
     run_script(tmp_path, f"import runpy; runpy.run_path({benchmark!r})['check'](3000)")

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from harness.in_process import python_command
 
 HEADING = """
@@ -68,5 +70,6 @@ def test_a_kernel_runs_unless_its_arithmetic_needs_f64(tmp_path):
     assert "kernel `needs_them` uses 64-bit floats" in printed and "return value * factor" in printed
 
 
+@pytest.mark.slow
 def test_the_algorithms_keep_within_each_kernels_limit(tmp_path):
     run_on_a_small_gpu(tmp_path, ALGORITHMS)
