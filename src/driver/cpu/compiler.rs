@@ -24,10 +24,13 @@ use crate::options::Fp;
 /// A short loop that straddles two cache lines can take a quarter longer, so loops are aligned to one.
 const FLAGS: &str = "-O2 -std=gnu11 -fPIC -shared -pipe -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv \
                      -fno-stack-protector -falign-loops=64 -w";
-/// Never `-ffast-math`, with which a library turns on flush-to-zero in the process that loads it.
-const FAST_FLAGS: &str = "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros";
+/// Never `-ffast-math`, with which a library turns on flush-to-zero in the process that loads it. We reorder sums
+/// ourselves, since a compiler that may reassociate could change a comparison that a proof of an index rests on.
+const FAST_FLAGS: &str = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros";
 /// What clang does at `-O2` unasked: unroll small loops whole, and vectorise scalar code.
 const GCC_FLAGS: [&str; 2] = ["-fpeel-loops", "-fvect-cost-model=dynamic"];
+/// Those would add half to the time that a longer source takes.
+const LONG_SOURCE_BYTES: usize = 200 << 10;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_MESSAGE_BYTES: u64 = 4000;
 
@@ -90,7 +93,7 @@ impl Compiler {
         if self.is_clang(folder.path())? {
             command.arg("-fbracket-depth=4096");
         } else {
-            command.args(GCC_FLAGS);
+            command.args(GCC_FLAGS.iter().filter(|_| artifact.source.len() < LONG_SOURCE_BYTES));
             // Without these gcc loses the sign of some zeros: it turns `0.0 - (double)i` into `-(double)i`.
             command.args(["-frounding-math", "-fsignaling-nans"].iter().filter(|_| artifact.fp == Fp::Exact));
         }
