@@ -1,6 +1,7 @@
 """Small kernels whose work-items walk along rows, which the CPU packs, cuts into strips, tiles or vectorises along.
 
-`python -m random_programs.rows COUNT FIRST_SEED CONFIGURATIONS` tries many. Force a form, so that small launches get those.
+`python -m random_programs.rows COUNT FIRST_SEED CONFIGURATIONS` tries many.
+Force a form, so that small launches get those.
 """
 
 from random import Random
@@ -22,7 +23,7 @@ def _indented(lines):
 
 
 class Rows:
-    """`o` and `x` have a row for each `i`, and `y` one for each `j`. `t` is `y` transposed, and `m` has small matrices."""
+    """`o` and `x` have a row for each `i`, and `y` one for each `j`. `t` is `y` transposed. `m` has small matrices."""
 
     def __init__(self, seed):
         random = self.random = Random(seed)
