@@ -49,7 +49,8 @@ COMMANDS = [
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_succeeds(command, tmp_path):
     shutil.copytree(ROOT / "kernels", tmp_path / "kernels")
-    outcome = pykern(*shlex.split(command, comments=True), folder=tmp_path)
+    own_cache = {"PYKERN_CACHE_DIR": str(tmp_path / "cache")}
+    outcome = pykern(*shlex.split(command, comments=True), folder=tmp_path, variables=own_cache)
     assert outcome.succeeded, str(outcome)
 
 
@@ -65,6 +66,7 @@ def test_a_c_program_calls_readable_source_without_pykern(tmp_path):
     subprocess.run("gcc -std=c99 -Wall -Werror main.c -lm && ./a.out", shell=True, cwd=tmp_path, check=True)
 
 
+@pytest.mark.cheap
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     folder = ROOT if page == "README.md" else ROOT / "docs"
