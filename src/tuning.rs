@@ -53,7 +53,7 @@ pub const GAUGED_ARGUMENTS: usize = 16;
 /// A length up to this becomes a constant. It is a power of two.
 pub const MAX_CONSTANT_LENGTH: i128 = 32;
 /// Longer ones all lead to the same code.
-pub const MAX_GAUGED_LENGTH: i128 = 1 << 12;
+pub const MAX_GAUGED_LENGTH: i128 = 1 << 13;
 /// After this many new values for its constants, a kernel takes further ones as arguments.
 pub const MAX_CHANGES_OF_CONSTANTS: usize = 4;
 /// An axis of the launch up to this long, as for a pixel's channels, becomes a loop in the work-item.
@@ -161,9 +161,11 @@ pub const MIN_SHARING_ROWS: f64 = 32.0;
 pub const TILE_ROWS: [usize; 2] = [48, 192];
 /// The rows of a tile that may run in step. The most that leave a quarter of the registers free are taken.
 pub const JAMMED_TILE_ROWS: [usize; 4] = [6, 4, 3, 2];
-/// The bytes of each lane's row in a strip: a cache line, so that rows which share a set do not evict it half read.
-pub const STRIP_BYTES: usize = 64;
-/// The rows that a gang walks along at once, if it only reads one array and otherwise. More defeat the prefetcher.
+/// The bytes of each lane's row in a strip. Two tiles' worth is measured to be best, since much of it stays in registers.
+pub const STRIP_BYTES: usize = 32;
+/// Rows that are a multiple of this many elements apart fall into the same sets of a cache, which holds only eight of them.
+pub const ALIASING_STRIDE: i64 = 512;
+/// The rows that a gang walks along at once, if it only reads one array and otherwise. More defeat the caches.
 pub const STREAMED_ROWS: [usize; 2] = [16, 8];
 /// A shorter loop gathers.
 pub const MIN_STRIPPED_TURNS: f64 = 6.0;
@@ -256,7 +258,7 @@ pub const GROUPS_TO_FILL_A_UNIT: i64 = 32;
 pub const MIN_THREADED_LAUNCH_COST: u64 = 100_000;
 /// A thread takes a run of blocks at a time, and one of fewer operations is not worth the trip to the shared counter.
 pub const MIN_RUN_COST: u64 = 20_000;
-/// Each thread's fair share of what is left is cut into this many runs, so that uneven blocks even out.
+/// What is left of a thread's part is cut into this many runs, so that uneven blocks even out.
 pub const RUNS_PER_THREAD: i64 = 8;
 /// A `prange` of few turns may have slow ones, which threads serve better than vectors do.
 pub const FEW_PRANGE_TURNS: usize = 256;

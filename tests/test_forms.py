@@ -9,7 +9,7 @@ import oracle
 from harness import Case, configurations
 from harness.command import output_of
 from harness.snippets import write
-from random_programs import grids, streams
+from random_programs import grids, rows, streams
 
 ON_C = configurations.chosen(["c", *configurations.C_VARIANTS])
 numbers = np.random.default_rng(0)
@@ -33,6 +33,56 @@ def test_random_grids_agree_with_cpython(seed, configuration, tmp_path):
 def test_random_streams_agree_with_cpython(seed, tmp_path):
     for configuration in configurations.chosen([["c", "c-clang"][seed % 2]]):
         streams.case(seed, tmp_path).check(configuration, tmp_path)
+
+
+FORCED = configurations.chosen(["c-vector", "c-portable", "c-avx2", "c-scalar", "c-clang-vector", "c-vector"])
+
+
+@pytest.mark.parametrize(("seed", "configuration"), list(zip(range(48), itertools.cycle(FORCED))))
+def test_random_rows_agree_with_cpython(seed, configuration, tmp_path):
+    rows.case(seed, tmp_path).check(configuration, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("guard", "index", "stray"),
+    [
+        ("0 <= v <= len(table)", "int(v)", 8.0),
+        ("not (v < 0 or v >= 8)", "int(v)", np.nan),
+        ("0 <= v < 8", "int(v + 0.5)", 7.5),
+        ("-9 < v < 8", "math.floor(v)", -8.5),
+        ("0 <= v < 1", "int(f32(f64(v) * 0.999999999 + 7))", 0.99999994),
+        ("True", "int(min(max(v, 0), 7))", np.nan),
+        ("True", "int(max(0, min(7, v)) * 1.2)", np.inf),
+    ],
+)
+@pytest.mark.parametrize("configuration", configurations.chosen(["c", "c-vector", "opencl"]))
+def test_a_float_just_past_what_its_guard_proves_still_faults(guard, index, stray, configuration, tmp_path):
+    source = f"""
+        @kernel
+        def sample(o: Array[f32], x: Array[f32], table: Array[f32]):
+            i = global_id(0)
+            v = x[i]
+            if {guard}:
+                o[i] = table[{index}]
+    """
+    x = np.linspace(-1, 6, 40, dtype=np.float32)
+    explained(source, [0 * x, x, whole(8)], configuration, tmp_path)
+    x[21] = stray
+    outcome, _ = Case(oracle.load(write(tmp_path, source)).sample, 0 * x, x, whole(8)).run(configuration, tmp_path)
+    assert outcome.returncode == 1 and "work-item 21" in outcome.stderr, str(outcome)
+
+
+@pytest.mark.parametrize("configuration", configurations.chosen(["c"]))
+def test_a_kernel_that_is_cut_into_parts_keeps_its_jumps_and_variables(configuration, tmp_path):
+    step = ["t = t * 3 % 1009 + x[(i + turn) % len(x)]", "if t % 97 == 1: break", "if t % 89 == 1: continue"]
+    step += ["if t % 997 == 1: return", "if turn: t += last", "last = t % 7"]
+    lines = ["i = global_id(0)", "t = last = i", "for turn in range(3):", *(f"    {line}" for line in step * 130)]
+    source = "@kernel\ndef sample(o: Array[i64], x: Array[i64]):\n" + "".join(
+        f"    {line}\n" for line in [*lines, "o[i] = t"]
+    )
+    x = whole(30, dtype=np.int64)
+    assert "noinline)) static void part" in output_of("compile", write(tmp_path, source), "--as-launched")
+    explained(source, [0 * x, x], configuration, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +188,7 @@ def test_rows_of_a_product_run_in_step_and_ragged_edges_are_right(configuration,
             c[i, j] = total
     """
     a, b = whole(19, 7), whole(7, 139)
-    assert "Rows: 4" in explained(source, [whole(19, 139), a, b], configuration, tmp_path, want={"c": a @ b})
+    assert "run in step" in explained(source, [whole(19, 139), a, b], configuration, tmp_path, want={"c": a @ b})
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen([*configurations.BACK_ENDS, "c-vector"]))

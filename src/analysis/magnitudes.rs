@@ -20,7 +20,7 @@ impl Magnitude {
         match value {
             ..1 => Magnitude::Unknown,
             1..=tuning::MAX_CONSTANT_LENGTH => Magnitude::Exactly(value as u8),
-            ..=tuning::MAX_GAUGED_LENGTH => Magnitude::up_to(value),
+            _ if value <= tuning::MAX_GAUGED_LENGTH => Magnitude::up_to(value),
             _ => Magnitude::Vast,
         }
     }
@@ -55,6 +55,8 @@ pub struct Gauge {
     pub sizes: [Magnitude; MAX_RANK],
     /// The array is in C order.
     pub is_dense: bool,
+    /// Its rows compete for the same sets of a cache.
+    pub has_aliased_rows: bool,
     /// By the array's axis and the launch's: every id along the one is an index along the other.
     pub covers: [[bool; MAX_AXES]; MAX_RANK],
 }

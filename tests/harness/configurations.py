@@ -53,6 +53,7 @@ CONFIGURATIONS = {
     "c-avx2": _c(PYKERN_C_FORM="vector", PYKERN_C_ISA="avx2"),
     "c-portable": _c(PYKERN_C_FORM="vector", PYKERN_C_ISA="portable"),
     "c-clang": _c(CC="clang"),
+    "c-clang-vector": _c(CC="clang", PYKERN_C_FORM="vector"),
     "c-sanitized": Configuration("c", _sanitizers),
     PLAIN: Configuration("c"),
     "opencl": Configuration("opencl", is_resident=True),

@@ -105,3 +105,21 @@ fn the_sanitiser_watches_only_what_can_race() {
     passes.adds("watch-accesses", "watch_access(&a[");
     assert!(!passes.last().contains("watch_access(&b["));
 }
+
+#[test]
+fn comparisons_of_floats_prove_the_integers_that_are_made_of_them() {
+    let checks = |body: &str| launch(body).run().after("place-checks").matches("fault").count();
+    assert_eq!(checks("v = b[i]\nif 0 <= v < len(small) - 1:\n    a[i] = small[int(v) + 1]"), 0);
+    assert_eq!(checks("a[i] = small[int(i * 255 / len(a))]"), 0);
+    assert_eq!(checks("v = d[i]\nif -1 < v <= 1:\n    a[i] = small[math.floor(v * 100 + 100)]"), 0);
+    // NaN passes a clamp, and fails every comparison.
+    assert_eq!(checks("a[i] = small[int(min(max(b[i], 0), 255))]"), 1);
+    assert_eq!(checks("v = b[i]\nif v < 0 or v >= 256:\n    return\na[i] = small[int(v)]"), 1);
+    assert_eq!(checks("v = b[i]\nif 0 <= v <= len(small):\n    a[i] = small[int(v)]"), 1);
+}
+
+#[test]
+fn an_index_that_is_used_twice_is_checked_once() {
+    let passes = launch("k = x[i]\na[i] = m[k, 0] + m[k, 1]").run();
+    assert_eq!(passes.after("place-checks").matches("fault").count(), 1);
+}

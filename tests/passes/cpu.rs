@@ -25,10 +25,14 @@ fn a_serial_kernel_whose_order_cannot_show_gets_vectors() {
 const HISTOGRAM: &str = "atomic_add(small, x[i] & 255, 1)";
 
 #[test]
-fn each_thread_adds_into_its_own_copy_of_a_small_array() {
-    launch(HISTOGRAM).adds("privatise-atomics", "local flat i32[4096]");
-    launch(HISTOGRAM).adds("merge-private-copies", "closes_run");
-    launch(&format!("x[i] = {HISTOGRAM}")).lacks("i32[4096]");
+fn each_thread_accumulates_into_its_own_copy_with_no_atomics() {
+    for body in [HISTOGRAM, "atomic_max(a, x[i], b[i])", "m[x[i], 3] += b[i]"] {
+        let source = launch(body).run().source;
+        assert!(source.contains("_serial_") && !source.contains("__atomic_fetch"), "{source}");
+    }
+    for body in [format!("x[i] = {HISTOGRAM}"), format!("{HISTOGRAM}\natomic_min(small, 0, x[i])")] {
+        assert!(!launch(&body).run().source.contains("_serial_"));
+    }
 }
 
 #[test]
@@ -53,20 +57,22 @@ fn the_commonest_math_is_our_own_and_the_rest_is_libmvecs() {
     Launch { fp: Fp::Exact, ..launch("a[i] = math.tanh(b[i])") }.lacks("libmvec");
 }
 
-const ALONG_A_ROW: &str = "t = 0\nfor k in range(100):\n    t += int(x[i32(i) * 100 + i32(k)])\nd[i] = t";
-
 #[test]
-fn a_loop_along_a_row_is_left_to_the_c_compiler_with_64_bit_offsets() {
-    let passes = Launch { size: Some(1024), ..launch(ALONG_A_ROW) }.run();
+fn a_loop_along_a_row_of_bytes_is_left_to_the_c_compiler_with_64_bit_offsets() {
+    let passes = of_rows("t = i32(0)\nfor k in range(1000):\n    t += bytes[i32(i) * 1000 + i32(k)]\nx[i] = t").run();
     assert!(passes.source.contains("loops that the C compiler can vectorise"), "{}", passes.source);
-    passes.adds("widen-offsets", "x[(");
+    passes.adds("widen-offsets", "bytes[(");
 }
 
 #[test]
 fn scalar_work_items_run_in_step_through_a_loop_that_they_share() {
-    let body = "t = f32(0)\nfor k in range(n):\n    t += m[i, k]\na[i] = t";
-    let passes = Launch { size: Some(1024), ..launch(body) }.run();
+    let passes = of_rows("t = f32(0)\nfor k in range(500):\n    t += m[i, 2 * k]\na[i] = t").run();
     assert!(passes.source.contains("scalars, 8 at a time"), "{}", passes.source);
+}
+
+#[test]
+fn a_very_large_kernel_is_cut_into_parts() {
+    launch(&"for k in range(n):\n    a[i] = a[i] * b[k] + 1\n".repeat(600)).adds("partition", "part#");
 }
 
 #[test]

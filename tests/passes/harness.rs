@@ -4,10 +4,11 @@ use pykern::unstable::ParamType;
 use pykern::unstable::compiler::*;
 use pykern::{Checks, Fp};
 
-/// The parameters of every kernel. `small` and `pixels` are there for their sizes.
+/// The parameters of every kernel. `small`, `pixels` and `points` are there for their sizes.
 const HEADING: &str = "\
 def sample(a: Array[f32], b: Array[f32], x: Array[i32], m: Array2D[f32], p: Array2D[f32], q: Array2D[f32],
-           small: Array[i32], pixels: Array3D[u8], halves: Array[f16], d: Array[f64], n: int, s: float):";
+           small: Array[i32], pixels: Array3D[u8], halves: Array[f16], d: Array[f64], n: int, s: float,
+           bytes: Array[u8], points: Array2D[f32]):";
 /// Of the arrays of two and three dimensions, and of a launch along two axes.
 const SIDE: i64 = 1024;
 
@@ -45,6 +46,11 @@ pub fn launch(body: &str) -> Launch {
     Launch { body: body.into(), helpers: "", target, checks, fp, length: 1 << 20, size: None, punned: false }
 }
 
+/// With a work-item for each row of the matrices.
+pub fn of_rows(body: &str) -> Launch {
+    Launch { size: Some(SIDE), ..launch(body) }
+}
+
 pub fn on_cuda(body: &str) -> Launch {
     launch(body).on(Target::cuda())
 }
@@ -66,6 +72,7 @@ impl Launch {
     pub fn of(&self, kernel: &Checked) -> Passes {
         let args = kernel.params.iter().map(|param| match param.ty {
             _ if param.name == "small" => ArgFacts::Array { shape: [256, 1, 1], strides: [1, 0, 0] },
+            _ if param.name == "points" => ArgFacts::Array { shape: [SIDE, 6, 1], strides: [6, 1, 0] },
             ParamType::Array { rank: 1, .. } => ArgFacts::Array { shape: [self.length, 1, 1], strides: [1, 0, 0] },
             ParamType::Array { rank: 2, .. } => ArgFacts::Array { shape: [SIDE, SIDE, 1], strides: [SIDE, 1, 0] },
             ParamType::Array { .. } => ArgFacts::Array { shape: [SIDE, SIDE, 3], strides: [3 * SIDE, 3, 1] },
@@ -122,6 +129,10 @@ impl Passes {
     #[track_caller]
     pub fn after(&self, pass: &str) -> &str {
         self.around(pass)[1]
+    }
+
+    pub fn ran(&self, pass: &str) -> bool {
+        self.dump.passes().iter().any(|(name, _)| *name == pass)
     }
 
     /// As the front end left it.

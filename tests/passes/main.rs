@@ -8,6 +8,7 @@ mod cpu;
 mod derive;
 mod gpu;
 mod harness;
+mod loops;
 mod quirks;
 mod simplify;
 mod vectors;

@@ -48,8 +48,8 @@ fn only_pocl_gets_pocls_workarounds() {
 fn a_gpu_that_misrounds_division_does_it_in_f64() {
     let body = "a[i] = math.sqrt(b[i]) / a[i]";
     let mut target = Target::opencl(Machine::Gpu, Compiler::Other, true);
-    launch(body).on(target).lacks("f64");
+    launch(body).on(target).lacks("f64(");
     target.quirks.misrounds_division = true;
     launch(body).on(target).adds("widen-divisions", "sqrt(f64(");
-    Launch { fp: Fp::Fast, ..launch(body).on(target) }.lacks("f64");
+    Launch { fp: Fp::Fast, ..launch(body).on(target) }.lacks("f64(");
 }

@@ -20,18 +20,24 @@ const PRODUCT: &str = "t = f32(0)\nfor k in range(n):\n    t += p[i, k] * q[k, j
 
 #[test]
 fn a_loop_down_a_column_prefetches_later_rows() {
-    launch(PRODUCT).adds("schedule", "prefetch(&q[");
+    of_rows("t = f32(0)\nfor k in range(n):\n    t += q[k, i]\na[i] = t").adds("schedule", "prefetch(&q[");
 }
 
 #[test]
 fn lanes_that_stop_at_different_rows_prefetch_for_later_gangs() {
     let body = "t = f32(0)\nfor k in range(x[i] & 63):\n    t += math.sqrt(m[k, i])\na[i] = t";
-    Launch { size: Some(1024), ..launch(body) }.adds("schedule", "prefetch(&m[");
+    of_rows(body).adds("schedule", "prefetch(&m[");
 }
 
 #[test]
 fn rows_that_share_a_loop_run_in_step() {
-    assert!(launch(PRODUCT).run().source.contains("Rows: 4 run in step"));
+    assert!(launch(PRODUCT).run().source.contains("Rows: 6 run in step"));
+    assert!(
+        launch(&PRODUCT.replace("range(n)", "range(40)").replace("q[k, j]", "b[k + j]"))
+            .run()
+            .source
+            .contains("Rows: 4")
+    );
 }
 
 #[test]
@@ -44,6 +50,7 @@ fn a_short_loop_has_several_vectors_in_flight() {
 fn gathers_of_neighbouring_elements_are_joined() {
     let body = "k = x[i] & 1023\na[i] = math.exp(b[k] + b[k + 1])";
     launch(body).adds("schedule", "low_pairs_i32_f32(");
+    launch(&format!("if a[i] > 0:\n    {}", body.replace('\n', "\n    "))).adds("schedule", "low_pairs_i32_f32(");
 }
 
 #[test]

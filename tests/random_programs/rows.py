@@ -30,6 +30,7 @@ class Rows:
         self.kind, self.axes = random.choice(_KINDS), random.choice([1, 1, 1, 2, 2, 3])
         self.rows = random.choice([1, 7, 16, 35, 50] if self.axes == 1 else [1, 7, 13, 50])
         self.columns = random.choice([1, 2, 3, 4, 5, 9, 17, 33, 70, 131][: 10 if self.axes == 1 else 8])
+        self.atomic = random.choice(["add", "min", "max"])
         self.others, self.side = random.choice([3, 8, 19, 33]), random.choice([2, 3, 4])
 
     def value(self, k):
@@ -85,7 +86,7 @@ class Rows:
             [f"at = {_PRIVATE - 1}", f"while at > 0 and own[at - 1] < x[i, {own} % n]:"]
             + ["    own[at] = own[at - 1] + w", "    at -= 1", f"own[at] = {kind}(at)", "total += own[2] - own[4]"],
             [f"f = f32(x[i, {own} % n]) * 3 - 4", "if 0 <= f < n - 1:", "    total += x[i, int(f) + 1]"],
-            [f"atomic_{random.choice(['add', 'min', 'max'])}(bins, int(x[i, 0]) % 5, i32(i))"],
+            [f"atomic_{self.atomic}(bins, int(x[i, 0]) % 5, i32(i))"],
             [f"if x[i, {own} % n] > 6:", "    return"],
             [
                 f"row = int(x[i, {own} % n]) % len(y) - {random.choice([0, 1])}",

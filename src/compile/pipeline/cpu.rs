@@ -189,7 +189,7 @@ impl<'a> Emission<'a> {
             added_items_stop: self.added_items_stop() && effects[program.entry.0].faults || self.kernel.sanitised,
             is_repeatable: may_vectorise && retrace::is_repeatable(program.kernel(), arrangement.disjoint),
             may_overlap: self.may_restructure() && self.plan.non_temporal.is_empty() && order::is_idempotent(program),
-            launch: arrangement.magnitudes.launch,
+            magnitudes: &arrangement.magnitudes,
             freedom: schedule::Freedom {
                 may_restructure: self.may_restructure(),
                 may_reassociate: self.kernel.fp == Fp::Fast,

@@ -29,10 +29,13 @@ pub fn gauge(facts: &LaunchFacts, steering: &[bool]) -> Magnitudes {
     for ((known, arg), &steers) in magnitudes.args.iter_mut().zip(facts.args).zip(steering) {
         match *arg {
             ArgFacts::Int(value) => known.sizes[0] = Magnitude::of(value),
-            ArgFacts::Array { shape, .. } => {
+            ArgFacts::Array { shape, strides } => {
                 *known = Gauge {
                     sizes: shape.map(|extent| Magnitude::of(extent.into())),
                     is_dense: arg.length_in_c_order().is_some(),
+                    has_aliased_rows: strides
+                        .iter()
+                        .any(|&stride| stride != 0 && stride % tuning::ALIASING_STRIDE == 0),
                     covers: shape.map(|extent| facts.requested_size.map(|size| size <= extent)),
                 }
             }

@@ -1,4 +1,4 @@
-//! One launch on the CPU: its blocks are handed out in increasing order, a run at a time, to the threads that ask.
+//! One launch on the CPU. After a fault, the blocks before it still run, so that the lowest one's is reported.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -10,13 +10,12 @@ use std::time::Instant;
 use super::accumulators::Accumulators;
 use super::interrupt;
 use super::pool::{Pools, STACK_BYTES};
+use super::runs::{LONGEST_RUN, Runs};
 use super::sanitiser::Watcher;
 use crate::abi::{Accumulator, CpuContext, CpuEntry, FaultRecord};
 use crate::driver::{DriverError, Launch, Result};
 use crate::tuning;
 
-/// Light blocks do not look at the limit, so a run of them must end soon by itself.
-const LONGEST_RUN: i64 = 1 << 14;
 /// Kernels use up to 512 KB of stack, and the launching thread may not have that.
 const STACK_NEEDED: usize = 768 << 10;
 const MAX_KEPT_SCRATCH_BYTES: usize = 40 << 20;
@@ -26,7 +25,6 @@ pub struct Job<'a> {
     launch: &'a Launch<'a>,
     scratch_bytes: usize,
     block_cost: Option<u64>,
-    next: AtomicI64,
     /// The end of the blocks, or the `begin` of the lowest call that has faulted, or zero once it is interrupted.
     limit: AtomicI64,
     is_interrupted: AtomicBool,
@@ -47,8 +45,8 @@ impl<'a> Job<'a> {
     /// `entry` is safe to call on any blocks of `launch`, with this much scratch memory.
     pub unsafe fn new(entry: CpuEntry, launch: &'a Launch, scratch_bytes: usize, block_cost: Option<u64>) -> Job<'a> {
         let limit = AtomicI64::new(launch.grid.iter().product());
-        let (next, is_interrupted, fault, watcher) = Default::default();
-        Job { entry, launch, scratch_bytes, block_cost, next, limit, is_interrupted, fault, watcher }
+        let (is_interrupted, fault, watcher) = Default::default();
+        Job { entry, launch, scratch_bytes, block_cost, limit, is_interrupted, fault, watcher }
     }
 
     /// Runs only these blocks, in one call on this thread.
@@ -88,9 +86,12 @@ impl<'a> Job<'a> {
             if blocks == 1 || (small || threads == 1) && is_short {
                 return self.call(0, blocks, &mut scratch, words);
             }
-            match if small { 1 } else { self.threads_that_pay(threads, accumulators, &mut scratch) } {
-                1 => while self.run_next(1, &mut scratch, words) {},
-                threads => self.share(threads, pools, accumulators, &mut scratch),
+            let (threads, done) =
+                if small { (1, 0) } else { self.threads_that_pay(threads, accumulators, &mut scratch) };
+            let runs = Runs::new(done..blocks, threads, self.block_cost);
+            match threads {
+                1 => while self.run_next(&runs, &mut 0, &mut scratch, words) {},
+                _ => self.share(&runs, threads, pools, accumulators, &mut scratch),
             }
         };
         stacker::maybe_grow(STACK_NEEDED, STACK_BYTES, work);
@@ -98,48 +99,47 @@ impl<'a> Job<'a> {
     }
 
     /// Each helper's copies cost time. So where they are large, this times the first blocks to see how much work is left.
-    fn threads_that_pay(&self, threads: usize, accumulators: Accumulators, scratch: &mut Scratch) -> usize {
+    /// It also gives how many blocks it has run.
+    fn threads_that_pay(&self, threads: usize, accumulators: Accumulators, scratch: &mut Scratch) -> (usize, i64) {
         let copying = accumulators.copied_bytes() as f64 / tuning::COPIED_BYTES_PER_SECOND;
         if threads == 1 || copying < tuning::TRIVIAL_COPY_SECONDS {
-            return threads;
+            return (threads, 0);
         }
-        let (start, blocks) = (Instant::now(), self.limit.load(Relaxed) as f64);
-        // Taken as one of very many, this thread has short runs.
-        while self.run_next(threads * 16, scratch, self.launch.words) && start.elapsed().as_secs_f64() < copying / 8.0 {
+        let (start, blocks, mut done) = (Instant::now(), self.limit.load(Relaxed), 0);
+        while done < self.limit.load(Relaxed) && start.elapsed().as_secs_f64() < copying / 8.0 {
+            let end = (done + (blocks / 256).clamp(1, LONGEST_RUN)).min(blocks);
+            self.call(std::mem::replace(&mut done, end), end, scratch, self.launch.words);
         }
-        let left = start.elapsed().as_secs_f64() * (blocks / self.next.load(Relaxed).max(1) as f64 - 1.0);
+        let left = start.elapsed().as_secs_f64() * (blocks - done) as f64 / done.max(1) as f64;
         // This makes the least of `left / threads + copying * threads`.
-        ((left / copying).sqrt() as usize).clamp(1, threads)
+        (((left / copying).sqrt() as usize).clamp(1, threads), done)
     }
 
-    fn share(&self, threads: usize, pools: &Pools, accumulators: Accumulators, scratch: &mut Scratch) {
-        let (seats, arrays_in_use) = (AtomicI64::new(threads as i64 - 1), Mutex::new(()));
-        let help = || {
-            let has_seat = seats.fetch_sub(1, Relaxed) > 0;
+    fn share(&self, runs: &Runs, threads: usize, pools: &Pools, accumulators: Accumulators, scratch: &mut Scratch) {
+        let (arrays_in_use, words) = (Mutex::new(()), self.launch.words);
+        let help = |mut at: usize| {
             let own_bytes = self.scratch_bytes.next_multiple_of(size_of::<Line>());
-            let Some(mut scratch) = has_seat.then(|| Scratch::take(own_bytes + accumulators.copied_bytes())).flatten()
-            else {
-                return;
-            };
+            let scratch = (at < threads).then(|| Scratch::take(own_bytes + accumulators.copied_bytes()));
+            let Some(mut scratch) = scratch.flatten() else { return };
             if accumulators.arrays.is_empty() {
-                return while self.run_next(threads, &mut scratch, self.launch.words) {};
+                return while self.run_next(runs, &mut at, &mut scratch, words) {};
             }
             // SAFETY: the scratch memory is this thread's, and the kernel takes only what comes before the copies.
-            let words = unsafe { accumulators.open_copies(scratch.0.as_mut_ptr().cast::<u8>().add(own_bytes)) };
-            while self.run_next(threads, &mut scratch, &words) {}
+            let copies = unsafe { accumulators.open_copies(scratch.0.as_mut_ptr().cast::<u8>().add(own_bytes)) };
+            while self.run_next(runs, &mut at, &mut scratch, &copies) {}
             let _turn = arrays_in_use.lock();
             // SAFETY: whoever touches the arrays holds that lock, and the launch has claimed them.
-            unsafe { accumulators.combine_copies(&words) };
+            unsafe { accumulators.combine_copies(&copies) };
         };
-        let pool = pools.current();
+        let (pool, mut at) = (pools.current(), 0);
         // While another launch has the pool, this thread works alone.
         loop {
             let in_use = arrays_in_use.lock();
             let own = || {
-                while self.run_next(threads, scratch, self.launch.words) {}
+                while self.run_next(runs, &mut at, scratch, words) {}
                 drop(in_use);
             };
-            if pool.try_run(&help, own, &|| self.heed_host()) || !self.run_next(threads, scratch, self.launch.words) {
+            if pool.try_run(&help, own, &|| self.heed_host()) || !self.run_next(runs, &mut at, scratch, words) {
                 return;
             }
         }
@@ -174,18 +174,9 @@ impl<'a> Job<'a> {
     }
 
     /// Claims a run of blocks and runs it. False when there is none left.
-    fn run_next(&self, threads: usize, scratch: &mut Scratch, words: &[u64]) -> bool {
+    fn run_next(&self, runs: &Runs, at: &mut usize, scratch: &mut Scratch, words: &[u64]) -> bool {
         self.heed_host();
-        let least = self.block_cost.map_or(1, |cost| tuning::MIN_RUN_COST.div_ceil(cost.max(1)) as i64);
-        let mut end = 0;
-        let claimed = self.next.fetch_update(Relaxed, Relaxed, |begin| {
-            let left = self.limit.load(Relaxed) - begin;
-            // Where blocks have loops, the first few may hold most of the work, so runs start short.
-            let longest = if self.block_cost.is_none() { LONGEST_RUN.min(begin / 2) } else { LONGEST_RUN };
-            end = begin + (left / (threads as i64 * tuning::RUNS_PER_THREAD)).min(longest).max(least).min(left);
-            (left > 0).then_some(end)
-        });
-        claimed.map(|begin| self.call(begin, end, scratch, words)).is_ok()
+        runs.claim(at, self.limit.load(Relaxed)).map(|run| self.call(run.start, run.end, scratch, words)).is_some()
     }
 
     fn call(&self, begin: i64, end: i64, scratch: &mut Scratch, words: &[u64]) {

@@ -9,6 +9,7 @@ mod library;
 mod pool;
 pub mod processor;
 mod retrace;
+mod runs;
 mod sanitiser;
 
 use std::alloc::{self, Layout};

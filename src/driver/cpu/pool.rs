@@ -15,7 +15,8 @@ pub const STACK_BYTES: usize = 4 << 20;
 /// Long enough to bridge the gap between launches in a loop, where waking a thread would cost more than the launch.
 const SPIN: Duration = Duration::from_micros(50);
 
-type Job<'a> = &'a (dyn Fn() + Sync);
+/// It is given the helper's number, from 1.
+type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// The pool of whichever process asks.
 pub struct Pools {
@@ -43,7 +44,7 @@ impl Pools {
                 for number in 1..=self.helpers {
                     // A job needs no helper, so a thread that cannot start only costs time.
                     let builder = thread::Builder::new().name(format!("pykern-{number}")).stack_size(STACK_BYTES);
-                    _ = signals::blocked(|| builder.spawn(|| pool.help()));
+                    _ = signals::blocked(|| builder.spawn(move || pool.help(number)));
                 }
             }
         }
@@ -103,7 +104,7 @@ impl Pool {
         true
     }
 
-    fn help(&self) {
+    fn help(&self, number: usize) {
         let mut seen = 0;
         loop {
             self.opened.wait_until(|| self.jobs_opened.load(SeqCst) != seen, None);
@@ -112,7 +113,7 @@ impl Pool {
             // SAFETY: `try_run` clears the pointer and then waits for `inside` to be zero, so a job that is seen after
             // `inside` was raised lives until it is lowered.
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
-                job();
+                job(number);
             }
             if self.inside.fetch_sub(1, SeqCst) == 1 {
                 self.emptied.notify();

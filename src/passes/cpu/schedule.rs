@@ -6,7 +6,7 @@ use super::unroll_and_jam::Jam;
 use super::{interior, retrace};
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::Effects;
-use crate::analysis::magnitudes::Magnitude;
+use crate::analysis::magnitudes::Magnitudes;
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
@@ -35,7 +35,7 @@ pub struct Schedule<'a> {
     pub is_repeatable: bool,
     /// A work-item that runs twice leaves the same as one that runs once.
     pub may_overlap: bool,
-    pub launch: [Magnitude; MAX_AXES],
+    pub magnitudes: &'a Magnitudes,
     pub freedom: Freedom,
     /// The private arrays that hold what rows of the launch share.
     pub shared_packs: &'a [ArrayId],
@@ -149,8 +149,9 @@ impl Schedule<'_> {
     pub(super) fn setting(&self) -> Setting<'_> {
         let Schedule { cpu, geometry, effects, autovectoriser, freedom, copies, .. } = *self;
         let group = geometry.whole_groups.then(|| geometry.order.map(|axis| self.local_size[axis] as usize));
-        let length = self.launch[geometry.order[0]].typical().filter(|_| group.is_none());
-        Setting { cpu, group, length, effects, autovectoriser, freedom, copies }
+        let length = self.magnitudes.launch[geometry.order[0]].typical().filter(|_| group.is_none());
+        let has_aliased_rows = self.magnitudes.args.iter().any(|arg| arg.has_aliased_rows);
+        Setting { cpu, group, length, has_aliased_rows, effects, autovectoriser, freedom, copies }
     }
 
     /// For the gangs that have no mask.

@@ -17,7 +17,7 @@ impl Schedule<'_> {
     /// The rows in a tile, if the kernel is better run in tiles.
     pub(super) fn tile_height(&self, kernel: &Function) -> Option<usize> {
         let [along, across, _] = self.geometry.order;
-        let (rows, [low, tall]) = (self.launch[across].typical()?, tuning::TILE_ROWS);
+        let (rows, [low, tall]) = (self.magnitudes.launch[across].typical()?, tuning::TILE_ROWS);
         let may_tile = self.freedom.may_restructure
             && self.geometry.axes > 1
             && (rows >= tuning::MIN_SHARING_ROWS || self.freedom.is_eager)

@@ -33,6 +33,7 @@ pub struct Setting<'a> {
     pub group: Option<[usize; MAX_AXES]>,
     /// About how many work-items there are along the lanes.
     pub length: Option<f64>,
+    pub has_aliased_rows: bool,
     pub effects: &'a [Effects],
     pub autovectoriser: AutoVectoriser,
     pub freedom: Freedom,
@@ -117,6 +118,7 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
         _ => 2,
     };
     if let Some(rows) = tried.iter().filter_map(|(block, _)| streamed_rows(block)).min() {
+        let rows = if setting.has_aliased_rows { tuning::STREAMED_ROWS[1] } else { rows };
         copies = copies.min((rows / lanes).clamp(1, 2));
     }
     copies = setting.copies.unwrap_or(copies);

@@ -105,6 +105,10 @@ impl Vectoriser<'_> {
             return;
         };
         let (first, step) = (*seen, *count);
+        // A single pass keeps memory busy by itself.
+        if step == 1 {
+            return;
+        }
         *seen += 1;
         let item = self.function.add_var("item", I64);
         let offset = self.in_lane(&offset, self.vectors.copies, &self.function.read(item));
