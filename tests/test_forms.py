@@ -68,8 +68,8 @@ def test_a_float_just_past_what_its_guard_proves_still_faults(guard, index, stra
     x = np.linspace(-1, 6, 40, dtype=np.float32)
     explained(source, [0 * x, x, whole(8)], configuration, tmp_path)
     x[21] = stray
-    outcome, _ = Case(oracle.load(write(tmp_path, source)).sample, 0 * x, x, whole(8)).run(configuration, tmp_path)
-    assert outcome.returncode == 1 and "work-item 21" in outcome.stderr, str(outcome)
+    outcome, _ = Case(oracle.load(write(tmp_path, source)).sample, whole(40), x, whole(8)).run(configuration, tmp_path)
+    assert outcome.refused and "work-item 21" in outcome.stderr, str(outcome)
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen(["c"]))
@@ -187,7 +187,7 @@ def test_rows_of_a_product_run_in_step_and_ragged_edges_are_right(configuration,
                 total += a[i, k] * b[k, j]
             c[i, j] = total
     """
-    a, b = whole(19, 7), whole(7, 139)
+    a, b = whole(19, 23), whole(23, 139)
     assert "run in step" in explained(source, [whole(19, 139), a, b], configuration, tmp_path, want={"c": a @ b})
 
 
@@ -318,7 +318,7 @@ def test_opencl_on_a_cpu_runs_each_work_item_once_with_or_without_a_guard(config
 
 @pytest.mark.parametrize("shape", [(1000,), (3, 1031), (701, 3), (5, 7, 67)])
 @pytest.mark.parametrize("configuration", configurations.chosen(["c", "opencl"]))
-def test_a_tally_counts_each_work_item_once(configuration, shape, tmp_path):
+def test_a_privatised_sum_counts_each_work_item_once(configuration, shape, tmp_path):
     ids = ", ".join(f"global_id({axis})" for axis in range(len(shape)))
     source = f"""
         from pykern import Array3D
@@ -331,7 +331,7 @@ def test_a_tally_counts_each_work_item_once(configuration, shape, tmp_path):
                 return
             atomic_add(sums, value - 4, value)
     """
-    assert "own copy of 1 small" in explained(
+    assert "own copy of 1 array" in explained(
         source, [whole(*shape, dtype=np.int32), np.ones(9)], configuration, tmp_path, fp="fused"
     )
     case = Case(oracle.load(write(tmp_path, source)).sample, np.full(shape, 13, np.int32), np.ones(9))
@@ -339,7 +339,7 @@ def test_a_tally_counts_each_work_item_once(configuration, shape, tmp_path):
 
 
 @pytest.mark.parametrize("configuration", [*ON_C, *configurations.chosen(["opencl"])])
-def test_threads_tally_apart_unless_a_result_is_used(configuration, tmp_path):
+def test_threads_accumulate_apart_unless_a_result_is_used(configuration, tmp_path):
     source = """
         @kernel
         def sample(x: Array2D[u8], counts: Array2D[i64], tickets: Array[i32], odd: Array[i32]):
@@ -351,7 +351,7 @@ def test_threads_tally_apart_unless_a_result_is_used(configuration, tmp_path):
     counts = np.array([np.bincount(x[row::2].ravel()) for row in range(2)])
     want = {"counts": counts + 1, "tickets": np.int32([x.size]), "odd": np.int32([x.size // 2])}
     arguments = [x, np.ones_like(counts), np.int32([0]), np.int32([0])]
-    assert "own copy of 2 small arrays" in explained(source, arguments, configuration, tmp_path, want=want)
+    assert "own copy of 2 arrays" in explained(source, arguments, configuration, tmp_path, want=want)
 
 
 @pytest.mark.slow

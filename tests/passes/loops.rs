@@ -22,7 +22,7 @@ fn a_brief_launch_gets_no_code_for_its_own_lengths() {
 
 #[test]
 fn a_private_array_becomes_variables_once_its_loops_are_written_out() {
-    launch("t = private_array(4, f32)\nfor k in range(4):\n    t[k] = b[i] * k\na[i] = t[1] + t[3]").lacks("array t");
+    launch("t = private_array(4, f32)\nfor k in range(4):\n    t[k] = b[i] * k\na[i] = t[1] + t[3]").lacks("&t");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_sum_along_a_row_keeps_its_order_in_strips_unless_it_may_be_reordered() {
 
 #[test]
 fn a_row_that_is_walked_twice_prefetches_the_next_gangs() {
-    of_rows(&format!("{SUM}for k in range(n):\n    t *= m[i, k]\na[i] = t")).adds("schedule", "prefetch(&m[");
+    of_rows(&format!("{SUM}for k in range(n):\n    t *= m[i, k]\na[i] = t")).adds("schedule", "prefetch(&m");
     of_rows(&format!("{SUM}a[i] = t")).lacks("prefetch");
 }
 

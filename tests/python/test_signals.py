@@ -80,7 +80,7 @@ def test_a_handler_that_raises_stops_every_kind_of_loop(form, threads, tmp_path)
             if pk.global_id(0) == 0:
                 x[0] = swung(x[0], 30_000)
             if pk.global_id(0) == 63:
-                pk.atomic_max(started, 0, 1)
+                started[0] = 1
                 x[63] = swung(x[63], n)
 
         @pk.function

@@ -1,6 +1,8 @@
 //! Loads as one tile the neighbouring elements that each lane would gather one by one, as in a window of an image, or
 //! `p[j, 0]`, `p[j, 1]` and `p[j, 2]`.
 
+use rustc_hash::FxHashSet;
+
 use super::transpose::fewest_columns;
 use crate::analysis::lanes::{Shape, Shapes};
 use crate::analysis::subscripts::{Access, Definitions, accesses_in};
@@ -13,11 +15,20 @@ pub fn group_loads(function: &mut Function, block: &mut Block, shapes: &Shapes) 
     // A region runs lane by lane.
     let in_lanes = block.iter_mut().filter(|stmt| !matches!(stmt.kind, StmtKind::Items(_)));
     in_lanes.flat_map(Stmt::blocks_mut).for_each(|inner| group_loads(function, inner, shapes));
-    // A load is not made before a check or a jump that comes before it.
+    let mut indices = FxHashSet::default();
+    for Access { offset, .. } in accesses_in(block) {
+        offset.each(&mut |part| indices.extend(part.as_var()));
+    }
+    // A load is not made before a check or a jump that comes before it, nor before its index has been loaded.
     let is_fence = |stmt: &Stmt| {
         let mut jumps = false;
         each_escaping_jump(stmt, &mut |_| jumps = true);
-        jumps || stmt.is_loop() || stmt.any(&mut |inner| matches!(inner.kind, StmtKind::Fault(..) | StmtKind::Items(_)))
+        let loads_index =
+            matches!(&stmt.kind, StmtKind::Assign(var, value) if !value.is_harmless() && indices.contains(var));
+        jumps
+            || loads_index
+            || stmt.is_loop()
+            || stmt.any(&mut |inner| matches!(inner.kind, StmtKind::Fault(..) | StmtKind::Items(_)))
     };
     let mut run = Block::new();
     for stmt in std::mem::take(block) {
