@@ -182,8 +182,8 @@ pub const MAX_SCALAR_EDGE: usize = 2;
 
 /// Between these gains that the model expects of vectors, it is often wrong about which form is faster.
 pub const DOUBTFUL_GAINS: [f64; 2] = [0.4, 2.5];
-/// About what a C compiler takes. A variant must use this much before its first trial, and twice as much for each further one.
-pub const TIME_BEFORE_TRIALS: Duration = Duration::from_millis(100);
+/// A variant must use this much before each trial: a few times what a C compiler takes, so that trials cost a small share.
+pub const TIME_BEFORE_TRIAL: Duration = Duration::from_secs(1);
 /// The launches that each form gets, unless one is this many times faster from the start.
 pub const TRIAL_LAUNCHES: usize = 5;
 pub const CLEAR_RATIO: f64 = 1.4;

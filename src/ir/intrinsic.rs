@@ -198,6 +198,8 @@ table! {
 
         Any "any" (MASK) -> TRUTH, Pure, ByOperands, Instruction;
         All "all" (MASK) -> TRUTH, Pure, ByOperands, Instruction;
+        /// Whether a count of turns is a multiple of this power of two.
+        Periodically "periodically" (LONG, LONG) -> TRUTH, Pure, ByOperands, Instruction;
         CountLanes "count_lanes" (MASK) -> LONG, Pure, ByOperands, Instruction;
         /// The number of the first lane that is set.
         FirstLane "first_lane" (MASK) -> LONG, Pure, ByOperands, Instruction;

@@ -93,7 +93,7 @@ TRIALS = """
     out, runs, launches, want = np.zeros(len(values), int), np.zeros(len(values), int), 1, table.searchsorted(values)
     search(out, runs, table, values)
     first, used = entries(), 0
-    while used < 0.5 and entries() < first + 2 or launches % 12:
+    while used < 1.5 and entries() < first + 2 or launches % 12:
         out[:], start = -1, time.perf_counter()
         search(out, runs, table, values)
         used, launches = used + time.perf_counter() - start, launches + 1
@@ -102,6 +102,7 @@ TRIALS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "tries"), [("1", True), ("0", False)])
 def test_other_forms_are_tried_on_real_launches_with_the_same_results_unless_that_is_off(setting, tries, tmp_path):
     variables = {"PYKERN_BACKEND": "c", "PYKERN_AUTOTUNE": setting, "PYKERN_CACHE_DIR": str(tmp_path / "cache")}

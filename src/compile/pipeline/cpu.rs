@@ -217,14 +217,13 @@ impl<'a> Emission<'a> {
             return Vec::from_iter((gain > least).then_some(Change::Form(Form::Vector)));
         };
         let items: f64 = self.arrangement.magnitudes.launch.iter().filter_map(|size| size.typical()).product();
+        // The model knows nothing of the threads, which few gangs cannot keep busy.
         let has_few_gangs = items / (vectors.width() as f64) < tuning::FEW_THREADS as f64;
         let doubts = [
             (!self.plan.non_temporal.is_empty(), Change::Cached),
-            (gain < most, Change::Form(Form::Scalar)),
+            (gain < most || has_few_gangs, Change::Form(Form::Scalar)),
             (vectors.unmasked && vectors.rows == 1, Change::Copies(if vectors.copies == 2 { 4 } else { 2 })),
             (self.plan.packed.count > self.plan.packed.shared.len(), Change::InPlace),
-            // The model knows nothing of the threads, nor of the data: a few work-items may do all of the work.
-            (gain >= most && (choice.has_uneven_loops || has_few_gangs), Change::Form(Form::Scalar)),
         ];
         doubts.into_iter().filter_map(|(is_doubtful, change)| is_doubtful.then_some(change)).collect()
     }

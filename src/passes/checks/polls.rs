@@ -77,6 +77,7 @@ impl Poller<'_> {
             let steers_group = self.steers_group;
             self.steers_group &= !matches!(stmt.kind, StmtKind::Items(_));
             let inside = stmt.blocks_mut().map(|inner| self.block(inner)).max().unwrap_or(0);
+            let inside = periodic_block(&mut stmt).map_or(inside, |(period, _)| inside / period);
             self.steers_group = steers_group;
             let mut work = inside.saturating_add(self.own_work(&stmt));
             if stmt.is_loop() {
@@ -130,6 +131,15 @@ impl Poller<'_> {
             self.cut_into_strips(stmt, 1 << turns.ilog2(), out);
             return self.budget();
         }
+        // A loop that already does something now and then can look at the same time.
+        if let StmtKind::While { body, .. } = &mut stmt.kind
+            && let Some((period, seldom)) = body.iter_mut().find_map(periodic_block)
+            && turn.saturating_mul(period) <= self.budget()
+        {
+            seldom.insert(0, self.poll(0));
+            out.push(stmt);
+            return turn * period;
+        }
         // The loops inside most often take few turns.
         let poll = self.poll(turn.min(tuning::MAX_UNPOLLED_BLOCK / 4));
         stmt.blocks_mut().for_each(|body| body.insert(0, poll.clone()));
@@ -175,6 +185,12 @@ impl Poller<'_> {
         ];
         out.push(StmtKind::Scope(after, vec![Stmt::forever(strip)]).into());
     }
+}
+
+/// The statements that a turn of a loop runs only once in so many.
+fn periodic_block(stmt: &mut Stmt) -> Option<(u64, &mut Block)> {
+    let StmtKind::If { condition, then, .. } = &mut stmt.kind else { return None };
+    Some((condition.operands_of(Intrinsic::Periodically)?[1].as_int()? as u64, then))
 }
 
 /// How far the counter moves in this many turns.

@@ -66,8 +66,6 @@ pub struct Choice {
     pub is_autovectorised: bool,
     /// How many times faster the cost model expects vectors to be, if they were tried.
     pub gain: Option<f64>,
-    /// Work-items may take different numbers of turns.
-    pub has_uneven_loops: bool,
     /// Of the interior, where it has code of its own.
     pub margins: [usize; MAX_AXES],
     /// It has a second body, for that purpose.
@@ -112,10 +110,6 @@ impl Schedule<'_> {
             block: [1; MAX_AXES],
             vectors,
             along: None,
-            has_uneven_loops: any_stmt(&inner, &mut |stmt| match &stmt.kind {
-                StmtKind::For(range) => range.turns.is_none() || any_stmt(&range.body, &mut Stmt::is_jump),
-                _ => stmt.is_loop(),
-            }),
             scalars: 1,
             is_autovectorised,
             gain,

@@ -55,9 +55,9 @@ impl Vectoriser<'_> {
         finish.push(StmtKind::Break.into());
         let count = |copy| Expr::intrinsic(Intrinsic::CountLanes, self.mask(copy).into_iter().collect());
         let active = (0..self.vectors.copies).map(count).fold(number(0), Expr::plus);
-        let phase = Expr::binary(BinaryOp::BitAnd, self.function.read(turns), number(self.patience - 1));
         let are_few = less(&active, &number(self.vectors.copies.div_ceil(2) + 1));
-        self.out.push(Stmt::when(phase.truth().negated().and(are_few).rarely(), finish));
+        let is_time = Expr::intrinsic(Intrinsic::Periodically, vec![self.function.read(turns), number(self.patience)]);
+        self.out.push(Stmt::when(is_time, vec![Stmt::when(are_few, finish)]));
     }
 
     /// Runs what `lower` makes of a scalar copy of the loop, for each active lane.

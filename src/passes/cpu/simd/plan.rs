@@ -113,7 +113,7 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
             let named = tried.iter().map(|(block, _)| named_loads(block)).max().unwrap_or(0);
             [tuning::MAX_VECTORS_IN_FLIGHT, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
         }
-        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > tuning::SHORT_GANG_NODES),
+        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > tuning::SHORT_GANG_NODES || has(&gathers)),
         0..=tuning::SHORT_GANG_NODES if held <= may_hold => tuning::MAX_VECTORS_IN_FLIGHT,
         _ => 2,
     };
@@ -139,6 +139,10 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
         }),
         gain,
     )
+}
+
+fn gathers(stmt: &Stmt) -> bool {
+    stmt.any_node(&mut |expr| expr.calls(Intrinsic::Gather))
 }
 
 fn moves_tile(stmt: &Stmt) -> bool {

@@ -36,8 +36,6 @@ struct Progress {
     /// How many of the changes have been judged, and a bit for each that has won.
     judged: u8,
     won: u8,
-    /// The next has been compiled, so trying it costs little.
-    is_next_built: bool,
 }
 
 struct Contest {
@@ -46,6 +44,7 @@ struct Contest {
     key: Arc<Key>,
     progress: Progress,
     best: Arc<Built>,
+    /// Since the last verdict.
     used: Duration,
     challenger: Option<(Arc<Built>, Trial)>,
 }
@@ -94,9 +93,7 @@ impl Tuner {
         }
         let launch_hash =
             BuildHasherDefault::<FxHasher>::default().hash_one((launch.args, launch.requested_size, launch.local_size));
-        if challenger.is_none()
-            && (progress.is_next_built || *used >= tuning::TIME_BEFORE_TRIALS * (1 << progress.judged))
-        {
+        if challenger.is_none() && *used >= tuning::TIME_BEFORE_TRIAL {
             drop(contests);
             let challenger = variants.with_tactics(doubts, tactics(doubts, progress.won | 1 << progress.judged));
             if let Some(contest) = self.contests.lock().get_mut(at).filter(|contest| contest.progress == progress) {
@@ -115,7 +112,7 @@ impl Tuner {
         let situation = format!("{:?}", (self.threads, doubts.arrangement, &doubts.changes));
         let key = Arc::new(Key::new(["tactics", &processor::identity(), &situation, &first.artifact.source]));
         let progress = match cache::load(&key).as_deref() {
-            Some(&[judged, won, built]) => Progress { judged, won, is_next_built: built != 0 },
+            Some(&[judged, won]) => Progress { judged, won },
             _ => Progress::default(),
         };
         let best = if progress.won == 0 {
@@ -134,7 +131,6 @@ impl Timer<'_> {
         let time = start.elapsed();
         self.update(|contest| {
             contest.used += time;
-            contest.progress.is_next_built |= self.by_challenger;
             contest.challenger.as_mut()?.1.note(self.launch, self.by_challenger, time)
         });
         Ok(())
@@ -149,23 +145,18 @@ impl Timer<'_> {
     /// `judge` gives whether the challenger has won, if that is settled.
     fn update(&self, judge: impl FnOnce(&mut Contest) -> Option<bool>) {
         let mut contests = self.tuner.contests.lock();
-        let is_current = |contest: &&mut Contest| contest.progress.judged == self.progress.judged;
-        let Some(contest) = contests.get_mut(self.contest).filter(is_current) else { return };
-        let before = contest.progress;
-        if let Some(has_won) = judge(contest)
-            && let Some((challenger, _)) = contest.challenger.take()
-        {
-            let won = before.won | u8::from(has_won) << before.judged;
-            contest.progress = Progress { judged: before.judged + 1, won, is_next_built: false };
-            if has_won {
-                contest.best = challenger;
-            }
+        let Some(contest) = contests.get_mut(self.contest).filter(|contest| contest.progress == self.progress) else {
+            return;
+        };
+        let Some(has_won) = judge(contest) else { return };
+        let Some((challenger, _)) = contest.challenger.take() else { return };
+        let (judged, won) = (self.progress.judged + 1, self.progress.won | u8::from(has_won) << self.progress.judged);
+        (contest.progress, contest.used) = (Progress { judged, won }, Duration::ZERO);
+        if has_won {
+            contest.best = challenger;
         }
-        let (Progress { judged, won, is_next_built }, key) = (contest.progress, contest.key.clone());
-        let has_changed = contest.progress != before;
+        let key = contest.key.clone();
         drop(contests);
-        if has_changed {
-            cache::store(&key, &[judged, won, is_next_built.into()]);
-        }
+        cache::store(&key, &[judged, won]);
     }
 }
