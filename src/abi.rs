@@ -47,18 +47,19 @@ pub struct Abi {
     pub is_watched: bool,
     /// On the CPU: a fault may not be the first in order, and the source finds that one if [`IN_ORDER`] heads it.
     pub retraces: bool,
-    /// On the CPU.
-    pub accumulators: Vec<Accumulator>,
+    /// On the CPU, the arrays that a kernel with atomics writes.
+    pub updated: Vec<Updated>,
 }
 
-/// An array in C order that the kernel only accumulates into, and without atomics. So no two threads may share it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Accumulator {
-    /// The slots of its address and of its extents.
+pub struct Updated {
+    /// The slot of its address, and those of the extent and then the stride of each axis.
     pub buffer: usize,
-    pub extents: std::ops::Range<usize>,
+    pub axes: std::ops::Range<usize>,
     pub dtype: DType,
-    pub combine: Combine,
+    /// If it is an accumulator: it is in C order, and the kernel updates it only so, with no atomics. No two threads may
+    /// then share it.
+    pub combine: Option<Combine>,
 }
 
 /// How an element takes in a value. A least or a greatest is replaced only by a value that compares beyond it.

@@ -29,7 +29,7 @@ fn artifact(source: &str, slots: &[Slot]) -> Artifact {
         uses_vector_math: false,
         is_watched: false,
         retraces: false,
-        accumulators: Vec::new(),
+        updated: Vec::new(),
     };
     Artifact { source: source.into(), fp: Fp::Exact, abi }
 }

@@ -33,14 +33,21 @@ def test_threads_accumulate_into_copies_and_lose_nothing(dtype, length):
         assert got.tobytes() == expected.tobytes()
 
 
-def test_launches_from_several_threads_accumulate_into_one_array():
+@pk.kernel
+def take_tickets(tickets, counts, at):
+    i = pk.global_id(0)
+    tickets[i] = pk.atomic_add(counts, at[i], 1)
+
+
+def test_launches_from_several_threads_update_one_array_with_and_without_atomics():
     at, ones = numbers.integers(0, 5, 200_000), np.ones(200_000, np.int64)
     arrays = [np.zeros(5, np.int64) for _ in range(3)]
 
     def launch():
         with pk.use_backend("c"):
-            for _ in range(10):
+            for _ in range(5):
                 accumulate(*arrays, at, ones, global_size=len(at))
+                take_tickets(0 * at, arrays[0][::-1], 4 - at)
 
     threads = [threading.Thread(target=launch) for _ in range(3)]
     for step in (threading.Thread.start, threading.Thread.join):

@@ -1,7 +1,7 @@
 //! The passes that every target runs for a variant, before and after its own, and what they decide.
 
 use super::{Compilation, Dump, Pass, decision, each_function, on_kernel, on_program, run};
-use crate::abi::{Abi, Accumulator, Artifact, Combine, Slot};
+use crate::abi::{Abi, Artifact, Combine, Slot, Updated};
 use crate::analysis::effects::effects;
 use crate::analysis::magnitudes::Magnitudes;
 use crate::analysis::{lanes, order};
@@ -233,15 +233,21 @@ impl<'a> Emission<'a> {
         );
         let items_in_block = block.map_or(1, |block| block.iter().product::<u32>() as usize);
         let turns_in_block = items_in_block.div_ceil(vectors.map_or(1, |vectors| vectors.lanes));
-        let accumulator = |&(param, combine): &(usize, Combine)| {
-            let (ty, first) = (kernel.params[param].ty, printed.slots.len());
-            let buffer = printed.slots.iter().position(|&slot| slot == Slot::Buffer { param });
-            printed.slots.extend((0..ty.rank()).map(|axis| Slot::Extent { param, axis }));
-            let buffer = buffer.expect("each array has a slot");
-            Accumulator { buffer, extents: first..printed.slots.len(), dtype: ty.dtype(), combine }
-        };
+        let has_atomics = target.is_c() && effects(program)[program.entry.0].atomics;
+        let written = kernel.params.iter().enumerate().filter(|(_, param)| has_atomics && param.written);
+        let updated = written.filter_map(|(param, declared)| {
+            let ty = declared.ty;
+            let (buffer, first) =
+                (printed.slots.iter().position(|&slot| slot == Slot::Buffer { param })?, printed.slots.len());
+            printed
+                .slots
+                .extend((0..ty.rank()).flat_map(|axis| [Slot::Extent { param, axis }, Slot::Stride { param, axis }]));
+            let combine =
+                plan.accumulators.iter().find(|(position, _)| *position == param).map(|&(_, combine)| combine);
+            Some(Updated { buffer, axes: first..printed.slots.len(), dtype: ty.dtype(), combine })
+        });
         let abi = Abi {
-            accumulators: plan.accumulators.iter().map(accumulator).collect(),
+            updated: updated.collect(),
             entry: printed.entry,
             slots: printed.slots,
             axes: geometry.order,

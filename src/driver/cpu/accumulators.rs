@@ -1,36 +1,35 @@
 //! Arrays that a kernel accumulates into without atomics. The launching thread has the arrays themselves. Each helper
 //! has copies, which it combines into them once that thread has finished.
 
-use std::ops::Range;
-use std::sync::LazyLock;
-use std::thread::{self, ThreadId};
-use std::time::Duration;
-
-use crate::abi::{Accumulator, Combine};
+use crate::abi::{Combine, Updated};
 use crate::dtype::DType;
-use crate::fork::{Forgetful, Process};
 
 /// A copy starts on a cache line.
 const ALIGNMENT: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Accumulators<'a> {
-    pub arrays: &'a [Accumulator],
+    /// The accumulators are among these.
+    pub arrays: &'a [Updated],
     pub words: &'a [u64],
 }
 
 impl Accumulators<'_> {
-    fn length(&self, array: &Accumulator) -> usize {
-        self.words[array.extents.clone()].iter().product::<u64>() as usize
+    fn each(&self) -> impl Iterator<Item = (&Updated, Combine)> {
+        self.arrays.iter().filter_map(|array| Some((array, array.combine?)))
     }
 
-    fn bytes(&self, array: &Accumulator) -> usize {
+    fn length(&self, array: &Updated) -> usize {
+        self.words[array.axes.clone()].iter().step_by(2).product::<u64>() as usize
+    }
+
+    fn bytes(&self, array: &Updated) -> usize {
         self.length(array) * array.dtype.size()
     }
 
     /// The room that one thread's copies take.
     pub fn copied_bytes(&self) -> usize {
-        self.arrays.iter().map(|array| self.bytes(array).next_multiple_of(ALIGNMENT)).sum()
+        self.each().map(|(array, _)| self.bytes(array).next_multiple_of(ALIGNMENT)).sum()
     }
 
     /// Makes empty copies, and gives the launch's words with those in place of the arrays.
@@ -39,11 +38,11 @@ impl Accumulators<'_> {
     /// `room` is aligned, and is the caller's own for [`Self::copied_bytes`].
     pub unsafe fn open_copies(&self, mut room: *mut u8) -> Vec<u64> {
         let mut words = self.words.to_vec();
-        for array in self.arrays {
+        for (array, combine) in self.each() {
             words[array.buffer] = room.expose_provenance() as u64;
             // SAFETY: the caller's promise.
             unsafe {
-                (routines(array.dtype).0)(room, self.length(array), array.combine);
+                (routines(array.dtype).0)(room, self.length(array), combine);
                 room = room.add(self.bytes(array).next_multiple_of(ALIGNMENT));
             }
         }
@@ -53,60 +52,11 @@ impl Accumulators<'_> {
     /// # Safety
     /// `copies` came from [`Self::open_copies`], and no other thread is touching the arrays.
     pub unsafe fn combine_copies(&self, copies: &[u64]) {
-        for array in self.arrays {
+        for (array, combine) in self.each() {
             let [to, from] =
                 [self.words, copies].map(|words| std::ptr::with_exposed_provenance_mut(words[array.buffer] as usize));
             // SAFETY: the caller's promise.
-            unsafe { (routines(array.dtype).1)(to, from, self.length(array), array.combine) };
-        }
-    }
-
-    /// Waits until no other thread's launch is accumulating into the same memory. `None` if it `must_stop` first.
-    pub fn claim(&self, must_stop: impl Fn() -> bool) -> Option<Claim> {
-        let spans = || {
-            self.arrays
-                .iter()
-                .map(|array| self.words[array.buffer]..self.words[array.buffer] + self.bytes(array) as u64)
-        };
-        let own = (Process::current(), thread::current().id());
-        loop {
-            let mut claims = CLAIMS.lock();
-            // This thread's earlier claim belongs to a launch that waits for a signal's handler to return.
-            let is_taken = |span: Range<u64>| {
-                claims.iter().any(|(holder, held)| {
-                    holder.0.is_current() && *holder != own && held.start < span.end && span.start < held.end
-                })
-            };
-            if !spans().any(is_taken) {
-                claims.extend(spans().map(|span| (own, span)));
-                return Some(Claim { holder: own, count: self.arrays.len() });
-            }
-            drop(claims);
-            if must_stop() {
-                return None;
-            }
-            thread::sleep(Duration::from_micros(50));
-        }
-    }
-}
-
-/// A forked child has none of its parent's other threads, and so ignores their claims.
-type Holder = (Process, ThreadId);
-type Claims = Vec<(Holder, Range<u64>)>;
-static CLAIMS: LazyLock<Forgetful<Claims>> = LazyLock::new(|| Forgetful::new(Vec::new()));
-
-/// A thread's latest claims.
-pub struct Claim {
-    holder: Holder,
-    count: usize,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let mut claims = CLAIMS.lock();
-        for _ in 0..self.count {
-            let latest = claims.iter().rposition(|(holder, _)| *holder == self.holder);
-            latest.map(|at| claims.remove(at));
+            unsafe { (routines(array.dtype).1)(to, from, self.length(array), combine) };
         }
     }
 }

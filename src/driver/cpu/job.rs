@@ -8,11 +8,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use super::accumulators::Accumulators;
+use super::claims::Claim;
 use super::interrupt;
 use super::pool::{Pools, STACK_BYTES};
 use super::runs::{LONGEST_RUN, Runs};
 use super::sanitiser::Watcher;
-use crate::abi::{Accumulator, CpuContext, CpuEntry, FaultRecord};
+use crate::abi::{CpuContext, CpuEntry, FaultRecord, Updated};
 use crate::driver::{DriverError, Launch, Result};
 use crate::tuning;
 
@@ -65,7 +66,7 @@ impl<'a> Job<'a> {
     }
 
     /// Runs to the end, and gives the fault of the lowest block that has one.
-    pub fn run(self, threads: usize, pools: &Pools, arrays: &[Accumulator]) -> Result<Option<FaultRecord>> {
+    pub fn run(self, threads: usize, pools: &Pools, arrays: &[Updated]) -> Result<Option<FaultRecord>> {
         // Other threads only help: once this one has its memory, every block will be run.
         let (mut scratch, words) = (self.scratch()?, self.launch.words);
         let accumulators = Accumulators { arrays, words };
@@ -75,7 +76,7 @@ impl<'a> Job<'a> {
         };
         let _claim = match arrays {
             [] => None,
-            _ => Some(accumulators.claim(must_stop).ok_or_else(interrupt::stopped)?),
+            _ => Some(Claim::take(arrays, words, must_stop).ok_or_else(interrupt::stopped)?),
         };
         let blocks = self.limit.load(Relaxed);
         let small =
@@ -121,7 +122,7 @@ impl<'a> Job<'a> {
             let own_bytes = self.scratch_bytes.next_multiple_of(size_of::<Line>());
             let scratch = (at < threads).then(|| Scratch::take(own_bytes + accumulators.copied_bytes()));
             let Some(mut scratch) = scratch.flatten() else { return };
-            if accumulators.arrays.is_empty() {
+            if accumulators.copied_bytes() == 0 {
                 return while self.run_next(runs, &mut at, &mut scratch, words) {};
             }
             // SAFETY: the scratch memory is this thread's, and the kernel takes only what comes before the copies.

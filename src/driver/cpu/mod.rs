@@ -1,6 +1,7 @@
 //! Runs generated C on the host: the system's compiler builds it, and a pool of threads shares out its blocks.
 
 mod accumulators;
+mod claims;
 mod compiler;
 mod cores;
 pub mod interrupt;
@@ -28,7 +29,7 @@ use self::retrace::Retracer;
 use self::sanitiser::Watcher;
 use super::signals::Reprieve;
 use super::{Buffer, Description, Driver, DriverError, Finished, Launch, Program, Result, cache};
-use crate::abi::{Accumulator, Artifact, CpuEntry};
+use crate::abi::{Artifact, CpuEntry, Updated};
 use crate::fault::Fault;
 use crate::limits::MAX_AXES;
 use crate::target::Isa;
@@ -140,8 +141,7 @@ impl Driver for Host {
         // SAFETY: the caller promises that the launch is one that the program was generated for.
         let job = unsafe { Job::new(program.entry, launch, scratch_bytes, program.block_cost) };
         let Some(axes) = program.watched_axes else {
-            let Some(met) = job.run(self.description.compute_units as usize, &self.pools, &program.accumulators)?
-            else {
+            let Some(met) = job.run(self.description.compute_units as usize, &self.pools, &program.updated)? else {
                 return Ok(None);
             };
             // SAFETY: the caller's promise.
@@ -164,7 +164,7 @@ struct HostProgram {
     block_cost: Option<u64>,
     /// The kernel's axis that each hardware axis runs along, if it needs a watcher.
     watched_axes: Option<[usize; MAX_AXES]>,
-    accumulators: Vec<Accumulator>,
+    updated: Vec<Updated>,
     retracer: Option<Box<Retracer>>,
     /// Keeps `entry` mapped.
     _library: Library,
@@ -186,7 +186,7 @@ impl HostProgram {
             scratch_bytes: abi.scratch_bytes,
             block_cost: abi.block_cost,
             watched_axes,
-            accumulators: abi.accumulators.clone(),
+            updated: abi.updated.clone(),
             retracer: None,
             _library: library,
         })

@@ -63,7 +63,7 @@ fn artifact(slots: &[Slot], parameters_and_body: &str) -> Artifact {
         uses_vector_math: false,
         is_watched: false,
         retraces: false,
-        accumulators: Vec::new(),
+        updated: Vec::new(),
     };
     Artifact { source: format!("extern \"C\" __global__ void test{parameters_and_body}"), fp: Fp::Fused, abi }
 }
