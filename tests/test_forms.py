@@ -72,6 +72,23 @@ def test_a_float_just_past_what_its_guard_proves_still_faults(guard, index, stra
     assert outcome.refused and "work-item 21" in outcome.stderr, str(outcome)
 
 
+@pytest.mark.parametrize("turn", ["assert j < 10; total += x[j, 0]", "assert total >= 0 and k < 9; total += x[i, k]"])
+@pytest.mark.parametrize("configuration", configurations.chosen(["c-vector"]))
+def test_no_load_is_made_ahead_of_an_assert_that_guards_it(turn, configuration, tmp_path):
+    source = f"""
+        @kernel
+        def sample(o: Array[f32], x: Array2D[f32], picks: Array[i32]):
+            i = global_id(0)
+            j, total = picks[i], f32(0)
+            for k in range(200):
+                {turn}
+            o[i] = total
+    """
+    arguments = [whole(32), whole(32, 9), np.full(32, 2**31 - 1, np.int32)]
+    outcome, _ = Case(oracle.load(write(tmp_path, source)).sample, *arguments).run(configuration, tmp_path)
+    assert outcome.refused and "assert" in outcome.stderr.splitlines()[0].lower(), str(outcome)
+
+
 @pytest.mark.parametrize("configuration", configurations.chosen(["c"]))
 def test_a_kernel_that_is_cut_into_parts_keeps_its_jumps_and_variables(configuration, tmp_path):
     step = ["t = t * 3 % 1009 + x[(i + turn) % len(x)]", "if t % 97 == 1: break", "if t % 89 == 1: continue"]

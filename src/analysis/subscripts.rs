@@ -123,16 +123,21 @@ impl Definitions {
     }
 
     /// Visits each statement with what holds before it.
-    pub fn walk(block: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt, &Definitions, Reach)) {
-        Definitions::default().walk_under(block, Reach { is_certain: true, runs: 1.0 }, visit);
+    pub fn walk(block: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt, &Definitions, Frequency)) {
+        Definitions::default().walk_under(block, Frequency { is_certain: true, runs: 1.0 }, visit);
     }
 
-    fn walk_under(mut self, block: &mut [Stmt], mut reach: Reach, visit: &mut impl FnMut(&mut Stmt, &Self, Reach)) {
+    fn walk_under(
+        mut self,
+        block: &mut [Stmt],
+        mut frequency: Frequency,
+        visit: &mut impl FnMut(&mut Stmt, &Self, Frequency),
+    ) {
         for stmt in block {
             if matches!(stmt.kind, StmtKind::While { .. }) {
                 self.forget(stmt);
             }
-            visit(stmt, &self, reach);
+            visit(stmt, &self, frequency);
             let definition = match &stmt.kind {
                 StmtKind::Assign(var, value) if value.ty.is_integer() && value.is_harmless() => {
                     Some((*var, self.expand(value)))
@@ -143,18 +148,19 @@ impl Definitions {
                 self.forget(stmt);
             }
             let is_entered = matches!(stmt.kind, StmtKind::Scope(..) | StmtKind::Items(_));
-            let inside = Reach { is_certain: reach.is_certain && is_entered, runs: reach.runs * turns_of(stmt) };
+            let inside =
+                Frequency { is_certain: frequency.is_certain && is_entered, runs: frequency.runs * turns_of(stmt) };
             stmt.blocks_mut().for_each(|inner| self.clone().walk_under(inner, inside, visit));
             self.forget(stmt);
             self.0.extend(definition.filter(|(var, value)| value.size() <= LARGEST_DEFINITION && !value.reads(*var)));
-            each_escaping_jump(stmt, &mut |_| reach.is_certain = false);
+            each_escaping_jump(stmt, &mut |_| frequency.is_certain = false);
         }
     }
 }
 
 /// How often a statement runs, for each run of the block that is walked.
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct Frequency {
     /// Every run that does not fault reaches it.
     pub is_certain: bool,
     /// A guess.
@@ -174,10 +180,10 @@ pub struct Access {
 
 pub fn accesses_in(block: &mut [Stmt]) -> Vec<Access> {
     let mut accesses = Vec::new();
-    Definitions::walk(block, &mut |stmt, definitions, reach| {
+    Definitions::walk(block, &mut |stmt, definitions, frequency| {
         each_place(stmt, &mut |place, writes, is_evaluated| {
             let offset = definitions.expand(place.offset());
-            let (subscript, is_certain) = (Subscript::of(&offset), reach.is_certain && is_evaluated);
+            let (subscript, is_certain) = (Subscript::of(&offset), frequency.is_certain && is_evaluated);
             accesses.push(Access { array: place.array, offset, subscript, writes, is_certain });
         })
     });

@@ -51,7 +51,7 @@ def test_a_handler_that_raises_stops_every_kind_of_loop(form, threads, tmp_path)
     text = """
         @pk.kernel
         def counted(started, x, n: int):
-            pk.atomic_max(started, 0, 1)
+            pk.atomic_exchange(started, 0, 1)
             a = x[pk.global_id(0)]
             for _ in range(n):
                 a += math.sin(a)
@@ -65,12 +65,12 @@ def test_a_handler_that_raises_stops_every_kind_of_loop(form, threads, tmp_path)
 
         @pk.kernel
         def many_brief(started, x):
-            pk.atomic_max(started, 0, 1)
+            pk.atomic_exchange(started, 0, 1)
             x[pk.global_id(0) % 64] = swung(x[0], 150)
 
         @pk.kernel
         def in_step(started, x, n: int):
-            pk.atomic_max(started, 0, 1)
+            pk.atomic_exchange(started, 0, 1)
             for _ in range(n):
                 x[pk.global_id(0)] = swung(x[pk.global_id(0)], 3)
                 pk.local_barrier()

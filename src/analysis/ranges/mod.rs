@@ -1,7 +1,8 @@
 //! The range of each integer, given bounds on a launch. The findings go into the [`Facts`] of each expression.
 //!
 //! Code that relies on them is right only for launches within those bounds. A check that passes teaches nothing about
-//! its operands, since on a GPU a work-item that has failed still follows its group from barrier to barrier.
+//! its operands, since on a GPU a work-item that has failed still follows its group from barrier to barrier. Nor
+//! does an `assert`, and the passes that make a load early rely on that.
 
 mod affine;
 mod floats;

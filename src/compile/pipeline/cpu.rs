@@ -71,7 +71,7 @@ impl<'a> Emission<'a> {
     }
 
     /// A test has forced a form, and so wants every transformation that is right.
-    fn is_eager(&self) -> bool {
+    fn is_forced(&self) -> bool {
         matches!(self.target.machine, Machine::Cpu(Cpu { form: Some(_), .. }))
     }
 
@@ -86,7 +86,7 @@ impl<'a> Emission<'a> {
 
     fn pack(&mut self, program: &mut Program) {
         let packing =
-            Packing { magnitudes: &self.arrangement.magnitudes, geometry: self.geometry, is_eager: self.is_eager() };
+            Packing { magnitudes: &self.arrangement.magnitudes, geometry: self.geometry, is_forced: self.is_forced() };
         if !program.kernel().serial {
             self.plan.packed = packing.run(program.kernel_mut());
         }
@@ -175,8 +175,10 @@ impl<'a> Emission<'a> {
 
     fn schedule_on_cpu(&mut self, program: &mut Program) {
         let (effects, arrangement, may_vectorise) = (effects(program), self.arrangement, self.plan.may_vectorise);
-        let may_tune =
-            self.is_gauged() && !self.is_eager() && self.kernel.fp != Fp::Fast && !order::shows_order(program.kernel());
+        let may_tune = self.is_gauged()
+            && !self.is_forced()
+            && self.kernel.fp != Fp::Fast
+            && !order::shows_order(program.kernel());
         let schedule = schedule::Schedule {
             cpu: self.cpu(),
             geometry: self.geometry,
@@ -193,7 +195,7 @@ impl<'a> Emission<'a> {
             freedom: schedule::Freedom {
                 may_restructure: self.may_restructure(),
                 may_reassociate: self.kernel.fp == Fp::Fast,
-                is_eager: self.is_eager(),
+                is_forced: self.is_forced(),
             },
             shared_packs: &self.plan.packed.shared,
             copies: self.tactics.copies,

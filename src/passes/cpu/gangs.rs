@@ -25,7 +25,7 @@ pub struct BlockRange {
     width: usize,
 }
 
-pub fn size(axis: usize) -> Expr {
+pub fn launch_size(axis: usize) -> Expr {
     Expr::query(Query::GlobalSize(axis))
 }
 
@@ -110,7 +110,7 @@ impl Schedule<'_> {
     pub(super) fn block_range(&self, kernel: &mut Function, width: usize, rows: usize, out: &mut Block) -> BlockRange {
         let first = kernel.save("first", Expr::query(Query::FirstBlock(0)).times(number(width)), out);
         let end = kernel.save("end", Expr::query(Query::EndBlock).times(number(width)), out);
-        let end = kernel.save("end", lesser(&end, &size(self.geometry.order[0])), out);
+        let end = kernel.save("end", lesser(&end, &launch_size(self.geometry.order[0])), out);
         let top = kernel.save("top", Expr::query(Query::FirstBlock(1)).times(number(rows)), out);
         BlockRange { first, end, top, rows, width }
     }
@@ -131,12 +131,14 @@ impl Schedule<'_> {
         for (axis, low, count) in [(across, top.clone(), *rows), (depth, Expr::query(Query::FirstBlock(2)), 1)] {
             if margins[axis] > 0 || count > 1 {
                 let beyond = low.clone().plus(number(count + margins[axis]));
-                is_inside = is_inside.and(less(&low, &number(margins[axis])).or(less(&size(axis), &beyond)).negated());
+                is_inside =
+                    is_inside.and(less(&low, &number(margins[axis])).or(less(&launch_size(axis), &beyond)).negated());
             }
         }
         let from = if head == 0 { first.clone() } else { greater(first, &lesser(&number(head), end)) };
         let from = kernel.save_unless_atom("from", from, out);
-        let limit = if head == 0 { end.clone() } else { lesser(end, &size(along).minus(number(margins[along]))) };
+        let limit =
+            if head == 0 { end.clone() } else { lesser(end, &launch_size(along).minus(number(margins[along]))) };
         let limit = kernel.save_unless_atom("limit", limit, out);
         let room = Expr::select(is_inside.and(less(&from, &limit)), limit.clone().minus(from.clone()), number(0));
         let room = kernel.save("room", room, out);
@@ -191,7 +193,7 @@ impl Schedule<'_> {
         if *rows == 1 {
             return out.push(self.ragged(kernel, items, top, bounds, vectors));
         }
-        let bottom = lesser(&top.clone().plus(number(*rows)), &size(self.geometry.order[1]));
+        let bottom = lesser(&top.clone().plus(number(*rows)), &launch_size(self.geometry.order[1]));
         let (bottom, row) = (kernel.save("bottom", bottom, out), kernel.add_var("row", I64));
         let in_row = self.ragged(kernel, items, &kernel.read(row), bounds, vectors);
         out.push(Stmt::count(row, top.clone(), bottom, 1, vec![in_row]));

@@ -3,7 +3,7 @@
 //! What the rows share is then packed once for all of them, a few rows run in step to share each load of it, and a
 //! lane that walks down a row of an array, as in a transposition, gets strips.
 
-use super::gangs::{BlockRange, size};
+use super::gangs::{BlockRange, launch_size};
 use super::schedule::{Choice, LastGang, Schedule, Vectors};
 use super::unroll_and_jam::Jam;
 use super::{interior, retrace};
@@ -100,7 +100,7 @@ impl Schedule<'_> {
         let ((mut out, items), width) = (self.shared_and_own(body), vectors.width());
         let BlockRange { first, end, top, .. } = self.block_range(kernel, width, height, &mut out);
         choice.block = [width as u32, height as u32, 1];
-        let bottom = lesser(&top.clone().plus(number(height)), &size(self.geometry.order[1]));
+        let bottom = lesser(&top.clone().plus(number(height)), &launch_size(self.geometry.order[1]));
         let bottom = kernel.save("bottom", bottom, &mut out);
 
         let whole = Expr::binary(BinaryOp::Divide, end.clone().minus(first.clone()), number(width)).proven();

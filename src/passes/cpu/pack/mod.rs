@@ -82,7 +82,7 @@ impl Packing<'_> {
     /// Those that differ from lane to lane, and can be told apart from the rest of their arrays.
     fn slices(&self, kernel: &Function, items: &mut Block, shapes: &Shapes) -> Vec<Slice> {
         let (mut slices, mut is_barred) = (Vec::<Slice>::new(), vec![false; kernel.arrays.len()]);
-        Definitions::walk(items, &mut |stmt, definitions, reach| {
+        Definitions::walk(items, &mut |stmt, definitions, frequency| {
             each_place(stmt, &mut |place, writes, is_plain| {
                 let (array, ids) = (place.array, ids_of(place, definitions));
                 is_barred[array.0] |= writes && !is_plain;
@@ -94,7 +94,7 @@ impl Packing<'_> {
                     });
                 let is_alike =
                     place.indices.iter().zip(ids).all(|(at, id)| id.is_some() || shapes.of(at) == Shape::Uniform);
-                let (slice, runs) = (&mut slices[at], if is_alike { reach.runs } else { 0.0 });
+                let (slice, runs) = (&mut slices[at], if is_alike { frequency.runs } else { 0.0 });
                 if writes {
                     (slice.stores, slice.is_written) = (slice.stores + runs, true);
                 } else {
@@ -155,7 +155,7 @@ impl Packing<'_> {
         }
         let length = size.exact().map_or_else(|| kernel.extent(slice.array, first), number).times(number(inner));
         let private = kernel.add_array(Array::new(name, dtype, Space::Private, vec![Dim::Fixed(capacity as i64)]));
-        Some(Copy { slice, private, strides, length: small(length), capacity })
+        Some(Copy { slice, private, strides, length: known_in_bounds(length), capacity })
     }
 }
 
@@ -163,8 +163,8 @@ fn ids_of(place: &Place, definitions: &Definitions) -> Ids {
     std::array::from_fn(|axis| definitions.subscript(place.indices.get(axis)?).as_id())
 }
 
-/// An offset in a copy.
-fn small(expr: Expr) -> Expr {
+/// For an offset in a copy, whose index has been checked against an extent that the copy has room for.
+fn known_in_bounds(expr: Expr) -> Expr {
     Expr { facts: Facts { fits_i32: true, non_negative: true, ..expr.facts }, ..expr }
 }
 
@@ -217,9 +217,10 @@ impl Copy {
     }
 
     fn offset(&self, place: &Place) -> Expr {
-        let part =
-            |&(axis, stride): &(usize, usize)| small(small(place.indices[axis].clone().to(I64)).times(number(stride)));
-        self.strides.iter().rev().map(part).fold(number(0), |sum, part| small(sum.plus(part)))
+        let part = |&(axis, stride): &(usize, usize)| {
+            known_in_bounds(known_in_bounds(place.indices[axis].clone().to(I64)).times(number(stride)))
+        };
+        self.strides.iter().rev().map(part).fold(number(0), |sum, part| known_in_bounds(sum.plus(part)))
     }
 
     /// Copies these elements in, or `back`. Too few for a tile get a statement each.
@@ -242,7 +243,7 @@ impl Copy {
         {
             return (start..end).map(|at| one(Expr::int(at, I64))).collect();
         }
-        let at = kernel.add_var_for("at", &small(number(0)));
-        vec![Stmt::count(at, start, end, 1, vec![one(small(kernel.read(at)))])]
+        let at = kernel.add_var_for("at", &known_in_bounds(number(0)));
+        vec![Stmt::count(at, start, end, 1, vec![one(known_in_bounds(kernel.read(at)))])]
     }
 }

@@ -51,7 +51,7 @@ pub fn vectorise_loops(kernel: &mut Function, items: &mut Block, setting: &Setti
     Some(vectors)
 }
 
-/// Cuts loops into strips. Those that are to run lane by lane become regions, and are given back with their sums.
+/// Cuts loops into strips. Those that are to run lane by lane become regions, which run for each work-item in turn, and are given back with their sums.
 pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom) -> Candidates {
     if !freedom.may_restructure {
         return Candidates::default();
@@ -70,7 +70,7 @@ pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom)
             true => strips::streams(function, &range, &turn, &shapes),
             false => Vec::new(),
         };
-        // An eager choice takes strips for the loops that carry sums, so that tests meet both.
+        // A forced form takes strips for the loops that carry sums, so that tests meet both.
         let is_along = candidates.get(&range.counter).is_some_and(|sums| {
             let is_long = turns >= tuning::MIN_TURNS_ALONG * if sums.is_empty() { 1.0 } else { 2.0 };
             gathers && (is_long || freedom.is_eager && (streams.is_empty() || sums.is_empty()))

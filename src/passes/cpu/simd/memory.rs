@@ -8,7 +8,7 @@ use crate::ir::*;
 use crate::tuning;
 
 /// Where the lanes of one vector go.
-pub enum Access {
+pub enum Spread {
     /// One after another from here.
     Consecutive(Place),
     /// At these offsets from here, which are probably consecutive if it says so.
@@ -59,7 +59,7 @@ impl Vectoriser<'_> {
         place
     }
 
-    pub fn access(&mut self, place: &Place, copy: usize) -> Access {
+    pub fn access(&mut self, place: &Place, copy: usize) -> Spread {
         const LONGEST_STRIDE: i64 = 1 << 24;
         let index = place.offset();
         let at = |index: Expr| Place::at_offset(place.array, index);
@@ -68,21 +68,21 @@ impl Vectoriser<'_> {
             let mut first = at(if shape == Shape::Uniform { self.scalar(index) } else { number(0) });
             self.interleave(&mut first, number(copy * self.vectors.lanes));
             if shape == Shape::Uniform {
-                return Access::Consecutive(first);
+                return Spread::Consecutive(first);
             }
             let rows = wide(Expr::binary(
                 BinaryOp::Multiply,
                 self.offsets(index, copy, true),
                 splat(Expr::int(self.vectors.width() as i128, I32)),
             ));
-            return Access::Scattered(first, wide(Expr::binary(BinaryOp::Add, rows, ramp(Expr::zero(I32), 1))), false);
+            return Spread::Scattered(first, wide(Expr::binary(BinaryOp::Add, rows, ramp(Expr::zero(I32), 1))), false);
         }
         match shape {
-            Shape::Linear(1) => Access::Consecutive(at(self.base_of_copy(index, 1, copy))),
+            Shape::Linear(1) => Spread::Consecutive(at(self.base_of_copy(index, 1, copy))),
             Shape::Linear(stride) if stride.abs() <= LONGEST_STRIDE => {
-                Access::Scattered(at(self.base_of_copy(index, stride, copy)), ramp(Expr::zero(I32), stride), false)
+                Spread::Scattered(at(self.base_of_copy(index, stride, copy)), ramp(Expr::zero(I32), stride), false)
             }
-            _ => Access::Scattered(
+            _ => Spread::Scattered(
                 at(number(0)),
                 self.offsets(index, copy, index.facts.fits_i32),
                 shape.is_consecutive(),
@@ -108,10 +108,10 @@ impl Vectoriser<'_> {
         let address = |place: Place| Expr::new(ExprKind::Address(place), ty);
         match (self.access(place, copy), self.mask(copy)) {
             // The other lanes' elements of a private array are the gang's own, and so may be read.
-            (Access::Consecutive(first), _) if self.is_private(place) => (transfers.whole.of(ty), vec![address(first)]),
-            (Access::Consecutive(first), None) => (transfers.whole.of(ty), vec![address(first)]),
-            (Access::Consecutive(first), Some(mask)) => (transfers.masked.of(ty), vec![address(first), mask]),
-            (Access::Scattered(first, offsets, near), mask) => {
+            (Spread::Consecutive(first), _) if self.is_private(place) => (transfers.whole.of(ty), vec![address(first)]),
+            (Spread::Consecutive(first), None) => (transfers.whole.of(ty), vec![address(first)]),
+            (Spread::Consecutive(first), Some(mask)) => (transfers.masked.of(ty), vec![address(first), mask]),
+            (Spread::Scattered(first, offsets, near), mask) => {
                 let intrinsic = if near { transfers.mostly_consecutive } else { transfers.scattered };
                 let overload = intrinsic.of(ty).with(Suffix::Type(offsets.ty));
                 (overload, vec![address(first), offsets, mask.unwrap_or_else(|| splat(Expr::bool(true)))])

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Vectoriser;
-use super::memory::Access;
+use super::memory::Spread;
 use super::values::{any, both, with_active_lanes_only};
 use crate::analysis::lanes::Shape;
 use crate::analysis::subscripts::{Subscript, substituted};
@@ -32,7 +32,7 @@ impl<'a> RowCopy<'a> {
     pub fn of(function: &Function, range: &'a For) -> Option<RowCopy<'a>> {
         let [Stmt { kind: StmtKind::Store(to, value), .. }] = &range.body[..] else { return None };
         let loaded = match &value.kind {
-            ExprKind::Convert(inner) if lane_type(inner.ty) == lane_type(value.ty) => inner,
+            ExprKind::Convert(inner) => inner,
             _ => value,
         };
         let ExprKind::Load(from) = &loaded.kind else { return None };
@@ -41,8 +41,12 @@ impl<'a> RowCopy<'a> {
             [Space::Global, Space::Private] => RowCopy { row: to, private: from, is_back: true },
             _ => return None,
         };
+        // The only conversion that a tile makes is between an element and the lane that holds it.
+        let [element, held] = [copy.row, copy.private].map(|place| function.arrays[place.array.0].dtype);
+        let is_plain = held == element || held == lane_type(element);
         let walks = |place: &Place| Subscript::of(place.offset()).step_along(range.counter, &[]) == Some(1);
-        (range.origin == Origin::Compiler && range.step.as_int() == Some(1) && walks(to) && walks(from)).then_some(copy)
+        (is_plain && range.origin == Origin::Compiler && range.step.as_int() == Some(1) && walks(to) && walks(from))
+            .then_some(copy)
     }
 }
 
@@ -135,7 +139,7 @@ impl Vectoriser<'_> {
         {
             (row, shared) = (Place::at_offset(row.array, pair[0].clone()), shared.plus(self.scalar(&pair[1]).to(I64)));
         }
-        let (Access::Scattered(row, offsets, _), Access::Consecutive(private)) =
+        let (Spread::Scattered(row, offsets, _), Spread::Consecutive(private)) =
             (self.access(&row, vector), self.access(&at_start(copy.private), vector))
         else {
             unreachable!("the rows are apart, and the private array's index is uniform")
