@@ -299,7 +299,7 @@ impl Schedule<'_> {
             non_temporal: self.non_temporal,
             keeps_order: !self.is_repeatable && retrace::can_overtake(items),
             // The few work-items that are left over would not repay the C compiler's time.
-            freedom: if last == LastGang::Ragged && vectors.unmasked && !self.freedom.is_eager {
+            freedom: if last == LastGang::Ragged && vectors.unmasked && !self.freedom.is_forced {
                 Freedom::default()
             } else {
                 self.freedom

@@ -20,7 +20,7 @@ impl Schedule<'_> {
         let (rows, [low, tall]) = (self.magnitudes.launch[across].typical()?, tuning::TILE_ROWS);
         let may_tile = self.freedom.may_restructure
             && self.geometry.axes > 1
-            && (rows >= tuning::MIN_SHARING_ROWS || self.freedom.is_eager)
+            && (rows >= tuning::MIN_SHARING_ROWS || self.freedom.is_forced)
             && (self.is_repeatable || !retrace::any_can_overtake(&kernel.body, low))
             && interior::margins(&kernel.body).is_none();
         let transposes = || {

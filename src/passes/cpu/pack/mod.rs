@@ -23,7 +23,7 @@ pub struct Packing<'a> {
     pub magnitudes: &'a Magnitudes,
     pub geometry: Geometry,
     /// Whatever can be packed is, whether or not that should pay.
-    pub is_eager: bool,
+    pub is_forced: bool,
 }
 
 #[derive(Default)]
@@ -116,7 +116,7 @@ impl Packing<'_> {
     fn is_shared(&self, slice: &Slice) -> bool {
         let across = self.geometry.order[1];
         let has_rows = self.magnitudes.launch[across].typical().is_some_and(|rows| rows >= tuning::MIN_SHARING_ROWS);
-        !slice.is_written && !slice.ids.contains(&Some(across)) && (has_rows || self.is_eager)
+        !slice.is_written && !slice.ids.contains(&Some(across)) && (has_rows || self.is_forced)
     }
 
     /// `None` if its free axes are not one run of elements, or it would not pay.
@@ -150,7 +150,7 @@ impl Packing<'_> {
         };
         let may_be =
             !dtype.is_complex() && (is_trailing || rest.is_empty()) && bytes <= tuning::MAX_SHARED_PACKED_BYTES;
-        if !may_be || !(pays || self.is_eager) {
+        if !may_be || !(pays || self.is_forced) {
             return None;
         }
         let length = size.exact().map_or_else(|| kernel.extent(slice.array, first), number).times(number(inner));

@@ -16,7 +16,7 @@ pub struct Freedom {
     /// Floats may be added in any order.
     pub may_reassociate: bool,
     /// Whatever can be done is, whether or not that should pay.
-    pub is_eager: bool,
+    pub is_forced: bool,
 }
 
 /// For a kernel that runs as scalars: gives vectors to the loops that can have them, if any can.
@@ -31,7 +31,7 @@ pub fn vectorise_loops(kernel: &mut Function, items: &mut Block, setting: &Setti
         rewrite(&mut items, &mut |stmt, out| match &stmt.kind {
             StmtKind::For(range)
                 if let Some(sums) = candidates.get(&range.counter)
-                    && (freedom.is_eager || range.turns > Some(tuning::MAX_UNROLLED_TURNS as f64))
+                    && (freedom.is_forced || range.turns > Some(tuning::MAX_UNROLLED_TURNS as f64))
                     && !autovectoriser.is_narrow_loop(kernel, &stmt) =>
             {
                 has_any = true;
@@ -73,11 +73,11 @@ pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom)
         // A forced form takes strips for the loops that carry sums, so that tests meet both.
         let is_along = candidates.get(&range.counter).is_some_and(|sums| {
             let is_long = turns >= tuning::MIN_TURNS_ALONG * if sums.is_empty() { 1.0 } else { 2.0 };
-            gathers && (is_long || freedom.is_eager && (streams.is_empty() || sums.is_empty()))
+            gathers && (is_long || freedom.is_forced && (streams.is_empty() || sums.is_empty()))
         });
         if is_along {
             out.push(StmtKind::Items(vec![Stmt { kind: StmtKind::For(range), span: stmt.span }]).into());
-        } else if !streams.is_empty() && (turns >= tuning::MIN_STRIPPED_TURNS || freedom.is_eager) {
+        } else if !streams.is_empty() && (turns >= tuning::MIN_STRIPPED_TURNS || freedom.is_forced) {
             strips::cut(function, *range, &streams, out);
         } else {
             out.push(Stmt { kind: StmtKind::For(range), span: stmt.span });

@@ -79,7 +79,7 @@ pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects
         uniformity: &uniformity,
         liveness: &liveness,
         may_finish_alone: gang.freedom.may_restructure && !gang.is_trial,
-        patience: if gang.freedom.is_eager { 2 } else { tuning::TURNS_BETWEEN_COUNTS },
+        patience: if gang.freedom.is_forced { 2 } else { tuning::TURNS_BETWEEN_COUNTS },
         function,
         vectors: gang.vectors,
         may_duplicate: !gang.is_trial,
