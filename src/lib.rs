@@ -46,6 +46,7 @@ mod runtime;
 mod signature;
 mod snapshot;
 mod stack;
+mod structure;
 #[expect(missing_docs, reason = "it is public only through `unstable`")]
 mod target;
 mod tuning;

@@ -87,4 +87,6 @@ pub struct Param {
     pub ty: ParamType,
     /// Whether the kernel may write the array's elements.
     pub written: bool,
+    /// See [`crate::ir::Array::element_shape`].
+    pub element_shape: Vec<usize>,
 }

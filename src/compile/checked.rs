@@ -79,7 +79,11 @@ impl Checked {
         let local_arrays = || kernel.arrays.iter().filter(|array| array.space == Space::Local);
         let params = params.into_iter().zip(&kernel.params).map(|((name, ty), param)| {
             let touches = |by_array: &[bool]| matches!(param.holder, Holder::Array(array) if by_array[array.0]);
-            Param { name, ty: in_precision(ty, settings), written: touches(&own.writes) }
+            let element_shape = match param.holder {
+                Holder::Array(array) => kernel.arrays[array.0].element_shape.clone(),
+                Holder::Var(_) => Vec::new(),
+            };
+            Param { name, ty: in_precision(ty, settings), written: touches(&own.writes), element_shape }
         });
         if own.barrier {
             check_barriers(&program, span)?;

@@ -153,11 +153,14 @@ pub struct Array {
     pub is_flat: bool,
     /// On the CPU, no other thread touches it, so its atomics need not be atomic.
     pub is_exclusive: bool,
+    /// The lengths of its last axes, if those hold vectors or matrices. They are indexed with no check, so a launch
+    /// refuses an argument that has others.
+    pub element_shape: Vec<usize>,
 }
 
 impl Array {
     pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
-        Array { name: name.into(), dtype, space, shape, is_flat: false, is_exclusive: false }
+        Array { name: name.into(), dtype, space, shape, is_flat: false, is_exclusive: false, element_shape: Vec::new() }
     }
 
     /// How many indices name one of its elements.

@@ -22,6 +22,7 @@ use crate::ir::{Dim, FuncId, Function, Program, Query, Site, SiteId, Space};
 use crate::limits;
 use crate::options::{Checks, Fp};
 use crate::signature::{Declared, ParamType};
+use crate::structure::{SourceParam, Structure};
 
 pub struct Session<'f> {
     pub files: &'f Files,
@@ -63,7 +64,11 @@ pub struct Request<'a> {
 
 /// What a kernel declares, before it is checked.
 pub struct Interface {
+    /// The leaves of `sources`.
     pub params: Vec<Declared>,
+    pub sources: Vec<SourceParam>,
+    /// How many of the last `sources` the function does not declare: they hold what a live function has captured.
+    pub captured: usize,
     /// How many of the function's first parameters can be given by position.
     pub positional: usize,
     pub fp: Option<Fp>,
@@ -168,7 +173,11 @@ impl<'f> Session<'f> {
             };
             Declared { name: param.name.clone(), ty: param.ty, default }
         });
+        let source =
+            |param: &Declared| SourceParam { name: param.name.clone(), structure: param.ty.map(Structure::Plain) };
         Ok(Interface {
+            sources: params.clone().map(|param| source(&param)).collect(),
+            captured: 0,
             params: params.collect(),
             positional: signature.positional,
             fp: signature.fp,

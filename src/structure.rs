@@ -1,0 +1,120 @@
+//! Parameters that hold several values. A launch passes only numbers and arrays of numbers, so such a parameter is cut
+//! into *leaves*, each of which is a parameter to the compiler and the runtime.
+
+use std::fmt;
+
+use crate::dtype::DType;
+use crate::signature::ParamType;
+
+/// A parameter as the source has it. Its leaves follow those of the parameter before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceParam {
+    /// Its leaves are named by their paths from it, as in `particles.position` and `gravity.0`.
+    pub name: String,
+    /// `None` is one leaf, which takes the type of its argument.
+    pub structure: Option<Structure>,
+}
+
+/// The type of a parameter or of a field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Structure {
+    /// A number, an array of numbers or local memory: one leaf.
+    Plain(ParamType),
+    /// A vector or a matrix: a leaf for each element, in C order.
+    Tensor {
+        /// Of its elements.
+        dtype: DType,
+        /// One or two lengths.
+        shape: Vec<usize>,
+    },
+    /// The leaves of each field in turn.
+    Record {
+        /// The class's. A tuple has none, and its fields are called `0`, `1` and so on.
+        name: Option<String>,
+        /// In order.
+        fields: Vec<(String, Structure)>,
+    },
+    /// An array of tensors or of records. Each number or tensor in the element is one leaf: an array with these axes,
+    /// followed by the tensor's own.
+    Array {
+        /// Not counting the element's axes.
+        rank: usize,
+        /// It holds no array.
+        element: Box<Structure>,
+    },
+    /// An `Enum` that is not also a number. Its leaf is a Python `int`: the position of the member.
+    Enum {
+        /// The class's.
+        name: String,
+        /// Their names, without aliases.
+        members: Vec<String>,
+    },
+}
+
+/// What a launch passes for a part of a parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leaf {
+    pub name: String,
+    pub ty: ParamType,
+    /// See [`crate::ir::Array::element_shape`].
+    pub element_shape: Vec<usize>,
+}
+
+impl Structure {
+    /// Its leaves, for a parameter of this name.
+    pub(crate) fn leaves(&self, name: &str) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        self.add_leaves(name, 0, &mut leaves);
+        leaves
+    }
+
+    /// `rank` is that of the array that it is an element of, or zero.
+    fn add_leaves(&self, name: &str, rank: usize, leaves: &mut Vec<Leaf>) {
+        let leaf = |name: String, ty: ParamType, shape: &[usize]| {
+            let ty = if rank == 0 { ty } else { ParamType::Array { dtype: ty.dtype(), rank: rank + shape.len() } };
+            Leaf { name, ty, element_shape: shape.to_vec() }
+        };
+        match self {
+            Structure::Plain(ty) => leaves.push(leaf(name.into(), *ty, &[])),
+            Structure::Enum { .. } => leaves.push(leaf(name.into(), ParamType::Python(DType::I64), &[])),
+            Structure::Tensor { dtype, shape } if rank > 0 => {
+                leaves.push(leaf(name.into(), ParamType::Sized(*dtype), shape))
+            }
+            Structure::Tensor { dtype, shape } => leaves.extend(
+                (0..shape.iter().product()).map(|at| leaf(format!("{name}.{at}"), ParamType::Sized(*dtype), &[])),
+            ),
+            Structure::Record { fields, .. } => {
+                fields.iter().for_each(|(field, inner)| inner.add_leaves(&format!("{name}.{field}"), rank, leaves))
+            }
+            Structure::Array { rank, element } => element.add_leaves(name, *rank, leaves),
+        }
+    }
+}
+
+/// As the source would write it.
+impl fmt::Display for Structure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Structure::Plain(ty) => write!(f, "{ty}"),
+            Structure::Tensor { dtype, shape } => f.write_str(&tensor_name(*dtype, shape)),
+            Structure::Record { name: Some(name), .. } | Structure::Enum { name, .. } => f.write_str(name),
+            Structure::Record { fields, .. } => {
+                write!(f, "tuple[{}]", Vec::from_iter(fields.iter().map(|(_, item)| item.to_string())).join(", "))
+            }
+            Structure::Array { rank: 1, element } => write!(f, "Array[{element}]"),
+            Structure::Array { rank, element } => write!(f, "Array{rank}D[{element}]"),
+        }
+    }
+}
+
+/// The name of the type of a vector or a matrix.
+pub fn tensor_name(dtype: DType, shape: &[usize]) -> String {
+    let prefix = [(DType::F32, ""), (DType::F64, "d"), (DType::I32, "i")].into_iter().find(|known| known.0 == dtype);
+    match (prefix, shape) {
+        (Some((_, prefix)), [length @ 2..=4]) => format!("{prefix}vec{length}"),
+        (Some((_, prefix @ ("" | "d"))), [rows @ 2..=4, columns]) if rows == columns => format!("{prefix}mat{rows}"),
+        (_, [length]) => format!("vector({length}, {dtype})"),
+        (_, [rows, columns]) => format!("matrix({rows}, {columns}, {dtype})"),
+        _ => format!("array of {dtype} with shape {shape:?}"),
+    }
+}
