@@ -28,12 +28,20 @@ from ._language import (
     Array,
     Array2D,
     Array3D,
+    Array4D,
+    Array5D,
+    Array6D,
+    Array7D,
+    Array8D,
     Local,
     atomic_add,
+    atomic_and,
     atomic_cas,
     atomic_exchange,
     atomic_max,
     atomic_min,
+    atomic_or,
+    atomic_xor,
     c64,
     c128,
     f16,
@@ -59,6 +67,25 @@ from ._language import (
 )
 from ._native import LocalMem, Operation
 from ._native import __version__ as __version__
+from ._values._tensors import (
+    dmat2,
+    dmat3,
+    dmat4,
+    dvec2,
+    dvec3,
+    dvec4,
+    ivec2,
+    ivec3,
+    ivec4,
+    mat2,
+    mat3,
+    mat4,
+    matrix,
+    vec2,
+    vec3,
+    vec4,
+    vector,
+)
 
 if _TYPE_CHECKING:
     from ._algorithms._reduce import reduce
@@ -66,6 +93,8 @@ if _TYPE_CHECKING:
     from ._algorithms._sort import argsort, sort
     from ._algorithms._vectorize import vectorize
     from ._kernels._function import function, prange
+    from ._values._libraries import Quaternion, Random, Transform
+    from ._values._records import dtype
 
 # fmt: off
 __all__ = [
@@ -75,10 +104,13 @@ __all__ = [
     "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator", "use_stream",
     "Graph", "graph", "get_current_graph", "get_main_graph", "gcg", "gmg", "in_sequence", "io_queue",
     "Hook", "Operation", "name_scope", "on_launch", "Profile", "ProfileRow", "profile",
-    "Array", "Array2D", "Array3D", "Local", "local_array", "private_array", "local_barrier",
+    "Array", "Array2D", "Array3D", "Array4D", "Array5D", "Array6D", "Array7D", "Array8D",
+    "Local", "local_array", "private_array", "local_barrier",
     "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "c64", "c128",
+    "vec2", "vec3", "vec4", "dvec2", "dvec3", "dvec4", "ivec2", "ivec3", "ivec4", "vector",
+    "mat2", "mat3", "mat4", "dmat2", "dmat3", "dmat4", "matrix", "dtype", "Quaternion", "Transform", "Random",
     "global_id", "global_size", "group_id", "local_id", "local_size", "num_groups",
-    "atomic_add", "atomic_cas", "atomic_exchange", "atomic_max", "atomic_min",
+    "atomic_add", "atomic_cas", "atomic_exchange", "atomic_max", "atomic_min", "atomic_and", "atomic_or", "atomic_xor",
     "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange",
 ]
 # fmt: on
@@ -92,6 +124,8 @@ _LAZY = {
     "scan": "_algorithms._scan",
     **dict.fromkeys(["function", "prange"], "_kernels._function"),
     "vectorize": "_algorithms._vectorize",
+    **dict.fromkeys(["Quaternion", "Random", "Transform"], "_values._libraries"),
+    "dtype": "_values._records",
     "compyle": "compyle",
     "distributed": "distributed",
 }

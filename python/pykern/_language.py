@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, SupportsIndex, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +13,14 @@ T = TypeVar("T")
 F = TypeVar("F")
 
 if TYPE_CHECKING:
+    from types import EllipsisType
+
+    from numpy.typing import ArrayLike
+
+    _I: TypeAlias = SupportsIndex
+    _View: TypeAlias = slice | EllipsisType | str | None | tuple[_I | slice | EllipsisType | None, ...]
+    _Place: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | np.ndarray
+
     # A typed variable converts what it is given, so `s: f32 = 0` is right.
     i8: TypeAlias = int
     i16: TypeAlias = int
@@ -49,8 +57,39 @@ class _Elements(Generic[T]):
     if TYPE_CHECKING:
         shape: tuple[int, ...]
         size: int
+        ndim: int
 
         def __len__(self) -> int: ...
+        def __array__(self) -> np.ndarray: ...
+        def __setitem__(self, index: object, value: T | ArrayLike) -> None: ...
+
+        # A field of an array of records, a component of a row, or another of NumPy's attributes.
+        def __getattr__(self, name: str) -> Any: ...
+
+        # Broadcasting decides how many axes the result has.
+        def _combined(self, other: ArrayLike, /) -> Any: ...
+        def __neg__(self) -> Self: ...
+        def __pos__(self) -> Self: ...
+        def __abs__(self) -> Self: ...
+        def __invert__(self) -> Self: ...
+
+        __add__ = __radd__ = _combined
+        __sub__ = __rsub__ = _combined
+        __mul__ = __rmul__ = _combined
+        __truediv__ = __rtruediv__ = _combined
+        __floordiv__ = __rfloordiv__ = _combined
+        __mod__ = __rmod__ = _combined
+        __pow__ = __rpow__ = _combined
+        __matmul__ = __rmatmul__ = _combined
+        __lshift__ = __rlshift__ = _combined
+        __rshift__ = __rrshift__ = _combined
+        __and__ = __rand__ = _combined
+        __or__ = __ror__ = _combined
+        __xor__ = __rxor__ = _combined
+        __lt__ = __le__ = __gt__ = __ge__ = _combined
+
+        def __eq__(self, other: object) -> Any: ...
+        def __ne__(self, other: object) -> Any: ...
 
 
 @word
@@ -59,8 +98,13 @@ class Array(_Elements[T]):
 
     if TYPE_CHECKING:
 
+        @overload
         def __getitem__(self, index: SupportsIndex) -> T: ...
-        def __setitem__(self, index: SupportsIndex, value: complex | np.generic) -> None: ...
+        @overload
+        def __getitem__(self, index: slice) -> Array[T]: ...
+        @overload
+        def __getitem__(self, index: _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
         def __iter__(self) -> Iterator[T]: ...
 
 
@@ -76,11 +120,14 @@ class Array2D(_Elements[T]):
     if TYPE_CHECKING:
 
         @overload
-        def __getitem__(self, index: tuple[SupportsIndex, SupportsIndex]) -> T: ...
+        def __getitem__(self, index: tuple[_I, _I]) -> T: ...
         @overload
-        def __getitem__(self, index: SupportsIndex) -> Array[T]: ...
+        def __getitem__(self, index: _I | tuple[_I, slice] | tuple[slice, _I]) -> Array[T]: ...
+        @overload
+        def __getitem__(self, index: slice | tuple[slice, slice]) -> Array2D[T]: ...
+        @overload
+        def __getitem__(self, index: _View) -> Any: ...
         def __getitem__(self, index: object) -> Any: ...
-        def __setitem__(self, index: tuple[SupportsIndex, SupportsIndex], value: complex | np.generic) -> None: ...
         def __iter__(self) -> Iterator[Array[T]]: ...
 
 
@@ -91,16 +138,85 @@ class Array3D(_Elements[T]):
     if TYPE_CHECKING:
 
         @overload
-        def __getitem__(self, index: tuple[SupportsIndex, SupportsIndex, SupportsIndex]) -> T: ...
+        def __getitem__(self, index: tuple[_I, _I, _I]) -> T: ...
         @overload
-        def __getitem__(self, index: tuple[SupportsIndex, SupportsIndex]) -> Array[T]: ...
+        def __getitem__(self, index: tuple[_I, _I]) -> Array[T]: ...
         @overload
-        def __getitem__(self, index: SupportsIndex) -> Array2D[T]: ...
+        def __getitem__(self, index: _I) -> Array2D[T]: ...
+        @overload
+        def __getitem__(self, index: _View) -> Any: ...
         def __getitem__(self, index: object) -> Any: ...
-        def __setitem__(
-            self, index: tuple[SupportsIndex, SupportsIndex, SupportsIndex], value: complex | np.generic
-        ) -> None: ...
         def __iter__(self) -> Iterator[Array2D[T]]: ...
+
+
+@word
+class Array4D(_Elements[T]):
+    """An array of four dimensions."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: tuple[_I, _I, _I, _I]) -> T: ...
+        @overload
+        def __getitem__(self, index: _I | _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
+        def __iter__(self) -> Iterator[Array3D[T]]: ...
+
+
+@word
+class Array5D(_Elements[T]):
+    """An array of five dimensions."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: tuple[_I, _I, _I, _I, _I]) -> T: ...
+        @overload
+        def __getitem__(self, index: _I | _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
+        def __iter__(self) -> Iterator[Array4D[T]]: ...
+
+
+@word
+class Array6D(_Elements[T]):
+    """An array of six dimensions."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: tuple[_I, _I, _I, _I, _I, _I]) -> T: ...
+        @overload
+        def __getitem__(self, index: _I | _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
+        def __iter__(self) -> Iterator[Array5D[T]]: ...
+
+
+@word
+class Array7D(_Elements[T]):
+    """An array of seven dimensions."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: tuple[_I, _I, _I, _I, _I, _I, _I]) -> T: ...
+        @overload
+        def __getitem__(self, index: _I | _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
+        def __iter__(self) -> Iterator[Array6D[T]]: ...
+
+
+@word
+class Array8D(_Elements[T]):
+    """An array of eight dimensions."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: tuple[_I, _I, _I, _I, _I, _I, _I, _I]) -> T: ...
+        @overload
+        def __getitem__(self, index: _I | _View) -> Any: ...
+        def __getitem__(self, index: object) -> Any: ...
+        def __iter__(self) -> Iterator[Array7D[T]]: ...
 
 
 @word
@@ -151,6 +267,8 @@ def local_array(shape: int | tuple[int], dtype: type[T]) -> Array[T]: ...
 def local_array(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
 @overload
 def local_array(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
+@overload
+def local_array(shape: tuple[int, ...], dtype: type[T]) -> Any: ...
 @word
 def local_array(shape: int | tuple[int, ...], dtype: type[T]) -> Any:
     """An array of a constant shape that the group shares. Its elements start unspecified."""
@@ -163,6 +281,8 @@ def private_array(shape: int | tuple[int], dtype: type[T]) -> Array[T]: ...
 def private_array(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
 @overload
 def private_array(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
+@overload
+def private_array(shape: tuple[int, ...], dtype: type[T]) -> Any: ...
 @word
 def private_array(shape: int | tuple[int, ...], dtype: type[T]) -> Any:
     """An array of zeros, of a constant shape, that belongs to this work-item."""
@@ -170,30 +290,48 @@ def private_array(shape: int | tuple[int, ...], dtype: type[T]) -> Any:
 
 
 @word
-def atomic_add(array: _Elements[T], index: int | tuple[int, ...], value: float) -> T:
+def atomic_add(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
     """Adds to an element in one step, and gives its old value."""
     raise outside_kernel("atomic_add")
 
 
 @word
-def atomic_min(array: _Elements[T], index: int | tuple[int, ...], value: float) -> T:
+def atomic_min(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
     """Lowers an element to `value` in one step, and gives its old value."""
     raise outside_kernel("atomic_min")
 
 
 @word
-def atomic_max(array: _Elements[T], index: int | tuple[int, ...], value: float) -> T:
+def atomic_max(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
     """Raises an element to `value` in one step, and gives its old value."""
     raise outside_kernel("atomic_max")
 
 
 @word
-def atomic_exchange(array: _Elements[T], index: int | tuple[int, ...], value: float) -> T:
+def atomic_and(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
+    """Clears the bits of an integer element that `value` lacks in one step, and gives its old value."""
+    raise outside_kernel("atomic_and")
+
+
+@word
+def atomic_or(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
+    """Sets the bits of an integer element that `value` has in one step, and gives its old value."""
+    raise outside_kernel("atomic_or")
+
+
+@word
+def atomic_xor(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
+    """Flips the bits of an integer element that `value` has in one step, and gives its old value."""
+    raise outside_kernel("atomic_xor")
+
+
+@word
+def atomic_exchange(array: _Elements[T], index: _Place, value: ArrayLike) -> T:
     """Sets an element, and gives its old value."""
     raise outside_kernel("atomic_exchange")
 
 
 @word
-def atomic_cas(array: _Elements[T], index: int | tuple[int, ...], expected: float, value: float) -> T:
+def atomic_cas(array: _Elements[T], index: _Place, expected: ArrayLike, value: ArrayLike) -> T:
     """Sets an element if it holds `expected`, and gives its old value."""
     raise outside_kernel("atomic_cas")

@@ -1,0 +1,185 @@
+"""`pk.Random`. The compiler and the host run this same text, so it converts by hand and lets no sized integer overflow.
+
+The generator is Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3", 2011).
+Its key is the seed, and its counter is the number of the block followed by the stream, each with its low word first.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pykern import f32, f64, i32, i64, matrix, u32, u64, vector
+
+LOW_32 = 2**32 - 1
+LOW_64 = 2**64 - 1
+
+
+@dataclass
+class Random:
+    """A stream of random numbers, which are the same on the host and on every back end.
+
+    `seed` and `stream` are integers from 0 to 2**64 - 1, and each pair of them gives an independent stream. The methods
+    are those of NumPy's `Generator`. In a kernel, `size` is a constant, and gives a vector or a matrix.
+    """
+
+    seed: u64
+    stream: u64 = 0
+    # The number of the next block, and the words of the last one, of which the first `_left` are unused.
+    _block: u64 = 0
+    _left: u32 = 0
+    _first: u32 = 0
+    _second: u32 = 0
+    _third: u32 = 0
+    _fourth: u32 = 0
+
+    def __post_init__(self) -> None:
+        self.seed, self.stream, self._block = u64(self.seed), u64(self.stream), u64(self._block)
+
+    def random(self, size: Any = None, dtype: Any = f64) -> Any:
+        """A float that is at least 0 and less than 1."""
+        return _each(_random, self, 0, 0, size, _float_type(dtype))
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = f64) -> Any:
+        """A float that is at least `low` and less than `high`."""
+        return _each(_uniform, self, low, high, size, _float_type(dtype))
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = f64) -> Any:
+        """A float from the normal distribution with mean `loc` and standard deviation `scale`."""
+        return _each(_normal, self, loc, scale, size, _float_type(dtype))
+
+    def standard_normal(self, size: Any = None, dtype: Any = f64) -> Any:
+        """A float from the normal distribution with mean 0 and standard deviation 1."""
+        return self.normal(0.0, 1.0, size, dtype)
+
+    def integers(self, low: Any, high: Any = None, size: Any = None, dtype: Any = i64, endpoint: Any = False) -> Any:
+        """An integer from `low` up to `high`, or else from 0 up to `low`. `endpoint` includes the upper end."""
+        draw = _up_to_and_including if endpoint else _up_to
+        if high is None:
+            return _each(draw, self, 0, low, size, np.dtype(dtype).type)
+        return _each(draw, self, low, high, size, np.dtype(dtype).type)
+
+    def _refill(self) -> None:
+        self._first, self._second, self._third, self._fourth = _philox(self.seed, self.stream, self._block)
+        self._block, self._left = self._block + 1, u32(4)
+
+    def _bits32(self) -> u32:
+        if self._left == 0:
+            self._refill()
+        word = self._first
+        self._first, self._second, self._third, self._left = self._second, self._third, self._fourth, self._left - 1
+        return word
+
+    def _bits64(self) -> u64:
+        # To pass over an odd word keeps this to one copy of the generator.
+        if self._left < 2:
+            self._refill()
+        word = u64(self._first) | u64(self._second) << 32
+        self._first, self._second, self._left = self._third, self._fourth, self._left - 2
+        return word
+
+
+def _philox(seed: u64, stream: u64, block: u64) -> tuple[u32, u32, u32, u32]:
+    a, b, c, d = u32(block & LOW_32), u32(block >> 32), u32(stream & LOW_32), u32(stream >> 32)
+    low_key, high_key = seed & LOW_32, seed >> 32
+    for _ in range(10):
+        p, q = u64(a) * 0xD2511F53, u64(c) * 0xCD9E8D57
+        a, b, c, d = u32(q >> 32) ^ b ^ u32(low_key), u32(q & LOW_32), u32(p >> 32) ^ d ^ u32(high_key), u32(p & LOW_32)
+        low_key, high_key = low_key + 0x9E3779B9 & LOW_32, high_key + 0xBB67AE85 & LOW_32
+    return a, b, c, d
+
+
+def _float_type(dtype: Any) -> Any:
+    kind = np.dtype(dtype).type
+    if kind is not f32 and kind is not f64:
+        raise TypeError("the `dtype` of a random float is `f32` or `f64`")
+    return kind
+
+
+def _each(draw: Any, generator: Any, first: Any, second: Any, size: Any, kind: Any) -> Any:
+    """One draw; or one for each element, if there is a size or the parameters have a shape."""
+    if size is None and np.shape(first) == () and np.shape(second) == ():
+        return draw(generator, first, second, kind)
+    values = np.zeros(np.broadcast_shapes(np.shape(first), np.shape(second)) if size is None else size, kind)
+    shape = values.shape
+    for index in np.ndindex(shape):
+        values[index] = draw(generator, _element(first, shape, index), _element(second, shape, index), kind)
+    # Only the host has other shapes.
+    if len(shape) == 1 and 1 <= values.size <= 256:
+        return vector(shape[0], kind)(values)
+    if len(shape) == 2 and 1 <= values.size <= 256:
+        return matrix(shape[0], shape[1], kind)(values)
+    return values
+
+
+def _element(parameter: Any, shape: Any, index: Any) -> Any:
+    return parameter if np.shape(parameter) == () else np.broadcast_to(parameter, shape)[index]
+
+
+def _random(generator: Any, _: Any, __: Any, kind: Any) -> Any:
+    if kind is f32:
+        return f32(i32(generator._bits32() >> 8)) * 2.0**-24
+    return f64(i64(generator._bits64() >> 11)) * 2.0**-53
+
+
+def _uniform(generator: Any, low: Any, high: Any, kind: Any) -> Any:
+    low, high = kind(low), kind(high)
+    if not (low <= high and high / 2 - low / 2 <= np.finfo(kind).max / 2):
+        raise ValueError("`uniform` takes a finite range, with low <= high")
+    # Statements of their own are never fused.
+    offset = (high - low) * _random(generator, 0, 0, kind)
+    value = low + offset
+    return value if value < high else low
+
+
+def _normal(generator: Any, loc: Any, scale: Any, kind: Any) -> Any:
+    """By Box and Muller's method, which has no loop for vector lanes to wait on."""
+    if scale < 0:
+        raise ValueError("`normal` takes a scale that is not negative")
+    # Every bit of the word counts near zero, which gives the tails.
+    if kind is f32:
+        near_zero = (f32(i32(generator._bits32() >> 1)) + 0.5) * 2.0**-31
+    else:
+        near_zero = (f64(i64(generator._bits64() >> 1)) + 0.5) * 2.0**-63
+    angle = (_random(generator, 0, 0, kind) - 0.5) * math.tau
+    return kind(loc) + kind(scale) * (np.sqrt(-2 * np.log(near_zero)) * np.cos(angle))
+
+
+def _up_to(generator: Any, low: Any, high: Any, kind: Any) -> Any:
+    if low >= high:
+        raise ValueError("`integers` takes a range that is not empty, with low < high")
+    if low < np.iinfo(kind).min or high > np.iinfo(kind).max + 1:
+        raise ValueError("`integers` takes a range that fits in its `dtype`")
+    return _added(low, _at_most(generator, u64(int(high) - int(low) - 1 & LOW_64)), kind)
+
+
+def _up_to_and_including(generator: Any, low: Any, high: Any, kind: Any) -> Any:
+    if low > high:
+        raise ValueError("`integers` takes a range that is not empty, with low <= high")
+    if low < np.iinfo(kind).min or high > np.iinfo(kind).max:
+        raise ValueError("`integers` takes a range that fits in its `dtype`")
+    return _added(low, _at_most(generator, u64(int(high) - int(low) & LOW_64)), kind)
+
+
+def _added(low: Any, offset: Any, kind: Any) -> Any:
+    bits: Any = u64(int(low) + int(offset) & LOW_64)
+    return kind(bits.view(i64)) if np.iinfo(kind).min < 0 else kind(bits)
+
+
+def _at_most(generator: Any, last: u64) -> u64:
+    """Each number from 0 to `last` is equally likely."""
+    if last <= LOW_32:
+        # Lemire's method, which seldom divides or draws again.
+        count = last + 1
+        while True:
+            product = u64(generator._bits32()) * count
+            if product & LOW_32 >= count or product & LOW_32 >= (2**32 - count) % count:
+                return product >> 32
+    mask = last | LOW_32
+    for shift in range(5):
+        mask |= mask >> (1 << shift)
+    while True:
+        value = generator._bits64() & mask
+        if value <= last:
+            return value

@@ -1,0 +1,1 @@
+"""The language's compound values, as host code has them."""

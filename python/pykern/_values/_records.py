@@ -1,0 +1,81 @@
+"""Records, which are NamedTuples and dataclasses, and their layout in arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import inspect
+import sys
+import typing
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._tensors import TensorType, is_element_type
+
+
+def field_names(kind: object) -> tuple[str, ...] | None:
+    """None if it is not the class of a record."""
+    if not isinstance(kind, type):
+        return None
+    if dataclasses.is_dataclass(kind):
+        return tuple(field.name for field in dataclasses.fields(kind))
+    return getattr(kind, "_fields", None) if issubclass(kind, tuple) else None
+
+
+def dtype(kind: Any, /) -> np.dtype[Any]:
+    """The NumPy dtype of the elements of an `Array[kind]`. A record's is laid out as a C struct is."""
+    return _dtype_of(kind, getattr(kind, "__name__", repr(kind)), sys._getframe(1).f_locals, ())
+
+
+def _dtype_of(kind: Any, path: str, around: Mapping[str, Any], within: tuple[type, ...]) -> np.dtype[Any]:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is typing.Annotated or origin is typing.Final:
+        return _dtype_of(arguments[0], path, around, within)
+    if isinstance(kind, TensorType):
+        return kind.__numpy_dtype__
+    if kind in within:
+        raise TypeError(f"`{path}` holds a record of its own class, and so has no size")
+    if origin is tuple:
+        fields = {str(at): item for at, item in enumerate(arguments)}
+    elif (names := field_names(kind)) is not None:
+        fields = {name: _annotation(kind, name, path, around) for name in names}
+    else:
+        return _of_a_number(kind, path)
+    layout = [(name, _dtype_of(item, f"{path}.{name}", around, (*within, kind))) for name, item in fields.items()]
+    return np.dtype(layout, align=True)
+
+
+def _of_a_number(kind: Any, path: str) -> np.dtype[Any]:
+    if isinstance(kind, enum.EnumMeta):
+        return np.dtype(np.float64 if issubclass(kind, float) else np.int64)
+    is_number = kind in (bool, int, float, complex, *np.ScalarType) or isinstance(kind, np.dtype)
+    if is_number and is_element_type(np.dtype(kind)):
+        return np.dtype(kind)
+    raise TypeError(
+        f"`{path}` is {kind!r}, which an array cannot hold\n"
+        "  = help: an element is a number, a vector, a matrix, or a NamedTuple or dataclass of those"
+    )
+
+
+def _annotation(kind: type, name: str, path: str, around: Mapping[str, Any]) -> Any:
+    for owner in kind.__mro__:
+        if name in (annotations := inspect.get_annotations(owner)):
+            break
+    else:
+        raise TypeError(f"the field `{path}.{name}` has no type")
+    value = annotations[name]
+    # As in a kernel, a name that nothing binds may be one of the language's.
+    module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+    scope = ChainMap(dict(around) if "<locals>" in owner.__qualname__ else {}, module, vars(sys.modules["pykern"]))
+    # A string that was postponed is quoted twice.
+    for _ in range(2):
+        value = getattr(value, "__forward_arg__", value)
+        if isinstance(value, str):
+            try:
+                value = eval(value, {}, scope)
+            except (NameError, AttributeError) as error:
+                raise TypeError(f"the type of the field `{path}.{name}` cannot be found: {error}") from None
+    return value

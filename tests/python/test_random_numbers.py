@@ -1,0 +1,95 @@
+"""`pk.Random`, against the published answers and the distributions that it names."""
+
+import inspect
+import math
+import pickle
+
+import numpy as np
+import pykern as pk
+import pytest
+from pykern import f32, f64, i8, i32, i64, u8, u32, u64, vec3
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+#: Random123's known answers for philox4x32-10: the counter, the key and the block.
+KNOWN = [
+    ("00000000 00000000 00000000 00000000", "00000000 00000000", "6627e8d5 e169c58d bc57ac4c 9b00dbd8"),
+    ("ffffffff ffffffff ffffffff ffffffff", "ffffffff ffffffff", "408f276d 41c83b0e a20bc7c6 6d5451fd"),
+    ("243f6a88 85a308d3 13198a2e 03707344", "a4093822 299f31d0", "d16cfe09 94fdcceb 5001e420 24126ea1"),
+]
+
+
+def number(words):
+    return int("".join(reversed(words.split())), 16)
+
+
+@pytest.mark.parametrize(("counter", "key", "block"), KNOWN)
+def test_the_published_answers(counter, key, block):
+    generator = pk.Random(number(key), *divmod(number(counter), 2**64))
+    with np.errstate(over="ignore"):  # The last block of a stream is followed by its first.
+        assert " ".join(f"{generator.integers(2**32, dtype=u32):08x}" for _ in range(4)) == block
+
+
+def test_the_parameters_are_numpys():
+    generator = pk.Random(1)
+    assert [type(draw()) for draw in (generator.random, generator.uniform, generator.normal)] == [f64] * 3
+    assert type(generator.integers(5)) is i64 and type(generator.normal(dtype=f32)) is f32
+    assert list(inspect.signature(generator.integers).parameters) == ["low", "high", "size", "dtype", "endpoint"]
+    assert type(generator.uniform(vec3(0, 1, 2), 3, dtype=f32)) is vec3
+    assert generator.integers((0, 10), (1, 11), size=(3, 2)).tolist() == [[0, 10]] * 3
+    assert len(set(generator.normal(vec3(0)))) == 3
+
+
+def assert_follows(values, distribution):
+    """Kolmogorov and Smirnov's test, at a level of one in a thousand."""
+    levels = np.array([distribution(float(value)) for value in np.sort(values)])
+    assert abs(levels - (np.arange(len(values)) + 0.5) / len(values)).max() < 1.95 / math.sqrt(len(values))
+
+
+@pytest.mark.parametrize("dtype", [f32, f64])
+def test_floats(dtype):
+    generator = pk.Random(2, 3)
+    assert_follows([pk.Random(7, stream).random(dtype=dtype) for stream in range(500)], lambda x: x)
+    assert_follows(generator.uniform(-1, 3, 1000, dtype), lambda x: (x + 1) / 4)
+    assert_follows(generator.normal(1, 2, 1000, dtype), lambda x: (1 + math.erf((x - 1) / 8**0.5)) / 2)
+    assert set(generator.uniform(1, np.nextafter(dtype(1), 2), 20, dtype)) == {1}
+
+
+def test_integers():
+    generator = pk.Random(4)
+    assert set(generator.integers(-2, 2, 60, i8)) == {-2, -1, 0, 1}
+    assert set(generator.integers(u8(254), u8(255), 30, u8, endpoint=True)) == {254, 255}
+    assert generator.integers(-129, i8(-128), dtype=i32) == -129
+    for low, high, dtype in [(-(2**63), 2**63, i64), (0, 2**64, u64), (5, 3 << 62, u64), (-(2**31), 2**30, i32)]:
+        values = generator.integers(low, high, 600, dtype)
+        assert_follows(values, lambda x, low=low, high=high: (x - low) / (high - low))
+        # Without its second draw, a multiplication would make one remainder twice as common as the others.
+        assert max(np.bincount([(int(value) - low) % 3 for value in values])) < 245
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("integers", (0,)),
+        ("integers", (3, 2, None, i64, True)),
+        ("integers", (0, 257, None, u8)),
+        ("integers", (-1, 5, None, u64)),
+        ("integers", (0, 2**63, None, i64, True)),
+        ("uniform", (2, 1)),
+        ("uniform", (0, np.inf)),
+        ("uniform", (-1e308, 1e308)),
+        ("uniform", (np.nan, 1)),
+        ("normal", (0, -1)),
+        ("random", (None, i32)),
+    ],
+)
+def test_what_numpy_refuses_is_refused(name, arguments):
+    for generator in (np.random.default_rng(0), pk.Random(0)):
+        with pytest.raises((ValueError, OverflowError, TypeError)):
+            getattr(generator, name)(*arguments)
+
+
+def test_a_pickled_one_goes_on():
+    generator = pk.Random(5, 6)
+    generator.random(dtype=f32)
+    assert pickle.loads(pickle.dumps(generator)).random(5).tolist() == generator.random(5).tolist()
