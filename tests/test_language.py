@@ -11,6 +11,7 @@ import nvrtc
 import oracle
 from harness import Case, configurations
 from harness.command import output_of, pykern
+from harness.compare import differences
 from harness.compilers import assert_c_compiles, assert_opencl_compiles
 from harness.messages import assert_reported, marks_of
 from harness.snippets import write
@@ -74,7 +75,7 @@ def test_fault_is_reported(case, configuration, tmp_path):
 
 @pytest.mark.parametrize("case", CASES["faults"], ids=lambda case: case.label)
 def test_cpython_faults_at_the_same_line(case):
-    with pytest.raises((oracle.Fault, AssertionError, IndexError)) as raised:
+    with pytest.raises((*oracle.FAULTS, AssertionError)) as raised:
         case.expected()
     lines = [frame.lineno for frame in traceback.extract_tb(raised.tb) if frame.filename == str(case.path)]
     assert lines[-1] in marks_of(case)
@@ -90,7 +91,7 @@ def test_every_kernel_has_a_case_that_does_something(stem):
     assert kernels <= {case.kernel.__name__ for case in CASES[stem]}
     for case in CASES[stem] if stem != "faults" else ():
         after, printed = case.expected()
-        changed = any(not np.array_equal(after[name], case.arguments[name], equal_nan=True) for name in after)
+        changed = any(differences(name, after[name], case.arguments[name]) for name in after)
         assert changed or printed or case.label.endswith("empty"), case.label
 
 

@@ -19,6 +19,11 @@ def _axes(size):
     return (size,) if isinstance(size, int) else size
 
 
+def _spelled(value):
+    """A number, or the numbers in a vector, a matrix or a record."""
+    return ",".join(map(_spelled, value)) if isinstance(value, tuple) else repr(np.asarray(value).item())
+
+
 class Case:
     """A kernel that the oracle loaded, and its arguments in order.
 
@@ -80,7 +85,7 @@ class Case:
             elif isinstance(value, oracle.LocalMem):
                 words.append(f"{name}=local:{value.count}")
             else:
-                words.append(f"{name}={np.asarray(value).item()!r}")
+                words.append(f"{name}={_spelled(value)}")
         outcome = pykern(*words, configuration=configuration, variables=variables, timeout=timeout)
         return outcome, {name: np.load(path) for name, path in saved.items() if path.exists()}
 

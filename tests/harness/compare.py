@@ -26,6 +26,8 @@ def differences(name, got, want, ulps=0, source="", operands=None):
     """
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return [f"{name} is {got.dtype}{got.shape}, and should be {want.dtype}{want.shape}"]
+    if want.dtype.names:
+        return [line for at in want.dtype.names for line in differences(f"{name}.{at}", got[at], want[at], ulps)]
     wrong = np.argwhere(~same(got, want, ulps))
     rows = wrong[:, 0] if want.ndim > 1 else np.zeros(len(wrong), int)
     lines = []

@@ -13,6 +13,7 @@ from .values import COMPLEXES, FLOATS, NAMES, STORAGE, dtype, element
 _IMPORTS = """\
 import math
 import numpy as np
+import pykern as pk
 from pykern import Array, Array2D, c64, c128, f16, f32, f64, global_id, i8, i16, i32, i64, kernel, u8, u16, u32, u64
 """
 # A result that is never stored must not pass for a zero.
@@ -44,18 +45,21 @@ class Table:
     def case(self, folder):
         checks = [Check(check) if isinstance(check, str) else check for check in self.checks]
         rows, ulps, stores, masks = {}, {}, [], []
-        for check, values in zip(checks, self._answers(checks), strict=True):
-            name, kind = _destination(check, [value for value in values if value is not None])
-            ulps[name] = min(check.ulps, 2) if kind == "f16" else check.ulps
-            store = f"{name}[{len(rows.setdefault((name, kind), []))}, i] = {check.text}"
-            if any(value is None for value in values):
+        for whole, answers in zip(checks, self._answers(checks), strict=True):
+            steps, numbers = _numbers(whole, answers)
+            for check, values in numbers:
+                name, kind = _destination(check, [value for value in values if value is not None])
+                ulps[name] = min(check.ulps, 2) if kind == "f16" else check.ulps
+                steps.append(f"{name}[{len(rows.setdefault((name, kind), []))}, i] = {check.text}")
+                with np.errstate(all="ignore"):
+                    rows[name, kind].append(
+                        [oracle.convert(_BLANK if v is None else v, oracle.TYPES[kind]) for v in values]
+                    )
+            store = "; ".join(steps)
+            if any(answer is None for answer in answers):
                 store = f"if has_answer[{len(masks)}, i]: {store}"
-                masks.append([value is not None for value in values])
+                masks.append([answer is not None for answer in answers])
             stores.append(store)
-            with np.errstate(all="ignore"):
-                rows[name, kind].append(
-                    [oracle.convert(_BLANK if v is None else v, oracle.TYPES[kind]) for v in values]
-                )
         parameters = [f"{name}_: Array[{element(kind)}]" for name, (kind, _) in self.operands.items()]
         parameters += [f"{name}: Array2D[{kind}]" for name, kind in rows] + ["has_answer: Array2D[bool]"] * bool(masks)
         loads = [f"{name} = {_load(f'{name}_[i]', kind)}" for name, (kind, _) in self.operands.items()]
@@ -87,6 +91,19 @@ def _load(text, kind):
     if kind == "complex":
         return f"complex({text}.real, {text}.imag)"
     return f"{kind}({text})" if kind in STORAGE else text
+
+
+def _numbers(check, answers):
+    """Statements to run first, and the checks of single numbers that make up this one, each with its answers."""
+    sample = next((each for each in answers if isinstance(each, np.ndarray)), None)
+    if sample is None:
+        return [], [(check, answers)]
+    form = Check(f"result.dtype == np.{sample.dtype.type.__name__} and result.shape == {sample.shape}")
+    numbers = [(form, [None if each is None else True for each in answers])]
+    for at in np.ndindex(sample.shape):
+        values = [None if each is None else each[at] for each in answers]
+        numbers.append((Check(f"result{list(at)}", ulps=check.ulps), values))
+    return [f"result = {check.text}"], numbers
 
 
 def _destination(check, values):

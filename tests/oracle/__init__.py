@@ -5,12 +5,13 @@ stated departures are laid on top. One is missing, because it needs static types
 one use, the oracle keeps the type of the path taken. A test of such a join spells the promotion out.
 """
 
-from .arithmetic import TYPES, Fault, Misfit, TooLarge, convert, wrap
+from .arithmetic import FAULTS, TYPES, Fault, Misfit, TooLarge, convert, wrap
 from .launcher import call_each, launch, passes_64_bits
 from .loader import load, load_source
 from .memory import LocalMem
 
 __all__ = [
+    "FAULTS",
     "TYPES",
     "Fault",
     "LocalMem",

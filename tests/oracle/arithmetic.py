@@ -26,6 +26,7 @@ TYPES = {
     "float": float,
     "complex": complex,
 }
+NUMBERS = set(TYPES.values())
 SIZED_INTEGERS = {kind for kind in TYPES.values() if issubclass(kind, np.integer)}
 LIMITS = {kind: (int(np.iinfo(kind).min), int(np.iinfo(kind).max)) for kind in (*SIZED_INTEGERS, int)}
 WHOLE = {*LIMITS, bool, np.bool_}
@@ -46,6 +47,10 @@ class TooLarge(Fault):
     """An `int` that the oracle will not go on with."""
 
 
+# NumPy raises the last two for an index past a vector, a zero step, and shapes that do not broadcast.
+FAULTS = (Fault, IndexError, ValueError)
+
+
 def note_size(value):
     """A kernel may fault at an `int` past 64 bits, where CPython goes on."""
     if type(value) is int and not -(2**63) <= value < 2**63:
@@ -57,6 +62,8 @@ def note_size(value):
 
 def wrap(value, kind):
     """`u8(value)` and the like. Integers wrap. Floats truncate and saturate, and NaN gives 0."""
+    if is_array(value):
+        return convert_each(value, kind, wrap)
     if kind not in SIZED_INTEGERS:
         return convert(value, kind)
     low, high = LIMITS[kind]
@@ -82,6 +89,26 @@ def convert(value, kind):
     return kind(int(value))
 
 
+def is_array(value):
+    return type(value) not in NUMBERS and isinstance(value, (np.ndarray, np.lib.mixins.NDArrayOperatorsMixin))
+
+
+def convert_each(value, kind, conversion=convert):
+    """A new array from a number, an array, or nested sequences of them."""
+    if is_array(value):
+        value = np.array(value)
+        if value.dtype == kind:
+            return value
+        return np.array([conversion(each, kind) for each in value.flat], kind).reshape(value.shape)
+    if isinstance(value, tuple | list):
+        return np.array([convert_each(each, kind, conversion) for each in value], kind)
+    return np.array(conversion(value, kind))
+
+
+def _are_whole(*values):
+    return all(each.dtype.kind in "biu" if is_array(each) else type(each) in WHOLE for each in values)
+
+
 def _checked(operation):
     def apply(a, b):
         try:
@@ -102,9 +129,9 @@ def _without_raising(operation, a, b):
 
 def _flooring(operation):
     def apply(a, b):
-        if type(a) not in WHOLE or type(b) not in WHOLE:
+        if not _are_whole(a, b):
             return _without_raising(operation, a, b)
-        if not b:
+        if not (np.all(np.broadcast_arrays(a, b)[1]) if is_array(a) or is_array(b) else b):
             raise Fault("division by zero")
         return operation(a, b)
 
@@ -152,7 +179,13 @@ BINARY = {
     "&": _checked(operator.and_),
     "|": _checked(operator.or_),
     "^": _checked(operator.xor),
+    "@": operator.matmul,
 }
+
+
+def truth(comparison):
+    """A comparison of numbers gives Python's `bool`."""
+    return comparison if is_array(comparison) else bool(comparison)
 
 
 def negate(a):

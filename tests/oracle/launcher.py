@@ -40,7 +40,7 @@ def launch(function, arguments, size=None, group=None):
     """
     kernel = translate(function)
     if size is None:
-        size = next(value.shape for value in arguments.values() if isinstance(value, np.ndarray))
+        size = next(value.shape for value in _bind(function, arguments, 1).values() if isinstance(value, Memory))
     size = _three_axes((math.prod(size),) if kernel.axes == 1 else size)
     if not math.prod(size):
         return ""
@@ -64,10 +64,13 @@ def _indices(shape):
 
 
 def _bind(function, arguments, group_items):
+    kinds = inspect.get_annotations(function, eval_str=True)
+
     def bind(name, value):
+        element = getattr(kinds.get(name), "element", None)
         if isinstance(value, LocalMem):
-            return unspecified(value.count * group_items, inspect.get_annotations(function, eval_str=True)[name].dtype)
-        return Memory(value) if isinstance(value, np.ndarray) else value
+            return unspecified(value.count * group_items, element)
+        return Memory(value, element) if isinstance(value, np.ndarray) else value
 
     return {name: bind(name, value) for name, value in arguments.items()}
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arithmetic import BINARY, convert, wrap
-from .memory import Memory, unspecified
+from . import values
+from .arithmetic import BINARY, convert, is_array, wrap
+from .memory import Memory, filled, item, unspecified
+from .values import Array, Tensor
 from .work_item import Running
 
 i8, i16, i32, i64 = np.int8, np.int16, np.int32, np.int64
@@ -28,19 +30,28 @@ _C_TYPES = {"char": i8, "short": i16, "int": i32, "long": i64, "uint": u32, "ulo
 _C_TYPES |= {"unsigned char": u8, "unsigned short": u16, "unsigned int": u32, "unsigned long": u64}
 
 
-@dataclass(frozen=True)
-class Array:
-    dtype: type
-
-    def __class_getitem__(cls, dtype):
-        return cls(dtype)
+Array2D = Array3D = Array4D = Array5D = Array6D = Array7D = Array8D = Local = Array
+dtype = values.dtype
+prange = range
 
 
-Array2D = Array3D = Local = Array
+def vector(length, kind):
+    return Tensor((length,), np.dtype(kind).type)
+
+
+def matrix(rows, columns, kind):
+    return Tensor((rows, columns), np.dtype(kind).type)
+
+
+vec2, vec3, vec4, dvec2, dvec3, dvec4, ivec2, ivec3, ivec4 = (vector(n, T) for T in (f32, f64, i32) for n in (2, 3, 4))
+mat2, mat3, mat4, dmat2, dmat3, dmat4 = (matrix(n, n, T) for T in (f32, f64) for n in (2, 3, 4))
 
 
 def kernel(function=None, **options):
     return function or kernel
+
+
+function = kernel
 
 
 def _c_type(name):
@@ -81,7 +92,7 @@ def local_array(shape, dtype):
 
 
 def private_array(shape, dtype):
-    return Memory(np.zeros(shape, dtype))
+    return filled(shape, dtype, 0)
 
 
 def declare(text, count=1):
@@ -146,6 +157,10 @@ def local_barrier():
 def _atomic(combine):
     def update(array, index, *operands):
         old = array[index]
+        if is_array(old):
+            place, operands = item(array, index).data, np.broadcast_arrays(old, *operands)[1:]
+            each = [update(Memory(place), at, *(operand[at] for operand in operands)) for at in np.ndindex(place.shape)]
+            return np.reshape(each, place.shape)
         array[index] = combine(old, *(convert(operand, type(old)) for operand in operands))
         return old
 

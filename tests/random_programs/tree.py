@@ -11,6 +11,12 @@ from oracle import vocabulary
 
 # The type of an `and` or `or` of unrelated types, of which only the truth is used.
 TRUTH = "truth"
+_IMPORTS = {
+    "dataclass": "from dataclasses import dataclass\n",
+    "NamedTuple": "from typing import NamedTuple\n",
+    "math": "import math\n",
+    "np": "import numpy as np\n",
+}
 
 
 @dataclass(frozen=True)
@@ -69,8 +75,11 @@ class Program:
         signature = ", ".join(f"{name}: {annotation}" for name, (annotation, _) in self.used_parameters().items())
         # Unparsing leaves only the brackets that are needed.
         code = ast.unparse(ast.parse(f"{helpers}\n@kernel\ndef random_kernel({signature}):\n{body}"))
-        imported = sorted(set(re.findall(r"\w+", code)) & set(vars(vocabulary)) - {"math"})
-        return f"import math\nfrom pykern import {', '.join(imported)}\n\n{code}\n"
+        words = set(re.findall(r"(?<![.\w])\w+", code))
+        others = "".join(line for word, line in _IMPORTS.items() if word in words)
+        return (
+            f"{others}from pykern import {', '.join(sorted(words & set(vars(vocabulary)) - set(_IMPORTS)))}\n\n{code}\n"
+        )
 
     def case(self, path):
         path.write_text(self.source())

@@ -31,12 +31,12 @@ class Expectation:
     may_overflow: bool = False
 
 
-def _expectation(case):
+def expectation(case):
     try:
         (arrays, _), may_overflow = oracle.passes_64_bits(case.expected)
     except oracle.TooLarge:
         return Expectation({}, may_overflow=True)
-    except (oracle.Fault, UnboundLocalError):
+    except (*oracle.FAULTS, UnboundLocalError):
         return Expectation(None)
     return Expectation(arrays, may_overflow)
 
@@ -52,26 +52,29 @@ def trial(seed, configurations, folder, shrink_seconds):
     for daring in [0.1] if seed % 8 == 2 and PLAIN not in configurations else [0.5, 0.1, 0]:
         program = generate(seed, daring)
         case = program.case(scratch / "random_kernel.py")
-        if (want := _expectation(case)).arrays is not None and not want.may_overflow:
+        if (want := expectation(case)).arrays is not None and not want.may_overflow:
             break
     failures, not_allowed = {}, None
     for name in configurations:
         try:
-            failures[name] = _judge(case, want, name, scratch)
+            failures[name] = _try(case, want, name, scratch)
         except NotAllowed as reason:
             not_allowed = reason
     shutil.rmtree(scratch)
     if not_allowed and not any(failures.values()):
         raise not_allowed
     return [
-        f"seed {seed} fails on {name}\n{_report(program, failure, name, folder / f'{seed}-{name}', shrink_seconds)}"
+        f"seed {seed} fails on {name}\n{report(program, failure, name, folder / f'{seed}-{name}', shrink_seconds)}"
         for name, failure in failures.items()
         if failure
     ]
 
 
-def _judge(case, want, configuration, folder):
-    outcome, got = case.run(configuration, folder, timeout=TIMEOUT_SECONDS)
+def _try(case, want, configuration, folder):
+    return judge(case, want, *case.run(configuration, folder, timeout=TIMEOUT_SECONDS))
+
+
+def judge(case, want, outcome, got):
     if _refuses_a_constant(outcome):
         raise NotAllowed("it holds a constant that does not fit its type")
     headline = next((line for line in outcome.stderr.split("\n") if line.startswith("error")), outcome.stderr)
@@ -103,24 +106,24 @@ def _refuses_a_constant(outcome):
     return True
 
 
-def _report(program, failure, configuration, folder, shrink_seconds):
+def report(program, failure, configuration, folder, shrink_seconds, expressions=True):
     folder.mkdir(exist_ok=True)
 
     def attempt(candidate):
         try:
             case = candidate.case(folder / "random_kernel.py")
-            want = _expectation(case)
-        except (SyntaxError, NameError):
+            want = expectation(case)
+        except (SyntaxError, NameError, AttributeError):
             # Lifting a body out of its loop can strand a `break` or the loop's variable.
             return None
         with contextlib.suppress(NotAllowed):
-            return _judge(case, want, configuration, folder)
+            return _try(case, want, configuration, folder)
 
     def still_fails(candidate):
         found = attempt(candidate)
         return found and found.kind == failure.kind
 
-    small = shrink(program, still_fails, shrink_seconds)
+    small = shrink(program, still_fails, shrink_seconds, expressions)
     if again := attempt(small):
         return f"{small.source()}\n{again.details}"
     attempt(program)
