@@ -3,7 +3,7 @@
 import pytest
 
 from harness import configurations
-from random_programs import wild
+from random_programs import values, wild
 from random_programs.programs import generate
 from random_programs.shrink import shrink
 from random_programs.trial import trial
@@ -23,7 +23,22 @@ def test_agrees_with_cpython(configuration, seed, tmp_path):
     assert not reports, reports[0]
 
 
+VALUES_COUNTS = {"c": 10, "opencl": 4, "cuda": 4, "c-vector": 6, "c-clang": 2, "c-sanitized": 2, "opencl-as-gpu": 2}
+VALUES_RUNS = [
+    (name, 100 * number + k)
+    for number, name in enumerate(configurations.chosen(VALUES_COUNTS))
+    for k in range(VALUES_COUNTS.get(name, 10))
+]
+
+
+@pytest.mark.parametrize(("configuration", "seed"), VALUES_RUNS)
+def test_vectors_records_and_views_agree_with_cpython(configuration, seed, tmp_path):
+    _, report = values.trial(seed, configuration, tmp_path, shrink_seconds=5)
+    assert not report, report
+
+
 def test_a_seed_always_gives_the_same_program():
+    assert values.generate(7).source() == values.generate(7).source()
     assert generate(7).source() == generate(7).source() != generate(8).source()
 
 

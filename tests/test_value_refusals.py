@@ -1,0 +1,202 @@
+"""What vectors, records, views and function values cannot do is refused at its line, and their limits are as stated."""
+
+import textwrap
+
+import pytest
+
+from harness.command import output_of, pykern
+from harness.snippets import IMPORTS, assert_refused, write
+from test_refusals import bodies
+
+HEADER = """
+import pykern as pk
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+from pykern import ivec3, mat3, vec2, vec3
+
+class Particle(NamedTuple):
+    position: vec3
+    mass: f32
+
+@dataclass(frozen=True)
+class Frozen:
+    mass: f32
+
+@dataclass
+class Loose:
+    mass: f32
+
+class Side(Enum):
+    LOW = 0
+    HIGH = 1
+
+UP = vec3(0, 1, 0)
+WEIGHTS = [1, 2, 3]
+SETTINGS = {"gain": 2}
+
+@kernel
+def sample(x: Array[vec3], out: Array[f32], grid: Array2D[f32], k: Array[i32], ps: Array[Particle], given: vec3):
+    i = global_id(0)
+    v, m, p = x[i], mat3(i), ps[i]
+"""
+
+# Bodies for the kernel above, with a blank line between one and the next. harness/messages.py explains the marks.
+VECTORS = """
+x[i] = vec3(1, 2)  # error: 3; 2
+
+x[i] = v + vec2(1)  # error: 3; 2
+
+x[i] = v[:2]  # error: 3; 2
+
+x[i] = m[:, :2] @ v  # error: 3; 2
+
+out[i] = v  # error: vec3|vector
+
+out[i] = v.w  # error: w
+
+out[i] = v[3]  # error: 3
+
+out[i] = v[0, 0]  # error: dimension|axis|axes
+
+out[i] = v[0.5]  # error: integer|int
+
+out[i] = m.x  # error: x
+
+out[i] = v.length()  # error: length
+
+a, b = v  # error: 3; 2
+
+if v > 0:  # error: any; all
+    pass
+
+x[i] = v & 1  # error: &|bit|integer
+
+x[i] = np.cross(m[0, :1], v)  # error: 3
+
+out[i] = m.sum(axis=2)[0]  # error: axis
+
+x[i] = m.sum(axis=i)  # error: constant
+
+u = np.zeros(i)  # error: constant
+
+u = np.array((v, 1))  # error: shape
+
+u = v if i else vec2(1)  # error: vec3|3; vec2|2
+
+u = np.linalg.inv(np.eye(5))  # error: 4
+
+u = np.linalg.svd(np.eye(4))  # error: 3
+
+u = np.linalg.det(m[1:])  # error: square
+
+given.x = 1  # error: .copy()
+
+UP[0] = 1  # error: .copy()
+
+u = UP
+u[i % 3] += 1  # error: .copy()
+"""
+
+RECORDS = """
+out[i] = p.mas  # error: mass
+
+ps[i].charge = 1  # error: charge
+
+out[i] = ps["charge"][i]  # error: charge
+
+p.mass = 1  # error: _replace
+
+f = Frozen(1)
+f.mass = 2  # error: frozen
+
+f = Loose(1)
+f.charge = 2  # error: charge
+
+ps[i] = Particle(v)  # error: mass
+
+ps[i] = Particle(v, 1, charge=2)  # error: charge
+
+ps[i] = Particle(v[:2], 1)  # error: 3; 2
+
+ps[i] = Frozen(1)  # error: Particle; Frozen
+
+out[i] = p  # error: Particle
+
+f = Frozen(1) + Frozen(2)  # error: Frozen
+
+out[i] = ps.sum()  # error: Particle|record
+
+out[i] = Side.MIDDLE.value  # error: MIDDLE
+
+out[i] = Side.HIGH + 1  # error: Side
+
+out[i] = Side.LOW < Side.HIGH  # error: Side
+
+out[i] = Side(2).value  # error: Side
+"""
+
+VIEWS = """
+out[0.5:] = 0  # error: integer|int
+
+out[::0] = 0  # error: step
+
+grid[..., 0, ...] = 0  # error: ...|ellipsis
+
+grid[:, :, :] = 0  # error: dimension
+
+out[i] = grid[i]  # error: array|row|view
+
+out[k] = 0  # error: index
+
+out[:] = out[out > 0]  # error: index|mask
+
+if out > 0:  # error: any; all
+    pass
+
+u = out if i else k
+u[0] = 1  # error: f32; i32
+
+u = out if i else grid
+u[0] = 1  # error: dimension|Array2D
+"""
+
+FUNCTIONS = """
+WEIGHTS[0] = 1  # error: list|constant
+
+WEIGHTS.append(1)  # error: append
+
+out[i] = SETTINGS["loss"]  # error: loss
+
+SETTINGS["gain"] = 1  # error: dict|constant
+
+out[i] = (lambda a, b: a)(*v)  # error: argument
+
+out[i] = max(*k)  # error: length|unpack|*
+
+def again(n):
+    return again(n - 1) if n else 0  # error: recurs
+out[i] = again(i)
+"""
+
+
+@pytest.mark.cheap
+@pytest.mark.parametrize("body", list(bodies(VECTORS, RECORDS, VIEWS, FUNCTIONS)))
+def test_body_is_refused(body, tmp_path):
+    assert_refused(tmp_path, IMPORTS + HEADER + textwrap.indent(body, "    ") + "\n")
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [
+        (lambda n: f"out[i] = (pk.vector({n}, f32)(i) * 2)[i]", 256),
+        (lambda n: f"out[i] = (pk.matrix({n // 16}, 16, f32)(i) + pk.matrix(1, 16, f32)(2)).sum()", 256),
+        (lambda n: f"out[i] = np.outer(np.ones({n // 16}), np.ones(16)).sum()", 256),
+        (lambda n: f"out[i] = private_array({(2,) * n}, f32)[{'i, ' * n}]", 8),
+    ],
+    ids=["vector", "matrix", "product", "dimensions"],
+)
+def test_a_limit_is_reached_and_named(body, limit, tmp_path):
+    output_of("compile", write(tmp_path, f"{HEADER}    {body(limit)}\n"), "--as-launched")
+    outcome = pykern("check", write(tmp_path, f"{HEADER}    {body(limit + max(limit // 16, 1))}\n"))
+    assert outcome.refused and str(limit) in outcome.stderr.split("\n")[0], str(outcome)
