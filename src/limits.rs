@@ -35,6 +35,6 @@ pub const ELEMENTS: i64 = 1 << 47;
 /// Work-items in a group.
 pub const GROUP: i64 = 1 << 16;
 /// Dimensions of an array.
-pub const MAX_RANK: usize = 3;
+pub const MAX_RANK: usize = 8;
 /// Axes of a launch, of its groups, and of the hardware's grid and blocks.
 pub const MAX_AXES: usize = 3;

@@ -6,6 +6,23 @@ use std::fmt;
 use crate::dtype::DType;
 use crate::signature::ParamType;
 
+/// The parameters of a kernel or a function, as the source has them.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// In order.
+    pub params: Vec<SourceParam>,
+    /// How many of the last hold what a live function has captured.
+    pub captured: usize,
+}
+
+impl Sources {
+    /// How many of the last leaves hold what was captured.
+    pub(crate) fn captured_leaves(&self) -> usize {
+        let count = |param: &SourceParam| param.structure.as_ref().map_or(1, |structure| structure.leaves("").len());
+        self.params.iter().rev().take(self.captured).map(count).sum()
+    }
+}
+
 /// A parameter as the source has it. Its leaves follow those of the parameter before it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceParam {
@@ -54,15 +71,17 @@ pub enum Structure {
 /// What a launch passes for a part of a parameter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leaf {
+    /// Its path, as in `particles.position`.
     pub name: String,
+    /// As a parameter of its own.
     pub ty: ParamType,
-    /// See [`crate::ir::Array::element_shape`].
+    /// The lengths of its last axes, if those hold vectors or matrices.
     pub element_shape: Vec<usize>,
 }
 
 impl Structure {
     /// Its leaves, for a parameter of this name.
-    pub(crate) fn leaves(&self, name: &str) -> Vec<Leaf> {
+    pub fn leaves(&self, name: &str) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         self.add_leaves(name, 0, &mut leaves);
         leaves
@@ -104,6 +123,16 @@ impl fmt::Display for Structure {
             Structure::Array { rank: 1, element } => write!(f, "Array[{element}]"),
             Structure::Array { rank, element } => write!(f, "Array{rank}D[{element}]"),
         }
+    }
+}
+
+/// The type of a leaf as the source would write it, such as `Array[vec3]`.
+pub fn leaf_type_name(ty: ParamType, element_shape: &[usize]) -> String {
+    let element = Structure::Tensor { dtype: ty.dtype(), shape: element_shape.to_vec() };
+    match ty.rank().saturating_sub(element_shape.len()) {
+        _ if element_shape.is_empty() => ty.to_string(),
+        0 => element.to_string(),
+        rank => Structure::Array { rank, element: element.into() }.to_string(),
     }
 }
 

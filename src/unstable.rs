@@ -36,6 +36,7 @@ pub use crate::runtime::scope::observer::Observer;
 pub use crate::runtime::scope::open::any_open;
 pub use crate::runtime::scope::state::Scope;
 pub use crate::signature::{Number, ParamType};
+pub use crate::structure::{Leaf, SourceParam, Sources, Structure};
 
 /// Every element type, in the order of their numbers.
 pub const DTYPES: [crate::DType; 14] = crate::DType::ALL;
@@ -49,6 +50,16 @@ pub fn again<'a>(arg: &'a crate::Arg) -> crate::Arg<'a> {
 pub fn subclass_arg<'a>(number: Number, flag: bool) -> crate::Arg<'a> {
     let dtype = crate::runtime::arrays::scalar::python_type(number).dtype();
     crate::Arg::new(crate::runtime::arrays::arg::Value::Scalar(number, ParamType::Subclass { dtype, flag }))
+}
+
+/// A kernel's parameters as its source has them.
+pub fn kernel_sources(kernel: &crate::Kernel) -> &Sources {
+    kernel.sources()
+}
+
+/// A function's parameters as its source has them.
+pub fn function_sources(function: &crate::Function) -> &Sources {
+    &function.definition().sources
 }
 
 /// The names of a function's parameters.

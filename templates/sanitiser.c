@@ -2,7 +2,7 @@
 typedef struct {
     int64_t number;
     const void *origin;
-    int64_t element_bytes, is_local, shape[3], strides[3];
+    int64_t element_bytes, is_local, shape_then_strides[16];
 } pk_array;
 
 enum { PK_GO_ON, PK_STOP_ITEM, PK_STOP_LAUNCH };
@@ -32,12 +32,8 @@ typedef struct pk_watch {
 
 PK_INLINE pk_watch *pk_watcher(pk_state *pk) { return pk->context->watcher; }
 
-PK_INLINE void pk_watch_array(pk_state *pk, int64_t number, const void *origin, int64_t element_bytes, bool is_local,
-                              int64_t planes, int64_t rows, int64_t columns, int64_t a, int64_t b, int64_t c)
-{
-    pk_array array = {number, origin, element_bytes, is_local, {planes, rows, columns}, {a, b, c}};
-    pk_watcher(pk)->array(pk_watcher(pk), &array);
-}
+#define pk_watch_array(pk, number, origin, element_bytes, is_local, ...) \
+    pk_watcher(pk)->array(pk_watcher(pk), &(pk_array){number, origin, element_bytes, is_local, {__VA_ARGS__}})
 PK_INLINE void pk_watch_group(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), true); }
 PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), false); }
 PK_INLINE void pk_watch_item(pk_state *pk, int64_t item) { pk_watcher(pk)->item = item; }

@@ -220,6 +220,8 @@ cells = local_array(4, 7)  # error: type
 
 atomic_add(small, 0, 1)  # error: u8
 
+atomic_xor(x, 0, 1)  # error: take integers
+
 atomic_add(n, 0, 1)  # error: array
 
 x[i] = local_barrier()  # error: value|nothing|None

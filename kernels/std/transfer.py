@@ -3,6 +3,18 @@
 from pykern import global_id, kernel
 
 
+def own_index(array):
+    """This work-item's element of an array of eight dimensions, in a launch along one axis."""
+    rest, h = divmod(global_id(0), array.shape[7])
+    rest, g = divmod(rest, array.shape[6])
+    rest, f = divmod(rest, array.shape[5])
+    rest, e = divmod(rest, array.shape[4])
+    rest, d = divmod(rest, array.shape[3])
+    rest, c = divmod(rest, array.shape[2])
+    a, b = divmod(rest, array.shape[1])
+    return a, b, c, d, e, f, g, h
+
+
 @kernel
 def copy_1d(to, source):
     i = global_id(0)
@@ -22,6 +34,12 @@ def copy_3d(to, source):
 
 
 @kernel
+def copy_8d(to, source):
+    index = own_index(to)
+    to[index] = source[index]
+
+
+@kernel
 def fill_1d(to, value):
     to[global_id(0)] = value
 
@@ -34,3 +52,8 @@ def fill_2d(to, value):
 @kernel
 def fill_3d(to, value):
     to[global_id(0), global_id(1), global_id(2)] = value
+
+
+@kernel
+def fill_8d(to, value):
+    to[own_index(to)] = value

@@ -38,7 +38,7 @@ struct Descriptor {
 
 const WRITEABLE: c_int = 0x400;
 /// While each axis reaches fewer bytes than this, the span of all of them fits an `isize`.
-pub const MAX_REACH: usize = 1 << 60;
+pub const MAX_REACH: usize = isize::MAX as usize / (2 * MAX_RANK);
 /// In the order of `DTYPES`.
 const CODES: [&str; DTYPES.len()] =
     ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];

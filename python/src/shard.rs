@@ -69,7 +69,6 @@ impl Shardable {
     }
 
     fn default_size(&self, shapes: Vec<Option<Vec<usize>>>) -> PyResult<[i64; MAX_AXES]> {
-        let shapes: Vec<_> = shapes.iter().map(|shape| shape.as_deref().map(pykern::Size::from)).collect();
         self.0.default_size(&shapes).or_raise()
     }
 

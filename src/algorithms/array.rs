@@ -189,6 +189,16 @@ impl<'a> Array<'a> {
         }
     }
 
+    /// With the axes before `axis` as one, and those after it as another, through a copy if need be.
+    pub fn around(&self, axis: usize, device: &Device) -> Result<Array<'a>> {
+        let axes = self.axes();
+        let one = |axes: &[Axis]| axes.iter().try_fold((1, 0), |outer, &inner| join(outer, inner));
+        match (one(&axes[..axis]), one(&axes[axis + 1..])) {
+            (Some(before), Some(after)) => Ok(self.along(&[before, axes[axis], after])),
+            _ => self.copied(device)?.around(axis, device),
+        }
+    }
+
     /// Has `fill` write its elements through [`Array::merged`], or else through a copy.
     pub fn fill_merged(&self, kept: usize, device: &Device, fill: impl FnOnce(&Array) -> Result<()>) -> Result<()> {
         if let Some(merged) = self.merged(kept) {

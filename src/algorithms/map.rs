@@ -7,6 +7,7 @@ use super::array::{Array, Axis, device_for, join};
 use super::operands::{Named, Operands, Step};
 use crate::dtype::DType;
 use crate::error::{Result, error};
+use crate::limits::MAX_AXES;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::devices::device::Device;
 use crate::runtime::function::handle::Function;
@@ -97,9 +98,14 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
         arrays.push(array.apart_from(&out, device)?);
     }
     let axes = common_axes(&shape, &arrays);
+    let (size, indices, unravel) = spread(&Vec::from_iter(axes.iter().map(|axis| axis[0].0)));
     // An array leaves out the axes that it is broadcast along, so that the compiler sees what stays the same.
     let views = arrays.iter().enumerate().map(|(position, array)| {
-        let own = axes.iter().map(|axis| axis[position]).zip(["i", "j", "k"]).filter(|(axis, _)| axis.1 != 0);
+        let own = axes
+            .iter()
+            .map(|axis| axis[position])
+            .zip(indices.iter().map(String::as_str))
+            .filter(|(axis, _)| axis.1 != 0);
         let (axes, indices): (Vec<_>, Vec<_>) = own.unzip();
         if axes.is_empty() {
             (array.along(&[(1, 0)]), "0".to_owned())
@@ -127,8 +133,18 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
     let mut program = Operands::default();
     let (targets, values) = elements.split_at(out.len());
     let comma = if is_tuple { "," } else { "" };
-    let statement = format!("{}{comma} = {}", targets.join(", "), program.call(function, values.to_vec()));
-    launch(function.name(), device, program, &statement, &Vec::from_iter(axes.iter().map(|axis| axis[0].0)), &args)
+    let statement = format!("{unravel}{}{comma} = {}", targets.join(", "), program.call(function, values.to_vec()));
+    launch(function.name(), device, program, &statement, &size, &args)
+}
+
+/// The size of a launch over `shape`, which is that of `args[0]`; the index along each axis; and the lines that find those.
+fn spread(shape: &[usize]) -> (Vec<usize>, Vec<String>, String) {
+    let (outer, inner) = shape.split_at(1 + shape.len().saturating_sub(MAX_AXES));
+    let size = [&[outer.iter().product()], inner].concat();
+    let found = (1..outer.len()).map(|axis| format!("i{axis}"));
+    let indices = ["i".to_owned()].into_iter().chain(found).chain(["j", "k"].map(str::to_owned)).collect();
+    let line = |axis| format!("i, i{axis} = divmod(i, args[0].shape[{axis}])\n    ");
+    (size, indices, (1..outer.len()).rev().map(line).collect())
 }
 
 fn outputs<'a>(function: &Function, out: &[Arg<'a>], shape: &[usize], dtypes: &[DType]) -> Result<Vec<Array<'a>>> {

@@ -6,7 +6,6 @@ use super::lanes::Lanes;
 use super::op::{Combiner, Op, initial_value};
 use super::operands::{Named, Operands, Step, item};
 use crate::error::{Result, error};
-use crate::limits::MAX_RANK;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::arrays::element::{self, Element};
 use crate::runtime::devices::device::Device;
@@ -122,7 +121,7 @@ impl Reduce {
         let combiner = Combiner::new(&self.op, out.dtype())?;
         let folding = Folding { device, combiner, initial: self.initial.clone().transpose()? };
         let one = || match out.len() {
-            1 => Ok(out.along(&[(1, 0); MAX_RANK])),
+            1 => Ok(out.along(&[(1, 0); 3])),
             _ => Err(error!(Value, "`out` has the shape {:?}, but must have one element", out.shape())),
         };
         match (&self.map, self.axis, args) {
@@ -172,6 +171,14 @@ impl Folding<'_> {
         out.expect_shape("out", &others.iter().map(|axis| axis.0).collect::<Vec<_>>())?;
         if x.overlaps(out) {
             return self.along(&x.copied(self.device)?, axis, out);
+        }
+        if others.len() > 2 && out.len() > 0 {
+            let x = x.around(axis, self.device)?;
+            let [p, q] = [x.shape()[0], x.shape()[2]];
+            return out.fill_merged(0, self.device, |flat| {
+                let stride = flat.axes()[0].1;
+                self.along(&x, 1, &flat.along(&[(p, stride * q as isize), (q, stride)]))
+            });
         }
         let two = |axes: &[_]| if let [only] = *axes { [(1, 0), only] } else { [axes[0], axes[1]] };
         let ([p, q], [out_p, out_q]) = (two(&others), two(&out.axes()));

@@ -38,7 +38,7 @@ pub fn array_uses(kernel: &Function) -> Vec<ArrayUse> {
                     AtomicOp::Add => Some(Combine::Sum),
                     AtomicOp::Min => Some(Combine::Min),
                     AtomicOp::Max => Some(Combine::Max),
-                    AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::Replace => None,
+                    _ => None,
                 };
                 note(place, ArrayUse { accumulates, ..written });
             }

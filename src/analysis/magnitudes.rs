@@ -62,11 +62,18 @@ pub struct Gauge {
 }
 
 /// All are unknown for a launch that is too brief to deserve code of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Magnitudes {
     pub launch: [Magnitude; MAX_AXES],
     /// Of the first arguments.
     pub args: [Gauge; tuning::GAUGED_ARGUMENTS],
+}
+
+/// A small launch compares these, and has no time to go through arguments of which nothing is known.
+impl PartialEq for Magnitudes {
+    fn eq(&self, other: &Magnitudes) -> bool {
+        self.launch == other.launch && (!self.are_known() || self.args == other.args)
+    }
 }
 
 impl Magnitudes {

@@ -34,6 +34,7 @@ pub fn shows_order(kernel: &Function) -> bool {
         StmtKind::Atomic { op: AtomicOp::Add | AtomicOp::Min | AtomicOp::Max, operands, result: None, .. } => {
             !operands[0].ty.is_integer()
         }
+        StmtKind::Atomic { op, result: None, .. } if op.is_bitwise() => false,
         kind => matches!(kind, StmtKind::Atomic { .. } | StmtKind::Print(..)),
     })
 }

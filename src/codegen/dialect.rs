@@ -138,6 +138,9 @@ impl Dialect {
             AtomicOp::Add => ("atomic_add", "atomicAdd", &[I32, U32, U64, F32, F64]),
             AtomicOp::Min => ("atomic_min", "atomicMin", &[I32, U32, I64, U64]),
             AtomicOp::Max => ("atomic_max", "atomicMax", &[I32, U32, I64, U64]),
+            AtomicOp::And => ("atomic_and", "atomicAnd", &[I32, U32, U64]),
+            AtomicOp::Or => ("atomic_or", "atomicOr", &[I32, U32, U64]),
+            AtomicOp::Xor => ("atomic_xor", "atomicXor", &[I32, U32, U64]),
             AtomicOp::Exchange => ("atomic_xchg", "atomicExch", &[I32, U32, U64]),
             AtomicOp::CompareExchange | AtomicOp::Replace => ("atomic_cmpxchg", "atomicCAS", &[I32, U32, U64]),
         };

@@ -186,6 +186,9 @@ table! {
         AtomicAdd "atomic_add" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
         AtomicMin "atomic_min" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
         AtomicMax "atomic_max" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
+        AtomicAnd "atomic_and" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
+        AtomicOr "atomic_or" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
+        AtomicXor "atomic_xor" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
         AtomicExchange "atomic_exchange" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
         AtomicCompareExchange "atomic_cas" (Pointer, Scalar, Scalar) -> Scalar, Writes, Always, Call;
         AtomicReplace "atomic_replace" (Pointer, Scalar, Scalar) -> Scalar, Writes, Always, Call;

@@ -318,10 +318,20 @@ pub enum AtomicOp {
     Add,
     Min,
     Max,
+    And,
+    Or,
+    Xor,
     Exchange,
     CompareExchange,
     /// As `CompareExchange`, but it compares bits, and takes any type of up to 64 of them.
     Replace,
+}
+
+impl AtomicOp {
+    /// These take only integers.
+    pub fn is_bitwise(self) -> bool {
+        matches!(self, AtomicOp::And | AtomicOp::Or | AtomicOp::Xor)
+    }
 }
 
 impl Program {

@@ -6,10 +6,13 @@ from pykern import (
     Array2D,
     Array3D,
     atomic_add,
+    atomic_and,
     atomic_cas,
     atomic_exchange,
     atomic_max,
     atomic_min,
+    atomic_or,
+    atomic_xor,
     f32,
     f64,
     global_id,
@@ -97,6 +100,39 @@ def of_f64(x: Array[f64], shared: Array[f64], cells: Array2D[f64], old: Array3D[
     exercise(x, shared, cells, old, tile)
 
 
+def flip(shared, value, old):
+    i = global_id(0)
+    atomic_and(shared, 0, ~(1 << i % 29))
+    atomic_or(shared, 1, value & value >> 9 & value >> 17 & value >> 22)
+    atomic_xor(shared, 2 + i % 2, value)
+    old[i, 0] = atomic_xor(old, (i, 3), value)
+    old[i, 1] = atomic_or(old, (i, 3), 0x505)
+    old[i, 2] = atomic_and(old, (i, 3), value >> 1)
+
+
+@kernel
+def bitwise(x: Array[i64], a: Array2D[i32], b: Array2D[u32], c: Array2D[i64], d: Array2D[u64]):
+    i = global_id(0)
+    flip(a[-1], i32(x[i]), a)
+    flip(c[-1], x[i], c)
+    atomic_xor(b, (i % 3, 0), u32(x[i]))
+    atomic_and(b, (i % 5, 1), u32(x[i]))
+    atomic_or(d, (i % 20, 0), u64(x[i]))
+    atomic_xor(d, (0, 1), u64(x[i]))
+
+
+@kernel
+def bitwise_in_a_group(x: Array[i64], narrow: Array[u32], wide: Array[i64]):
+    i, lane, a, b = global_id(0), local_id(0), local_array(24, u32), local_array(24, i64)
+    a[lane], b[lane] = 0xFF00, -256
+    local_barrier()
+    atomic_xor(a, lane % 3, u32(x[i]))
+    atomic_and(b, lane % 12, x[i])
+    atomic_or(b, 12 + lane % 12, x[i])
+    local_barrier()
+    narrow[i], wide[i] = a[lane], b[lane]
+
+
 @kernel
 def under_contention(x: Array[u8], bins: Array[i32], weight: Array[f64], peak: Array[f32]):
     value = x[global_id(0)]
@@ -127,6 +163,9 @@ def cases():
         else:
             x = random.integers(np.iinfo(kind).min, np.iinfo(kind).max, 96, kind)
         yield Case(function, x, np.full(6, 5, kind), np.ones((2, 96), kind), np.zeros((2, 7, 96), kind), group=24)
+    x = random.integers(-(2**63), 2**63, 48)
+    yield Case(bitwise, x, *(np.full((49, 4), -6).astype(kind) for kind in (i32, u32, i64, u64)))
+    yield Case(bitwise_in_a_group, x, np.zeros(48, u32), np.zeros(48, i64), group=24)
     x = random.integers(0, 256, 200_000, u8)
     want = {"bins": i32(np.bincount(x % 7)), "weight": np.bincount(x % 3, x * 0.25), "peak": f32([-45])}
     yield Case(under_contention, x, np.zeros(7, i32), np.zeros(3), f32([-1000]), want=want)

@@ -41,7 +41,7 @@ def launch(function, arguments, size=None, group=None):
     kernel = translate(function)
     if size is None:
         size = next(value.shape for value in _bind(function, arguments, 1).values() if isinstance(value, Memory))
-    size = _three_axes((math.prod(size),) if kernel.axes == 1 else size)
+    size = _three_axes((*size[: kernel.axes - 1], math.prod(size[kernel.axes - 1 :])))
     if not math.prod(size):
         return ""
     group = _three_axes(group or (64,)) if kernel.uses_groups else size

@@ -168,6 +168,7 @@ def _atomic(combine):
 
 
 atomic_add, atomic_min, atomic_max = _atomic(BINARY["+"]), _atomic(min), _atomic(max)
+atomic_and, atomic_or, atomic_xor = (_atomic(BINARY[sign]) for sign in "&|^")
 atomic_exchange = _atomic(lambda _, new: new)
 atomic_cas = _atomic(lambda old, expected, new: new if old == expected else old)
 

@@ -71,11 +71,11 @@ impl Launch {
     /// The same launch of another kernel.
     pub fn of(&self, kernel: &Checked) -> Passes {
         let args = kernel.params.iter().map(|param| match param.ty {
-            _ if param.name == "small" => ArgFacts::Array { shape: [256, 1, 1], strides: [1, 0, 0] },
-            _ if param.name == "points" => ArgFacts::Array { shape: [SIDE, 6, 1], strides: [6, 1, 0] },
-            ParamType::Array { rank: 1, .. } => ArgFacts::Array { shape: [self.length, 1, 1], strides: [1, 0, 0] },
-            ParamType::Array { rank: 2, .. } => ArgFacts::Array { shape: [SIDE, SIDE, 1], strides: [SIDE, 1, 0] },
-            ParamType::Array { .. } => ArgFacts::Array { shape: [SIDE, SIDE, 3], strides: [3 * SIDE, 3, 1] },
+            _ if param.name == "small" => ArgFacts::array(&[256], &[1]),
+            _ if param.name == "points" => ArgFacts::array(&[SIDE, 6], &[6, 1]),
+            ParamType::Array { rank: 1, .. } => ArgFacts::array(&[self.length], &[1]),
+            ParamType::Array { rank: 2, .. } => ArgFacts::array(&[SIDE, SIDE], &[SIDE, 1]),
+            ParamType::Array { .. } => ArgFacts::array(&[SIDE, SIDE, 3], &[3 * SIDE, 3, 1]),
             _ if param.name == "n" => ArgFacts::Int(SIDE.into()),
             _ => ArgFacts::Other,
         });

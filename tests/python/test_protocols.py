@@ -149,7 +149,7 @@ def test_overlapping_arguments_share_memory(backend):
         (np.longdouble(1), TypeError, "long double"),
         (np.zeros((1, 1), "M8[s]"), TypeError, "datetime64"),
         (np.zeros((1, 1), object), TypeError, "object"),
-        (np.zeros((1, 1, 1, 1), np.float32), ValueError, "4 dimensions"),
+        (np.zeros((1,) * 9, np.float32), ValueError, "9 dimensions"),
         (np.ma.zeros((1, 1), np.float32), TypeError, "mask"),
         ([[1.0]], TypeError, "np.asarray"),
         (None, TypeError, "None"),

@@ -75,7 +75,7 @@ def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
 
 
 class Reshaped:
-    """Gives `out` as the engine takes it, with one to three axes: a view if there is one, or else a stand-in."""
+    """Gives `out` as the engine takes it, with one to eight axes: a view if there is one, or else a stand-in."""
 
     def __init__(self, out: Any, shape: Sequence[int]) -> None:
         self.out, self.is_copy = out, False

@@ -68,7 +68,7 @@ def _one_number(dtype: Any) -> np.ndarray:
 
 
 def _with_one_axis(x: Any, axes: list[int]) -> tuple[Any, int]:
-    """`x` with two or three axes, and the one of those that stands for `axes`."""
+    """`x` as the engine takes it, and the axis of that which stands for `axes`."""
     if len(axes) == 1:
         return (x, axes[0]) if _operands.fits(x) else (_operands.reshaped(x, _operands.around(x.shape, axes[0])), 1)
     kept = [k for k in range(x.ndim) if k not in axes]

@@ -74,7 +74,7 @@ def _apply_deep(place: Place, function: _native.Function, results: list[Any], ar
     flat = (int(np.prod(shape[:-2])), *shape[-2:])
 
     def flattened(each: Any) -> Any:
-        if isinstance(each, _NUMBERS) or each.ndim < _native.MAX_RANK:
+        if isinstance(each, _NUMBERS) or each.ndim < len(flat):
             return each
         return _operands.reshaped(np.broadcast_to(each, shape[:-2] + each.shape[-2:]), (flat[0], *each.shape[-2:]))
 

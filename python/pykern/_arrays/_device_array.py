@@ -22,7 +22,7 @@ Shape = SupportsIndex | Sequence[SupportsIndex]
 
 
 class DeviceArray(_native.Array):
-    """An array of up to three dimensions on a device. `asarray`, `zeros` and `empty` make one.
+    """An array of up to eight dimensions on a device. `asarray`, `zeros` and `empty` make one.
 
     Slices, `T` and `reshape` give views of the same memory, as in NumPy. Work on it is queued in order.
     """

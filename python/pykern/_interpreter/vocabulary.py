@@ -168,6 +168,9 @@ WORDS: dict[str, Any] = {
     "atomic_add": _add,
     "atomic_min": _atomic(min),
     "atomic_max": _atomic(max),
+    "atomic_and": _atomic(BINARY["BitAnd"]),
+    "atomic_or": _atomic(BINARY["BitOr"]),
+    "atomic_xor": _atomic(BINARY["BitXor"]),
     "atomic_exchange": _atomic(lambda _, new: new),
     "atomic_cas": _atomic(lambda old, expected, new: new if old == expected else old),
     "atomic_inc": lambda array, index: _add(array, index, 1),
@@ -179,7 +182,7 @@ WORDS: dict[str, Any] = {
     "fmax": in_float_type(np.fmax),
     "rint": in_float_type(np.rint),
     "tgamma": STAND_INS[math.gamma],
-    **dict.fromkeys(("Array", "Array2D", "Array3D", "Local"), ArrayType()),
+    **dict.fromkeys(("Array", "Local", *(f"Array{rank}D" for rank in range(2, _native.MAX_RANK + 1))), ArrayType()),
 }
 
 

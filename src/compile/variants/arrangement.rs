@@ -191,6 +191,12 @@ fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (
 }
 
 impl ArgFacts {
+    /// Of an array with these extents and strides.
+    pub fn array(shape: &[i64], strides: &[i64]) -> ArgFacts {
+        let padded = |own: &[i64], rest| std::array::from_fn(|axis| own.get(axis).copied().unwrap_or(rest));
+        ArgFacts::Array { shape: padded(shape, 1), strides: padded(strides, 0) }
+    }
+
     /// How many elements it has, if it is an array in C order.
     pub(super) fn length_in_c_order(&self) -> Option<i64> {
         let ArgFacts::Array { shape, strides } = self else { return None };

@@ -264,11 +264,11 @@ mod tests {
     }
 
     fn matrix(rows: i64, columns: i64) -> ArgFacts {
-        ArgFacts::Array { shape: [rows, columns, 1], strides: [columns, 1, 0] }
+        ArgFacts::array(&[rows, columns], &[columns, 1])
     }
 
     fn vector(length: i64) -> ArgFacts {
-        ArgFacts::Array { shape: [length, 1, 1], strides: [1, 0, 0] }
+        ArgFacts::array(&[length], &[1])
     }
 
     fn source(variants: &Variants<()>, args: &[ArgFacts], [x, y]: [i64; 2], disjoint: bool) -> String {

@@ -217,6 +217,11 @@ impl Lowerer<'_, '_> {
             )
             .into());
         }
+        if dtype.is_float() && op.is_bitwise() {
+            return Err(
+                Diagnostic::new(span, format!("bitwise atomics take integers, and this array holds {dtype}")).into()
+            );
+        }
         if self.function.arrays[place.array.0].space == Space::Private {
             return Err(Diagnostic::new(span, "atomics are for global and local memory, and this array is private")
                 .help("assign to it as usual")
@@ -271,7 +276,7 @@ impl Lowerer<'_, '_> {
     ) -> Res<Value> {
         let limit = if space == Space::Local { limits::LOCAL_BYTES } else { limits::PRIVATE_BYTES };
         if !(1..=limits::MAX_RANK).contains(&extents.len()) || extents.iter().any(|&extent| extent < 1) {
-            return Err(Diagnostic::new(span, "a fixed array has one to three dimensions, each at least 1 long").into());
+            return Err(Diagnostic::new(span, "a fixed array has one to eight dimensions, each at least 1 long").into());
         }
         if extents.iter().fold(dtype.size() as i128, |bytes, &extent| bytes.saturating_mul(extent)) > limit as i128 {
             return Err(Diagnostic::new(span, format!("this array is larger than the limit of {} KiB", limit >> 10))

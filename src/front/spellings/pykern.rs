@@ -3,6 +3,7 @@
 use crate::dtype::DType::{self, C128, F64, I64};
 use crate::front::library::vocabulary::{Builtin, NUMPY_TYPES, Table, Word, add, functions, sized};
 use crate::ir::{AtomicOp, Query, Space};
+use crate::limits::MAX_RANK;
 use crate::signature::ParamType;
 
 pub fn words() -> Table {
@@ -17,6 +18,9 @@ pub fn words() -> Table {
         ("atomic_add", Builtin::Atomic(AtomicOp::Add)),
         ("atomic_min", Builtin::Atomic(AtomicOp::Min)),
         ("atomic_max", Builtin::Atomic(AtomicOp::Max)),
+        ("atomic_and", Builtin::Atomic(AtomicOp::And)),
+        ("atomic_or", Builtin::Atomic(AtomicOp::Or)),
+        ("atomic_xor", Builtin::Atomic(AtomicOp::Xor)),
         ("atomic_exchange", Builtin::Atomic(AtomicOp::Exchange)),
         ("atomic_cas", Builtin::Atomic(AtomicOp::CompareExchange)),
         ("local_array", Builtin::NewArray(Space::Local)),
@@ -35,6 +39,7 @@ pub fn words() -> Table {
         let ty = ParamType::Subclass { dtype, flag };
         table.insert(ty.to_string(), Word::Type(ty));
     }
-    add(&mut table, Word::Generic, [("Array", Some(1)), ("Array2D", Some(2)), ("Array3D", Some(3)), ("Local", None)]);
+    add(&mut table, Word::Generic, [("Array", Some(1)), ("Local", None)]);
+    table.extend((2..=MAX_RANK).map(|rank| (format!("Array{rank}D"), Word::Generic(Some(rank)))));
     table
 }

@@ -106,8 +106,10 @@ fn name_for(function: &Function, meaning: Meaning) -> String {
     match meaning {
         Meaning::Extent(array, axis) => {
             let Array { name, shape, .. } = &function.arrays[array.0];
-            let axes: &[&str] = [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]][shape.len() - 1];
-            format!("{name}_{}", axes[axis])
+            match [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]].get(shape.len() - 1) {
+                Some(axes) => format!("{name}_{}", axes[axis]),
+                None => format!("{name}_shape_{axis}"),
+            }
         }
         Meaning::Stride(array, axis) => format!("{}_stride_{axis}", function.arrays[array.0].name),
         Meaning::Query(query) => query.name(),

@@ -101,7 +101,7 @@ pub fn value_at<'a>(args: &'a [Arg], at: usize) -> &'a Value<'a> {
 /// As [`HostArray::from_raw_parts`], without the checks and moves that would take a fifth of a small launch.
 ///
 /// # Safety
-/// As there. The array has one to three dimensions, and both its bytes and its span fit an `isize`.
+/// As there. The array has one to eight dimensions, and both its bytes and its span fit an `isize`.
 #[inline(always)]
 pub unsafe fn host_arg<'a>(origin: *mut u8, dtype: DType, axes: (&[usize], &[isize]), writable: bool) -> Arg<'a> {
     let layout = Layout::existing(dtype, axes.0, axes.1);

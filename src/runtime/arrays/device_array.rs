@@ -57,7 +57,7 @@ impl<T: Element> DeviceArray<T> {
         self.storage.place().0
     }
 
-    /// The same elements in a shape of one to three dimensions.
+    /// The same elements in a shape of one to eight dimensions.
     pub fn reshape(mut self, shape: &[usize]) -> Result<Self> {
         self.storage.layout = self.storage.layout.reshape(some_axes(shape)?)?;
         Ok(self)

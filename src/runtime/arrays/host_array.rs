@@ -68,7 +68,7 @@ impl<'a> HostArray<'a> {
         Ok(HostArray::typed(origin, Layout::strided(dtype, shape, strides)?, writable))
     }
 
-    /// The same elements in a shape of up to three dimensions, with the last index varying fastest.
+    /// The same elements in a shape of up to eight dimensions, with the last index varying fastest.
     pub fn reshape(mut self, shape: &[usize]) -> Result<HostArray<'a>> {
         self.view.layout = self.view.layout.reshape(shape)?;
         Ok(self)
@@ -139,7 +139,7 @@ impl<'a, T: Element> From<&'a &[T]> for HostArray<'a> {
 
 #[cfg(feature = "ndarray")]
 mod from_ndarray {
-    use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Data, DataMut, Ix1, Ix2, Ix3};
+    use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Data, DataMut, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6};
 
     use super::{Element, HostArray, Layout};
     use crate::limits::MAX_RANK;
@@ -178,5 +178,5 @@ mod from_ndarray {
         )*};
     }
 
-    dimensions!(Ix1, Ix2, Ix3);
+    dimensions!(Ix1, Ix2, Ix3, Ix4, Ix5, Ix6);
 }

@@ -3,6 +3,8 @@
 use std::array;
 use std::ops::Range;
 
+use num_integer::Integer;
+
 use crate::compile::ArgFacts;
 use crate::dtype::DType;
 use crate::error::{Result, error};
@@ -24,7 +26,14 @@ impl Layout {
     /// `len` elements in a row, which exist.
     #[inline]
     pub fn row(dtype: DType, len: usize) -> Layout {
-        Layout { dtype, rank: 1, extents: [len, 1, 1], strides: [dtype.size() as isize, 0, 0] }
+        Layout::along(dtype, len, dtype.size() as isize)
+    }
+
+    #[inline(always)]
+    fn along(dtype: DType, len: usize, stride: isize) -> Layout {
+        let mut layout = Layout { dtype, rank: 1, extents: [1; MAX_RANK], strides: [0; MAX_RANK] };
+        (layout.extents[0], layout.strides[0]) = (len, stride);
+        layout
     }
 
     pub fn c_order(dtype: DType, shape: &[usize]) -> Result<Layout> {
@@ -60,7 +69,7 @@ impl Layout {
     #[inline(always)]
     pub fn existing(dtype: DType, shape: &[usize], strides: &[isize]) -> Layout {
         if let (&[len @ (2..)], &[stride, ..]) = (shape, strides) {
-            return Layout { strides: [stride, 0, 0], ..Layout::row(dtype, len) };
+            return Layout::along(dtype, len, stride);
         }
         let mut layout = Layout { dtype, rank: shape.len(), extents: [1; MAX_RANK], strides: [0; MAX_RANK] };
         let mut c_stride = dtype.size() as isize;
@@ -96,21 +105,28 @@ impl Layout {
         &self.extents[..self.rank]
     }
 
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.strides[..self.rank]
     }
 
-    /// The same elements as a type of the same size, behind as many axes of 1 as make `MAX_RANK`.
-    pub fn with_max_rank(&self, dtype: DType) -> Layout {
+    /// The extent and the stride of each axis.
+    #[inline]
+    fn axes(&self) -> impl Iterator<Item = (usize, isize)> + Clone {
+        self.shape().iter().copied().zip(self.strides().iter().copied())
+    }
+
+    /// The same elements as a type of the same size, behind as many axes of 1 as make `rank`.
+    pub fn with_rank(&self, rank: usize, dtype: DType) -> Layout {
         let (mut extents, mut strides) = (self.extents, self.strides);
-        extents.rotate_left(self.rank);
-        strides.rotate_left(self.rank);
-        Layout::existing(dtype, &extents, &strides)
+        extents[..rank].rotate_left(self.rank);
+        strides[..rank].rotate_left(self.rank);
+        Layout::existing(dtype, &extents[..rank], &strides)
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.extents.iter().product()
+        self.shape().iter().product()
     }
 
     pub fn bytes(&self) -> usize {
@@ -125,14 +141,14 @@ impl Layout {
     /// The bytes from the lowest element to the end of the highest.
     #[inline]
     pub fn span(&self) -> Range<isize> {
-        if let (1, [len @ (1..), ..], [stride @ (0..), ..]) = (self.rank, self.extents, self.strides) {
+        if let (1, len @ (1..), stride @ (0..)) = (self.rank, self.extents[0], self.strides[0]) {
             return 0..(len as isize - 1) * stride + self.dtype.size() as isize;
         }
         if self.len() == 0 {
             return 0..0;
         }
         let mut span = 0..self.dtype.size() as isize;
-        for (extent, stride) in self.extents.into_iter().zip(self.strides) {
+        for (extent, stride) in self.axes() {
             let reach = (extent as isize - 1) * stride;
             span = span.start + reach.min(0)..span.end + reach.max(0);
         }
@@ -142,7 +158,7 @@ impl Layout {
     /// Whether strides can be counted in elements.
     #[inline]
     pub fn has_whole_strides(&self) -> bool {
-        self.strides.iter().all(|&stride| is_multiple(stride as usize, self.dtype.size()))
+        self.strides().iter().all(|&stride| is_multiple(stride as usize, self.dtype.size()))
     }
 
     /// False when no two elements share a byte. It may be true of some intricate layouts where none do.
@@ -151,25 +167,33 @@ impl Layout {
         if self.rank == 1 {
             return self.extents[0] > 1 && self.strides[0].unsigned_abs() < self.dtype.size();
         }
-        let mut axes: [_; MAX_RANK] = array::from_fn(|axis| (self.strides[axis].unsigned_abs(), self.extents[axis]));
-        axes.sort_unstable();
-        let mut covered = self.dtype.size();
-        axes.into_iter().filter(|&(_, extent)| extent > 1).any(|(stride, extent)| {
-            let overlaps = stride < covered;
-            covered += stride * (extent - 1);
-            overlaps
+        // Each step must clear all that the smaller steps cover.
+        let steps = self.steps().enumerate();
+        steps.clone().any(|(axis, (_, step))| {
+            let smaller = steps.clone().filter(|&(other, (_, size))| (size, other) < (step, axis));
+            step < self.dtype.size() + smaller.map(|(_, (extent, size))| (extent - 1) * size).sum::<usize>()
         })
+    }
+
+    /// The extent and the size of the stride, for each axis that has several elements.
+    #[inline]
+    fn steps(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
+        self.axes().filter(|&(extent, _)| extent > 1).map(|(extent, stride)| (extent, stride.unsigned_abs()))
     }
 
     /// Whether its elements and the other's, whose lowest lies `distance` bytes after its own, take turns within a period.
     pub fn interleaves(&self, other: &Layout, distance: isize) -> bool {
-        fn divisor(a: usize, b: usize) -> usize {
-            if b == 0 { a } else { divisor(b, a % b) }
-        }
-        let steps = [self, other].into_iter().flat_map(|layout| layout.extents.into_iter().zip(layout.strides));
-        let period = steps.filter(|&(extent, _)| extent > 1).map(|(_, stride)| stride.unsigned_abs()).fold(0, divisor);
-        let phase = distance.checked_rem_euclid(period as isize).map(|phase| phase as usize);
-        phase.is_some_and(|phase| self.dtype.size() <= phase && phase + other.dtype.size() <= period)
+        // The steps from `least` up make the period, and the smaller ones stay within it, as along a field's own axes.
+        let steps = self.steps().chain(other.steps()).map(|(_, step)| step);
+        steps.clone().any(|least| {
+            let period = steps.clone().filter(|&step| step > least).fold(least, |period, step| period.gcd(&step));
+            let width = |layout: &Layout| {
+                let within = layout.steps().filter(|&(_, step)| step < least);
+                layout.dtype.size() + within.map(|(extent, step)| (extent - 1) * step).sum::<usize>()
+            };
+            let phase = distance.checked_rem_euclid(period as isize).map(|phase| phase as usize);
+            phase.is_some_and(|phase| width(self) <= phase && width(other) <= period - phase)
+        })
     }
 
     /// Without the repeats that a stride of zero makes.
@@ -196,8 +220,44 @@ impl Layout {
 
     /// The offset of each distinct element, in C order.
     pub fn offsets(&self) -> impl Iterator<Item = isize> + use<> {
-        let ([a, b, c], [x, y, z]) = (self.distinct().extents.map(|extent| extent as isize), self.strides);
-        (0..a).flat_map(move |i| (0..b).flat_map(move |j| (0..c).map(move |k| i * x + j * y + k * z)))
+        let [joined] = Layout::joined([self.distinct()]);
+        let (len, step) = joined.axes().last().unwrap_or((1, 0));
+        Layout::rows([joined]).flat_map(move |[row]| (0..len as isize).map(move |at| row + at * step))
+    }
+
+    /// The same elements of layouts of one shape, along the fewest axes that keep their order. There is at least one.
+    pub fn joined<const N: usize>(layouts: [Layout; N]) -> [Layout; N] {
+        let mut joined = layouts.map(|layout| Layout::row(layout.dtype, 1));
+        for (axis, &extent) in layouts[0].shape().iter().enumerate().filter(|&(_, &extent)| extent != 1) {
+            let last = joined[0].rank - 1;
+            let goes_on = |(new, old): (&Layout, &Layout)| {
+                new.extents[last] == 1 || old.strides[axis].checked_mul(extent as isize) == Some(new.strides[last])
+            };
+            let at = if joined.iter().zip(&layouts).all(goes_on) { last } else { last + 1 };
+            for (new, old) in joined.iter_mut().zip(&layouts) {
+                (new.rank, new.extents[at], new.strides[at]) = (at + 1, new.extents[at] * extent, old.strides[axis]);
+            }
+        }
+        joined
+    }
+
+    /// In C order, the offset of each row along the last axis, in each of these layouts of one shape.
+    pub fn rows<const N: usize>(layouts: [Layout; N]) -> impl Iterator<Item = [isize; N]> {
+        let (outer, extents) = (layouts[0].rank.saturating_sub(1), layouts[0].extents);
+        let (mut index, mut offsets) = ([0; MAX_RANK], [0; N]);
+        (0..extents[..outer].iter().product::<usize>()).map(move |_| {
+            let row = offsets;
+            for axis in (0..outer).rev() {
+                let wraps = index[axis] + 1 == extents[axis];
+                let moves = if wraps { -(index[axis] as isize) } else { 1 };
+                index[axis] = index[axis].wrapping_add_signed(moves);
+                offsets.iter_mut().zip(&layouts).for_each(|(offset, layout)| *offset += moves * layout.strides[axis]);
+                if !wraps {
+                    break;
+                }
+            }
+            row
+        })
     }
 
     /// For a layout that has whole strides.
@@ -244,10 +304,27 @@ mod tests {
     }
 
     #[test]
+    fn joined_axes_reach_the_same_elements_in_the_same_order() {
+        let deep = layout(&[2, 1, 3, 2, 2], &[-200, 7, 16, 8, 4]);
+        assert_eq!(Layout::joined([deep]), [layout(&[2, 12], &[-200, 4])]);
+        assert!(deep.offsets().eq([0, -200].into_iter().flat_map(|row| (0..12).map(move |at| row + 4 * at))));
+        assert!(layout(&[2, 2, 2], &[4, 40, 12]).offsets().eq([0, 12, 40, 52, 4, 16, 44, 56]));
+    }
+
+    #[test]
+    fn fields_of_records_interleave() {
+        let (vector, number) = (layout(&[5, 4, 3], &[112, -28, 4]), layout(&[20], &[28]));
+        let apart = |a: &Layout, b| Vec::from_iter((-28..28).step_by(4).filter(|&at| a.interleaves(b, at)));
+        assert_eq!(apart(&vector, &vector), [-16, -12, 12, 16]);
+        assert_eq!(apart(&vector, &number), [-16, -12, -8, -4, 12, 16, 20, 24]);
+        assert_eq!(apart(&number, &layout(&[20], &[4])), []);
+    }
+
+    #[test]
     fn absurd_layouts_are_refused() {
         assert!(Layout::c_order(DType::F64, &[1 << 40, 1 << 40]).is_err());
         assert!(Layout::c_order(DType::F64, &[0, usize::MAX]).is_err());
-        assert!(Layout::c_order(DType::F64, &[1, 1, 1, 1]).is_err());
+        assert!(Layout::c_order(DType::F64, &[1; 9]).is_err());
         assert!(Layout::strided(DType::F64, &[3], &[isize::MIN]).is_err());
         assert!(layout(&[2, 3], &[4, 8]).reshape(&[6]).is_err());
     }

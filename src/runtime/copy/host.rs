@@ -3,9 +3,11 @@
 use std::ptr;
 
 use crate::error::{Error, Result, error};
-use crate::limits::MAX_RANK;
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
+
+/// A row this short, such as a vector, is copied sooner than `memcpy` is called.
+const SHORT_ROW: usize = 4;
 
 /// Host memory for the span of a layout.
 pub struct Image {
@@ -35,7 +37,7 @@ pub unsafe fn copy_elements(to: &View, from: &View) {
     unsafe fn row<const SIZE: usize>(to: *mut u8, from: *const u8, steps: [isize; 2], count: usize) {
         // SAFETY: the caller's promise.
         unsafe {
-            if steps == [SIZE as isize; 2] {
+            if steps == [SIZE as isize; 2] && count > SHORT_ROW {
                 return ptr::copy_nonoverlapping(from, to, count * SIZE);
             }
             for at in 0..count as isize {
@@ -43,16 +45,13 @@ pub unsafe fn copy_elements(to: &View, from: &View) {
             }
         }
     }
-    let dtype = to.layout.dtype;
-    let log_of_size = dtype.size().ilog2() as usize;
-    let row = [row::<1>, row::<2>, row::<4>, row::<8>, row::<16>][log_of_size];
-    let (target, source) = (to.layout.distinct().with_max_rank(dtype), from.layout.with_max_rank(dtype));
-    const { assert!(MAX_RANK == 3, "the loops below are written for three axes") };
-    let (shape, a, b) = (target.shape(), target.strides(), source.strides());
-    for (i, j) in (0..shape[0] as isize).flat_map(|i| (0..shape[1] as isize).map(move |j| (i, j))) {
+    let row = [row::<1>, row::<2>, row::<4>, row::<8>, row::<16>][to.layout.dtype.size().ilog2() as usize];
+    let target = to.layout.distinct();
+    let layouts = Layout::joined([target, Layout::existing(target.dtype, target.shape(), from.layout.strides())]);
+    let last = layouts[0].rank - 1;
+    let (steps, count) = (layouts.map(|layout| layout.strides()[last]), layouts[0].shape()[last]);
+    for [target, source] in Layout::rows(layouts) {
         // SAFETY: these are the rows of both.
-        unsafe {
-            row(to.origin.offset(i * a[0] + j * a[1]), from.origin.offset(i * b[0] + j * b[1]), [a[2], b[2]], shape[2]);
-        }
+        unsafe { row(to.origin.offset(target), from.origin.offset(source), steps, count) };
     }
 }

@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 
 use crate::error::Result;
 use crate::fork::undisturbed;
-use crate::limits::MAX_RANK;
+use crate::limits::{MAX_AXES, MAX_RANK};
 use crate::options::Checks;
 use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::layout::Layout;
 use crate::runtime::arrays::storage::Storage;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::kernels::module::Module;
@@ -21,9 +22,9 @@ pub unsafe fn copy_on_device(to: &Storage, from: &Storage) -> Result<()> {
             unsafe { to.device.driver().copy(source, target, to.span().len()) }?;
         }
         _ => {
-            let (to, from) = (as_bits(to), as_bits(from));
+            let [to, from] = as_bits([to, from]);
             let args = [Arg::on_device(&to, true), Arg::on_device(&from, false)];
-            TransferKernel::Copy.of_rank(MAX_RANK)?.on(&to.device).plan(&args, Checks::Off, |plan| {
+            TransferKernel::Copy.of_rank(to.layout.rank)?.on(&to.device).plan(&args, Checks::Off, |plan| {
                 // SAFETY: the launch has the shape of both arrays, which are the device's and so need no mirrors.
                 let ended = unsafe { plan.submit(None) };
                 plan.finish_writes();
@@ -35,9 +36,12 @@ pub unsafe fn copy_on_device(to: &Storage, from: &Storage) -> Result<()> {
     Ok(())
 }
 
-/// With the most axes, and as integers where there are some of that size, so that few kernels serve and no NaN changes.
-fn as_bits(storage: &Storage) -> Storage {
-    Storage { layout: storage.layout.with_max_rank(storage.layout.dtype.as_bits()), ..storage.clone() }
+/// With one of two ranks, and as integers where there are some of that size, so that few kernels serve and no NaN changes.
+fn as_bits(pair: [&Storage; 2]) -> [Storage; 2] {
+    let layouts = pair.map(|storage| storage.layout);
+    let layouts = if layouts[0].rank > MAX_AXES { Layout::joined(layouts) } else { layouts };
+    let (rank, dtype) = (TransferKernel::rank_for(layouts[0].rank.max(MAX_AXES)), layouts[0].dtype.as_bits());
+    [0, 1].map(|at| Storage { layout: layouts[at].with_rank(rank, dtype), ..pair[at].clone() })
 }
 
 /// The kernels of `kernels/std/transfer.py`.
@@ -48,7 +52,12 @@ pub enum TransferKernel {
 }
 
 impl TransferKernel {
-    /// The one for arrays of this rank, which is at least 1.
+    /// The rank, of those that have a kernel, that holds this one.
+    pub fn rank_for(rank: usize) -> usize {
+        if rank > MAX_AXES { MAX_RANK } else { rank }
+    }
+
+    /// The one for arrays of a rank that [`Self::rank_for`] gives, and that is at least 1.
     pub fn of_rank(self, rank: usize) -> Result<Kernel> {
         type ByRank = [OnceLock<Result<Kernel>>; MAX_RANK];
         static COPIES: ByRank = [const { OnceLock::new() }; MAX_RANK];

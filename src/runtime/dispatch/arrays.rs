@@ -55,7 +55,7 @@ impl Device {
         Ok(array)
     }
 
-    /// A new array of zeros, of one to three dimensions.
+    /// A new array of zeros, of one to eight dimensions.
     #[track_caller]
     pub fn zeros<T: Element>(&self, shape: &[usize]) -> Result<DeviceArray<T>> {
         let storage = zeroed_storage(self, Layout::c_order(T::DTYPE, some_axes(shape)?)?)?;

@@ -61,14 +61,14 @@ impl Transfer {
             // A scalar argument need not keep the bits of a NaN.
             (Some(Number::Float(value)), _) if value.is_nan() && layout.dtype != DType::F64 => return Ok(None),
             (Some(value), _) => {
-                (TransferKernel::Fill, to.clone(), Operand::Scalar(value, ParamType::Sized(layout.dtype)))
+                (TransferKernel::Fill, padded(to.clone()), Operand::Scalar(value, ParamType::Sized(layout.dtype)))
             }
             (None, Some(from)) if from.device == to.device => {
-                (TransferKernel::Copy, unconverted(to), Operand::Device(unconverted(from), false))
+                (TransferKernel::Copy, padded(unconverted(to)), Operand::Device(padded(unconverted(from)), false))
             }
             _ => return Ok(None),
         };
-        let kernel = kernel.of_rank(layout.rank)?;
+        let kernel = kernel.of_rank(to.layout.rank)?;
         // SAFETY: the arrays are the device's, and the checks are on.
         match unsafe {
             Call::new(&kernel.on(&to.device), &[Arg::on_device(&to, true), source.as_arg()], Checks::Bounds)
@@ -78,6 +78,12 @@ impl Transfer {
             call => call.map(Some),
         }
     }
+}
+
+/// With a rank that there is a kernel for.
+fn padded(storage: Storage) -> Storage {
+    let layout = storage.layout.with_rank(TransferKernel::rank_for(storage.layout.rank), storage.layout.dtype);
+    Storage { layout, ..storage }
 }
 
 /// Kernels convert these two types as they load them. The others keep their type, so that the copy can be fused.

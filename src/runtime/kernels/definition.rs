@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::compile::{self, Settings};
 use crate::options::Checks;
 use crate::signature::Declared;
+use crate::structure::Sources;
 
 pub struct Definition {
     /// No other definition in the process has it.
@@ -12,6 +13,7 @@ pub struct Definition {
     pub module: Arc<compile::Module>,
     pub name: String,
     pub params: Vec<Declared>,
+    pub sources: Sources,
     /// How many of them can be given by position.
     pub positional: usize,
     pub settings: Settings,

@@ -18,6 +18,7 @@ use crate::runtime::devices::device::Device;
 use crate::runtime::devices::splay;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
+use crate::structure::Sources;
 use crate::target::{Compiler, Machine, Target};
 
 /// The work-items along each axis of the launch that `source_as_launched` shows.
@@ -34,6 +35,9 @@ struct Inner {
     name: String,
     /// With the types of `settings` filled in.
     params: Vec<Declared>,
+    sources: Sources,
+    /// How many of the first `params` may give a launch its size.
+    sizing: usize,
     settings: Settings,
     checks: Checks,
     instances: Chain<Instance>,
@@ -74,10 +78,12 @@ impl Kernel {
         module: Arc<compile::Module>,
         name: &str,
         params: Vec<Declared>,
+        sources: Sources,
         settings: Settings,
         checks: Checks,
     ) -> Kernel {
-        Kernel(Arc::new(Inner { module, name: name.to_owned(), params, settings, checks, instances: Chain::default() }))
+        let (name, sizing) = (name.to_owned(), params.len().saturating_sub(sources.captured_leaves()));
+        Kernel(Arc::new(Inner { module, name, params, sources, sizing, settings, checks, instances: Chain::default() }))
     }
 
     /// A kernel with this one's options, whose code is `checked`.
@@ -120,7 +126,7 @@ impl Kernel {
             default: written.get(at).and_then(|param| param.default),
         };
         let params = checked.params.iter().enumerate().map(declare).collect();
-        let kernel = Kernel::declare(module, &checked.name, params, Settings::default(), checks);
+        let kernel = Kernel::declare(module, &checked.name, params, Sources::default(), Settings::default(), checks);
         let instance =
             || Ok::<_, ()>(Instance { inferred: Vec::new(), checked: checked.clone(), compiled: compiled.clone() });
         _ = kernel.0.instances.find_or_add(|_| true, instance);
@@ -182,6 +188,16 @@ impl Kernel {
     #[inline]
     pub(in crate::runtime) fn declared(&self) -> &[Declared] {
         &self.0.params
+    }
+
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.0.sources
+    }
+
+    /// How many of the first parameters may give a launch its size. What was captured does not.
+    #[inline]
+    pub(in crate::runtime) fn sizing_params(&self) -> usize {
+        self.0.sizing
     }
 
     /// Its code for each set of types so far.

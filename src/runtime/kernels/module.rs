@@ -15,6 +15,7 @@ use crate::compile::{self, Imports, MAX_FILE_BYTES, Settings, SourceFile};
 use crate::error::{Error, Result, error};
 use crate::options::{Backend, Checks, Fp};
 use crate::signature::{Declared, ParamType};
+use crate::structure::Sources;
 
 /// A Python file that holds kernels. It is parsed, never executed.
 ///
@@ -38,6 +39,7 @@ pub struct Module {
 /// What a function's source and the module's options say together.
 struct Options {
     params: Vec<Declared>,
+    sources: Sources,
     positional: usize,
     settings: Settings,
     checks: Checks,
@@ -136,10 +138,10 @@ impl Module {
     pub(in crate::runtime) fn definition(&self, name: &str) -> Result<Definition> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let plain = self.clone().elementwise(false);
-        let Options { params, positional, settings, checks, declared } = plain.options(name)?;
+        let Options { params, sources, positional, settings, checks, declared } = plain.options(name)?;
         self.check_types_are_used(&declared)?;
         let (number, module, name) = (NEXT.fetch_add(1, Relaxed), self.parsed.clone(), name.to_owned());
-        Ok(Definition { number, module, name, params, positional, settings, checks })
+        Ok(Definition { number, module, name, params, sources, positional, settings, checks })
     }
 
     /// Checks its one kernel. It is an error to have several.
@@ -185,8 +187,8 @@ impl Module {
 
     /// The kernel, not yet checked, and its parameters as the source declares them.
     fn declare(&self, name: &str) -> Result<(Kernel, Vec<Declared>)> {
-        let Options { params, settings, checks, declared, .. } = self.options(name)?;
-        Ok((Kernel::declare(self.parsed.clone(), name, params, settings, checks), declared))
+        let Options { params, sources, settings, checks, declared, .. } = self.options(name)?;
+        Ok((Kernel::declare(self.parsed.clone(), name, params, sources, settings, checks), declared))
     }
 
     fn options(&self, name: &str) -> Result<Options> {
@@ -198,7 +200,15 @@ impl Module {
             untyped.map(|param| param.ty = Some(*ty)).is_some()
         });
         let checks = self.checks.or(declaration.checks).unwrap_or_default();
-        Ok(Options { params, positional: declaration.positional, settings, checks, declared: declaration.params })
+        let sources = Sources { params: declaration.sources, captured: declaration.captured };
+        Ok(Options {
+            params,
+            sources,
+            positional: declaration.positional,
+            settings,
+            checks,
+            declared: declaration.params,
+        })
     }
 
     /// A type that changes nothing is a slip, unless it only repeats the source.

@@ -11,6 +11,7 @@ use crate::runtime::arrays::storage::Storage;
 use crate::runtime::arrays::writes;
 use crate::runtime::devices::device::Device;
 use crate::signature::{Declared, Number, Param, ParamType};
+use crate::structure::leaf_type_name;
 
 /// An argument that suits its parameter.
 #[derive(Clone, Copy)]
@@ -122,10 +123,21 @@ impl Named<'_> {
                 "{self} was given the shape {shape:?}, past the limit of {MAX_WORK_ITEMS} elements"
             ));
         }
+        // Generated code indexes these axes with no check.
+        if !self.param.element_shape.is_empty() && !layout.shape().ends_with(&self.param.element_shape) {
+            return Err(self.misshapen(layout.shape()));
+        }
         if self.param.written && !writable {
             return Err(error!(Value, "{self} is written, but was given a read-only array"));
         }
         Ok(())
+    }
+
+    #[cold]
+    fn misshapen(&self, shape: &[usize]) -> Error {
+        let Param { ty, element_shape, .. } = self.param;
+        let ty = leaf_type_name(*ty, element_shape);
+        error!(Type, "{self} takes {ty}, whose shape ends in {element_shape:?}, but was given the shape {shape:?}")
     }
 
     #[cold]
@@ -164,7 +176,8 @@ impl Named<'_> {
             }
             _ => "",
         };
-        error!(Type, "{self} takes {}, but was given {given}{help}", self.param.ty)
+        let ty = leaf_type_name(self.param.ty, &self.param.element_shape);
+        error!(Type, "{self} takes {ty}, but was given {given}{help}")
     }
 }
 
@@ -173,8 +186,9 @@ impl Named<'_> {
 pub fn disjoint(params: &[Param], bound: &[Bound]) -> bool {
     (0..bound.len()).filter(|&at| params[at].written).all(|at| {
         let own = bound[at].footprint();
+        let shares = |other: &Bound| overlap(&own, &other.footprint()) && bound[at].may_share(other);
         !bound[at].layout().is_some_and(Layout::may_overlap_itself)
-            && (0..bound.len()).all(|other| other == at || !overlap(&own, &bound[other].footprint()))
+            && (0..bound.len()).all(|other| other == at || !shares(&bound[other]))
     })
 }
 

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::limits::MAX_AXES;
 use crate::options::Checks;
 use crate::runtime::arrays::arg::{Arg, PerParam, Value};
+use crate::runtime::arrays::layout::Layout;
 use crate::runtime::devices::device::Device;
 use crate::runtime::kernels::kernel::Kernel;
 
@@ -56,7 +57,7 @@ impl<'k> Launch<'k> {
         Launch { device: Some(device.clone()), ..self }
     }
 
-    /// Sets the number of work-items. The default is the first array's shape.
+    /// Sets the number of work-items. The default is the first array's shape, without the axes of its vectors or matrices.
     ///
     /// Axes past the last that the kernel names are multiplied into that one. A kernel that uses groups has the size
     /// rounded up to whole groups.
@@ -115,7 +116,7 @@ impl<'k> Launch<'k> {
     /// The work-items along each of the kernel's axes.
     #[inline]
     pub(in crate::runtime) fn size(&self, kernel: &Checked, bound: &[Bound]) -> Result<[i64; MAX_AXES]> {
-        let shapes = || bound.iter().map(|arg| arg.layout().map(|layout| Size::from(layout.shape())));
+        let shapes = || bound.iter().take(self.kernel.sizing_params()).map(|arg| arg.layout().map(Layout::shape));
         let size = self.global_size.map_or_else(|| size::default_size(kernel, shapes), Ok)?;
         size.flatten(kernel.axes, "global")
     }

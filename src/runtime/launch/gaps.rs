@@ -121,7 +121,8 @@ mod tests {
         };
         for _ in 0..3000 {
             let mut view = || {
-                let (size, extents) = (pick(&[1, 4, 8]), [(); MAX_RANK].map(|()| pick(&[1, 1, 2, 5])));
+                let (size, extents) =
+                    (pick(&[1, 4, 8]), array::from_fn(|axis| if axis < 3 { pick(&[1, 1, 2, 5]) } else { 1 }));
                 let steps = [0, size, -size, 3 * size, 400, 800, -800, 808, 2400, 80_000, -160_000];
                 let strides = extents.map(|extent| if extent > 1 { pick(&steps) } else { 0 });
                 let origin = pick(&[0, 1, 2, 99]) * size + pick(&[0, 800, 1600, 80_000]);
@@ -143,8 +144,12 @@ mod tests {
     #[test]
     fn columns_of_one_matrix_take_what_they_hold() {
         const ROW: isize = 8_000_000;
-        let columns =
-            |origin, rows, step, count| Lattice { origin, extents: [rows, count, 1], strides: [step, 8, 0], size: 8 };
+        let columns = |origin, rows, step, count| Lattice {
+            origin,
+            extents: [rows, count, 1, 1, 1, 1, 1, 1],
+            strides: [step, 8, 0, 0, 0, 0, 0, 0],
+            size: 8,
+        };
         assert_eq!(close(&mut [columns(8, 300, ROW, 3), columns(ROW + 16, 299, ROW, 2)], 8), 300 * 3 * 8);
         assert_eq!(close(&mut [columns(0, 150, 2 * ROW, 2), columns(297 * ROW, 100, -3 * ROW, 2)], 8), 299 * 2 * 8);
         assert_eq!(close(&mut [columns(0, 300, ROW, 2), columns(ROW / 3 / 8 * 8, 300, ROW, 2)], 8), 300 * 4 * 8);

@@ -100,9 +100,7 @@ impl Selection<'_> {
             Bound::Scalar(_) => ArgFacts::Other,
             Bound::Host(view) => self.mirrors.find(param).map_or(&view.layout, |(member, _)| &member.layout).facts(),
             Bound::Device(storage) => storage.layout.facts(),
-            Bound::Local(elements) => {
-                ArgFacts::Array { shape: [elements as i64 * i64::from(group_items), 1, 1], strides: [1, 0, 0] }
-            }
+            Bound::Local(elements) => ArgFacts::array(&[elements as i64 * i64::from(group_items)], &[1]),
         }
     }
 }

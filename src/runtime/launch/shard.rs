@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::size::{self, Size};
-use crate::compile::{ArrayUse, Checked, Inlined, Placement, Shard};
+use crate::compile::{ArrayUse, Checked, Inlined, Placement, Run, Shard, Window};
 use crate::error::{Result, error};
 use crate::limits::MAX_AXES;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::devices::splay;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::signature::{Declared, Number};
+use crate::structure::leaf_type_name;
 
 /// Every device allows this many work-items in a group, along any axis.
 const GROUP_ITEMS: u32 = 64;
@@ -42,8 +43,8 @@ impl Shardable {
     }
 
     /// The size of a launch that is given none. `shapes` has an entry for each parameter.
-    pub fn default_size(&self, shapes: &[Option<Size>]) -> Result<[i64; MAX_AXES]> {
-        let shapes = || shapes.iter().copied().take(self.checked.params.len());
+    pub fn default_size(&self, shapes: &[Option<Vec<usize>>]) -> Result<[i64; MAX_AXES]> {
+        let shapes = || shapes.iter().take(self.kernel.sizing_params()).map(Option::as_deref);
         size::default_size(&self.checked, shapes)?.flatten(self.axes(), "global")
     }
 
@@ -66,6 +67,20 @@ impl Shardable {
     pub fn shard(&self, shard: Shard) -> Result<Kernel> {
         if shard.windows.len() != self.checked.params.len() || !shard.is_sound() {
             return Err(error!(Value, "{shard:?} is no shard of kernel `{}`", self.checked.name));
+        }
+        for (param, windows) in self.checked.params.iter().zip(&shard.windows) {
+            let whole = |window: &Window| window.held == Run { first: 0, count: window.extent, step: 1 };
+            let mut inner = windows.iter().rev().zip(param.element_shape.iter().rev());
+            if inner.any(|(window, &extent)| window.extent != extent as i64 || !whole(window)) {
+                return Err(error!(
+                    Value,
+                    "parameter `{}` of kernel `{}` takes {}, so its last axes must be {:?}, and whole in each chunk",
+                    param.name,
+                    self.checked.name,
+                    leaf_type_name(param.ty, &param.element_shape),
+                    param.element_shape
+                ));
+            }
         }
         let (checked, placement, places) = self.checked.for_shard(&self.inlined, shard)?;
         let place = |value: i64| Declared { name: String::new(), ty: None, default: Some(Number::Int(value.into())) };

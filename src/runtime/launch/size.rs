@@ -48,12 +48,20 @@ impl From<(usize, usize, usize)> for Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let extents: Vec<_> = self.extents.iter().take(self.axes).map(usize::to_string).collect();
-        f.write_str(&extents.join(" x "))
+        f.write_str(&spelled(&self.extents[..self.axes.min(MAX_AXES)]))
     }
 }
 
 impl Size {
+    /// A work-item for each element of an array. Axes past a launch's last are multiplied into that.
+    #[inline]
+    fn covering(shape: &[usize]) -> Size {
+        let (first, rest) = shape.split_at(shape.len().min(MAX_AXES));
+        let mut size = Size::from(first);
+        size.extents[MAX_AXES - 1] = rest.iter().fold(size.extents[MAX_AXES - 1], |all, &one| all.saturating_mul(one));
+        size
+    }
+
     /// The extents for a kernel that names `axes` axes: later ones are multiplied into its last. `what` is "global" or
     /// "local". A size of no work-items is zero along every axis.
     #[inline]
@@ -78,26 +86,42 @@ impl Size {
 
 /// The size of a launch that is given none. `shapes` has an entry for each parameter, which is `None` unless it is an array.
 #[inline]
-pub fn default_size<S: Iterator<Item = Option<Size>>>(kernel: &Checked, shapes: impl Fn() -> S) -> Result<Size> {
+pub fn default_size<'a, S>(kernel: &Checked, shapes: impl Fn() -> S) -> Result<Size>
+where
+    S: Iterator<Item = Option<&'a [usize]>>,
+{
     const HELP: &str = "help: give the launch a `global_size` (`--global-size` in the command)";
-    let (name, arrays) = (&kernel.name, || shapes().enumerate().filter_map(|(at, shape)| Some((at, shape?))));
-    let (first, size) = match arrays().next() {
+    // An array of vectors or matrices counts those, and not their numbers.
+    let outer = |(at, shape): (usize, Option<&'a [usize]>)| {
+        let outer = shape?.get(..shape?.len().checked_sub(kernel.params[at].element_shape.len())?)?;
+        (!outer.is_empty()).then_some((at, outer))
+    };
+    let (name, arrays) = (&kernel.name, || shapes().enumerate().filter_map(outer));
+    let (first, first_shape) = match arrays().next() {
         _ if kernel.runs_once() => return Ok(Size::from(1)),
         Some(first) => first,
         None => return Err(error!(Value, "kernel `{name}` has no array to take its size from\n  = {HELP}")),
     };
+    let size = Size::covering(first_shape);
     let is_alike = |other: Size| other == size || other.flatten(kernel.axes, "") == size.flatten(kernel.axes, "");
     let indexed = || arrays().filter(|&(at, _)| kernel.indexed_by_id()[at]);
-    if arrays().all(|(_, shape)| shape == size) || indexed().any(|(_, shape)| is_alike(shape)) {
+    if arrays().all(|(_, shape)| shape.iter().eq(first_shape))
+        || indexed().any(|(_, shape)| is_alike(Size::covering(shape)))
+    {
         return Ok(size);
     }
     let Some((other, shape)) = indexed().next() else { return Ok(size) };
     let [first, other] = [first, other].map(|at| &kernel.params[at].name);
+    let [first_shape, shape] = [first_shape, shape].map(spelled);
     Err(error!(
         Value,
-        "the size of kernel `{name}` is in doubt: its first array, `{first}`, has shape {size}, but the id indexes \
-         `{other}`, which has shape {shape}\n  = {HELP}"
+        "the size of kernel `{name}` is in doubt: its first array, `{first}`, has shape {first_shape}, but the id \
+         indexes `{other}`, which has shape {shape}\n  = {HELP}"
     ))
+}
+
+fn spelled(extents: &[usize]) -> String {
+    Vec::from_iter(extents.iter().map(usize::to_string)).join(" x ")
 }
 
 #[cfg(test)]

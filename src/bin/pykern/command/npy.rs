@@ -10,7 +10,7 @@ use pykern::unstable::MAX_RANK;
 use super::array::{self, Array, KINDS};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
-/// Many times what a header of three dimensions needs.
+/// Many times what a header of eight dimensions needs.
 const MAX_HEADER_BYTES: usize = 1 << 16;
 /// NumPy pads the header so that the data starts at a multiple of this.
 const DATA_ALIGNMENT: usize = 64;
@@ -71,9 +71,11 @@ pub fn read(mut file: impl Read) -> Result<Array, String> {
 }
 
 fn to_c_order(bytes: &[u8], shape: &[usize], size: usize) -> Result<Vec<u8>, String> {
-    let [a, b, c]: [_; MAX_RANK] = std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
     let mut ordered = array::reserve(bytes.len())?;
-    for element in (0..a).flat_map(|i| (0..b).flat_map(move |j| (0..c).map(move |k| i + a * (j + b * k)))) {
+    for at in 0..bytes.len() / size {
+        let digit =
+            |(rest, element): (usize, usize), &extent: &usize| (rest / extent, element * extent + rest % extent);
+        let (_, element) = shape.iter().rfold((at, 0), digit);
         ordered.extend_from_slice(&bytes[element * size..][..size]);
     }
     Ok(ordered)
@@ -214,7 +216,7 @@ mod tests {
             (described("'<f4'", "(1000000, 1000000, 1000)"), "truncated"),
             (described("'<f4'", "(4294967296, 4294967296)"), "too large"),
             (described("'<f4'", "(-1,)"), "impossible shape"),
-            (described("'<f4'", "(1, 1, 1, 1)"), "4 dimensions"),
+            (described("'<f4'", "(1, 1, 1, 1, 1, 1, 1, 1, 1)"), "9 dimensions"),
         ];
         for (bytes, words) in cases {
             let error = read(&bytes[..]).unwrap_err();

@@ -48,7 +48,7 @@ const VALUES: &str = "\
 Values:
   3  -0x1f  2.5  inf  (1+2j)  True    a scalar
   FILE.npy                            an array, or a scalar if it has no dimensions
-  zeros:SHAPE  ones:SHAPE             an array of the parameter's type; SHAPE is N[,N[,N]]
+  zeros:SHAPE  ones:SHAPE             an array of the parameter's type; SHAPE is N[,N]...
   random:SHAPE                        floats in [0, 1) or integers in [0, 100), the same each time
   linspace:A,B,N                      N numbers from A to B
   local:K                             local memory, K elements for each work-item

@@ -49,7 +49,7 @@ pub fn parse(word: &OsStr) -> Result<Value, String> {
 pub fn shape(text: &str) -> Result<Shape, String> {
     let extents: Option<Vec<_>> = text.split([',', 'x']).map(count).collect();
     let shape = extents.filter(|extents| extents.len() <= MAX_RANK).map(Shape);
-    shape.ok_or_else(|| "write one to three whole numbers, as in 1000 or 64,64".into())
+    shape.ok_or_else(|| "write one to eight whole numbers, as in 1000 or 64,64".into())
 }
 
 fn count(text: &str) -> Option<usize> {
@@ -137,8 +137,21 @@ mod tests {
     #[test]
     fn other_words_are_refused() {
         let huge = "9".repeat(50);
-        for text in ["", "+", "--1", "0x", "0x-1", "j", "1+j", "é", "true", "zeros:", "ones:1,2,3,4", "local:-1", &huge]
-        {
+        for text in [
+            "",
+            "+",
+            "--1",
+            "0x",
+            "0x-1",
+            "j",
+            "1+j",
+            "é",
+            "true",
+            "zeros:",
+            "ones:1,2,3,4,5,6,7,8,9",
+            "local:-1",
+            &huge,
+        ] {
             assert!(parse(text.as_ref()).is_err(), "{text}");
         }
     }

@@ -63,13 +63,13 @@ fn build_with_both(artifact: &Artifact, dtype: &str) {
 }
 
 fn matrix(rows: i64, columns: i64) -> ArgFacts {
-    ArgFacts::Array { shape: [rows, columns, 1], strides: [columns, 1, 0] }
+    ArgFacts::array(&[rows, columns], &[columns, 1])
 }
 
 #[test]
 fn gcc_and_clang_build_the_vector_routines() {
     const LEN: i64 = 1 << 24;
-    let row = ArgFacts::Array { shape: [LEN, 1, 1], strides: [1, 0, 0] };
+    let row = ArgFacts::array(&[LEN], &[1]);
     let plain = ["u8", "i16", "i32", "u32", "i64", "u64", "f32", "f64"].map(|dtype| (dtype, "pass"));
     for (dtype, edge) in plain.into_iter().chain([("f32", WIDE_EDGE)]) {
         let work = if dtype.starts_with('f') { ON_FLOATS } else { ON_INTEGERS };
@@ -80,8 +80,7 @@ fn gcc_and_clang_build_the_vector_routines() {
 
 #[test]
 fn gcc_and_clang_build_the_transpositions() {
-    let args =
-        [matrix(999, 99), matrix(999, 99), matrix(999, 5), ArgFacts::Array { shape: [999, 1, 1], strides: [1, 0, 0] }];
+    let args = [matrix(999, 99), matrix(999, 99), matrix(999, 5), ArgFacts::array(&[999], &[1])];
     for dtype in ["u8", "f32", "f64"] {
         let artifact = artifact(&ROWS.replace('T', dtype), &args, 999);
         assert!(artifact.source.contains("pk_transpose_in_") && artifact.source.contains("pk_transpose_out_"));

@@ -71,13 +71,13 @@ mod tests {
     #[test]
     fn every_byte_of_every_layout_leads_back_to_its_element() {
         for strides in [[12, 4, 1], [1, 2, 6], [-24, 8, -2], [0, 1, 1], [5, 3, 2]] {
-            let array =
-                WatchedArray { number: 0, origin: 1000, element_bytes: 4, is_local: 0, shape: [2, 3, 4], strides };
-            let start = |index: [i64; 3]| 1000 + 4 * (0..3).map(|axis| index[axis] * strides[axis]).sum::<i64>();
-            let starts: Vec<_> = (0..24).map(|at| start([at / 12, at / 4 % 3, at % 4])).collect();
+            let (shape, strides) = ([2, 3, 4, 1, 1, 1, 1, 1], std::array::from_fn(|axis| strides[axis.min(2)]));
+            let array = WatchedArray { number: 0, origin: 1000, element_bytes: 4, is_local: 0, shape, strides };
+            let start = |index: &[i64]| 1000 + 4 * (0..3).map(|axis| index[axis] * strides[axis]).sum::<i64>();
+            let starts: Vec<_> = (0..24).map(|at| start(&[at / 12, at / 4 % 3, at % 4])).collect();
             for address in 800..1200 {
                 let wanted = starts.iter().copied().find(|start| (0..4).contains(&(address - start)));
-                assert_eq!(array.element_at(address as usize).map(|found| start(found.index)), wanted);
+                assert_eq!(array.element_at(address as usize).map(|found| start(&found.index)), wanted);
                 assert!(wanted.is_none() || array.span().unwrap().contains(&(address as usize)));
             }
         }
