@@ -230,8 +230,9 @@ def exchanged(exchange, p, q):
 
 
 def is_oblique(p, q):
-    limits, product = np.finfo(p.dtype), p @ q
-    return product * product > 4 * limits.eps * limits.eps * (p @ p) * (q @ q) + limits.tiny / limits.eps
+    eps, product = np.finfo(p.dtype).eps, p @ q
+    # The last term lets be a column that is only rounding error.
+    return product * product > 4 * eps * eps * (p @ p) * (q @ q) + eps * eps * eps * eps * eps
 
 
 def made_orthogonal(p, q, v, w):
