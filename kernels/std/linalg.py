@@ -208,6 +208,11 @@ def scale_of(a):
     return (largest.view(u64) & 0x7FF << 52).view(f64)
 
 
+def dot(p, q):
+    # The `python` back end runs this text too, where `@` would round as BLAS chooses.
+    return (p * q).sum()
+
+
 def rotation(first, off, second):
     """The tangent, cosine and sine of the least rotation that makes a symmetric 2 x 2 matrix diagonal."""
     gap, twice = second - first, off + off
@@ -230,21 +235,21 @@ def exchanged(exchange, p, q):
 
 
 def is_oblique(p, q):
-    eps, product = np.finfo(p.dtype).eps, p @ q
+    eps, product = np.finfo(p.dtype).eps, dot(p, q)
     # The last term lets be a column that is only rounding error.
-    return product * product > 4 * eps * eps * (p @ p) * (q @ q) + eps * eps * eps * eps * eps
+    return product * product > 4 * eps * eps * dot(p, p) * dot(q, q) + eps * eps * eps * eps * eps
 
 
 def made_orthogonal(p, q, v, w):
     """Two columns, and the columns of V that belong to them."""
-    _, cosine, sine = rotation(p @ p, p @ q, q @ q)
+    _, cosine, sine = rotation(dot(p, p), dot(p, q), dot(q, q))
     p, q = rotated(p, q, cosine, sine)
     v, w = rotated(v, w, cosine, sine)
     return p, q, v, w
 
 
 def longer_first(p, q, v, w):
-    exchange = q @ q > p @ p
+    exchange = dot(q, q) > dot(p, p)
     p, q = exchanged(exchange, p, q)
     v, w = exchanged(exchange, v, w)
     return p, q, v, w
@@ -281,13 +286,13 @@ def direction(p):
     """A unit vector, which is the first axis if `p` is zero, and the length of `p`."""
     scale = scale_of(p)
     p = p * (1 / scale)
-    length = np.sqrt(p @ p)
+    length = np.sqrt(dot(p, p))
     return np.where(length == 0, np.eye(len(p), dtype=p.dtype)[0], p / length), length * scale
 
 
 def along(axis, p):
     """The one of `axis` and its opposite that `p` points along, and how far."""
-    length = axis @ p
+    length = dot(axis, p)
     return np.where(length < 0, -axis, axis), abs(length)
 
 
@@ -310,7 +315,7 @@ def tall_svd(a):
         v, second = along(np.array((-u[1], u[0])), q)
         return np.array((u, v)).T, np.array((first, np.minimum(second, first)))[: len(vh)] * scale, vh
     x, y = perpendiculars(u)
-    turn, second = direction(np.array((x @ q, y @ q)))
+    turn, second = direction(np.array((dot(x, q), dot(y, q))))
     v, w = rotated(x, y, turn[0], -turn[1])
     w, third = along(w, r)
     # Rounding may have put equal values out of order.

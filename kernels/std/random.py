@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
 from pykern import f32, f64, i32, i64, matrix, u32, u64, vector
 
 LOW_32 = 2**32 - 1

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-
 from pykern import f32, mat3, mat4, vec3, vec4
 
 
@@ -26,7 +25,7 @@ class Quaternion(NamedTuple):
     def from_axis_angle(axis: vec3, angle: f32) -> Quaternion:
         """A right-handed turn, in radians, about an axis of any length. An axis of zero gives the identity."""
         axis, half = vec3(axis), f32(angle) / 2
-        length = np.sqrt(axis @ axis)
+        length = np.sqrt(_dot(axis, axis))
         if length == 0:
             return Quaternion.identity()
         return _quaternion(vec4(axis / length * np.sin(half), np.cos(half)))
@@ -49,7 +48,7 @@ class Quaternion(NamedTuple):
     def to_axis_angle(self) -> tuple[vec3, f32]:
         """A unit axis, and an angle from 0 to pi. The identity's axis is x."""
         parts = _parts(self) if self.w >= 0 else -_parts(self)
-        sine = np.sqrt(parts[:3] @ parts[:3])
+        sine = np.sqrt(_dot(parts[:3], parts[:3]))
         return vec3(1, 0, 0) if sine == 0 else parts[:3] / sine, 2 * np.arctan2(sine, parts.w)
 
     def to_matrix(self) -> mat3:
@@ -77,7 +76,7 @@ class Quaternion(NamedTuple):
 
     def dot(self, other: Quaternion) -> f32:
         """The sum of the products of their four parts."""
-        return f32((_parts(self) * _parts(other)).sum())
+        return _dot(_parts(self), _parts(other))
 
     def norm(self) -> f32:
         """Its length."""
@@ -97,7 +96,7 @@ class Quaternion(NamedTuple):
         if not isinstance(other, Quaternion):
             return _quaternion(_parts(self) * f32(other))
         p, q = _parts(self), _parts(other)
-        return _quaternion(vec4(p.w * q[:3] + q.w * p[:3] + np.cross(p[:3], q[:3]), p.w * q.w - (p[:3] * q[:3]).sum()))
+        return _quaternion(vec4(p.w * q[:3] + q.w * p[:3] + np.cross(p[:3], q[:3]), p.w * q.w - _dot(p[:3], q[:3])))
 
     def __rmul__(self, factor: Any) -> Quaternion:
         return _quaternion(_parts(self) * f32(factor))
@@ -134,12 +133,12 @@ class Transform(NamedTuple):
 
     def to_matrix(self) -> mat4:
         """The matrix for which `matrix @ vec4(point, 1)` starts with `self.apply(point)`."""
-        m, t = self.rotation.to_matrix(), vec3(self.translation)
+        m, t = self.rotation.to_matrix(), self.translation
         return mat4(vec4(m[0], t.x), vec4(m[1], t.y), vec4(m[2], t.z), vec4(0, 0, 0, 1))
 
     def apply(self, point: vec3) -> vec3:
         """Where it takes a point."""
-        return self.rotation.rotate(point) + vec3(self.translation)
+        return self.rotation.rotate(point) + self.translation
 
     def rotate(self, vector: vec3) -> vec3:
         """Where it takes a direction, which no translation changes."""
@@ -152,6 +151,11 @@ class Transform(NamedTuple):
 
     def __mul__(self, other: Transform) -> Transform:  # type: ignore[override]
         return Transform(self.apply(other.translation), self.rotation * other.rotation)
+
+
+def _dot(p: Any, q: Any) -> f32:
+    # On the host, `@` would round as BLAS chooses.
+    return f32((p * q).sum())
 
 
 def _parts(q: Quaternion) -> vec4:

@@ -102,7 +102,10 @@ def test_elimination(dtype):
                 got, want = getattr(ours, name)(a, *rest), getattr(np.linalg, name)(a, *rest)
                 tolerance = 16 * np.finfo(want.dtype).eps * np.linalg.cond(a) * abs(want).max()
                 assert_allclose(got, want, rtol=0, atol=tolerance, strict=True)
-        for singular in [np.zeros((n, n), dtype), *np.full((int(n > 1), n, n), 49 if dtype is not np.complex128 else 2j, dtype)]:
+        for singular in [
+            np.zeros((n, n), dtype),
+            *np.full((int(n > 1), n, n), 49 if dtype is not np.complex128 else 2j, dtype),
+        ]:
             assert str(ours.det(singular)) == str(np.linalg.det(singular * 0))
             with pytest.raises(np.linalg.LinAlgError, match="Singular matrix"):
                 ours.inv(singular)

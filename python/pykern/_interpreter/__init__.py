@@ -22,22 +22,25 @@ from .. import _native
 from .._capture._heading import Files
 from .._errors import KernelFault
 from .arithmetic import Fault
+from .barriers import in_steps
+from .leaves import count_of, joined
 from .memory import Elements, OutOfBounds
 from .program import Program
 from .program import without_debugging as without_debugging
-from .vocabulary import INTERPRETED, Axes, global_id, item, subclass_for
+from .records import declared, subclass_for
+from .vocabulary import INTERPRETED, Axes, global_id, item
 
 _load = functools.lru_cache(maxsize=64)(Program)
 _ENDED = object()
+#: What CPython, NumPy and the libraries raise where compiled code faults.
+_FAULTS = Fault, NameError, ArithmeticError, LookupError, ValueError
 
 
 def launch(
     files: Files, name: str, refused: Mapping[str, object], checked: _native.CheckedLaunch, objects: list[Any]
 ) -> None:
-    """`objects` are the launch's arguments. A graph may record the launch, and run it later."""
-    program = _load(files, name, checked.has_barriers)
-    program.bind(refused)
-    checked.launch(_Launch(program.kernel, checked, objects).run)
+    """`objects` are the leaves of the launch's arguments. A graph may record the launch, and run it later."""
+    checked.launch(_Launch(files, name, refused, checked, objects).run)
 
 
 def _indices(shape: Axes) -> Iterator[Axes]:
@@ -54,29 +57,55 @@ def _ending_in_the_kernel(frames: TracebackType | None) -> TracebackType | None:
 
 
 class _Launch:
-    def __init__(self, kernel: Callable[..., Any], checked: _native.CheckedLaunch, objects: list[Any]) -> None:
-        self.kernel, self.checked, self.objects = kernel, checked, objects
+    def __init__(
+        self, files: Files, name: str, refused: Mapping[str, object], checked: _native.CheckedLaunch, objects: list[Any]
+    ) -> None:
+        self.files, self.name, self.refused, self.checked, self.objects = files, name, refused, checked, objects
         self.size = tuple(checked.size)
         # A kernel that cannot tell one group from another runs as a single one.
         self.group = tuple(checked.local_size or self.size)
-        self.parameters = list(inspect.signature(kernel).parameters.values())
+        structures = [structure for _, structure in getattr(checked, "sources", [(None, None)] * len(checked.types))]
+        own = len(structures) - getattr(checked, "captured", 0)
+        self.structures, self.passed = structures[:own], structures[own:]
 
     def run(self, scalars: list[complex | None], operation: _native.Operation | None) -> None:
-        """`scalars` has a place for each parameter. A fault names `operation`."""
+        """`scalars` has a place for each leaf. A fault names `operation`."""
         if not all(self.size):
             return
         item.local_size = self.group
         item.num_groups = tuple(-(-size // group) for size, group in zip(self.size, self.group, strict=True))
+        self._load(scalars)
         try:
             with np.errstate(all="ignore"):
                 for group_id in _indices(item.num_groups):
                     item.group_id, item.local_arrays = group_id, {}
                     (self._run_in_step if self.checked.has_barriers else self._run_in_turn)(self._arguments(scalars))
-        except (Fault, UnboundLocalError) as fault:
-            frames = _ending_in_the_kernel(fault.__traceback__)
+        except _FAULTS as fault:
+            if not (frames := _ending_in_the_kernel(fault.__traceback__)):
+                raise
             raise KernelFault(self._explain(fault, operation)).with_traceback(frames) from None
 
+    def _load(self, scalars: list[complex | None]) -> None:
+        if self.passed:
+            # Any constant of the files may hold what is passed, so they are run again.
+            leaves = itertools.islice(self._leaves(scalars), sum(map(count_of, self.structures)), None)
+            passed = [joined(structure, None, leaves) for structure in self.passed]
+            program = Program(self.files, self.name, self.checked.has_barriers, passed)
+        else:
+            program = _load(self.files, self.name, self.checked.has_barriers)
+        program.bind(self.refused)
+        self.kernel = program.kernel
+        self.parameters = list(inspect.signature(self.kernel).parameters.values())
+
     def _arguments(self, scalars: list[complex | None]) -> list[Any]:
+        leaves, parameters = self._leaves(scalars), self.parameters[len(self.parameters) - len(self.structures) :]
+        kinds = (None if each.annotation is each.empty else declared(each.annotation) for each in parameters)
+        return [
+            joined(structure, kind, leaves) if structure else next(leaves)
+            for structure, kind in zip(self.structures, kinds, strict=True)
+        ]
+
+    def _leaves(self, scalars: list[complex | None]) -> Iterator[Any]:
         def value(kind: str, dtype: np.dtype[Any], number: Any, given: Any) -> Any:
             if kind == "array":
                 return Elements(np.asarray(given))
@@ -87,21 +116,21 @@ class _Launch:
             return dtype.type(number) if kind == "sized" else dtype.type(number).item()
 
         given = itertools.chain(self.objects, itertools.repeat(None))
-        return [value(*ty, *rest) for ty, *rest in zip(self.checked.types, scalars, given, strict=False)]
+        return (value(*ty, *rest) for ty, *rest in zip(self.checked.types, scalars, given, strict=False))
 
-    def _start(self, arguments: list[Any]) -> Any:
+    def _start(self, kernel: Callable[..., Any], arguments: list[Any]) -> Any:
         # An elementwise kernel has one more parameter than its launch has arguments.
         values = [global_id(0), *arguments] if len(self.parameters) > len(arguments) else arguments
         count = sum(parameter.kind is not parameter.KEYWORD_ONLY for parameter in self.parameters)
         named = {
             parameter.name: value for parameter, value in zip(self.parameters[count:], values[count:], strict=True)
         }
-        return self.kernel(*values[:count], **named)
+        return kernel(*values[:count], **named)
 
     def _run_in_turn(self, arguments: list[Any]) -> None:
         for item.local_id in _indices(self.group):
             try:
-                self._start(arguments)
+                self._start(self.kernel, arguments)
             except OutOfBounds as fault:
                 if fault.index < 0 or not self._was_added():
                     raise
@@ -109,7 +138,7 @@ class _Launch:
     def _run_in_step(self, arguments: list[Any]) -> None:
         waiting = {}
         for item.local_id in _indices(self.group):
-            waiting[item.local_id] = self._start(arguments)
+            waiting[item.local_id] = self._start(in_steps(self.kernel), arguments)
         while waiting:
             for item.local_id, rest in list(waiting.items()):
                 if next(rest, _ENDED) is _ENDED:
@@ -123,8 +152,8 @@ class _Launch:
         place = traceback.extract_tb(fault.__traceback__)[-1]
         number, column = place.lineno or 0, place.colno or 0
         line = linecache.getline(place.filename, number).rstrip()
-        problem = str(fault)
-        if isinstance(fault, UnboundLocalError):
+        problem = str(fault) if isinstance(fault, Fault) else f"{type(fault).__name__}: {fault}"
+        if isinstance(fault, NameError):
             name = re.findall("'(.*?)'", problem)[0]
             problem = f"`{name}` is read before it is assigned"
         elif isinstance(fault, OutOfBounds):

@@ -130,10 +130,6 @@ BINARY: dict[str, Binary] = {
 }
 
 
-def constant_power(a: Any, b: Any) -> Any:
-    return BINARY["Pow"](float(a) if type(a) is int and type(b) is int and b < 0 else a, b)
-
-
 def _range(*bounds: Any) -> range:
     if bounds[2:] == (0,):
         raise Fault("the step of `range` is zero")
@@ -199,10 +195,8 @@ def _frexp(value: Any) -> tuple[Any, int]:
     return type(value)(fraction) if isinstance(value, np.floating) else fraction, exponent
 
 
-#: What a kernel's call of each function really calls.
+#: For the functions of numbers.
 STAND_INS: dict[Any, Callable[..., Any]] = {
-    divmod: lambda a, b: (BINARY["FloorDiv"](a, b), BINARY["Mod"](a, b)),
-    pow: constant_power,
     range: _range,
     round: _to_int(np.rint),
     math.floor: _to_int(np.floor),

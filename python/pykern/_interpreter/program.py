@@ -1,25 +1,30 @@
 """Loads the files that the compiler is given, as Python functions."""
 
 from __future__ import annotations
-import __future__
 
 import ast
 import builtins
+import dataclasses
 import functools
+import importlib
 import re
-from collections.abc import Mapping
-from types import ModuleType
+from collections.abc import Mapping, Sequence
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .._capture import _source
 from .._capture._heading import Files
-from . import rewrite, vocabulary
+from . import records, rewrite, vocabulary
+from .support import SUPPORT
 from .vocabulary import NAMESPACES
 
 #: What the compiler calls a module that was given as text.
 TEXT = "<string>"
+#: The modules that a file is given whole.
+_AS_THEY_ARE = "cmath", "enum", "functools", "itertools", "operator", "typing"
+_DATACLASSES = SimpleNamespace(**vars(dataclasses) | {"dataclass": records.dataclass})
 
 
 def _parse(text: str) -> list[ast.stmt]:
@@ -82,12 +87,28 @@ class _Refusal(str):
     """The message that stands in a file for a value which the compiler cannot take."""
 
 
+@functools.lru_cache(maxsize=256)
+def _compiled(file: tuple[str, str], name: str, has_barriers: bool, has_queries: bool) -> tuple[str, list[CodeType]]:
+    """The file's name, and the code of each of its statements."""
+    filename, text = file
+    statements = _parse(text)
+    if filename == TEXT:
+        statements, filename = _reached(statements, name), _source.remember(name, text)
+    rewriter = rewrite.ModuleRewriter(has_barriers, has_queries)
+    trees = (ast.fix_missing_locations(ast.Module([rewriter.visit(each)], [])) for each in statements)
+    return filename, [compile(tree, filename, "exec", dont_inherit=True) for tree in trees]
+
+
 class Program:
-    def __init__(self, files: Files, name: str, has_barriers: bool) -> None:
+    """`passed` has the captured arrays and numbers that the launch passes for the user."""
+
+    def __init__(self, files: Files, name: str, has_barriers: bool, passed: Sequence[object] = ()) -> None:
         self._files, self._name, self._has_barriers = files, name, has_barriers
         self._has_queries = any(re.search(r"[LG](ID|DIM)_\d", text) for _, text in files)
         self._modules: dict[int, ModuleType] = {}
-        self._unbound = _Unbound(rewrite.SUPPORT, __import__=self._import, __uncaptured__=_Refusal)
+        self._unbound = _Unbound(
+            SUPPORT, __import__=self._import, __uncaptured__=_Refusal, __passed__=passed.__getitem__
+        )
         self.kernel = vars(self._module(0))[name]
         self._open_to_debugging()
         self._refusals = [
@@ -111,27 +132,27 @@ class Program:
         for names in map(vars, self._modules.values()):
             names.update({name: np for name, value in names.items() if value is NAMESPACES["numpy"]})
 
-    def _import(self, name: str, *_: object) -> object:
+    def _import(
+        self, name: str, _globals: object = None, _locals: object = None, names: object = (), _: int = 0
+    ) -> object:
         if name.startswith("_captured_"):
             return self._module(int(name.removeprefix("_captured_")))
+        if name in _AS_THEY_ARE or name == "numpy.linalg" and names:
+            return importlib.import_module(name)
+        if name == "dataclasses":
+            return _DATACLASSES
         # Any other module is named only by host code or by an annotation.
         return NAMESPACES.get(name.partition(".")[0].replace("compyle", "pykern")) or ModuleType(name)
 
     def _module(self, number: int) -> ModuleType:
         if number in self._modules:
             return self._modules[number]
-        filename, text = self._files[number]
-        statements = _parse(text)
-        if filename == TEXT:
-            statements, filename = _reached(statements, self._name), _source.remember(self._name, text)
+        filename, statements = _compiled(self._files[number], self._name, self._has_barriers, self._has_queries)
         module = self._modules[number] = ModuleType(filename)
         vars(module).update({"__builtins__": self._unbound, vocabulary.INTERPRETED: True})
         for statement in statements:
-            for node in [node for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)]:
-                rewrite.Rewriter(node, self._has_barriers, self._has_queries).rewrite()
-            tree = ast.fix_missing_locations(ast.Module([statement], []))
             try:
-                exec(compile(tree, filename, "exec", __future__.annotations.compiler_flag, True), vars(module))
+                exec(statement, vars(module))
             except (ImportError, AttributeError, NameError):
                 continue  # The compiler has shown that the kernel does not depend on it.
         return module

@@ -6,49 +6,17 @@ Operators and calls go to their stand-ins, typed names convert, and barriers mak
 from __future__ import annotations
 
 import ast
-import types
-from collections.abc import Callable, Generator, Iterable
+import contextlib
+import copy
+from collections.abc import Iterable
 from typing import Any
 
-from . import arithmetic, memory, vocabulary
-from .arithmetic import STAND_INS
+from .._values._tensors import COMPONENTS
+from . import vocabulary
+from .records import type_named
 
-
-def _stand_in(function: Any) -> Any:
-    return STAND_INS.get(function, function)
-
-
-def _to_its_end(result: Any) -> Generator[None, None, Any]:
-    return (yield from result) if isinstance(result, types.GeneratorType) else result
-
-
-def _asked(value: Any) -> Any:
-    return value.__index__() if isinstance(value, vocabulary.Query) else value
-
-
-def _declared(annotation: Callable[[], Any], compyle: bool) -> Any:
-    try:
-        return vocabulary.scalar_type(annotation(), compyle)
-    except (NameError, AttributeError, TypeError):
-        return None  # Such as `Any`, which the compiler passes over too.
-
-
-#: The names that rewritten code calls, which no source can spell.
-SUPPORT: dict[str, Any] = {
-    f"<{name}>": function
-    for name, function in {
-        **arithmetic.BINARY,
-        "constant power": arithmetic.constant_power,
-        "convert": arithmetic.convert,
-        "bool": bool,
-        "indexed": memory.indexed,
-        "fault": arithmetic.Fault,
-        "stand in": _stand_in,
-        "to its end": _to_its_end,
-        "asked": _asked,
-        "declared": _declared,
-    }.items()
-}
+#: The decorators that say what a function is to its class. The others are the compiler's, and change no result.
+_OF_METHODS = "property", "cached_property", "setter", "staticmethod", "classmethod"
 
 
 def is_for_debugging(statement: ast.AST) -> bool:
@@ -80,28 +48,86 @@ def _stored(nodes: Iterable[ast.AST]) -> list[str]:
     return list(dict.fromkeys(name.id for name in found if isinstance(name.ctx, ast.Store)))
 
 
+def _later(annotation: ast.expr, compyle: bool = False) -> ast.Lambda:
+    """A function that evaluates it, since it may name what is defined further on, or nothing."""
+    while isinstance(annotation, ast.Subscript) and _last_name(annotation.value) == "Final":
+        annotation = annotation.slice
+    if isinstance(annotation, ast.Constant) and isinstance(text := annotation.value, str):
+        if (text.isidentifier() or not compyle) and not type_named(text, compyle):
+            with contextlib.suppress(SyntaxError):
+                annotation = ast.parse(text.strip(), mode="eval").body
+    if isinstance(annotation, ast.Subscript) and _last_name(annotation.value).lower() == "tuple":
+        annotation = annotation.slice
+    return ast.Lambda(ast.arguments([], [], None, [], [], None, []), annotation)
+
+
+class ModuleRewriter(ast.NodeTransformer):
+    """For what lies outside any function. Constants are CPython's own."""
+
+    def __init__(self, has_barriers: bool, has_queries: bool) -> None:
+        self.options = has_barriers, has_queries
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node.args)
+        return Rewriter(node, *self.options).rewrite()
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        return Rewriter(node, *self.options).rewrite()
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        self.generic_visit(node)
+        node.decorator_list.insert(0, _load("<finished>"))
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self.visit(node.value)
+        if _last_name(getattr(node.annotation, "value", node.annotation)) == "ClassVar":
+            return ast.copy_location(ast.Assign([node.target], node.value) if node.value else ast.Pass(), node)
+        if _last_name(node.annotation) != "KW_ONLY":
+            node.annotation = _later(node.annotation)
+        return node
+
+
 class Rewriter(ast.NodeTransformer):
-    def __init__(self, function: ast.FunctionDef, has_barriers: bool, has_queries: bool) -> None:
-        self.function, self.has_barriers, self.has_queries = function, has_barriers, has_queries
+    def __init__(
+        self,
+        function: ast.FunctionDef | ast.Lambda,
+        has_barriers: bool,
+        has_queries: bool,
+        outer: Rewriter | None = None,
+    ) -> None:
+        self.function, self.has_barriers, self.has_queries, self.outer = function, has_barriers, has_queries, outer
+        #: Whether what is being rewritten can yield.
+        self.can_wait = has_barriers
+        self.yields = False
         self.parameters = function.args.posonlyargs + function.args.args + function.args.kwonlyargs
-        names = [parameter.arg for parameter in self.parameters]
-        self.locals = {*names, *_stored(function.body)}
+        self.variadic = [each for each in (function.args.vararg, function.args.kwarg) if each]
+        names = [parameter.arg for parameter in self.parameters + self.variadic]
+        self.locals: set[str] = {*names, *_stored([function]), *(outer.locals if outer else ())}
         self.compyle = False
         #: For each typed name, and for `return`, the expression that gives its type.
         self.types: dict[str, ast.expr] = {}
 
-    def rewrite(self) -> None:
+    def rewrite(self) -> ast.AST:
         function = self.function
-        self._read_heading()
+        if isinstance(function, ast.Lambda):
+            function.body = self.visit(function.body)
+            return _call("resumable", function) if self.yields else function
+        self._read_heading(function)
         start = self._conversions(parameter.arg for parameter in self.parameters)
         self.generic_visit(body := ast.Module(function.body, []))
         function.body = [*(ast.copy_location(each, function) for each in start), *(body.body or [ast.Pass()])]
-        function.decorator_list = []
+        function.decorator_list = [each for each in function.decorator_list if _last_name(each) in _OF_METHODS]
+        function.decorator_list += [_load("<resumable>")] * self.yields
+        for parameter in self.parameters + self.variadic:
+            parameter.annotation = parameter.annotation and _later(parameter.annotation)
+        function.returns = None
+        return function
 
-    def _read_heading(self) -> None:
+    def _read_heading(self, function: ast.FunctionDef) -> None:
         written = {parameter.arg: parameter.annotation for parameter in self.parameters}
-        written["return"] = self.function.returns
-        for decorator in self.function.decorator_list:
+        written["return"] = function.returns
+        for decorator in function.decorator_list:
             if _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator) != "annotate":
                 continue
             self.compyle = True
@@ -116,15 +142,7 @@ class Rewriter(ast.NodeTransformer):
                 self._declare(name, annotation, self.compyle)
 
     def _declare(self, name: str, annotation: ast.expr, compyle: bool) -> None:
-        while isinstance(annotation, ast.Subscript) and _last_name(annotation.value) == "Final":
-            annotation = annotation.slice
-        if isinstance(annotation, ast.Subscript) and _last_name(annotation.value).lower() == "tuple":
-            annotation = annotation.slice
-        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
-            if annotation.value.isidentifier() and not vocabulary.type_named(annotation.value, compyle):
-                annotation = _load(annotation.value)
-        later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), annotation)
-        self.types[name] = _call("declared", later, ast.Constant(compyle))
+        self.types[name] = _call("declared", _later(annotation, compyle), ast.Constant(compyle))
 
     def _converted(self, value: ast.expr, name: str) -> ast.expr:
         return _call("convert", value, self.types[name]) if name in self.types else value
@@ -138,10 +156,20 @@ class Rewriter(ast.NodeTransformer):
     def _is_constant(self, node: ast.expr) -> bool:
         return not any(isinstance(each, ast.Name) and each.id in self.locals for each in ast.walk(node))
 
-    def _binary(self, operator: ast.operator, left: ast.expr, right: ast.expr) -> ast.expr:
-        if isinstance(operator, ast.Pow) and self._is_constant(right):
-            return _call("constant power", left, right)
-        return _call(type(operator).__name__, left, right)
+    def _operation(self, operator: ast.operator, right: ast.expr) -> str:
+        is_constant_power = isinstance(operator, ast.Pow) and self._is_constant(right)
+        return "constant power" if is_constant_power else type(operator).__name__
+
+    def _place(self, node: ast.expr) -> ast.expr:
+        """What a target stores into: `x[i]` in `x[i].y = 0` is the element itself, and not a copy."""
+        if isinstance(node, ast.Attribute):
+            node.value = self._place(node.value)
+        elif isinstance(node, ast.Subscript):
+            node.value = ast.copy_location(_call("places", self._place(node.value)), node.value)
+            node.slice = self.visit(node.slice)
+        else:
+            node = self.visit(node)
+        return node
 
     def visit(self, node: ast.AST) -> Any:
         if not is_for_debugging(node) or _last_name(getattr(getattr(node, "value", None), "func", node)) == "print":
@@ -154,22 +182,56 @@ class Rewriter(ast.NodeTransformer):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return node
 
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.Lambda) -> ast.AST:
+        node.args.defaults = [self.visit(each) for each in node.args.defaults]
+        node.args.kw_defaults = [each and self.visit(each) for each in node.args.kw_defaults]
+        return Rewriter(node, self.has_barriers, self.has_queries, self).rewrite()
+
+    visit_Lambda = visit_FunctionDef
+
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.stmt:
+        outer = self.outer.types if self.outer else {}
+        self.types |= {name: outer[name] for name in node.names if name in outer}
+        return node
+
+    def visit_GeneratorExp(self, node: ast.expr) -> ast.AST:
+        around, self.can_wait = self.can_wait, False
+        self.generic_visit(node)
+        self.can_wait = around
+        return node
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        pattern, node.pattern = node.pattern, ast.MatchAs()
+        self.generic_visit(node)
+        node.pattern = pattern
+        return node
+
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return _call("asked", node) if self.has_queries and node.id not in self.locals else node
 
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        node.value = self._converted(self.visit(node.value), node.target.id)
+        return node
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
-        self.generic_visit(node)
-        return _call("asked", node) if self.has_queries else node
+        if isinstance(node.ctx, ast.Load):
+            self.generic_visit(node)
+            return _call("asked", node) if self.has_queries else node
+        node.value = self._place(node.value)
+        if node.attr in tuple(COMPONENTS):
+            node.value = _call("with components", node.value)
+        return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        self.generic_visit(node)
-        if isinstance(node.ctx, ast.Load):
-            node.value = ast.copy_location(_call("indexed", node.value), node.value)
+        array = self.visit(node.value) if isinstance(node.ctx, ast.Load) else self._place(node.value)
+        node.value, node.slice = ast.copy_location(_call("indexed", array), node.value), self.visit(node.slice)
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
-        return _call("bool", node)
+        return _call("truth", node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         # Arithmetic on literals is exact.
@@ -177,15 +239,16 @@ class Rewriter(ast.NodeTransformer):
             return node
         if isinstance(node.left, ast.Constant) and isinstance(node.left.value, str):
             return ast.BinOp(node.left, node.op, self.visit(node.right))
-        return self._binary(node.op, self.visit(node.left), self.visit(node.right))
+        return _call(self._operation(node.op, node.right), self.visit(node.left), self.visit(node.right))
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         match node.args:
             case [ast.Subscript(array, index)] if _last_name(node.func) in vocabulary.TAKE_AN_ELEMENT:
                 node.args = [array, index]
         self.generic_visit(node)
-        node.func = _call("stand in", node.func)
-        return ast.YieldFrom(_call("to its end", node)) if self.has_barriers else node
+        node.func = _call("in steps" if self.can_wait else "stand in", node.func)
+        self.yields |= self.can_wait
+        return ast.YieldFrom(node) if self.can_wait else node
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         value = node.value
@@ -203,16 +266,20 @@ class Rewriter(ast.NodeTransformer):
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], node.value), node))
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        operator = ast.Constant(type(node.op).__name__), _load(f"<{self._operation(node.op, node.value)}>")
         self.generic_visit(node)
         target = node.target
+        if isinstance(target, ast.Name):
+            update = _call("updated", *operator, _load(target.id), node.value)
+            return [ast.copy_location(_assign(target.id, self._converted(update, target.id)), node)]
+        steps, target.value = [_assign("<whole>", target.value)], _load("<whole>")
         if isinstance(target, ast.Subscript):
-            old, new = (ast.Subscript(_load("<array>"), _load("<index>"), use) for use in (ast.Load(), ast.Store()))
-            update = self._binary(node.op, ast.copy_location(old, target), node.value)
-            steps = [_assign("<array>", target.value), _assign("<index>", target.slice)]
-            steps.append(ast.Assign([ast.copy_location(new, target)], update))
-        else:
-            name = _last_name(target)
-            steps = [_assign(name, self._converted(self._binary(node.op, _load(name), node.value), name))]
+            # A slice is an expression only within brackets.
+            steps.append(_assign("<index>", ast.Subscript(_load("<as index>"), target.slice, ast.Load())))
+            target.slice = _load("<index>")
+        old = copy.copy(target)
+        old.ctx = ast.Load()
+        steps.append(ast.Assign([target], _call("updated", *operator, old, node.value)))
         return [ast.copy_location(step, node) for step in steps]
 
     def visit_For(self, node: ast.For) -> ast.stmt:
@@ -231,6 +298,18 @@ class Rewriter(ast.NodeTransformer):
             _call("fault", ast.Constant(f"assertion failed: {text}" if text else "assertion failed")), None
         )
         return ast.copy_location(ast.If(self.visit(node.test), [ast.Pass()], [fault]), node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.stmt:
+        """Nothing can catch it, so it is a fault. Only a name among its arguments is evaluated."""
+        kind, given = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc or node, [])
+        values = (
+            each if isinstance(each, ast.Constant | ast.Name | ast.Attribute) else ast.Constant(None) for each in given
+        )
+        pairs = (
+            ast.Tuple([value, ast.Constant(ast.unparse(each))], ast.Load())
+            for value, each in zip(values, given, strict=True)
+        )
+        return ast.copy_location(ast.Raise(_call("exception", ast.Constant(_last_name(kind)), *pairs), None), node)
 
     def visit_Return(self, node: ast.Return) -> ast.stmt:
         node.value = node.value and self._converted(self.visit(node.value), "return")

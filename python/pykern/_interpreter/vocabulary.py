@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import enum
-import functools
 import math
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from .. import _native
-from .arithmetic import BINARY, SCALAR_TYPES, STAND_INS, convert, in_float_type, wrap
+from .._values import _tensors
+from . import records, tensors
+from .arithmetic import BINARY, STAND_INS, convert, in_float_type, wrap
+from .barriers import local_barrier
 from .memory import Elements
+from .records import ArrayType, declared_type, type_named
 
 Axes = tuple[int, ...]
 
@@ -36,13 +38,6 @@ _atomic_turn = threading.Lock()
 INTERPRETED = "__interpreted__"
 
 
-class ArrayType:
-    """`Array[f32]` and its kin, which convert nothing."""
-
-    def __getitem__(self, _: object) -> ArrayType:
-        return self
-
-
 class Query:
     """`LID_0` and its kin, which are asked wherever they are read."""
 
@@ -56,62 +51,15 @@ class Query:
         return repr(self.__index__())
 
 
-class _Flag(enum.IntFlag):
-    """It keeps any bits, but needs a member before it can be called."""
-
-    ONE = 1
-
-
-@functools.cache
-def subclass_for(kind: str, dtype: np.dtype[Any]) -> type:
-    """A subclass of the Python type that `dtype` holds, which NumPy treats as it does an `IntEnum`."""
-    if kind == "flag":
-        return _Flag
-    plain = type(dtype.type().item())
-    return type(plain.__name__, (plain,), {})
-
-
-@functools.cache
-def type_named(text: str, compyle: bool) -> Any:
-    """A scalar type, an `ArrayType`, or None."""
-    match _native.type_named(text, compyle):
-        case ("sized", dtype):
-            return dtype.type
-        case ("python", dtype):
-            return type(dtype.type().item())
-        case ("subclass" | "flag" as kind, dtype):
-            return subclass_for(kind, dtype)
-        case ("array" | "local", _):
-            return ArrayType()
-    return None
-
-
-def scalar_type(value: Any, compyle: bool = True) -> Any:
-    """The type that an annotation converts to, a tuple of them, or None."""
-    if getattr(value, "__origin__", None) is tuple:
-        value = value.__args__
-    if isinstance(value, tuple):
-        return tuple(scalar_type(each, compyle) for each in value)
-    kind = (
-        type_named(value, compyle) if isinstance(value, str) else value.type if isinstance(value, np.dtype) else value
-    )
-    return kind if isinstance(kind, type) and kind in SCALAR_TYPES else None
-
-
 def global_id(axis: int) -> int:
     return item.group_id[axis] * item.local_size[axis] + item.local_id[axis]
 
 
-def local_barrier() -> Iterator[None]:
-    """The launch resumes each work-item once all have come here."""
-    yield
+def private_array(shape: int | Axes, dtype: Any) -> Any:
+    return records.zeros(shape, declared_type(dtype))
 
 
-def private_array(shape: int | Axes, dtype: Any) -> Elements:
-    return Elements(np.zeros(shape, scalar_type(dtype)))
-
-
-def local_array(shape: int | Axes, dtype: Any) -> Elements:
+def local_array(shape: int | Axes, dtype: Any) -> Any:
     calls = []
     frame: FrameType | None = sys._getframe()
     while frame:
@@ -132,7 +80,7 @@ def declare(type: Any, num: int = 1) -> Any:
         if num == 1:
             return make(shape, element[1] if element else "double")
         return tuple(make((num, *shape), element[1] if element else "double"))
-    zero = convert(0, scalar_type(type))
+    zero = convert(0, declared_type(type))
     return zero if num == 1 else (zero,) * num
 
 
@@ -140,7 +88,12 @@ def _atomic(combine: Callable[..., Any]) -> Callable[..., Any]:
     def update(array: Elements, index: Any, *operands: Any) -> Any:
         with _atomic_turn:
             old = array[index]
-            array[index] = combine(old, *(convert(operand, type(old)) for operand in operands))
+            operands = tuple(tensors.stored(operand, array.dtype) for operand in operands)
+            if isinstance(old, tensors.ARRAYS):
+                old = tensors.as_value(np.array(old))
+                array[index] = tensors.by_element(combine, old, *operands)
+            else:
+                array[index] = combine(old, *operands)
         return old
 
     return update
@@ -163,7 +116,7 @@ WORDS: dict[str, Any] = {
     "local_array": local_array,
     "private_array": private_array,
     "declare": declare,
-    "cast": lambda value, kind: wrap(value, scalar_type(kind)),
+    "cast": lambda value, kind: wrap(value, declared_type(kind)),
     "KnownType": lambda text, *_: text,
     "atomic_add": _add,
     "atomic_min": _atomic(min),
@@ -182,8 +135,13 @@ WORDS: dict[str, Any] = {
     "fmax": in_float_type(np.fmax),
     "rint": in_float_type(np.rint),
     "tgamma": STAND_INS[math.gamma],
+    "vector": lambda length, dtype: _tensors.vector(length, declared_type(dtype)),
+    "matrix": lambda rows, columns, dtype: _tensors.matrix(rows, columns, declared_type(dtype)),
     **dict.fromkeys(("Array", "Local", *(f"Array{rank}D" for rank in range(2, _native.MAX_RANK + 1))), ArrayType()),
 }
+
+
+_FOR_CLASSES = {("builtins", name) for name in ("property", "staticmethod", "classmethod", "object", "tuple")}
 
 
 class Namespace:
@@ -195,12 +153,14 @@ class Namespace:
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
             return _native.vocabulary(self.__name__)
-        if not _native.is_in_vocabulary(self.__name__, name):
+        if not _native.is_in_vocabulary(self.__name__, name) and (self.__name__, name) not in _FOR_CLASSES:
             raise AttributeError(f"`{self.__name__}.{name}` is not part of the kernel language")
         if self.__name__ != "pykern":
             value = getattr(sys.modules[self.__name__], name, None)
         elif name in WORDS:
             value = WORDS[name]
+        elif isinstance(kind := getattr(sys.modules["pykern"], name, None), type) and records.is_compound(kind):
+            value = kind
         elif (constant := _native.constant_named(name)) is not None:
             value = constant
         else:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import inspect
 import sys
 import typing
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,27 +26,37 @@ def field_names(kind: object) -> tuple[str, ...] | None:
     return getattr(kind, "_fields", None) if issubclass(kind, tuple) else None
 
 
-def dtype(kind: Any, /) -> np.dtype[Any]:
-    """The NumPy dtype of the elements of an `Array[kind]`. A record's is laid out as a C struct is."""
-    return _dtype_of(kind, getattr(kind, "__name__", repr(kind)), sys._getframe(1).f_locals, ())
+def convert_fields(kind: Any, convert: Callable[[tuple[Any, ...]], Iterable[Any]]) -> None:
+    """Makes a NamedTuple's class pass the values of each new record through `convert`."""
+    new, make = kind.__new__, kind._make
+    kind.__new__ = functools.wraps(new)(
+        lambda cls, /, *given, **named: tuple.__new__(cls, convert(new(cls, *given, **named)))
+    )
+    kind._make = staticmethod(lambda values: make(convert(make(values))))
 
 
-def _dtype_of(kind: Any, path: str, around: Mapping[str, Any], within: tuple[type, ...]) -> np.dtype[Any]:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is typing.Annotated or origin is typing.Final:
-        return _dtype_of(arguments[0], path, around, within)
-    if isinstance(kind, TensorType):
-        return kind.__numpy_dtype__
-    if kind in within:
-        raise TypeError(f"`{path}` holds a record of its own class, and so has no size")
-    if origin is tuple:
-        fields = {str(at): item for at, item in enumerate(arguments)}
-    elif (names := field_names(kind)) is not None:
-        fields = {name: _annotation(kind, name, path, around) for name in names}
-    else:
-        return _of_a_number(kind, path)
-    layout = [(name, _dtype_of(item, f"{path}.{name}", around, (*within, kind))) for name, item in fields.items()]
-    return np.dtype(layout, align=True)
+def dtype(kind: Any, /, *, align: bool = True) -> np.dtype[Any]:
+    """The NumPy dtype of the elements of an `Array[kind]`. A record's is laid out as a C struct is, or else packed."""
+    around = sys._getframe(1).f_locals
+
+    def dtype_of(kind: Any, path: str, within: tuple[type, ...]) -> np.dtype[Any]:
+        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+        if origin is typing.Annotated or origin is typing.Final:
+            return dtype_of(arguments[0], path, within)
+        if isinstance(kind, TensorType):
+            return kind.__numpy_dtype__
+        if any(kind is each for each in within):
+            raise TypeError(f"`{path}` holds a record of its own class, and so has no size")
+        if origin is tuple:
+            fields = {str(at): item for at, item in enumerate(arguments)}
+        elif (names := field_names(kind)) is not None:
+            fields = {name: annotation_of(kind, name, around) for name in names}
+        else:
+            return _of_a_number(kind, path)
+        layout = [(name, dtype_of(item, f"{path}.{name}", (*within, kind))) for name, item in fields.items()]
+        return np.dtype(layout, align=align)
+
+    return dtype_of(kind, getattr(kind, "__name__", repr(kind)), ())
 
 
 def _of_a_number(kind: Any, path: str) -> np.dtype[Any]:
@@ -60,16 +71,19 @@ def _of_a_number(kind: Any, path: str) -> np.dtype[Any]:
     )
 
 
-def _annotation(kind: type, name: str, path: str, around: Mapping[str, Any]) -> Any:
+def annotation_of(kind: type, name: str, around: Mapping[str, Any] | None = None) -> Any:
+    """The value of a field's annotation. `around` has the variables of the function that defined the class."""
     for owner in kind.__mro__:
         if name in (annotations := inspect.get_annotations(owner)):
             break
     else:
-        raise TypeError(f"the field `{path}.{name}` has no type")
+        raise TypeError(f"the field `{kind.__name__}.{name}` has no type")
     value = annotations[name]
     # As in a kernel, a name that nothing binds may be one of the language's.
     module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
-    scope = ChainMap(dict(around) if "<locals>" in owner.__qualname__ else {}, module, vars(sys.modules["pykern"]))
+    scope = ChainMap(
+        dict(around or {}) if "<locals>" in owner.__qualname__ else {}, module, vars(sys.modules["pykern"])
+    )
     # A string that was postponed is quoted twice.
     for _ in range(2):
         value = getattr(value, "__forward_arg__", value)
@@ -77,5 +91,5 @@ def _annotation(kind: type, name: str, path: str, around: Mapping[str, Any]) -> 
             try:
                 value = eval(value, {}, scope)
             except (NameError, AttributeError) as error:
-                raise TypeError(f"the type of the field `{path}.{name}` cannot be found: {error}") from None
+                raise TypeError(f"the type of the field `{kind.__name__}.{name}` cannot be found: {error}") from None
     return value
