@@ -2,6 +2,8 @@
 
 The generator is Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3", 2011).
 Its key is the seed, and its counter is the number of the block followed by the stream, each with its low word first.
+
+A draw of 32 bits computes in 32 bits throughout, since one wider value would halve a kernel's vector lanes.
 """
 
 import math
@@ -19,22 +21,21 @@ LOW_64 = 2**64 - 1
 class Random:
     """A stream of random numbers, which are the same on the host and on every back end.
 
-    `seed` and `stream` are integers from 0 to 2**64 - 1, and each pair of them gives an independent stream. The methods
-    are those of NumPy's `Generator`. In a kernel, `size` is a constant, and gives a vector or a matrix.
+    `seed` and `stream` are integers, whose low 64 bits count, and each pair of them gives an independent stream. The
+    methods are those of NumPy's `Generator`. In a kernel, `size` is a constant, and gives a vector or a matrix.
     """
 
-    seed: u64
-    stream: u64 = 0
+    # These keep their types, which may be narrow.
+    seed: Any
+    stream: Any = 0
     # The number of the next block, and the words of the last one, of which the first `_left` are unused.
-    _block: u64 = 0
+    _low_count: u32 = 0
+    _high_count: u32 = 0
     _left: u32 = 0
     _first: u32 = 0
     _second: u32 = 0
     _third: u32 = 0
     _fourth: u32 = 0
-
-    def __post_init__(self) -> None:
-        self.seed, self.stream, self._block = u64(self.seed), u64(self.stream), u64(self._block)
 
     def random(self, size: Any = None, dtype: Any = f64) -> Any:
         """A float that is at least 0 and less than 1."""
@@ -60,8 +61,10 @@ class Random:
         return _each(draw, self, low, high, size, np.dtype(dtype).type)
 
     def _refill(self) -> None:
-        self._first, self._second, self._third, self._fourth = _philox(self.seed, self.stream, self._block)
-        self._block, self._left = self._block + 1, u32(4)
+        low, high = u32(self._low_count), u32(self._high_count)
+        self._first, self._second, self._third, self._fourth = _philox(self.seed, self.stream, low, high)
+        self._low_count, self._left = _sum(low, 1), u32(4)
+        self._high_count = _sum(high, 1) if low == LOW_32 else high
 
     def _bits32(self) -> u32:
         if self._left == 0:
@@ -79,14 +82,35 @@ class Random:
         return word
 
 
-def _philox(seed: u64, stream: u64, block: u64) -> tuple[u32, u32, u32, u32]:
-    a, b, c, d = u32(block & LOW_32), u32(block >> 32), u32(stream & LOW_32), u32(stream >> 32)
-    low_key, high_key = seed & LOW_32, seed >> 32
+def _philox(seed: Any, stream: Any, a: u32, b: u32) -> tuple[u32, u32, u32, u32]:
+    (low_key, high_key), (c, d) = _words(seed), _words(stream)
     for _ in range(10):
-        p, q = u64(a) * 0xD2511F53, u64(c) * 0xCD9E8D57
-        a, b, c, d = u32(q >> 32) ^ b ^ u32(low_key), u32(q & LOW_32), u32(p >> 32) ^ d ^ u32(high_key), u32(p & LOW_32)
-        low_key, high_key = low_key + 0x9E3779B9 & LOW_32, high_key + 0xBB67AE85 & LOW_32
+        (p_high, p_low), (q_high, q_low) = _product(a, u32(0xD2511F53)), _product(c, u32(0xCD9E8D57))
+        a, b, c, d = q_high ^ b ^ low_key, q_low, p_high ^ d ^ high_key, p_low
+        low_key, high_key = _sum(low_key, 0x9E3779B9), _sum(high_key, 0xBB67AE85)
     return a, b, c, d
+
+
+def _words(integer: Any) -> tuple[u32, u32]:
+    """The low one and the high one."""
+    # The shift refuses a float. The compiler can tell that an id takes this path.
+    if 0 <= integer >> 0 <= LOW_32:
+        return u32(integer), u32(0)
+    bits = u64(int(integer) & LOW_64)
+    return u32(bits & LOW_32), u32(bits >> 32)
+
+
+def _sum(word: u32, step: u32) -> u32:
+    """Modulo 2**32."""
+    return word + step if word <= LOW_32 - step else word - (LOW_32 - step) - 1
+
+
+def _product(a: u32, b: u32) -> tuple[u32, u32]:
+    """Its high word and its low word."""
+    low = (a & 0xFFFF) * (b & 0xFFFF)
+    across = (a >> 16) * (b & 0xFFFF) + (low >> 16)
+    middle = (a & 0xFFFF) * (b >> 16) + (across & 0xFFFF)
+    return (a >> 16) * (b >> 16) + (across >> 16) + (middle >> 16), middle << 16 | low & 0xFFFF
 
 
 def _float_type(dtype: Any) -> Any:
@@ -150,7 +174,7 @@ def _up_to(generator: Any, low: Any, high: Any, kind: Any) -> Any:
         raise ValueError("`integers` takes a range that is not empty, with low < high")
     if low < np.iinfo(kind).min or high > np.iinfo(kind).max + 1:
         raise ValueError("`integers` takes a range that fits in its `dtype`")
-    return _added(low, _at_most(generator, u64(int(high) - int(low) - 1 & LOW_64)), kind)
+    return _from(generator, low, u64(int(high) - int(low) - 1 & LOW_64), kind)
 
 
 def _up_to_and_including(generator: Any, low: Any, high: Any, kind: Any) -> Any:
@@ -158,23 +182,32 @@ def _up_to_and_including(generator: Any, low: Any, high: Any, kind: Any) -> Any:
         raise ValueError("`integers` takes a range that is not empty, with low <= high")
     if low < np.iinfo(kind).min or high > np.iinfo(kind).max:
         raise ValueError("`integers` takes a range that fits in its `dtype`")
-    return _added(low, _at_most(generator, u64(int(high) - int(low) & LOW_64)), kind)
+    return _from(generator, low, u64(int(high) - int(low) & LOW_64), kind)
 
 
-def _added(low: Any, offset: Any, kind: Any) -> Any:
-    bits: Any = u64(int(low) + int(offset) & LOW_64)
-    return kind(bits.view(i64)) if np.iinfo(kind).min < 0 else kind(bits)
+def _from(generator: Any, low: Any, last: u64, kind: Any) -> Any:
+    """Each number from `low` to `low + last` is equally likely."""
+    if np.iinfo(kind).bits <= 32 or last <= LOW_32:
+        offset = _at_most32(generator, u32(last))
+        return u64(low) + u64(offset) if kind is u64 else kind(int(low) + int(offset))
+    bits: Any = u64(int(low) + int(_at_most64(generator, last)) & LOW_64)
+    return bits.view(kind)
 
 
-def _at_most(generator: Any, last: u64) -> u64:
-    """Each number from 0 to `last` is equally likely."""
-    if last <= LOW_32:
-        # Lemire's method, which seldom divides or draws again.
-        count = last + 1
-        while True:
-            product = u64(generator._bits32()) * count
-            if product & LOW_32 >= count or product & LOW_32 >= (2**32 - count) % count:
-                return product >> 32
+def _at_most32(generator: Any, last: u32) -> u32:
+    """By Lemire's method, which seldom divides or draws again."""
+    while True:
+        word = generator._bits32()
+        if last == LOW_32:
+            return word
+        high, low = _product(word, last + 1)
+        if low > last:
+            return high
+        if low >= (LOW_32 - last) % (last + 1):
+            return high
+
+
+def _at_most64(generator: Any, last: u64) -> u64:
     mask = last | LOW_32
     for shift in range(5):
         mask |= mask >> (1 << shift)

@@ -25,9 +25,15 @@ def number(words):
 
 @pytest.mark.parametrize(("counter", "key", "block"), KNOWN)
 def test_the_published_answers(counter, key, block):
-    generator = pk.Random(number(key), *divmod(number(counter), 2**64))
-    with np.errstate(over="ignore"):  # The last block of a stream is followed by its first.
-        assert " ".join(f"{generator.integers(2**32, dtype=u32):08x}" for _ in range(4)) == block
+    stream, count = divmod(number(counter), 2**64)
+    generator = pk.Random(number(key), stream, count % 2**32, count >> 32)
+    assert " ".join(f"{generator.integers(2**32, dtype=u32):08x}" for _ in range(4)) == block
+
+
+def test_only_the_low_64_bits_of_a_seed_count():
+    assert len({pk.Random(seed, seed).random() for seed in (-1, i8(-1), u64(2**64 - 1), 2**70 - 1)}) == 1
+    with pytest.raises(TypeError):
+        pk.Random(0.5).random()
 
 
 def test_the_parameters_are_numpys():
