@@ -15,14 +15,6 @@ pub struct Sources {
     pub captured: usize,
 }
 
-impl Sources {
-    /// How many of the last leaves hold what was captured.
-    pub(crate) fn captured_leaves(&self) -> usize {
-        let count = |param: &SourceParam| param.structure.as_ref().map_or(1, |structure| structure.leaves("").len());
-        self.params.iter().rev().take(self.captured).map(count).sum()
-    }
-}
-
 /// A parameter as the source has it. Its leaves follow those of the parameter before it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceParam {
@@ -30,6 +22,13 @@ pub struct SourceParam {
     pub name: String,
     /// `None` is one leaf, which takes the type of its argument.
     pub structure: Option<Structure>,
+}
+
+impl SourceParam {
+    /// How many leaves it has.
+    pub fn leaf_count(&self) -> usize {
+        self.structure.as_ref().map_or(1, |structure| structure.leaves("").len())
+    }
 }
 
 /// The type of a parameter or of a field.
@@ -85,6 +84,55 @@ impl Structure {
         let mut leaves = Vec::new();
         self.add_leaves(name, 0, &mut leaves);
         leaves
+    }
+
+    /// The type and the shape of a number, an enum or a tensor in memory.
+    pub fn numbers(&self) -> Option<(DType, &[usize])> {
+        match self {
+            Structure::Plain(ty) if ty.rank() == 0 => Some((ty.dtype(), &[])),
+            Structure::Enum { .. } => Some((DType::I64, &[])),
+            Structure::Tensor { dtype, shape } => Some((*dtype, shape)),
+            _ => None,
+        }
+    }
+
+    /// Its size and its alignment as C lays it out, unless it holds an array.
+    pub fn c_layout(&self) -> Option<(usize, usize)> {
+        let Structure::Record { fields, .. } = self else {
+            let (dtype, shape) = self.numbers()?;
+            return Some((dtype.size() * shape.iter().product::<usize>(), dtype.part().size()));
+        };
+        let (end, alignment) = fields.iter().try_fold((0_usize, 1), |(end, most), (_, field)| {
+            let (size, alignment) = field.c_layout()?;
+            Some((end.next_multiple_of(alignment) + size, alignment.max(most)))
+        })?;
+        Some((end.next_multiple_of(alignment), alignment))
+    }
+
+    /// The fields of a record that has a C layout, each with its name and its offset.
+    pub fn c_fields(&self) -> impl Iterator<Item = (&str, usize, &Structure)> {
+        let fields = if let Structure::Record { fields, .. } = self { &fields[..] } else { &[] };
+        fields.iter().scan(0_usize, |end, (name, field)| {
+            let (size, alignment) = field.c_layout()?;
+            let offset = end.next_multiple_of(alignment);
+            *end = offset + size;
+            Some((name.as_str(), offset, field))
+        })
+    }
+
+    /// Changes the type of each leaf, as `change` does that of a parameter.
+    pub(crate) fn retype(&mut self, in_array: bool, change: &impl Fn(ParamType) -> ParamType) {
+        let sized = |dtype| change(ParamType::Sized(dtype)).dtype();
+        match self {
+            Structure::Plain(ty) if in_array && sized(ty.dtype()) != ty.dtype() => {
+                *ty = ParamType::Sized(sized(ty.dtype()))
+            }
+            Structure::Plain(ty) => *ty = change(*ty),
+            Structure::Tensor { dtype, .. } => *dtype = sized(*dtype),
+            Structure::Record { fields, .. } => fields.iter_mut().for_each(|(_, field)| field.retype(in_array, change)),
+            Structure::Array { element, .. } => element.retype(true, change),
+            Structure::Enum { .. } => {}
+        }
     }
 
     /// `rank` is that of the array that it is an element of, or zero.

@@ -14,6 +14,7 @@ pub use crate::front::library::lookup::{constant_named, is_in_vocabulary, type_n
 pub use crate::limits::{MAX_AXES, MAX_RANK};
 pub use crate::runtime::arrays::any_array::AnyArray;
 pub use crate::runtime::arrays::arg::host_arg;
+pub use crate::runtime::arrays::given::Given;
 pub use crate::runtime::arrays::writes::Writes;
 pub use crate::runtime::devices::sharing::{Turn, cuda_device_of, cuda_stream, in_cuda_context};
 pub use crate::runtime::devices::unread::tell_unread_faults;
@@ -25,7 +26,7 @@ pub use crate::runtime::function::inspect::{
 };
 use crate::runtime::function::returns::Returned;
 pub use crate::runtime::graph::interpreted::Interpreted;
-pub use crate::runtime::kernels::module::{captured_module, function_names, typed_function_names};
+pub use crate::runtime::kernels::module::{by_leaves, captured_module, function_names, typed_function_names};
 pub use crate::runtime::launch::builder::explanation;
 pub use crate::runtime::launch::shard::Shardable;
 pub use crate::runtime::operation::SourceLine;
@@ -54,12 +55,12 @@ pub fn subclass_arg<'a>(number: Number, flag: bool) -> crate::Arg<'a> {
 
 /// A kernel's parameters as its source has them.
 pub fn kernel_sources(kernel: &crate::Kernel) -> &Sources {
-    kernel.sources()
+    &kernel.leaves().sources
 }
 
 /// A function's parameters as its source has them.
 pub fn function_sources(function: &crate::Function) -> &Sources {
-    &function.definition().sources
+    &function.definition().leaves.sources
 }
 
 /// The names of a function's parameters.

@@ -193,3 +193,31 @@ fn ndarray_views_are_arguments() {
         assert_eq!(out, array![[3, 0, 4], [1, 0, 2]]);
     }
 }
+
+#[test]
+fn rust_arrays_are_the_last_axes_of_an_array() {
+    let sums = kernel("out: Array[f32], x: Array2D[f32]", &["i = global_id(0)", "out[i] = x[i, 0] + 10 * x[i, 2]"]);
+    let corner = kernel("m: Array4D[i32]", &["m[1, 2, 1, 0] = m[0, 0, 0, 1]"]);
+    for device in devices() {
+        let (mut out, points) = ([0.0_f32; 2], vec![[1.0_f32, 2.0, 3.0], [4.0, 5.0, 6.0]]);
+        sums.on(&device).launch(args![&mut out, &points]).unwrap();
+        assert_eq!(out, [31.0, 64.0]);
+        refused(sums.launch(args![&mut out, points[0]]), Error::Type, &["`x`", "one vec3", "reference"]);
+
+        let mut grid = device.zeros::<[[i32; 2]; 2]>(&[6]).unwrap().reshape(&[2, 3]).unwrap();
+        grid.fill([[1, 2], [3, 4]]).unwrap();
+        corner.launch(args![&mut grid]).unwrap();
+        assert_eq!((grid.shape(), grid.len()), (&[2, 3][..], 6));
+        assert_eq!(grid.try_clone().unwrap().to_vec().unwrap()[4..], [[[1, 2], [3, 4]], [[1, 2], [2, 4]]]);
+        refused(grid.reshape(&[6, 2, 2]), Error::Value, &["6 items"]);
+    }
+}
+
+#[test]
+fn other_crates_numbers_are_elements() {
+    use {half::f16, num_complex::Complex};
+    let k = kernel("z, h, w, s", &["z[global_id(0)] *= h[global_id(0)] * w * s"]);
+    let mut z = [Complex::new(1.0_f32, 2.0)];
+    k.launch(args![&mut z, &[f16::from_f32(1.5)], Complex::new(0.0_f32, 1.0), f16::from_f32(2.0)]).unwrap();
+    assert_eq!(z, [Complex::new(-6.0, 3.0)]);
+}

@@ -35,6 +35,12 @@ pub fn named<'a>(function: &Function, param: &'a Declared, arg: &Arg<'a>) -> Res
             return Err(error!(Type, "`{}` was given no argument for parameter `{}`", function.name(), param.name));
         }
         (Value::Local(_), _) => return Err(error!(Type, "local memory is only for kernels")),
+        (given @ Value::Compound(_), _) => {
+            return Err(error!(
+                Type,
+                "an algorithm takes numbers and arrays of them, but `{}` was given {given}", param.name
+            ));
+        }
         _ => arg.again(),
     };
     Ok(Named { name: &param.name, declared: param.ty, arg })

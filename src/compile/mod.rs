@@ -83,6 +83,9 @@ impl Module {
         let mut interface =
             self.run(|mut session| session.interface(&request(name, settings)).map_err(|error| vec![error]))?;
         interface.params.iter_mut().for_each(|param| param.ty = param.ty.map(|ty| checked::in_precision(ty, settings)));
+        for structure in interface.sources.iter_mut().filter_map(|param| param.structure.as_mut()) {
+            structure.retype(false, &|ty| checked::in_precision(ty, settings));
+        }
         Ok(interface)
     }
 

@@ -74,7 +74,9 @@ impl Argument {
             Value::Host(view) => Argument::Array(view.layout, None),
             Value::Device { storage, .. } => Argument::Array(storage.layout, Some(storage.device.clone())),
             Value::Local(elements) => Argument::Local(elements),
-            Value::Omitted => unreachable!("defaults are filled in before an operation is described"),
+            Value::Omitted | Value::Compound(_) => {
+                unreachable!("an operation is described by its leaves, with defaults filled in")
+            }
         }
     }
 }

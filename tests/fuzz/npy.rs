@@ -6,16 +6,21 @@
 #[path = "../../src/bin/pykern/command"]
 mod command {
     pub mod array;
+    pub mod header;
     pub mod npy;
+    pub mod table;
     pub mod value;
 }
 
-use command::npy;
+use command::array;
+use command::npy::{self, Contents};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(array) = npy::read(bytes) {
-        let saved = [npy::header(&array), array.bytes.clone()].concat();
-        let again = npy::read(&saved[..]).expect("what is saved can be read");
-        assert_eq!((again.dtype, again.shape, again.bytes), (array.dtype, array.shape, array.bytes));
-    }
+    let Ok(contents) = npy::read(bytes) else { return };
+    let saved = match &contents {
+        Contents::Numbers(array) => [&npy::header(&array::descr(array.dtype), &array.shape)[..], &array.bytes].concat(),
+        Contents::Records(table) => [&npy::header(&table.fields.descr, &table.shape)[..], &table.bytes].concat(),
+    };
+    // A header that was near the limit may have grown past it.
+    assert!(npy::read(&saved[..]).map_or_else(|why| why.contains("past the limit"), |again| again == contents));
 });

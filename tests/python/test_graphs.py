@@ -310,7 +310,7 @@ def test_the_algorithms_are_recorded(backend, place):
 
 def test_an_algorithm_that_numpy_would_have_to_copy_for_is_refused():
     with pk.graph(), pytest.raises(pk.GraphError, match="pass a contiguous array"):
-        pk.scan(np.ones((2, 3, 4, 5)).T, "sum")
+        pk.scan(np.ones((2,) * 9).T, "sum")
 
 
 def test_the_python_back_end_is_recorded_too():

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::device_array::DeviceArray;
 use super::element::{self, Complex, Element, F16};
 use super::host_array::{HostArray, View};
+use super::item::Items;
 use super::layout::Layout;
 use super::scalar;
 use super::storage::Storage;
@@ -18,13 +19,18 @@ use crate::signature::{Number, ParamType};
 /// | an array that is written | `&mut` a slice, `Vec` or [`DeviceArray`], or a [`HostArray`] made from `&mut` |
 /// | an array that is only read | the same, or with `&` |
 /// | a scalar | a number or a `bool` that fits its type |
+/// | a vector or a matrix | a Rust array such as `[f32; 3]`, or a reference to one |
+/// | a record | a `#[repr(C)]` struct that is [`bytemuck::Pod`], or a reference to one |
+/// | an array of those | as any array, with those as its items |
+/// | a record or a tuple, field by field | another `args!` |
+/// | an enum | the name of a member |
 /// | local memory | a [`LocalMem`] |
 ///
 /// Parameters at the end that have defaults may be left out.
 #[macro_export]
 macro_rules! args {
     ($($arg:expr),* $(,)?) => {
-        &[$($crate::Arg::from($arg)),*]
+        &[$($crate::unstable::Given::new($arg).into_arg()),*]
     };
 }
 
@@ -53,7 +59,32 @@ pub enum Value<'a> {
         writable: bool,
     },
     Local(usize),
+    /// It is cut into leaves before a launch is checked.
+    Compound(Compound<'a>),
 }
+
+/// An argument that holds several values.
+#[derive(Clone, Copy, Debug)]
+pub enum Compound<'a> {
+    Fields(&'a [Arg<'a>]),
+    /// The name of an enum's member.
+    Member(&'a str),
+    /// A vector, a matrix or a record that was passed by value.
+    Copied {
+        bytes: [u8; MOST_COPIED_BYTES],
+        layout: fn() -> Layout,
+        items: Items,
+    },
+    /// The last axis of these two runs over the bytes of a record.
+    HostRecords(View),
+    DeviceRecords {
+        storage: &'a Storage,
+        writable: bool,
+    },
+}
+
+/// Room for a `dmat4`, in no more than a view takes.
+pub const MOST_COPIED_BYTES: usize = 128;
 
 impl<'a> Arg<'a> {
     #[inline]
@@ -69,6 +100,14 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(in crate::runtime) fn on_device(storage: &'a Storage, writable: bool) -> Arg<'a> {
         Arg::new(Value::Device { storage, writable })
+    }
+
+    #[inline]
+    fn of_device_array<T>(array: &'a DeviceArray<T>, writable: bool) -> Arg<'a> {
+        match array.items {
+            Items::Numbers(_) => Arg::on_device(&array.storage, writable),
+            Items::Records => Arg::new(Value::Compound(Compound::DeviceRecords { storage: &array.storage, writable })),
+        }
     }
 
     #[inline]
@@ -89,6 +128,17 @@ impl<'a> Arg<'a> {
     /// A Python `complex`.
     pub fn complex(re: f64, im: f64) -> Arg<'a> {
         Arg::python(Number::Complex(re, im))
+    }
+}
+
+impl Value<'_> {
+    #[inline]
+    pub fn layout(&self) -> Option<&Layout> {
+        match self {
+            Value::Host(view) => Some(&view.layout),
+            Value::Device { storage, .. } => Some(&storage.layout),
+            _ => None,
+        }
     }
 }
 
@@ -129,7 +179,10 @@ impl From<LocalMem> for Arg<'_> {
 impl<'a, A: Into<HostArray<'a>>> From<A> for Arg<'a> {
     #[inline]
     fn from(array: A) -> Self {
-        let view = array.into().view;
+        let HostArray { view, items, .. } = array.into();
+        if items == Items::Records {
+            return Arg::new(Value::Compound(Compound::HostRecords(view)));
+        }
         if view.layout.rank > 0 {
             return Arg::new(Value::Host(view));
         }
@@ -140,17 +193,17 @@ impl<'a, A: Into<HostArray<'a>>> From<A> for Arg<'a> {
     }
 }
 
-impl<'a, T: Element> From<&'a DeviceArray<T>> for Arg<'a> {
+impl<'a, T> From<&'a DeviceArray<T>> for Arg<'a> {
     #[inline]
     fn from(array: &'a DeviceArray<T>) -> Self {
-        Arg::on_device(&array.storage, false)
+        Arg::of_device_array(array, false)
     }
 }
 
-impl<'a, T: Element> From<&'a mut DeviceArray<T>> for Arg<'a> {
+impl<'a, T> From<&'a mut DeviceArray<T>> for Arg<'a> {
     #[inline]
     fn from(array: &'a mut DeviceArray<T>) -> Self {
-        Arg::on_device(&array.storage, true)
+        Arg::of_device_array(array, true)
     }
 }
 
@@ -174,8 +227,8 @@ scalars! {
     bool => |value| Arg::python(Number::Bool(value));
     isize, usize => |value| Arg::python(Number::Int(value as i128));
     i8, i16, i32, i64, u8, u16, u32, u64 => |value| sized(value, Number::Int(value.into()));
-    F16, f32 => |value| sized(value, Number::Float(value.into()));
+    F16, half::f16, f32 => |value| sized(value, Number::Float(value.into()));
     f64 => |value| sized(value, Number::Float(value));
-    Complex<f32> => |value| sized(value, Number::Complex(value.re.into(), value.im.into()));
-    Complex<f64> => |value| sized(value, Number::Complex(value.re, value.im));
+    Complex<f32>, num_complex::Complex<f32> => |value| sized(value, Number::Complex(value.re.into(), value.im.into()));
+    Complex<f64>, num_complex::Complex<f64> => |value| sized(value, Number::Complex(value.re, value.im));
 }

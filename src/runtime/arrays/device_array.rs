@@ -2,25 +2,27 @@
 
 use std::marker::PhantomData;
 
-use super::element::Element;
+use super::item::Items;
 use super::storage::Storage;
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::runtime::devices::device::Device;
 
-/// An array that stays on a device between launches, in C order. [`Device::array`] and [`Device::zeros`] make one.
+/// An array that stays on a device between launches, in C order. [`Device::array`], [`Device::zeros`] and
+/// [`Device::records`] make one.
 ///
 /// It may be dropped while launches that use it are queued.
 #[derive(Debug)]
 pub struct DeviceArray<T> {
     pub(in crate::runtime) storage: Storage,
+    pub(in crate::runtime) items: Items,
     element: PhantomData<T>,
 }
 
-impl<T: Element> DeviceArray<T> {
-    /// `storage` holds elements of `T`, in C order.
-    pub(in crate::runtime) fn of(storage: Storage) -> Self {
-        DeviceArray { storage, element: PhantomData }
+impl<T> DeviceArray<T> {
+    /// `storage` is in C order, and each of its `items` is a `T`: an `Item`, or a record that is `Pod`.
+    pub(in crate::runtime) fn of(storage: Storage, items: Items) -> Self {
+        DeviceArray { storage, items, element: PhantomData }
     }
 
     /// Where it lives.
@@ -28,19 +30,19 @@ impl<T: Element> DeviceArray<T> {
         &self.storage.device
     }
 
-    /// The type of its elements.
+    /// The type of its numbers. Records are held as bytes.
     pub fn dtype(&self) -> DType {
-        T::DTYPE
+        self.storage.layout.dtype
     }
 
-    /// Its extent along each axis.
+    /// Its extent along each axis, without the axes of an [`Item`](crate::Item).
     pub fn shape(&self) -> &[usize] {
-        self.storage.layout.shape()
+        self.items.split(&self.storage.layout).0
     }
 
-    /// The number of its elements.
+    /// The number of its items.
     pub fn len(&self) -> usize {
-        self.storage.layout.len()
+        self.shape().iter().product()
     }
 
     /// Whether it has no elements.
@@ -57,9 +59,9 @@ impl<T: Element> DeviceArray<T> {
         self.storage.place().0
     }
 
-    /// The same elements in a shape of one to eight dimensions.
+    /// The same items in another shape. With the axes of an item, there are one to eight.
     pub fn reshape(mut self, shape: &[usize]) -> Result<Self> {
-        self.storage.layout = self.storage.layout.reshape(some_axes(shape)?)?;
+        self.storage.layout = self.items.reshape(&self.storage.layout, some_axes(shape)?)?;
         Ok(self)
     }
 }

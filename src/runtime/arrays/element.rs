@@ -6,6 +6,7 @@ use crate::dtype::DType;
 use crate::signature::Number;
 
 /// A Rust type that kernels know: `bool`, the sized integers, [`F16`], `f32`, `f64`, and [`Complex`] of the last two.
+/// So are `half::f16` and `num_complex::Complex`.
 pub trait Element: Copy + Send + Sync + 'static + Sealed {
     /// The type's name in a kernel.
     const DTYPE: DType;
@@ -25,6 +26,7 @@ macro_rules! elements {
 
 elements!(bool: Bool, i8: I8, i16: I16, i32: I32, i64: I64, u8: U8, u16: U16, u32: U32, u64: U64);
 elements!(F16: F16, f32: F32, f64: F64, Complex<f32>: C64, Complex<f64>: C128);
+elements!(half::f16: F16, num_complex::Complex<f32>: C64, num_complex::Complex<f64>: C128);
 
 /// A complex number, laid out as in C and NumPy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,6 +42,18 @@ pub struct Complex<T> {
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 #[repr(transparent)]
 pub struct F16(half::f16);
+
+// So that they can be fields of records.
+macro_rules! plain_data {
+    ($($ty:ty),*) => {$(
+        // SAFETY: it holds floats of one type and no padding, and any bits are a float.
+        unsafe impl bytemuck::Zeroable for $ty {}
+        // SAFETY: as above.
+        unsafe impl bytemuck::Pod for $ty {}
+    )*};
+}
+
+plain_data!(F16, Complex<f32>, Complex<f64>);
 
 impl F16 {
     /// The nearest half-precision number; a tie goes to the even one.

@@ -19,6 +19,16 @@ pub fn of((space, origin): (u64, isize), layout: &Layout) -> Footprint {
     (!span.is_empty()).then(|| (space, origin.wrapping_add(span.start)..origin.wrapping_add(span.end)))
 }
 
+/// As [`overlap`], but it tells apart arrays of these layouts that interleave, as the fields of records do.
+pub fn may_share(footprints: [&Footprint; 2], layouts: [Option<&Layout>; 2]) -> bool {
+    match (footprints, layouts) {
+        ([Some((_, ours)), Some((_, theirs))], [Some(a), Some(b)]) if overlap(footprints[0], footprints[1]) => {
+            !a.interleaves(b, theirs.start - ours.start)
+        }
+        _ => false,
+    }
+}
+
 /// Whether two footprints may share a byte.
 #[inline]
 pub fn overlap(a: &Footprint, b: &Footprint) -> bool {

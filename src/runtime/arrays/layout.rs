@@ -81,6 +81,20 @@ impl Layout {
         layout
     }
 
+    /// Of an array that exists, with these extents and strides, each of whose items is a block of the shape `inner` in C
+    /// order. Together they have at most `MAX_RANK` axes.
+    pub fn nested(outer: (&[usize], &[isize]), dtype: DType, inner: &[usize]) -> Layout {
+        let (mut extents, mut strides, rank) = ([1; MAX_RANK], [0; MAX_RANK], outer.0.len());
+        extents[..rank].copy_from_slice(outer.0);
+        strides[..rank].copy_from_slice(&outer.1[..rank]);
+        let mut stride = dtype.size();
+        for (axis, &extent) in inner.iter().enumerate().rev() {
+            (extents[rank + axis], strides[rank + axis]) = (extent, stride as isize);
+            stride *= extent;
+        }
+        Layout::existing(dtype, &extents[..rank + inner.len()], &strides)
+    }
+
     /// The same elements in another shape.
     pub fn reshape(&self, shape: &[usize]) -> Result<Layout> {
         let layout = Layout::c_order(self.dtype, shape)?;
@@ -93,10 +107,11 @@ impl Layout {
         Ok(layout)
     }
 
-    pub fn transpose(&self) -> Layout {
+    /// With its first `axes` axes in reverse order.
+    pub fn transpose(&self, axes: usize) -> Layout {
         let mut turned = *self;
-        turned.extents[..self.rank].reverse();
-        turned.strides[..self.rank].reverse();
+        turned.extents[..axes].reverse();
+        turned.strides[..axes].reverse();
         Layout::existing(self.dtype, turned.shape(), &turned.strides)
     }
 
@@ -220,7 +235,12 @@ impl Layout {
 
     /// The offset of each distinct element, in C order.
     pub fn offsets(&self) -> impl Iterator<Item = isize> + use<> {
-        let [joined] = Layout::joined([self.distinct()]);
+        self.distinct().all_offsets()
+    }
+
+    /// The offset of the element at each index, in C order.
+    pub fn all_offsets(&self) -> impl Iterator<Item = isize> + use<> {
+        let [joined] = Layout::joined([*self]);
         let (len, step) = joined.axes().last().unwrap_or((1, 0));
         Layout::rows([joined]).flat_map(move |[row]| (0..len as isize).map(move |at| row + at * step))
     }

@@ -5,10 +5,13 @@
 
 pub mod any_array;
 pub mod arg;
+pub mod compound;
 pub mod device_array;
 pub mod element;
 pub mod footprint;
+pub mod given;
 pub mod host_array;
+pub mod item;
 pub mod layout;
 pub mod scalar;
 pub mod storage;

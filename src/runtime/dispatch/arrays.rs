@@ -2,15 +2,17 @@
 
 use std::panic::Location;
 
+use bytemuck::Pod;
+
 use super::copy::{copy, copy_in_scope};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::limits::MAX_RANK;
 use crate::runtime::arrays::any_array::AnyArray;
-use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::arrays::device_array::{DeviceArray, some_axes};
-use crate::runtime::arrays::element::Element;
-use crate::runtime::arrays::host_array::HostArray;
+use crate::runtime::arrays::host_array::{HostArray, View};
+use crate::runtime::arrays::item::{self, Item, Items};
 use crate::runtime::arrays::layout::Layout;
 use crate::runtime::arrays::storage::Storage;
 use crate::runtime::copy::host::out_of_memory;
@@ -49,70 +51,91 @@ fn record_zeroing(storage: &Storage, caller: &Location) -> Result<()> {
 impl Device {
     /// Copies `data` to a new array of one dimension.
     #[track_caller]
-    pub fn array<T: Element>(&self, data: &[T]) -> Result<DeviceArray<T>> {
-        let mut array = DeviceArray::of(new_storage(self, Layout::row(T::DTYPE, data.len()))?);
+    pub fn array<T: Item>(&self, data: &[T]) -> Result<DeviceArray<T>> {
+        let mut array = DeviceArray::of(new_storage(self, item::row_of::<T>(data.len()))?, Items::Numbers(T::RANK));
         array.copy_from(data)?;
         Ok(array)
     }
 
-    /// A new array of zeros, of one to eight dimensions.
+    /// Copies `#[repr(C)]` structs to a new array of one dimension, for a parameter such as `Array[Particle]`.
     #[track_caller]
-    pub fn zeros<T: Element>(&self, shape: &[usize]) -> Result<DeviceArray<T>> {
-        let storage = zeroed_storage(self, Layout::c_order(T::DTYPE, some_axes(shape)?)?)?;
-        Ok(DeviceArray::of(storage))
+    pub fn records<T: Pod>(&self, data: &[T]) -> Result<DeviceArray<T>> {
+        let mut array = DeviceArray::of(new_storage(self, item::row_of_records::<T>(data.len()))?, Items::Records);
+        array.copy_from(data)?;
+        Ok(array)
+    }
+
+    /// A new array of zeros. With the axes of an [`Item`], which `shape` leaves out, it has one to eight dimensions.
+    #[track_caller]
+    pub fn zeros<T: Item>(&self, shape: &[usize]) -> Result<DeviceArray<T>> {
+        let layout = Layout::c_order(T::NUMBER, &[some_axes(shape)?, item::shape_of::<T>()].concat())?;
+        Ok(DeviceArray::of(zeroed_storage(self, layout)?, Items::Numbers(T::RANK)))
     }
 }
 
-impl<T: Element> DeviceArray<T> {
+impl<T: Copy> DeviceArray<T> {
+    /// Its numbers, or the bytes of its records.
+    fn contents(&self, writable: bool) -> Arg<'_> {
+        Arg::on_device(&self.storage, writable)
+    }
+
+    /// # Safety
+    /// While the result is used, `layout` reaches only the bytes of live items from `origin`, which may be written if
+    /// `writable` is set.
+    unsafe fn on_host<'a>(origin: *const T, layout: Layout, writable: bool) -> Arg<'a> {
+        let holds_rust_bools = layout.dtype == DType::Bool;
+        Arg::new(Value::Host(View { origin: origin.cast_mut().cast(), layout, writable, holds_rust_bools }))
+    }
+
     /// A copy on the same device.
     #[track_caller]
     pub fn try_clone(&self) -> Result<Self> {
-        let mut clone = DeviceArray::of(new_storage(self.device(), self.storage.layout)?);
-        copy(&Arg::from(&mut clone), &Arg::from(self))?;
+        let mut clone = DeviceArray::of(new_storage(self.device(), self.storage.layout)?, self.items);
+        clone.assign(self)?;
         Ok(clone)
     }
 
-    /// Replaces every element, after the launches already queued.
+    /// Replaces every item, after the launches already queued.
     #[track_caller]
     pub fn copy_from(&mut self, data: &[T]) -> Result<()> {
         if data.len() != self.len() {
             return Err(error!(Value, "cannot copy {} elements to an array of {}", data.len(), self.len()));
         }
-        let data = HostArray::from(data).reshape(self.shape())?;
-        copy(&Arg::from(self), &Arg::from(data))
+        // SAFETY: `data` has as many items, in C order.
+        copy(&self.contents(true), &unsafe { Self::on_host(data.as_ptr(), self.storage.layout, false) })
     }
 
-    /// Replaces every element by that of an array of the same shape, which may be on another device.
+    /// Replaces every item by that of an array of the same shape, which may be on another device.
     #[track_caller]
     pub fn assign(&mut self, source: &DeviceArray<T>) -> Result<()> {
-        copy(&Arg::from(self), &Arg::from(source))
+        copy(&self.contents(true), &source.contents(false))
     }
 
-    /// Sets every element, after the launches already queued.
+    /// Sets every item, after the launches already queued.
     #[track_caller]
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let (origin, shape) = ((&raw const value).cast_mut().cast(), self.shape());
-        // SAFETY: every element is `value`, which is only read.
-        let values =
-            unsafe { HostArray::from_raw_parts(origin, T::DTYPE, shape, &[0; MAX_RANK][..shape.len()], false) }?;
-        copy(&Arg::from(self), &Arg::from(values))
+        let (outer, inner) = self.items.split(&self.storage.layout);
+        let repeated = Layout::nested((outer, &[0; MAX_RANK]), self.dtype(), inner);
+        // SAFETY: every item is `value`, which is only read.
+        copy(&self.contents(true), &unsafe { Self::on_host(&raw const value, repeated, false) })
     }
 
-    /// Waits for the queued launches, and copies the elements to the host.
+    /// Waits for the queued launches, and copies the items to the host.
     ///
     /// It reports a fault in a launch that was queued by this thread, or by the thread that last wrote the array.
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         check_readable()?;
-        let mut elements = Vec::<T>::new();
-        elements.try_reserve_exact(self.len()).map_err(|_| out_of_memory(self.storage.layout.bytes()))?;
-        // SAFETY: there is room for them, and zero bits are a valid element.
-        unsafe {
-            elements.as_mut_ptr().write_bytes(0, self.len());
-            elements.set_len(self.len());
-        }
-        copy(&HostArray::from(&mut elements).reshape(self.shape())?.into(), &Arg::from(self))?;
-        Ok(elements)
+        let mut items = Vec::<T>::new();
+        items.try_reserve_exact(self.len()).map_err(|_| out_of_memory(self.storage.layout.bytes()))?;
+        // SAFETY: there is room for them, in C order, and zero bits are a valid item.
+        let target = unsafe {
+            items.as_mut_ptr().write_bytes(0, self.len());
+            items.set_len(self.len());
+            Self::on_host(items.as_mut_ptr(), self.storage.layout, true)
+        };
+        copy(&target, &self.contents(false))?;
+        Ok(items)
     }
 }
 

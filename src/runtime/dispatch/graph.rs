@@ -62,6 +62,7 @@ impl Graph {
 
     /// Gives a new value to each scalar parameter that is called `name`. Scopes or a kernel before the name, as in
     /// `forces/dt` or `saxpy/a`, narrow the choice. The value must fit the type that the parameter was recorded with.
+    /// A vector or a matrix takes a reference to a Rust array, and a record's field is named as in `settings.dt`.
     ///
     /// If a launch was recorded with no checks, its promise not to fault must hold for the new value too.
     pub fn set<'a>(&self, name: &str, value: impl Into<Arg<'a>>) -> Result<()> {

@@ -7,7 +7,8 @@ use crate::options::Checks;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::graph::action::Action;
 use crate::runtime::graph::call::Call;
-use crate::runtime::kernels::kernel::{self, Kernel, Param};
+use crate::runtime::kernels::kernel::{self, Kernel};
+use crate::runtime::kernels::leaves::Param;
 use crate::runtime::launch::builder::Launch;
 use crate::runtime::operation::{Operation, OperationKind};
 use crate::runtime::scope::call_site::CallSite;
@@ -67,10 +68,14 @@ impl Launch<'_> {
     /// types that these arguments gave them.
     #[track_caller]
     pub fn prepare(&self, args: &[Arg<'_>]) -> Result<Vec<Param>> {
-        if any_open() {
-            prepare_in_scope(self, args, self.kernel().checks(), Location::caller())?;
-        }
-        self.plan(args, self.kernel().checks(), |_| Ok(())).map(|(kernel, _)| kernel::params_of(kernel))
+        let (kernel, caller) = (self.kernel(), Location::caller());
+        kernel.with_leaves(args, |args| {
+            if any_open() {
+                prepare_in_scope(self, args, kernel.checks(), caller)?;
+            }
+            let (checked, _) = self.plan(args, kernel.checks(), |_| Ok(()))?;
+            Ok(kernel.leaves().params(kernel::params_of(checked)))
+        })
     }
 
     /// # Safety
@@ -78,14 +83,11 @@ impl Launch<'_> {
     #[inline]
     #[track_caller]
     unsafe fn start(&self, args: &[Arg], checks: Checks) -> Result<()> {
+        let caller = Location::caller();
         // SAFETY: the caller's promise.
-        unsafe {
-            if any_open() {
-                launch_in_scope(self, args, checks, Location::caller())
-            } else {
-                self.run(args, checks, None)
-            }
-        }
+        self.kernel().with_leaves(args, |args| unsafe {
+            if any_open() { launch_in_scope(self, args, checks, caller) } else { self.run(args, checks, None) }
+        })
     }
 }
 

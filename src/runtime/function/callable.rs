@@ -14,7 +14,7 @@ use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, Value};
-use crate::runtime::arrays::footprint::overlap;
+use crate::runtime::arrays::footprint::may_share;
 use crate::runtime::devices::device::Device;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::launch::builder::Launch;
@@ -148,8 +148,8 @@ fn writes_an_overlap(kernel: &Kernel, args: &[Arg]) -> bool {
         _ => None,
     };
     let (params, footprints) = (kernel.params(), Vec::from_iter(args.iter().map(footprint)));
-    let is_overlapped =
-        |at: usize| (0..args.len()).any(|other| other != at && overlap(&footprints[at], &footprints[other]));
+    let share = |pair: [usize; 2]| may_share(pair.map(|at| &footprints[at]), pair.map(|at| args[at].value.layout()));
+    let is_overlapped = |at: usize| (0..args.len()).any(|other| other != at && share([at, other]));
     (0..args.len()).any(|at| params[at].written && is_overlapped(at))
 }
 

@@ -96,13 +96,14 @@ impl Function {
     pub(crate) unsafe fn run(&self, args: &[Arg], unchecked: bool) -> Result<Returned> {
         let checks = if unchecked { Checks::Off } else { self.0.definition.checks };
         // SAFETY: the caller's promise.
-        unsafe { self.callable_for(args, checks)?.call(args, |_, _, _| Ok(())) }
+        let call = |args: &[Arg]| unsafe { self.callable_for(args, checks)?.call(args, |_, _, _| Ok(())) };
+        self.0.definition.leaves.of(("function", self.name()), args, call)
     }
 
     pub(super) fn callable_for(&self, args: &[Arg], checks: Checks) -> Result<&Callable> {
         self.check_given(args.len(), |at| !matches!(args[at].value, Value::Omitted))?;
         let mut inferred = PerParam::new();
-        infer_types(self.name(), self.declared(), args, &mut inferred)?;
+        infer_types(self.name(), self.declared(), &self.0.definition.leaves, args, &mut inferred)?;
         self.callable(&inferred, checks)
     }
 
@@ -131,14 +132,16 @@ impl Function {
 
     /// Refuses too many arguments, or too few.
     pub(crate) fn check_given(&self, count: usize, is_given: impl Fn(usize) -> bool) -> Result<()> {
-        let Definition { name, params, .. } = &self.0.definition;
+        let Definition { name, params, leaves, .. } = &self.0.definition;
         if count > params.len() {
             let plural = if params.len() == 1 { "" } else { "s" };
             return Err(error!(Type, "`{name}` takes {} argument{plural}, but is given {count}", params.len()));
         }
         let is_missing = |&(at, param): &(usize, &Declared)| param.default.is_none() && !(at < count && is_given(at));
         match params.iter().enumerate().find(is_missing) {
-            Some((_, param)) => Err(error!(Type, "`{name}` was given no argument for parameter `{}`", param.name)),
+            Some((at, leaf)) => {
+                Err(error!(Type, "`{name}` was given no argument for parameter `{}`", leaves.name_of_missing(at, leaf)))
+            }
             None => Ok(()),
         }
     }

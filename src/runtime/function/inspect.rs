@@ -7,7 +7,7 @@ use crate::abi::function::BufferShape;
 use crate::error::Result;
 use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::copy::route::copy_now;
-use crate::runtime::kernels::kernel::Param;
+use crate::runtime::kernels::leaves::Param;
 use crate::signature::Declared;
 
 /// Its parameters, as far as they are known before a call.

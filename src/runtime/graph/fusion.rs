@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::fork::{Forgetful, undisturbed};
 use crate::limits::MAX_AXES;
 use crate::options::Checks;
+use crate::runtime::arrays::footprint;
 use crate::runtime::arrays::layout::Layout;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::tuning;
@@ -110,10 +111,9 @@ impl<'a> Fusion<'a> {
         self.params.iter().enumerate().filter(|(_, param)| param.is_written()).all(|(at, param)| {
             let tells_items_apart =
                 |owners: Owners| (0..MAX_AXES).all(|axis| size[axis] == 1 || owners.contains(&Some(axis)));
-            let overlaps = |other: &Param| param.access.iter().zip(&other.access).any(|(a, b)| a.overlaps(b));
             (!param.is_shared || param.owners.is_none_or(tells_items_apart))
                 && !param.operand.layout().is_some_and(Layout::may_overlap_itself)
-                && self.params.iter().enumerate().all(|(index, other)| index == at || !overlaps(other))
+                && self.params.iter().enumerate().all(|(index, other)| index == at || !param.may_share(other))
         })
     }
 
@@ -151,6 +151,11 @@ impl<'a> Fusion<'a> {
 impl Param<'_> {
     fn is_written(&self) -> bool {
         self.access.as_ref().is_some_and(|access| access.written)
+    }
+
+    fn may_share(&self, other: &Param) -> bool {
+        let footprint = |param: &Param| param.access.clone().map(|access| (access.space, access.bytes));
+        footprint::may_share([&footprint(self), &footprint(other)], [self.operand.layout(), other.operand.layout()])
     }
 
     fn is_same_view(&self, other: &Param) -> bool {

@@ -13,7 +13,7 @@ use super::replay::Replay;
 use super::runner::Runner;
 use super::scalars::Change;
 use crate::error::{Result, error};
-use crate::runtime::arrays::arg::{Arg, Value};
+use crate::runtime::arrays::arg::Arg;
 use crate::runtime::operation::Operation;
 use crate::runtime::profile::profiles::Profiles;
 
@@ -65,10 +65,7 @@ impl Graph {
     pub(in crate::runtime) fn set_all(&self, values: &[(&str, &Arg)], profiles: &Profiles) -> Result<()> {
         let mut changes = Vec::new();
         for (name, arg) in values {
-            let Value::Scalar(value, _) = arg.value else {
-                return Err(error!(Type, "`{name}` takes a number: only scalars can be changed between runs"));
-            };
-            changes.push(Change { name, value, found: false });
+            changes.extend(Change::all_of(name, &arg.value)?);
         }
         self.between_runs()?.set(&mut changes, profiles)
     }

@@ -40,7 +40,7 @@ impl Operand {
     /// `None` stands for a parameter's default.
     pub fn of(arg: &Arg) -> Option<Operand> {
         Some(match arg.value {
-            Value::Omitted => return None,
+            Value::Omitted | Value::Compound(_) => return None,
             Value::Scalar(number, ty) => Operand::Scalar(number, ty),
             Value::Host(view) => Operand::Host(view),
             Value::Device { storage, writable } => Operand::Device(storage.clone(), writable),

@@ -7,25 +7,52 @@ use super::action::{Action, Entry, Subgraph};
 use super::operand::Operand;
 use super::recording::Recording;
 use crate::error::{Error, Result, error};
+use crate::limits;
+use crate::runtime::arrays::arg::Value;
 use crate::runtime::operation::{Argument, Operation, OperationKind};
 use crate::runtime::profile::profiles::Profiles;
 use crate::signature::Number;
 
 /// A new value, and the parameters that take it.
 pub struct Change<'a> {
-    pub name: &'a str,
-    pub value: Number,
-    pub found: bool,
+    name: &'a str,
+    /// The leaf of a vector or a matrix that it changes, and how many numbers were given for those.
+    element: Option<(usize, usize)>,
+    /// `None` for the leaf after the last that was given, which must not exist.
+    value: Option<Number>,
+    found: bool,
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
+    /// For a number, or for each of those in a vector or a matrix.
+    pub fn all_of(name: &'a str, given: &Value) -> Result<Vec<Change<'a>>> {
+        let change = |element, value| Change { name, element, value, found: false };
+        if let Value::Scalar(value, _) = *given {
+            return Ok(vec![change(None, Some(value))]);
+        }
+        let Some((layout, numbers)) = given.numbers().filter(|(layout, _)| layout.len() <= limits::PARAMETERS) else {
+            return Err(not_a_number(name));
+        };
+        let values = numbers.map(Some).chain([None]).enumerate();
+        Ok(values.map(|(at, value)| change(Some((at, layout.len())), value)).collect())
+    }
+
     /// `forces/dt` names each `dt` of a kernel that is called `forces`, or is in a scope of that name.
     fn names(&self, operation: &Operation, param: &str) -> bool {
+        let param = match (self.element, param.rsplit_once('.')) {
+            (None, _) => param,
+            (Some((at, _)), Some((whole, leaf))) if leaf.parse() == Ok(at) => whole,
+            _ => return false,
+        };
         match self.name.rsplit_once('/') {
             None => self.name == param,
             Some((path, name)) => name == param && format!("/{}/", operation.name()).contains(&format!("/{path}/")),
         }
     }
+}
+
+fn not_a_number(name: &str) -> Error {
+    error!(Type, "`{name}` takes a number: only scalars, vectors and matrices can be changed between runs")
 }
 
 /// The place of an entry, and what it becomes.
@@ -35,10 +62,14 @@ impl Recording {
     /// Makes every change, or none.
     pub fn set(&mut self, changes: &mut [Change], profiles: &Profiles) -> Result<()> {
         let changed = changed_entries(&self.entries, changes, profiles)?;
-        if let Some(missing) = changes.iter().find(|change| !change.found) {
-            return Err(self.no_such_scalar(missing.name));
+        match changes.iter().find(|change| change.found != change.value.is_some()) {
+            None => self.replace(changed, profiles),
+            Some(&Change { name, element: None, .. }) => Err(self.no_such_scalar(name)),
+            Some(&Change { name, element: Some((0, _)), found: false, .. }) => Err(not_a_number(name)),
+            Some(&Change { name, element: Some((_, count)), found, .. }) => {
+                Err(error!(Value, "`{name}` takes {} than {count} numbers", if found { "more" } else { "fewer" }))
+            }
         }
-        self.replace(changed, profiles)
     }
 
     fn replace(&mut self, changed: Vec<Changed>, profiles: &Profiles) -> Result<()> {
@@ -102,7 +133,7 @@ impl Entry {
         for (at, param) in self.scalars() {
             for change in changes.iter_mut().filter(|change| change.names(&self.operation, param)) {
                 change.found = true;
-                values.push((at, change.value));
+                values.extend(change.value.map(|value| (at, value)));
             }
         }
         values

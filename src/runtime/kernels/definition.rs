@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::leaves::Leaves;
 use crate::compile::{self, Settings};
 use crate::options::Checks;
 use crate::signature::Declared;
-use crate::structure::Sources;
 
 pub struct Definition {
     /// No other definition in the process has it.
@@ -13,7 +13,7 @@ pub struct Definition {
     pub module: Arc<compile::Module>,
     pub name: String,
     pub params: Vec<Declared>,
-    pub sources: Sources,
+    pub leaves: Leaves,
     /// How many of them can be given by position.
     pub positional: usize,
     pub settings: Settings,

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::autotune::Tuner;
 use super::chain::Chain;
 use super::infer::infer_types;
+use super::leaves::{Leaves, Param};
 use crate::compile::{self, Checked, Compilation, Dump, Settings, Variants};
 use crate::driver::Program;
 use crate::driver::cpu::processor::Processor;
@@ -18,7 +19,6 @@ use crate::runtime::devices::device::Device;
 use crate::runtime::devices::splay;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
-use crate::structure::Sources;
 use crate::target::{Compiler, Machine, Target};
 
 /// The work-items along each axis of the launch that `source_as_launched` shows.
@@ -35,9 +35,7 @@ struct Inner {
     name: String,
     /// With the types of `settings` filled in.
     params: Vec<Declared>,
-    sources: Sources,
-    /// How many of the first `params` may give a launch its size.
-    sizing: usize,
+    leaves: Leaves,
     settings: Settings,
     checks: Checks,
     instances: Chain<Instance>,
@@ -61,29 +59,17 @@ pub struct Compiled {
     pub max_group_items: AtomicU32,
 }
 
-/// A parameter that a launch passes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Param {
-    /// Its name in the source.
-    pub name: String,
-    /// Its type, or its elements'. `None` when that will come from the argument.
-    pub dtype: Option<DType>,
-    /// Whether it is an array that the kernel may write. False until every parameter has a type.
-    pub written: bool,
-}
-
 impl Kernel {
     pub(in crate::runtime) fn declare(
         module: Arc<compile::Module>,
         name: &str,
         params: Vec<Declared>,
-        sources: Sources,
+        leaves: Leaves,
         settings: Settings,
         checks: Checks,
     ) -> Kernel {
-        let (name, sizing) = (name.to_owned(), params.len().saturating_sub(sources.captured_leaves()));
-        Kernel(Arc::new(Inner { module, name, params, sources, sizing, settings, checks, instances: Chain::default() }))
+        let name = name.to_owned();
+        Kernel(Arc::new(Inner { module, name, params, leaves, settings, checks, instances: Chain::default() }))
     }
 
     /// A kernel with this one's options, whose code is `checked`.
@@ -126,7 +112,7 @@ impl Kernel {
             default: written.get(at).and_then(|param| param.default),
         };
         let params = checked.params.iter().enumerate().map(declare).collect();
-        let kernel = Kernel::declare(module, &checked.name, params, Sources::default(), Settings::default(), checks);
+        let kernel = Kernel::declare(module, &checked.name, params, Leaves::default(), Settings::default(), checks);
         let instance =
             || Ok::<_, ()>(Instance { inferred: Vec::new(), checked: checked.clone(), compiled: compiled.clone() });
         _ = kernel.0.instances.find_or_add(|_| true, instance);
@@ -145,6 +131,10 @@ impl Kernel {
 
     /// Its parameters, as far as they are known before a launch.
     pub fn params(&self) -> Vec<Param> {
+        self.0.leaves.params(self.leaf_params())
+    }
+
+    fn leaf_params(&self) -> Vec<Param> {
         if let Some(Ok(checked)) = self.is_typed().then(|| self.checked()) {
             return params_of(checked);
         }
@@ -190,14 +180,21 @@ impl Kernel {
         &self.0.params
     }
 
-    pub(crate) fn sources(&self) -> &Sources {
-        &self.0.sources
+    #[inline]
+    pub(crate) fn leaves(&self) -> &Leaves {
+        &self.0.leaves
+    }
+
+    /// Calls `work` with the leaves of a caller's arguments.
+    #[inline(always)]
+    pub(in crate::runtime) fn with_leaves<R>(&self, args: &[Arg], work: impl FnOnce(&[Arg]) -> Result<R>) -> Result<R> {
+        self.0.leaves.of(("kernel", &self.0.name), args, work)
     }
 
     /// How many of the first parameters may give a launch its size. What was captured does not.
     #[inline]
     pub(in crate::runtime) fn sizing_params(&self) -> usize {
-        self.0.sizing
+        self.0.params.len().saturating_sub(self.0.leaves.captured)
     }
 
     /// Its code for each set of types so far.
@@ -217,7 +214,7 @@ impl Kernel {
     #[inline]
     pub(in crate::runtime) fn instance(&self, args: &[Arg], checks: Checks) -> Result<&Instance> {
         let mut inferred = PerParam::new();
-        infer_types(&self.0.name, &self.0.params, args, &mut inferred)?;
+        infer_types(&self.0.name, &self.0.params, &self.0.leaves, args, &mut inferred)?;
         self.instance_with(&inferred, checks)
     }
 

@@ -2,9 +2,11 @@
 
 pub mod autotune;
 pub mod chain;
+mod cut;
 pub mod definition;
 pub mod imports;
 pub mod infer;
 pub mod kernel;
+pub mod leaves;
 pub mod linked;
 pub mod module;

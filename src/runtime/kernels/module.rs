@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::definition::Definition;
 use super::imports::{self, Captured, Siblings};
 use super::kernel::Kernel;
+use super::leaves::Leaves;
 use crate::compile::{self, Imports, MAX_FILE_BYTES, Settings, SourceFile};
 use crate::error::{Error, Result, error};
 use crate::options::{Backend, Checks, Fp};
@@ -34,12 +35,14 @@ pub struct Module {
     settings: Settings,
     fp: Option<Fp>,
     checks: Option<Checks>,
+    /// Its kernels and functions are passed the leaves of their compound parameters.
+    by_leaves: bool,
 }
 
 /// What a function's source and the module's options say together.
 struct Options {
     params: Vec<Declared>,
-    sources: Sources,
+    leaves: Leaves,
     positional: usize,
     settings: Settings,
     checks: Checks,
@@ -76,11 +79,18 @@ impl Module {
             return Err(error!(Compile, "{name} is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
         }
         let parsed = Arc::new(compile::Module::parse(file, imports)?);
-        Ok(Module { parsed, name, settings: Settings::default(), fp: None, checks: None })
+        Ok(Module { parsed, name, settings: Settings::default(), fp: None, checks: None, by_leaves: false })
     }
 
     pub(in crate::runtime) fn of_library(parsed: compile::Module, settings: Settings, checks: Checks) -> Module {
-        Module { parsed: Arc::new(parsed), name: String::new(), fp: Some(settings.fp), settings, checks: Some(checks) }
+        Module {
+            parsed: Arc::new(parsed),
+            name: String::new(),
+            fp: Some(settings.fp),
+            settings,
+            checks: Some(checks),
+            by_leaves: true,
+        }
     }
 
     /// Sets how closely floating-point arithmetic follows NumPy.
@@ -138,10 +148,10 @@ impl Module {
     pub(in crate::runtime) fn definition(&self, name: &str) -> Result<Definition> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let plain = self.clone().elementwise(false);
-        let Options { params, sources, positional, settings, checks, declared } = plain.options(name)?;
+        let Options { params, leaves, positional, settings, checks, declared } = plain.options(name)?;
         self.check_types_are_used(&declared)?;
         let (number, module, name) = (NEXT.fetch_add(1, Relaxed), self.parsed.clone(), name.to_owned());
-        Ok(Definition { number, module, name, params, sources, positional, settings, checks })
+        Ok(Definition { number, module, name, params, leaves, positional, settings, checks })
     }
 
     /// Checks its one kernel. It is an error to have several.
@@ -187,8 +197,8 @@ impl Module {
 
     /// The kernel, not yet checked, and its parameters as the source declares them.
     fn declare(&self, name: &str) -> Result<(Kernel, Vec<Declared>)> {
-        let Options { params, sources, settings, checks, declared, .. } = self.options(name)?;
-        Ok((Kernel::declare(self.parsed.clone(), name, params, sources, settings, checks), declared))
+        let Options { params, leaves, settings, checks, declared, .. } = self.options(name)?;
+        Ok((Kernel::declare(self.parsed.clone(), name, params, leaves, settings, checks), declared))
     }
 
     fn options(&self, name: &str) -> Result<Options> {
@@ -200,10 +210,11 @@ impl Module {
             untyped.map(|param| param.ty = Some(*ty)).is_some()
         });
         let checks = self.checks.or(declaration.checks).unwrap_or_default();
-        let sources = Sources { params: declaration.sources, captured: declaration.captured };
+        let leaves =
+            Leaves::new(Sources { params: declaration.sources, captured: declaration.captured }, self.by_leaves);
         Ok(Options {
             params,
-            sources,
+            leaves,
             positional: declaration.positional,
             settings,
             checks,
@@ -235,14 +246,20 @@ impl Kernel {
     }
 }
 
-/// The module of the first of these names and texts, which import each other as `_captured_0` and so on.
+/// The module of the first of these names and texts, which import each other as `_captured_0` and so on. It is
+/// called [`by_leaves`].
 ///
 /// # Safety
 /// The C in any file whose name starts with `<extern ` is safe to run.
 pub unsafe fn captured_module(files: Vec<(String, String)>) -> Result<Module> {
     let files = Captured(files);
     let first = files.file(0).unwrap_or(SourceFile { name: String::new(), bytes: Vec::new() });
-    Module::parse(first, Some(Box::new(files)))
+    Module::parse(first, Some(Box::new(files))).map(by_leaves)
+}
+
+/// The same module, for a caller that cuts compound arguments into leaves itself.
+pub fn by_leaves(module: Module) -> Module {
+    Module { by_leaves: true, ..module }
 }
 
 /// The functions that a decorator marks as CPU functions, in order.

@@ -2,8 +2,8 @@
 
 use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Error, Result, error};
-use crate::runtime::arrays::arg::{self, Arg, PerParam, Value};
-use crate::runtime::arrays::footprint::{Footprint, overlap};
+use crate::runtime::arrays::arg::{self, Arg, Compound, PerParam, Value};
+use crate::runtime::arrays::footprint::{self, Footprint, overlap};
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
 use crate::runtime::arrays::scalar::{self, Misfit, Shown};
@@ -43,15 +43,8 @@ impl Bound<'_> {
         }
     }
 
-    /// As [`overlap`] of their footprints, but it tells apart arrays that interleave, as the fields of records do.
     pub fn may_share(&self, other: &Bound) -> bool {
-        let footprints = [self.footprint(), other.footprint()];
-        match (&footprints, self.layout().zip(other.layout())) {
-            ([Some((_, ours)), Some((_, theirs))], Some((a, b))) if overlap(&footprints[0], &footprints[1]) => {
-                !a.interleaves(b, theirs.start - ours.start)
-            }
-            _ => false,
-        }
+        footprint::may_share([&self.footprint(), &other.footprint()], [self.layout(), other.layout()])
     }
 }
 
@@ -154,22 +147,13 @@ impl Named<'_> {
 
     #[cold]
     fn mismatch(&self, value: &Value) -> Error {
-        let array = |layout: &Layout| format!("{} of shape {:?}", layout.param_type(), layout.shape());
-        let given = match value {
-            Value::Omitted => "no argument".into(),
-            Value::Scalar(number, _) => format!("the scalar {}", Shown(*number)),
-            Value::Host(view) => array(&view.layout),
-            Value::Device { storage, .. } => array(&storage.layout),
-            Value::Local(_) => "local memory".into(),
-        };
-        let is_flat = |dtype| match value {
-            Value::Host(view) => view.layout.param_type() == ParamType::Array { dtype, rank: 1 },
-            Value::Device { storage, .. } => storage.layout.param_type() == ParamType::Array { dtype, rank: 1 },
-            _ => false,
-        };
+        let is_flat = |dtype| value.layout().is_some_and(|own| own.param_type() == ParamType::Array { dtype, rank: 1 });
         let help = match self.param.ty {
             ParamType::Array { dtype, rank: 2.. } if is_flat(dtype) => {
                 "\n  = help: give it a shape: by `reshape`, which in Rust is `HostArray`'s, or to the command as in `zeros:3,4`"
+            }
+            ParamType::Array { .. } if matches!(value, Value::Compound(Compound::Copied { .. })) => {
+                "\n  = help: pass a reference to an array"
             }
             ParamType::Local(_) => {
                 "\n  = help: pass `LocalMem` with the elements for each work-item, or `local:K` to the command"
@@ -177,7 +161,7 @@ impl Named<'_> {
             _ => "",
         };
         let ty = leaf_type_name(self.param.ty, &self.param.element_shape);
-        error!(Type, "{self} takes {ty}, but was given {given}{help}")
+        error!(Type, "{self} takes {ty}, but was given {value}{help}")
     }
 }
 

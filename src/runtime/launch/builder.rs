@@ -99,10 +99,11 @@ impl<'k> Launch<'k> {
     /// if there are no work-items.
     pub fn source(&self, args: &[Arg<'_>]) -> Result<String> {
         let mut source = String::new();
-        self.plan(args, self.kernel.checks(), |plan| {
+        let keep = |plan: &mut LaunchPlan| {
             source.clone_from(&plan.variant.artifact.source);
             Ok(())
-        })?;
+        };
+        self.kernel.with_leaves(args, |args| self.plan(args, self.kernel.checks(), keep))?;
         Ok(source)
     }
 

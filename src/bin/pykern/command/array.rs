@@ -1,6 +1,6 @@
 //! An array whose type is known only at run time: how `run` makes one, and how it sums one up.
 
-use pykern::{DType, F16, HostArray};
+use pykern::{Arg, DType, F16, HostArray};
 
 use super::value::Fill;
 
@@ -46,8 +46,24 @@ pub struct Array {
     pub bytes: Vec<u8>,
 }
 
-pub fn byte_count(dtype: DType, shape: &[usize]) -> Result<usize, String> {
-    let bytes = shape.iter().try_fold(dtype.size(), |bytes, &extent| bytes.checked_mul(extent));
+/// As the header of a `.npy` file spells it.
+pub fn descr(dtype: DType) -> String {
+    format!("'{}{}{}'", if dtype.size() == 1 { '|' } else { '<' }, kind(dtype), dtype.size())
+}
+
+/// As Python spells it.
+pub fn tuple(shape: &[usize]) -> String {
+    let extents = Vec::from_iter(shape.iter().map(usize::to_string));
+    format!("({}{})", extents.join(", "), if shape.len() == 1 { "," } else { "" })
+}
+
+pub fn swap_bytes(elements: &mut [u8], dtype: DType) {
+    elements.chunks_exact_mut(part_size(dtype)).for_each(<[u8]>::reverse);
+}
+
+/// Of elements that each have `size` bytes.
+pub fn byte_count(size: usize, shape: &[usize]) -> Result<usize, String> {
+    let bytes = shape.iter().try_fold(size, |bytes, &extent| bytes.checked_mul(extent));
     bytes.ok_or_else(|| format!("the shape {shape:?} is too large"))
 }
 
@@ -57,16 +73,32 @@ pub fn reserve(size: usize) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
+pub fn zeros(size: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = reserve(size)?;
+    // In a debug build `resize` goes byte by byte, which takes five seconds for a gigabyte.
+    while bytes.len() < size {
+        bytes.extend_from_slice(&ZEROS[..ZEROS.len().min(size - bytes.len())]);
+    }
+    Ok(bytes)
+}
+
 impl Array {
+    /// Of a file's bytes, which are in C order.
+    pub fn of_bytes(dtype: DType, shape: Vec<usize>, mut bytes: Vec<u8>, big_endian: bool) -> Array {
+        if big_endian {
+            swap_bytes(&mut bytes, dtype);
+        }
+        if dtype == DType::Bool {
+            bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+        }
+        Array { dtype, shape, bytes }
+    }
+
     /// `seed` decides what `Fill::Random` gives.
     pub fn make(dtype: DType, shape: &[usize], fill: Fill, seed: u64) -> Result<Array, String> {
-        let size = byte_count(dtype, shape)?;
+        let size = byte_count(dtype.size(), shape)?;
         let (count, part) = (size / dtype.size(), part_size(dtype));
-        let mut bytes = reserve(size)?;
-        // In a debug build `resize` goes byte by byte, which takes five seconds for a gigabyte.
-        while bytes.len() < size {
-            bytes.extend_from_slice(&ZEROS[..ZEROS.len().min(size - bytes.len())]);
-        }
+        let mut bytes = zeros(size)?;
         let mut rng = fastrand::Rng::with_seed(seed);
         // With no more digits than the type has, a float cannot round up to 1.
         let digits = [11, 24, 53][(part.ilog2() as usize).saturating_sub(1)];
@@ -95,6 +127,12 @@ impl Array {
 
     pub fn view(&mut self) -> pykern::Result<HostArray<'_>> {
         HostArray::from_bytes(&mut self.bytes, self.dtype)?.reshape(&self.shape)
+    }
+
+    /// Each element as a scalar.
+    pub fn numbers(&mut self) -> pykern::Result<Vec<Arg<'_>>> {
+        let number = |bytes| Ok(HostArray::from_bytes(bytes, self.dtype)?.reshape(&[])?.into());
+        self.bytes.chunks_exact_mut(self.dtype.size()).map(number).collect()
     }
 
     /// Such as `f32[2, 4] = [0, 1, 2, ..., 5, 6, 7]  min 0, max 7, mean 3.5`.

@@ -4,11 +4,15 @@
 //! names nothing outside this folder by `crate::`, so a binding can include it with `#[path]` and offer the same
 //! command.
 
+mod arguments;
 mod array;
+mod header;
 mod npy;
 mod output;
 mod run;
+mod slot;
 mod subject;
+mod table;
 mod usage;
 mod value;
 
@@ -76,7 +80,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn open(file: &Path, language: &Language) -> Outcome<Module> {
     let mut module = if file == "-" { Module::from_reader("<stdin>", io::stdin()) } else { Module::open(file) }?;
-    module = module.single(language.single).elementwise(language.elementwise);
+    // Files and words are matched to fields by name, which `arguments` does.
+    module = unstable::by_leaves(module).single(language.single).elementwise(language.elementwise);
     if let Some(fp) = language.fp {
         module = module.fp(fp);
     }

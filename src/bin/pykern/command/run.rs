@@ -1,18 +1,17 @@
 //! `pykern run`.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pykern::{Arg, Checks, DType, Device, Function, Kernel, LocalMem, Param, unstable};
+use pykern::{Arg, Checks, DType, Device, Function, Kernel, Param, unstable};
 
-use super::array::Array;
+use super::arguments::Arguments;
 use super::output::{Destination, print};
 use super::subject::Subject;
 use super::usage::Run;
 use super::value::Value;
-use super::{Failure, Outcome, indented, npy, open};
+use super::{Failure, Outcome, indented, open};
 
 pub fn run(options: &Run) -> Outcome {
     check_usage(options)?;
@@ -26,16 +25,15 @@ pub fn run(options: &Run) -> Outcome {
         let name = subject.name();
         return Err(Failure::Usage(format!("error: `{name}` is a CPU function, which has no global or local size")));
     }
-    let params = subject.params();
-
-    let mut values = vec![None; params.len()];
-    for (name, value) in &options.arguments {
-        values[position(&subject, &params, name)?] = Some(value);
-    }
+    let mut arguments = Arguments::new(&subject, if options.language.single { DType::F32 } else { DType::F64 });
+    let values = options.arguments.iter().map(|(name, value)| Ok((arguments.find(name)?, value)));
+    let mut values = values.collect::<Outcome<Vec<_>>>()?;
+    // A record comes before its fields, which can then be given other values.
+    values.sort_by_key(|&(at, _)| at);
     let mut outputs = Vec::new();
     for (name, path) in &options.out {
-        let at = position(&subject, &params, name)?;
-        if !matches!(values[at], Some(Value::File(_) | Value::Made(..))) {
+        let at = arguments.find(name)?;
+        if !arguments.can_save(at, &values) {
             return Err(Failure::input(format!("--out saves an array, and none was given for parameter `{name}`")));
         }
         outputs.push((at, Destination::check(path, &options.file)?));
@@ -47,12 +45,8 @@ pub fn run(options: &Run) -> Outcome {
     if let Some([file, _]) = files.array_windows().find(|[first, second]| first == second) {
         return Err(Failure::input(format!("{} is named twice, so one output would be lost", file.display())));
     }
-    let untyped = if options.language.single { DType::F32 } else { DType::F64 };
-    let arrays = params.iter().zip(&values).map(|(param, value)| load(param, *value, untyped));
-    let mut arrays = arrays.collect::<Outcome<Vec<_>>>()?;
-    let args =
-        params.iter().zip(&values).zip(&mut arrays).map(|((param, value), array)| argument(param, *value, array));
-    let args = args.collect::<Outcome<Vec<_>>>()?;
+    values.into_iter().try_for_each(|(at, value)| arguments.give(at, value))?;
+    let args = arguments.leaves()?;
 
     let mut report = Report::default();
     let mut run = || {
@@ -71,12 +65,8 @@ pub fn run(options: &Run) -> Outcome {
     let mut summary = indented(&explanation);
     drop(args);
 
-    for (array, destination) in outputs.iter().filter_map(|(at, to)| Some((arrays[*at].as_ref()?, to))) {
-        destination.write(&[&npy::header(array), &array.bytes])?;
-    }
-    let written = params.iter().zip(&arrays).filter(|(param, _)| param.written);
-    summary
-        .extend(written.filter_map(|(param, array)| Some(format!("{}: {}\n", param.name, array.as_ref()?.summary()))));
+    outputs.iter().try_for_each(|(at, destination)| arguments.save(*at, destination))?;
+    summary += &arguments.summary(&params);
     summary += &ending;
     if let Some(profile) = profile {
         trace.iter().try_for_each(|to| to.write(&[profile.trace().as_bytes()]))?;
@@ -149,47 +139,6 @@ fn check_usage(options: &Run) -> Outcome {
         return Err(Failure::Usage("error: only one file can come from standard input".into()));
     }
     Ok(())
-}
-
-fn position(subject: &Subject, params: &[Param], name: &str) -> Outcome<usize> {
-    params.iter().position(|param| param.name == name).ok_or_else(|| {
-        let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        let (kind, owner, names) = (subject.kind(), subject.name(), names.join(", "));
-        Failure::input(format!("{kind} `{owner}` has no parameter `{name}`\n  = note: its parameters are ({names})"))
-    })
-}
-
-/// The array that a value stands for, if it stands for one.
-fn load(param: &Param, value: Option<&Value>, untyped: DType) -> Outcome<Option<Array>> {
-    let name = &param.name;
-    let array = match value {
-        Some(Value::File(path)) => {
-            let read_file = || npy::read(File::open(path).map_err(|error| error.to_string())?);
-            let array = if path == Path::new("-") { npy::read(io::stdin()) } else { read_file() };
-            array.map_err(|why| format!("cannot read {} for parameter `{name}`: {why}", path.display()))
-        }
-        Some(Value::Made(fill, shape)) => {
-            // A parameter gets the same numbers in every run, and not another's.
-            let seed = name.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
-            let array = Array::make(param.dtype.unwrap_or(untyped), &shape.0, *fill, seed);
-            array.map_err(|why| format!("cannot make the array for parameter `{name}`: {why}"))
-        }
-        _ => return Ok(None),
-    };
-    array.map(Some).map_err(Failure::input)
-}
-
-fn argument<'a>(param: &Param, value: Option<&Value>, array: &'a mut Option<Array>) -> Outcome<Arg<'a>> {
-    let named = |error| Failure::Input(format!("{error}\n  = note: it was given for parameter `{}`", param.name));
-    Ok(match (value, array) {
-        (_, Some(array)) => array.view().map_err(named)?.into(),
-        (Some(&Value::Bool(value)), _) => value.into(),
-        (Some(&Value::Int(value)), _) => Arg::int(value),
-        (Some(&Value::Float(value)), _) => Arg::float(value),
-        (Some(&Value::Complex(re, im)), _) => Arg::complex(re, im),
-        (Some(&Value::Local(elements)), _) => LocalMem::new(elements).into(),
-        _ => Arg::default(),
-    })
 }
 
 /// In a profile, an error names the line that launched, and here that is not the user's.

@@ -57,6 +57,14 @@ impl Subject {
         }
     }
 
+    pub fn sources(&self) -> &unstable::Sources {
+        match self {
+            Subject::Kernel(kernel) => unstable::kernel_sources(kernel),
+            Subject::Function(function) => unstable::function_sources(function),
+        }
+    }
+
+    /// The leaves of its parameters.
     pub fn params(&self) -> Vec<Param> {
         match self {
             Subject::Kernel(kernel) => kernel.params(),

@@ -47,11 +47,15 @@ pub enum Command {
 const VALUES: &str = "\
 Values:
   3  -0x1f  2.5  inf  (1+2j)  True    a scalar
-  FILE.npy                            an array, or a scalar if it has no dimensions
+  0,-9.8,0                            a vector, a matrix by rows, or a record's fields in order
+  WATER                               a member of an enum
+  FILE.npy                            an array, structured for records, or a scalar if it has no dimensions
   zeros:SHAPE  ones:SHAPE             an array of the parameter's type; SHAPE is N[,N]...
   random:SHAPE                        floats in [0, 1) or integers in [0, 100), the same each time
   linspace:A,B,N                      N numbers from A to B
   local:K                             local memory, K elements for each work-item
+
+A NAME such as settings.dt or particles.mass gives or saves one field of a record.
 
 Example:
   pykern run saxpy.py y=ones:1000 x=linspace:0,1,1000 a=2 --out y=y.npy";
@@ -105,10 +109,10 @@ pub struct Run {
     #[arg(long, value_name = "B")]
     pub backend: Option<String>,
     /// The number of work-items [default: the first array's shape]
-    #[arg(long, value_name = "N[,N[,N]]", value_parser = value::shape)]
+    #[arg(long, value_name = "N[,N[,N]]", value_parser = value::size)]
     pub global_size: Option<value::Shape>,
     /// The number of work-items in a group [default: chosen to suit the device]
-    #[arg(long, value_name = "N[,N[,N]]", value_parser = value::shape)]
+    #[arg(long, value_name = "N[,N[,N]]", value_parser = value::size)]
     pub local_size: Option<value::Shape>,
     /// What is checked while the kernel runs [default: the decorator's, or else bounds]
     #[arg(long, value_name = "C", value_parser = one_of(Checks::all(), Checks::name))]

@@ -5,7 +5,7 @@ use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use pykern::unstable::MAX_RANK;
+use pykern::unstable::{MAX_AXES, MAX_RANK};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -13,6 +13,10 @@ pub enum Value {
     Int(i128),
     Float(f64),
     Complex(f64, f64),
+    /// Of an enum's member. For any other parameter it is read as a number, as `NaN` can be.
+    Name(String),
+    /// The numbers and names in a vector, a matrix or a record.
+    List(Vec<Value>),
     File(PathBuf),
     Made(Fill, Shape),
     Local(usize),
@@ -42,11 +46,31 @@ pub fn parse(word: &OsStr) -> Result<Value, String> {
         Some(("local", rest)) => count(rest).map(Value::Local).ok_or_else(|| "write local:K, as in local:1".into()),
         // A pipe from the shell has no suffix.
         _ if text.starts_with(['/', '.']) && text.contains('/') => Ok(Value::File(word.into())),
-        _ => scalar(&text),
+        _ if text.contains([',', '[']) => list(&text),
+        _ => item(&text),
     }
 }
 
-pub fn shape(text: &str) -> Result<Shape, String> {
+/// Brackets only help the reader, so `[(1, 0), (0, 1)]` is `1,0,0,1`.
+fn list(text: &str) -> Result<Value, String> {
+    let flat = text.replace(['(', ')', '[', ']'], "");
+    flat.trim().split_terminator(',').map(item).collect::<Result<_, _>>().map(Value::List)
+}
+
+fn item(text: &str) -> Result<Value, String> {
+    let text = text.trim();
+    let is_name = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && text.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
+    if is_name && !matches!(text, "True" | "False") { Ok(Value::Name(text.to_owned())) } else { scalar(text) }
+}
+
+/// Of a launch or a group.
+pub fn size(text: &str) -> Result<Shape, String> {
+    let size = shape(text).ok().filter(|size| size.0.len() <= MAX_AXES);
+    size.ok_or_else(|| "write one to three whole numbers, as in 1000 or 64,64".into())
+}
+
+fn shape(text: &str) -> Result<Shape, String> {
     let extents: Option<Vec<_>> = text.split([',', 'x']).map(count).collect();
     let shape = extents.filter(|extents| extents.len() <= MAX_RANK).map(Shape);
     shape.ok_or_else(|| "write one to eight whole numbers, as in 1000 or 64,64".into())
@@ -62,7 +86,7 @@ fn linspace(text: &str) -> Option<Value> {
     Some(Value::Made(Fill::Linspace(end(first)?, end(last)?), Shape(vec![count(number)?])))
 }
 
-fn scalar(text: &str) -> Result<Value, String> {
+pub fn scalar(text: &str) -> Result<Value, String> {
     let text = text.trim();
     let text = text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text);
     if let "True" | "False" = text {
@@ -88,7 +112,7 @@ fn scalar(text: &str) -> Result<Value, String> {
         }
     }
     text.parse().ok().map(Value::Float).or_else(|| complex(&text)).ok_or_else(|| {
-        "write a number, True, False, FILE.npy, zeros:SHAPE, ones:SHAPE, random:SHAPE, linspace:A,B,N or local:K".into()
+        "write a number, True, False, a list such as 0,1,0, FILE.npy, zeros:SHAPE, ones:SHAPE, random:SHAPE, linspace:A,B,N or local:K".into()
     })
 }
 
@@ -127,31 +151,20 @@ mod tests {
             ("linspace:-1,1,5", Made(Fill::Linspace(-1.0, 1.0), Shape(vec![5]))),
             ("zeros:a.npy", File("zeros:a.npy".into())),
             ("local:2", Local(2)),
+            ("Kind.WATER", Name("Kind.WATER".into())),
+            ("[(0, -9.5), (True, A)]", List(vec![Int(0), Float(-9.5), Bool(true), Name("A".into())])),
         ];
         for (text, value) in cases {
             assert_eq!(parse(text.as_ref()), Ok(value), "{text}");
         }
-        assert!(matches!(parse("nan".as_ref()), Ok(Float(value)) if value.is_nan()));
+        assert!(matches!(scalar("nan"), Ok(Float(value)) if value.is_nan()));
     }
 
     #[test]
     fn other_words_are_refused() {
         let huge = "9".repeat(50);
-        for text in [
-            "",
-            "+",
-            "--1",
-            "0x",
-            "0x-1",
-            "j",
-            "1+j",
-            "é",
-            "true",
-            "zeros:",
-            "ones:1,2,3,4,5,6,7,8,9",
-            "local:-1",
-            &huge,
-        ] {
+        for text in ["", "+", "--1", "0x", "0x-1", "1,,2", "1+j", "zeros:", "ones:1,2,3,4,5,6,7,8,9", "local:-1", &huge]
+        {
             assert!(parse(text.as_ref()).is_err(), "{text}");
         }
     }

@@ -1,0 +1,102 @@
+//! How [`args!`](crate::args) takes the user's structs.
+//!
+//! No one trait can be implemented both for all that is `Pod` and for `bool`, or tell `f32` from a struct. So each way
+//! of making an argument is a method `into_arg`, on types that dereference to one another, and the compiler takes the
+//! first that applies.
+
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+
+use super::arg::Arg;
+use super::compound;
+use super::host_array::Records;
+use super::item::Item;
+
+/// What converts to an [`Arg`].
+pub struct Given<A>(Row<A>);
+/// Failing that, a row of records, or a vector or a matrix by value.
+pub struct Row<A>(Single<A>);
+/// Failing that, one record.
+pub struct Single<A>(Option<A>);
+
+impl<A> Given<A> {
+    /// What the macro was given.
+    #[inline(always)]
+    pub fn new(given: A) -> Given<A> {
+        Given(Row(Single(Some(given))))
+    }
+}
+
+impl<'a, A: Into<Arg<'a>>> Given<A> {
+    /// Its argument.
+    #[inline(always)]
+    pub fn into_arg(self) -> Arg<'a> {
+        self.0.0.0.map_or_else(Arg::default, Into::into)
+    }
+}
+
+#[expect(clippy::wrong_self_convention, reason = "only a borrow comes through `DerefMut`")]
+impl<'a, A: Records<'a>> Row<A> {
+    pub fn into_arg(&mut self) -> Arg<'a> {
+        self.0.0.take().map_or_else(Arg::default, |row| row.into_row().into())
+    }
+}
+
+/// This is no `From`, or else `sort([1, 2], ...)` would compile, and clippy would advise it.
+#[expect(clippy::wrong_self_convention, reason = "only a borrow comes through `DerefMut`")]
+impl<T: Item, const N: usize> Row<[T; N]> {
+    pub fn into_arg<'a>(&mut self) -> Arg<'a> {
+        self.0.0.as_ref().map_or_else(Arg::default, compound::copied_tensor)
+    }
+}
+
+#[expect(clippy::wrong_self_convention, reason = "only a borrow comes through `DerefMut`")]
+impl<A> Single<A> {
+    pub fn into_arg<'a, const BORROWED: bool>(&mut self) -> Arg<'a>
+    where
+        A: Record<'a, BORROWED>,
+    {
+        self.0.take().map_or_else(Arg::default, Record::into_arg)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the argument of a kernel",
+    note = "pass a number, a reference to an array, or a `#[repr(C)]` struct that is `bytemuck::Pod`"
+)]
+pub trait Record<'a, const BORROWED: bool> {
+    fn into_arg(self) -> Arg<'a>;
+}
+
+impl<'a, T: Pod> Record<'a, false> for T {
+    fn into_arg(self) -> Arg<'a> {
+        compound::copied_record(&self)
+    }
+}
+
+impl<'a, T: Pod> Record<'a, true> for &'a T {
+    fn into_arg(self) -> Arg<'a> {
+        compound::borrowed_record(self)
+    }
+}
+
+macro_rules! falls_back {
+    ($($first:ident to $next:ident),*) => {$(
+        impl<A> Deref for $first<A> {
+            type Target = $next<A>;
+
+            fn deref(&self) -> &$next<A> {
+                &self.0
+            }
+        }
+
+        impl<A> DerefMut for $first<A> {
+            fn deref_mut(&mut self) -> &mut $next<A> {
+                &mut self.0
+            }
+        }
+    )*};
+}
+
+falls_back!(Given to Row, Row to Single);
