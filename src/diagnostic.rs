@@ -59,6 +59,12 @@ impl Diagnostic {
         self
     }
 
+    /// The same message about another place, with no trace of the first.
+    pub fn moved_to(mut self, span: Span) -> Diagnostic {
+        (self.0.span, self.0.labels, self.0.calls) = (Some(span), Vec::new(), Vec::new());
+        self
+    }
+
     pub fn note(mut self, text: impl Into<String>) -> Diagnostic {
         self.0.notes.push(text.into());
         self

@@ -22,6 +22,14 @@ pub const CONSTANT_BITS: u64 = 4096;
 pub const TUPLE: usize = 1024;
 /// Items in a tuple that is indexed at run time, or looped over. Each costs a comparison.
 pub const PICKED: usize = 32;
+/// Elements of a vector or a matrix, each of which is a variable.
+pub const TENSOR: usize = 256;
+/// Elements up to which `np.zeros` and its kin give a vector or a matrix. Past that they give a private array.
+pub const FILLED_TENSOR: usize = 36;
+/// Operations and operands in one piece of arithmetic on slices.
+pub const LAZY: usize = 200;
+/// Elements of a slice that is assigned from itself in such a way that no order of writing them will do.
+pub const OVERLAPPED: usize = 1024;
 /// Parameters of a kernel.
 pub const PARAMETERS: usize = 255;
 pub const PRIVATE_BYTES: usize = 256 << 10;

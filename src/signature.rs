@@ -90,3 +90,10 @@ pub struct Param {
     /// See [`crate::ir::Array::element_shape`].
     pub element_shape: Vec<usize>,
 }
+
+/// Two array parameters, by their positions, that a statement on slices takes to share no memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Apart {
+    pub params: [usize; 2],
+    pub span: crate::diagnostic::Span,
+}

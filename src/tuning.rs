@@ -13,6 +13,10 @@ pub const MAX_INLINING_GROWTH: usize = 20_000;
 pub const PRIVATE_BYTES_PER_NODE: usize = 16;
 /// A private array of more elements would not fit the registers, so it stays an array.
 pub const MAX_SCALARISED_ELEMENTS: usize = 64;
+/// Work on a slice whose shape is constant is written out if it has no more elements than this.
+pub const MAX_WRITTEN_OUT_ELEMENTS: usize = 16;
+/// A run-time index picks among no more items than this by testing for each in turn, and among more by halving.
+pub const MAX_CHAINED_CHOICES: usize = 8;
 /// The most nodes that are evaluated again after a barrier, in place of one load.
 pub const MAX_RECOMPUTED_NODES: usize = 40;
 /// The bytes of fixed arrays that a CPU kernel keeps on its stack. The rest go to its thread's scratch memory.

@@ -19,13 +19,14 @@ use crate::options::Fp;
 use crate::passes::barriers::regions;
 use crate::passes::checks::{sanitise, shared_updates};
 use crate::passes::simplify::{ids, inline, precision, scopes};
-use crate::signature::{Param, ParamType};
+use crate::signature::{Apart, Param, ParamType};
 use crate::stack::{Deep, deep};
 use crate::tuning;
 
 pub struct Checked {
     pub name: String,
     pub params: Vec<Param>,
+    pub(crate) apart: Vec<Apart>,
     /// One more than the highest axis that the kernel names, and at least 1.
     pub axes: usize,
     /// Whether the size is rounded up to whole groups.
@@ -71,7 +72,8 @@ impl Checked {
         settings: &Settings,
         sources: Vec<Arc<Source>>,
     ) -> Result<Checked, Vec<Diagnostic>> {
-        let Lowered { mut program, sites, params, private_bytes, named_queries, height, span, warnings } = lowered;
+        let Lowered { mut program, sites, params, apart, private_bytes, named_queries, height, span, warnings } =
+            lowered;
         let own = effects(&program).swap_remove(program.entry.0);
         let kernel = program.kernel();
         let queries = || own.queries.iter().chain(&named_queries);
@@ -91,6 +93,7 @@ impl Checked {
         let mut checked = Checked {
             name: kernel.name.to_string(),
             params: params.collect(),
+            apart,
             axes: 1 + queries().filter_map(|query| query.axis()).max().unwrap_or(0),
             whole_groups: names_groups || own.barrier || local_arrays().next().is_some(),
             local_bytes: local_arrays().map(|array| array.fixed_bytes().next_multiple_of(8)).sum(),

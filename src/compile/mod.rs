@@ -45,6 +45,8 @@ pub struct Settings {
     pub fp: Fp,
     /// With all that `checks="full"` checks, which only the CPU can run.
     pub sanitised: bool,
+    /// Pairs of parameters, the earlier first, that are given one and the same array.
+    pub twins: Vec<[usize; 2]>,
 }
 
 /// A file, and those that it imports.
@@ -106,7 +108,13 @@ impl Module {
 }
 
 fn request<'a>(name: &'a str, settings: &'a Settings) -> Request<'a> {
-    Request { name, types: &settings.types, elementwise: settings.elementwise, sanitised: settings.sanitised }
+    Request {
+        name,
+        types: &settings.types,
+        elementwise: settings.elementwise,
+        sanitised: settings.sanitised,
+        twins: &settings.twins,
+    }
 }
 
 /// Reads a type as `--type` gives it, in either spelling: `f32`, `Array2D[u8]`, `gdoublep`.

@@ -7,6 +7,7 @@ mod source;
 mod spellings;
 mod types;
 
+pub use session::entry::{Interface, Lowered, LoweredFunction, Request};
 pub use session::signature::parse_type;
-pub use session::{Interface, Lowered, LoweredFunction, Request, Session, instantiate};
+pub use session::{Session, instantiate};
 pub use source::files::{Files, Imports, SourceFile};

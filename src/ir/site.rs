@@ -25,6 +25,10 @@ pub enum SiteKind {
     Assert(Option<String>),
     MissingReturn(Name),
     TooDeep,
+    /// Two lengths that must be equal, or else broadcast.
+    Lengths,
+    /// An operation that NumPy or Python refuses, for this reason.
+    Invalid(String),
     Print(Vec<Piece>),
     /// Of an element of the array that has this name there.
     Access(Name),

@@ -42,6 +42,10 @@ impl Checked {
             SiteKind::MissingReturn(name) => {
                 error(format!("`{name}` ended without returning a value, as it does on other paths"))
             }
+            SiteKind::Lengths => {
+                error(format!("the shapes do not match: an axis of length {index} meets one of length {extent}"))
+            }
+            SiteKind::Invalid(reason) => error(reason.clone()),
             SiteKind::TooDeep => {
                 let (calls, mebibytes) = (limits::RECURSION, limits::RECURSION_BYTES >> 20);
                 error(format!("recursion is deeper than the limit of {calls} calls or {mebibytes} MiB of stack"))

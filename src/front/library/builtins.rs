@@ -4,9 +4,12 @@ use rustpython_parser::ast;
 
 use super::vocabulary::Builtin;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::front::lower::call::Arguments;
+use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::lower::objects::sharing::Write;
+use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
+use crate::front::types::object::{Elementwise, Form};
 use crate::front::types::ty::{Class, Lineage};
 use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
@@ -26,32 +29,58 @@ impl Lowerer<'_, '_> {
             (Builtin::Cast, [value, ty]) if call.keywords.is_empty() => {
                 return self.cast_to_named_type(value, ty, span);
             }
+            (Builtin::Atomic(op), _) => self.check_atomic_call(op, call)?,
             _ => {}
         }
         if matches!(builtin, Builtin::Barrier | Builtin::NewArray(Space::Local)) {
             self.expect_kernel(self.span_of(&*call.func))?;
         }
         let arguments = self.arguments(call, |_, _| false)?;
+        self.builtin_on(builtin, Arguments { is_statement, ..arguments })
+    }
+
+    /// A call whose arguments have been evaluated.
+    pub fn builtin_on(&mut self, builtin: Builtin, arguments: Arguments) -> Res<Value> {
+        let span = arguments.span;
+        let is_array = |(value, _): &Argument| value.is_numeric_array() || Self::is_sequence(value);
+        if builtin.is_elementwise() && arguments.positional.iter().any(is_array) {
+            let name = arguments.callee.as_str().into();
+            return self.map(Elementwise::Builtin(builtin, name), arguments.by_position()?, span);
+        }
+        if let (Builtin::Abs(_) | Builtin::Len, [(value, _)]) = (builtin, &arguments.positional[..])
+            && let Some(method) =
+                self.special_method(value, if builtin == Builtin::Len { "__len__" } else { "__abs__" })?
+        {
+            return self.call_with(method, [], span);
+        }
         let misplaced = |message: &str| Err(Diagnostic::new(span, format!("`{}` {message}", arguments.callee)).into());
         Ok(match builtin {
             Builtin::Query(query) => self.query(query, arguments)?.into(),
             Builtin::Barrier => {
                 arguments.exactly(0)?;
+                self.expect_kernel(span)?;
+                self.note_memory_write(Write::Shared);
                 self.has_effects = true;
                 self.out.push(Stmt { kind: StmtKind::Barrier, span });
                 Value::None
             }
-            Builtin::Atomic(op) => self.atomic_call(op, call, arguments)?,
+            Builtin::Atomic(op) => self.atomic_call(op, arguments)?,
             Builtin::NewArray(space) => self.fixed_array(space, arguments)?,
             Builtin::Declare => self.declare(arguments)?,
             Builtin::Printf => self.printf(arguments).map(|()| Value::None)?,
-            Builtin::Foreign(reference) => self.foreign(reference, Some(Arguments { is_statement, ..arguments }))?,
+            Builtin::Foreign(reference) => self.foreign(reference, Some(arguments))?,
             Builtin::Len => self.len(arguments)?.into(),
             Builtin::TypeOf => match arguments.named(["object"])? {
                 [(Value::Scalar(scalar), _)] if scalar.class().lineage != Lineage::Plain => {
                     return Err(Diagnostic::new(span, "`type` cannot give a subclass of Python's numbers").into());
                 }
                 [(Value::Scalar(scalar), _)] => Value::Type(scalar.class().computed().as_type()),
+                [(Value::Object(ref object), _)] if let Form::Record(class) | Form::Member(class) = &object.form => {
+                    Value::Class(class.clone())
+                }
+                [(Value::Object(ref tensor), _)] if let Form::Tensor(shape) = &tensor.form => {
+                    Type::Tensor(tensor.dtype(), shape.clone()).into()
+                }
                 [(other, span)] => {
                     return Err(Diagnostic::new(span, format!("expected a number, found {}", other.describe())).into());
                 }
@@ -96,6 +125,24 @@ impl Lowerer<'_, '_> {
                 Value::None
             }
             Builtin::Prefetch => self.prefetch(arguments)?,
+            Builtin::At => {
+                let [(line, _), (position, _)] = arguments.named(["line", "position"])?;
+                let mut position = self.expect_scalar(position, span)?.expr;
+                self.pin_expr("at", &mut position);
+                self.element_of(&line, &[position])?.into()
+            }
+            Builtin::Refuse => match arguments.named(["message"])? {
+                [(Value::Text(message), _)] => return Err(Diagnostic::new(span, &*message).into()),
+                _ => unreachable!("our libraries give a message"),
+            },
+            Builtin::Array(function) => self.array_function(function, arguments)?,
+            Builtin::Create(creation) => self.create(creation, arguments)?,
+            Builtin::Conjugate => {
+                let [(number, _)] = self.operands(arguments)?;
+                self.conjugate(number, span)?
+            }
+            Builtin::Replace => self.replace_fields(arguments)?,
+            Builtin::OfClasses(_) => return misplaced("can only be used in a `class` statement"),
             Builtin::Range | Builtin::Prange | Builtin::Enumerate => {
                 return misplaced("can only be looped over with `for` in a kernel");
             }
@@ -142,8 +189,13 @@ impl Lowerer<'_, '_> {
     fn len(&mut self, arguments: Arguments) -> Res<Scalar> {
         let [(value, span)] = arguments.named(["obj"])?;
         let length = match &value {
-            Value::Array(view) => Scalar::count(self.extent(view, 0)),
-            Value::Tuple(items) => Scalar::literal(Const::int(items.len())),
+            _ if value.is_array() => Scalar::count(self.length_of(&value)),
+            Value::Class(class) if !self.session.class(class)?.values.is_empty() => {
+                Scalar::count(number(class.fields.len()))
+            }
+            _ if Self::is_sequence(&value) || matches!(value.form(), Some(Form::Dict(_))) => {
+                Scalar::count(number(value.parts().len()))
+            }
             other => {
                 return Err(
                     Diagnostic::new(span, format!("`len` takes an array, and this is {}", other.describe())).into()

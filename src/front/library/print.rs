@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::call::Arguments;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::source::syntax;
+use crate::front::types::object::{Form, Object};
 use crate::front::types::ty::Kind;
 use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
@@ -110,6 +111,23 @@ impl Lowerer<'_, '_> {
                     self.append(item, Style::Str, line, span)?;
                 }
                 line.text(last);
+            }
+            Value::Object(Object { form: Form::Record(class), items, .. }) if is_plain => {
+                line.text(&format!("{}(", class.name));
+                for (position, (name, item)) in class.fields.iter().zip(items).enumerate() {
+                    line.text(&format!("{}{name}=", if position > 0 { ", " } else { "" }));
+                    self.append(item, Style::Str, line, span)?;
+                }
+                line.text(")");
+            }
+            Value::Object(_) if is_plain && (value.is_tensor() || Self::is_sequence(&value)) => {
+                let separator = if value.is_tensor() { " " } else { ", " };
+                line.text("[");
+                for (position, item) in self.expect_items(&value, span)?.into_iter().enumerate() {
+                    line.text(if position > 0 { separator } else { "" });
+                    self.append(item, Style::Str, line, span)?;
+                }
+                line.text("]");
             }
             value => {
                 let scalar = self.expect_scalar(value, span)?;

@@ -5,9 +5,12 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::arrays::ArrayFunction;
+use super::creation::Creation;
 use crate::dtype::DType;
 use crate::dtype::DType::*;
 use crate::front::spellings;
+use crate::front::types::value::ClassKind;
 use crate::ir::math::{self, Math};
 use crate::ir::{AtomicOp, BinaryOp, Query, Space};
 use crate::signature::ParamType;
@@ -19,6 +22,7 @@ pub enum Namespace {
     Pykern,
     Math,
     Numpy,
+    Linalg,
     /// Operations with C's meaning, for our own library alone.
     Native,
 }
@@ -35,6 +39,10 @@ pub enum Word {
     Type(ParamType),
     /// `Array`, which needs an element type; with no rank, `Local`.
     Generic(Option<usize>),
+    Tensor(DType, &'static [usize]),
+    /// What has this name in one of the files of `kernels/std`.
+    Standard(&'static str),
+    None,
     Float(f64),
     Query(Query),
     Module(Namespace),
@@ -92,6 +100,38 @@ pub enum Builtin {
     Reinterpret,
     Prefetch,
     KeepApart,
+    /// An element of a line that is known to have it.
+    At,
+    /// Refuses, with this message, the call that led here.
+    Refuse,
+    Array(ArrayFunction),
+    Create(Creation),
+    /// `.conjugate()`
+    Conjugate,
+    /// `_replace` and `dataclasses.replace`
+    Replace,
+    OfClasses(ClassWord),
+}
+
+/// What has a meaning only in a `class` statement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ClassWord {
+    Base(ClassKind),
+    Dataclass,
+    Field,
+    Auto,
+    Unique,
+    Property,
+    StaticMethod,
+    ClassMethod,
+}
+
+impl Builtin {
+    /// Whether, given arrays, it applies to each of their elements.
+    pub fn is_elementwise(self) -> bool {
+        use Builtin::*;
+        matches!(self, Abs(_) | Round(_) | Pow | Ufunc(_) | Math(..) | ToInt(_) | Library(..) | Conjugate)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -124,16 +164,39 @@ pub fn namespace(dotted: &str) -> Option<Namespace> {
         "builtins" => Some(Namespace::Builtins),
         "math" => Some(Namespace::Math),
         "numpy" => Some(Namespace::Numpy),
+        "numpy.linalg" => Some(Namespace::Linalg),
         _ => spellings::ALL.iter().find(|spelling| spelling.package == package).map(|spelling| spelling.namespace),
     }
+}
+
+/// A name from one of the other modules of Python's library, most of whose names no kernel has a use for.
+pub fn of_module(module: &str, name: &str) -> Option<Builtin> {
+    Some(Builtin::OfClasses(match (module, name) {
+        ("functools", "partial") => return Some(Builtin::Create(Creation::Partial)),
+        ("dataclasses", "replace") => return Some(Builtin::Replace),
+        ("dataclasses", "dataclass") => ClassWord::Dataclass,
+        ("dataclasses", "field") => ClassWord::Field,
+        ("typing", "NamedTuple") => ClassWord::Base(ClassKind::NamedTuple),
+        ("enum", "Enum") => ClassWord::Base(ClassKind::Enum),
+        ("enum", "IntEnum") => ClassWord::Base(ClassKind::IntEnum { is_flag: false }),
+        ("enum", "IntFlag") => ClassWord::Base(ClassKind::IntEnum { is_flag: true }),
+        ("enum", "auto") => ClassWord::Auto,
+        ("enum", "unique") => ClassWord::Unique,
+        _ => return None,
+    }))
 }
 
 pub type Table = FxHashMap<String, Word>;
 
 static WORDS: LazyLock<FxHashMap<Namespace, Table>> = LazyLock::new(|| {
     use Namespace::*;
-    let mut words =
-        FxHashMap::from_iter([(Builtins, builtins()), (Math, math()), (Numpy, numpy()), (Native, native())]);
+    let mut words = FxHashMap::from_iter([
+        (Builtins, builtins()),
+        (Math, math()),
+        (Numpy, numpy()),
+        (Linalg, super::array_words::linalg()),
+        (Native, native()),
+    ]);
     for spelling in spellings::ALL {
         words.entry(spelling.namespace).or_default().extend((spelling.words)());
     }
@@ -167,6 +230,11 @@ fn builtins() -> Table {
         ("enumerate", Builtin::Enumerate),
         ("print", Builtin::Print),
         ("type", Builtin::TypeOf),
+        ("tuple", Builtin::Create(Creation::Sequence { is_list: false })),
+        ("list", Builtin::Create(Creation::Sequence { is_list: true })),
+        ("property", Builtin::OfClasses(ClassWord::Property)),
+        ("staticmethod", Builtin::OfClasses(ClassWord::StaticMethod)),
+        ("classmethod", Builtin::OfClasses(ClassWord::ClassMethod)),
     ]);
     let types = [("bool", Bool), ("int", I64), ("float", F64), ("complex", C128)];
     add(&mut table, |dtype| Word::Type(ParamType::Python(dtype)), types);
@@ -252,6 +320,7 @@ fn numpy() -> Table {
     ];
     add(&mut table, |op| Word::Function(Builtin::Ufunc(op)), operators);
     table.extend(functions([("abs", Builtin::Abs(Flavour::Numpy)), ("absolute", Builtin::Abs(Flavour::Numpy))]));
+    table.extend(super::array_words::numpy());
     add(&mut table, sized, NUMPY_TYPES);
     add(&mut table, sized, [("bool", Bool), ("byte", I8), ("short", I16), ("intc", I32), ("int_", I64), ("intp", I64)]);
     add(&mut table, sized, [("ubyte", U8), ("ushort", U16), ("uintc", U32), ("uint", U64), ("uintp", U64)]);
@@ -272,5 +341,7 @@ fn native() -> Table {
         ("reinterpret", Builtin::Reinterpret),
         ("prefetch", Builtin::Prefetch),
         ("keep_apart", Builtin::KeepApart),
+        ("at", Builtin::At),
+        ("refuse", Builtin::Refuse),
     ])
 }

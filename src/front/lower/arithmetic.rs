@@ -20,22 +20,7 @@ pub fn too_large(span: Span) -> Fail {
     Diagnostic::new(span, format!("this constant is larger than the limit of {} bits", limits::CONSTANT_BITS)).into()
 }
 
-fn matrix_product(span: Span) -> Fail {
-    Diagnostic::new(span, "matrix multiplication (`@`) is not supported in kernels").help("write the loop").into()
-}
-
 impl Lowerer<'_, '_> {
-    pub fn binary(&mut self, op: &ast::ExprBinOp, span: Span, wants_integer: bool) -> Res<Scalar> {
-        if op.op == ast::Operator::MatMult {
-            return Err(matrix_product(span));
-        }
-        let mut left = [self.expr(&op.left)?];
-        let right = self.after(&mut left, |lowerer| lowerer.expr(&op.right))?;
-        let ([left], left_span, right_span) = (left, self.span_of(&*op.left), self.span_of(&*op.right));
-        let (left, right) = (self.expect_scalar(left, left_span)?, self.expect_scalar(right, right_span)?);
-        self.operator(op.op, (left, left_span), (right, right_span), span, wants_integer)
-    }
-
     pub fn operator(
         &mut self,
         op: ast::Operator,
@@ -57,7 +42,9 @@ impl Lowerer<'_, '_> {
             ast::Operator::BitAnd => BitAnd,
             ast::Operator::BitOr => BitOr,
             ast::Operator::BitXor => BitXor,
-            ast::Operator::MatMult => return Err(matrix_product(span)),
+            ast::Operator::MatMult => {
+                return Err(Diagnostic::new(span, "`@` takes vectors and matrices, not numbers").into());
+            }
         };
         let integers = left.0.class().kind() <= Kind::Int && right.0.class().kind() <= Kind::Int;
         match self.scope.spelling.integer_division {

@@ -40,7 +40,7 @@ impl Lowerer<'_, '_> {
         Ok(result)
     }
 
-    fn comparison(
+    pub fn comparison(
         &mut self,
         op: ast::CmpOp,
         (left, left_span): (Value, Span),
@@ -48,6 +48,9 @@ impl Lowerer<'_, '_> {
         span: Span,
     ) -> Res<Expr> {
         use ast::CmpOp::*;
+        if let Some(holds) = self.compare_objects(op, &left, &right, span)? {
+            return Ok(holds);
+        }
         let comparison = match (op, &left, &right) {
             // NumPy's dtypes equal their names and Python's types, and its scalar types do not.
             (Eq | NotEq, Value::Type(a), Value::Type(b)) if a != b && a.dtype() == b.dtype() => {

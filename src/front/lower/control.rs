@@ -176,7 +176,7 @@ impl Lowerer<'_, '_> {
         let (errors, arrays, declared) = (self.errors.len(), self.function.arrays.len(), self.declared.clone());
         let warnings = self.warnings.len();
         loop {
-            let head = self.flow.enter_loop(self.span);
+            let head = self.flow.enter_loop(self.span, ArrayId(arrays));
             let heading = heading(self);
             self.loops.push(LoopExits { finished, ..LoopExits::default() });
             let block = self.block(body);
@@ -236,7 +236,7 @@ impl Lowerer<'_, '_> {
             }
         }
         let mut array = match self.expr(source)? {
-            array @ Value::Array(_) => array,
+            array if array.is_array() => array,
             Value::Tuple(items) => return self.over_tuple(items, counter, span),
             other => {
                 let help = if matches!(other, Value::Scalar(_)) {
@@ -250,10 +250,9 @@ impl Lowerer<'_, '_> {
         array.each_expr_mut(&mut |index| {
             *index = if index.is_literal() { index.take() } else { self.save("row", index.take()) }
         });
-        let Value::Array(view) = array else { unreachable!("matched above") };
         self.function.vars[counter.0].name = "k".into();
-        let stop = self.extent(&view, 0);
-        let item = self.select(view, self.function.read(counter));
+        let stop = self.length_of(&array);
+        let item = self.item_at(array, self.function.read(counter), span)?;
         Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None, parallel: false })
     }
 

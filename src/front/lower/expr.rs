@@ -1,8 +1,7 @@
-//! Expressions: names, literals, conditions, attributes, and the order in which operands are evaluated.
+//! Expressions: names, literals, conditions, and the order in which operands are evaluated.
 
 use rustpython_parser::ast;
 
-use super::flow::{Slot, State};
 use super::lowerer::{Fail, Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
@@ -11,11 +10,11 @@ use crate::front::session::names;
 use crate::front::source::file::normal;
 use crate::front::source::syntax;
 use crate::front::types::constant::Const;
-use crate::front::types::ty::{Class, Kind, Lineage, Ty};
+use crate::front::types::object::Form;
+use crate::front::types::ty::{Class, Kind, Ty};
 use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
 use crate::limits;
-use crate::signature::ParamType;
 
 impl Lowerer<'_, '_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Res<Value> {
@@ -28,36 +27,34 @@ impl Lowerer<'_, '_> {
         let value = match expr {
             ast::Expr::Constant(constant) => self.literal(expr, &constant.value, span)?,
             ast::Expr::Name(name) => self.name(&normal(&name.id), span)?,
-            ast::Expr::Tuple(tuple) => {
-                let tuple = Value::Tuple(self.sequence(&tuple.elts)?);
-                if tuple.size() > limits::TUPLE {
-                    return Err(Diagnostic::new(
-                        span,
-                        format!("this tuple holds more than the limit of {} values", limits::TUPLE),
-                    )
-                    .into());
-                }
-                tuple
+            ast::Expr::Tuple(tuple) => self.display(&tuple.elts, false, span)?,
+            ast::Expr::List(list) => self.display(&list.elts, true, span)?,
+            ast::Expr::Dict(dict) => self.dict(dict, span)?,
+            ast::Expr::Slice(slice) => self.slice(slice)?,
+            ast::Expr::Lambda(lambda) => self.lambda(lambda, span)?,
+            ast::Expr::NamedExpr(named) if self.scope.in_function => {
+                let value = self.expr(&named.value)?;
+                self.assign(&named.target, value, span)?;
+                self.expr(&named.target)?
             }
             ast::Expr::BinOp(op) if self.is_pointer_sum(op) => self.pointer_sum(op, span)?,
-            ast::Expr::BinOp(op) => self.binary(op, span, wants_integer)?.into(),
+            ast::Expr::BinOp(op) => self.binary(op, span, wants_integer)?,
             ast::Expr::UnaryOp(op) if op.op == ast::UnaryOp::Not => Scalar::condition(self.test(expr)?).into(),
             ast::Expr::UnaryOp(op) => {
-                let operand = self.scalar(&op.operand)?;
-                self.unary(op.op, operand, span)?.into()
+                let operand = (self.expr(&op.operand)?, self.span_of(&*op.operand));
+                self.unary_value(op.op, operand, span)?
             }
-            ast::Expr::Compare(chain) => Scalar::condition(self.comparisons(chain)?).into(),
+            ast::Expr::Compare(chain) => self.compare(chain)?,
             ast::Expr::BoolOp(op) => self.and_or(op, span)?,
             ast::Expr::IfExp(choice) => {
                 let condition = self.test(&choice.test)?;
                 let arm = |arm| move |lowerer: &mut Self| lowerer.expr_for(arm, wants_integer);
                 self.choose(condition, arm(&*choice.body), arm(&*choice.orelse), span)?
             }
-            ast::Expr::Attribute(attribute) => {
-                let owner = self.expr(&attribute.value)?;
-                self.attribute(owner, &normal(&attribute.attr), span)?
+            ast::Expr::Attribute(_) | ast::Expr::Subscript(_) => {
+                let reference = self.reference(expr)?;
+                self.load(reference, span)?
             }
-            ast::Expr::Subscript(subscript) => self.subscript(subscript)?,
             ast::Expr::Call(call) => self.call(call, span, false)?,
             other => return Err(unsupported(other, span)),
         };
@@ -82,6 +79,12 @@ impl Lowerer<'_, '_> {
             }
             scalar.expr = self.shallow(scalar.expr.take());
         }
+        if value.form().is_some() && value.size() > limits::TUPLE {
+            return Err(
+                Diagnostic::new(span, format!("this holds more than the limit of {} values", limits::TUPLE)).into()
+            );
+        }
+        self.identify(&mut value, span);
         Ok(value)
     }
 
@@ -109,29 +112,43 @@ impl Lowerer<'_, '_> {
 
     /// Evaluates from left to right.
     pub fn sequence<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Res<Vec<Value>> {
-        self.sequence_for(exprs.into_iter().map(|expr| (expr, false)))
+        Ok(self.sequence_with_spans(exprs.into_iter().map(|expr| (expr, false)))?.0)
     }
 
-    /// As [`Lowerer::sequence`], each with whether it goes straight into an integer.
-    pub fn sequence_for<'e>(&mut self, exprs: impl IntoIterator<Item = (&'e ast::Expr, bool)>) -> Res<Vec<Value>> {
-        let mut values = Vec::new();
+    /// As [`Lowerer::sequence`], each with whether it goes straight into an integer. It gives where each value was written too.
+    pub fn sequence_with_spans<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = (&'e ast::Expr, bool)>,
+    ) -> Res<(Vec<Value>, Vec<Span>)> {
+        let (mut values, mut spans) = (Vec::new(), Vec::new());
         for (expr, wants_integer) in exprs {
-            if values.len() == limits::TUPLE {
-                return Err(Diagnostic::new(
-                    self.span_of(expr),
-                    format!("there are more values here than the limit of {}", limits::TUPLE),
-                )
-                .into());
+            let span = self.span_of(expr);
+            let more = self.after(&mut values, |lowerer| match expr {
+                ast::Expr::Starred(starred) => lowerer.spread(&starred.value),
+                _ => Ok(vec![lowerer.expr_for(expr, wants_integer)?]),
+            })?;
+            if values.len() + more.len() > limits::TUPLE {
+                let message = format!("there are more values here than the limit of {}", limits::TUPLE);
+                return Err(Diagnostic::new(span, message).into());
             }
-            let value = self.after(&mut values, |lowerer| lowerer.expr_for(expr, wants_integer))?;
-            values.push(value);
+            values.extend(more);
+            spans.resize(values.len(), span);
         }
-        Ok(values)
+        Ok((values, spans))
+    }
+
+    /// The values of `*expr`.
+    fn spread(&mut self, expr: &ast::Expr) -> Res<Vec<Value>> {
+        let (value, span) = (self.expr(expr)?, self.span_of(expr));
+        let mut items = self.expect_items(&value, span)?;
+        items.iter_mut().for_each(|item| self.identify(item, span));
+        Ok(items)
     }
 
     fn literal(&mut self, expr: &ast::Expr, constant: &ast::Constant, span: Span) -> Res<Value> {
         Ok(match constant {
             ast::Constant::None => Value::None,
+            ast::Constant::Ellipsis => Value::Ellipsis,
             ast::Constant::Bool(value) => Scalar::condition(Expr::bool(*value)).into(),
             ast::Constant::Str(text) => Value::Text(text.as_str().into()),
             ast::Constant::Int(value) if value.bits() > limits::CONSTANT_BITS => {
@@ -152,34 +169,17 @@ impl Lowerer<'_, '_> {
                 self.require_assigned(slot, span);
                 self.local(slot, span)
             }
-            None => Ok(self.session.global(&scope.file, name, scope.before, span).unwrap_or_else(|| {
-                Err(names::undefined(name, span, scope.slots.borrow().names.iter().map(|name| &**name), &scope.file))
-            })?),
-        }
-    }
-
-    fn local(&mut self, slot: Slot, span: Span) -> Res<Value> {
-        let name = self.scope.slots.borrow().names[slot].clone();
-        let (node, state) = self.flow.lookup(slot);
-        match state.clone() {
-            State::Scalar(ty) => {
-                let var = self.flow.variable(&mut self.function, node, &name, ty.class.dtype);
-                Ok(Scalar { expr: self.function.read(var), ty }.into())
-            }
-            State::Fixed(value) => Ok(value),
-            State::Tuple(length) => {
-                let item = |position| {
-                    let item = self.scope.slots.borrow_mut().item(slot, position);
-                    self.local(item, span)
-                };
-                (0..length).map(item).collect::<Res<_>>().map(Value::Tuple)
-            }
-            State::Poisoned => Err(Fail(Vec::new())),
-            State::Unset => Err(Diagnostic::new(span, format!("`{name}` is used before it is assigned"))
-                .note("a name that a function assigns anywhere is local throughout it")
-                .into()),
-            State::Conflict { message, help } => {
-                Err(Diagnostic::new(span, format!("`{name}` is {message}")).help(help).into())
+            None => {
+                let mut value = self.session.global(&scope.file, name, scope.before, span).unwrap_or_else(|| {
+                    Err(names::undefined(
+                        name,
+                        span,
+                        scope.slots.borrow().names.iter().map(|name| &**name),
+                        &scope.file,
+                    ))
+                })?;
+                self.resolve_captured(&mut value, span)?;
+                Ok(value)
             }
         }
     }
@@ -195,15 +195,27 @@ impl Lowerer<'_, '_> {
                 }
                 Ok(result)
             }
-            _ => match self.expr(expr)? {
-                Value::None => Ok(Expr::bool(false)),
-                value => {
-                    let span = self.span_of(expr);
-                    let scalar = self.expect_scalar(value, span)?;
-                    self.truth(scalar, span)
-                }
-            },
+            _ => {
+                let value = self.expr(expr)?;
+                self.truth_of(value, self.span_of(expr))
+            }
         }
+    }
+
+    pub fn truth_of(&mut self, value: Value, span: Span) -> Res<Expr> {
+        if let Some(method) = self.special_method(&value, "__bool__")? {
+            let result = self.call_with(method, [], span)?;
+            return self.truth_of(result, span);
+        }
+        let holds = match &value {
+            Value::None => false,
+            Value::Text(text) => !text.is_empty(),
+            _ if Self::is_sequence(&value) || matches!(value.form(), Some(Form::Dict(_))) => !value.parts().is_empty(),
+            _ if matches!(value.form(), Some(Form::Member(_))) => true,
+            _ => return self.expect_scalar(value, span).and_then(|scalar| self.truth(scalar, span)),
+        };
+        self.discard(value);
+        Ok(Expr::bool(holds))
     }
 
     fn truth(&mut self, scalar: Scalar, span: Span) -> Res<Expr> {
@@ -233,7 +245,7 @@ impl Lowerer<'_, '_> {
             Some(_) => return Ok(first),
             None => {}
         }
-        let (mut effects, second) = self.capture(second)?;
+        let (mut effects, second) = self.capture_maybe(second)?;
         self.lift_flag_tests(&mut effects, &if is_and { first.clone() } else { first.clone().negated() });
         if effects.is_empty() {
             return Ok(self.shallow(if is_and { first.and(second) } else { first.or(second) }));
@@ -257,7 +269,7 @@ impl Lowerer<'_, '_> {
             if decided {
                 break;
             }
-            let (mut effects, next) = self.capture(|lowerer| lowerer.scalar(operand))?;
+            let (mut effects, next) = self.capture_maybe(|lowerer| lowerer.scalar(operand))?;
             if is_condition(&result) && is_condition(&next) {
                 let second = |lowerer: &mut Self| {
                     lowerer.out.append(&mut effects);
@@ -291,7 +303,10 @@ impl Lowerer<'_, '_> {
             return if value != 0 { then(self) } else { otherwise(self) };
         }
         let left_out = self.session.recursion.left_out;
-        let ((mut then, first), (mut otherwise, second)) = match (self.capture(then), self.capture(otherwise)) {
+        let before = self.flow.env.clone();
+        let then = self.capture(then);
+        let after_then = std::mem::replace(&mut self.flow.env, before);
+        let ((mut then, first), (mut otherwise, second)) = match (then, self.capture(otherwise)) {
             // The other side holds a recursive call, whose type will come from this one.
             (Ok((_, value)), Err(fail)) | (Err(fail), Ok((_, value)))
                 if fail.0.is_empty() && self.session.recursion.left_out > left_out =>
@@ -302,6 +317,18 @@ impl Lowerer<'_, '_> {
         };
         self.lift_flag_tests(&mut then, &condition);
         self.lift_flag_tests(&mut otherwise, &condition.clone().negated());
+        let is_plain = |value: &Value| {
+            let mut is_plain = true;
+            value.each(&mut |part| is_plain &= matches!(part, Value::Scalar(_) | Value::Tuple(_)));
+            is_plain
+        };
+        if !is_plain(&first) || !is_plain(&second) {
+            let arms = [(&mut then, first, after_then), (&mut otherwise, second, self.flow.env.take())];
+            let value = self.meet_in_slot(arms, span)?;
+            self.emit(StmtKind::If { condition, then, otherwise });
+            return Ok(value);
+        }
+        self.flow.absorb(after_then);
         if let (Value::Scalar(a), Value::Scalar(b), true) = (&first, &second, then.is_empty() && otherwise.is_empty()) {
             let (class, [a, b]) = self.joined(a.clone(), b.clone(), span)?;
             return Ok(Scalar::new(Expr::select(condition, a, b), class).into());
@@ -327,7 +354,6 @@ impl Lowerer<'_, '_> {
                 .map(|(a, b)| self.meet(a, b, [then, otherwise], span))
                 .collect::<Res<_>>()
                 .map(Value::Tuple),
-            (Value::None, Value::None) => Ok(Value::None),
             (a, b) => {
                 let message = format!("cannot choose at run time between {} and {}", a.describe(), b.describe());
                 Err(Diagnostic::new(span, message).help("use an `if` statement, with the work in each branch").into())
@@ -350,46 +376,6 @@ impl Lowerer<'_, '_> {
             })
         })?;
         Ok(if class.python && !class.fits(class.dtype) { class.at_run_time() } else { class })
-    }
-
-    pub fn attribute(&mut self, owner: Value, name: &str, span: Span) -> Res<Value> {
-        let known: &[&str] = match (&owner, name) {
-            (Value::Array(view), "shape" | "size") => {
-                let extents: Vec<_> = (0..view.rank()).map(|axis| self.extent(view, axis)).collect();
-                self.discard(owner);
-                return Ok(match name {
-                    "shape" => Value::Tuple(extents.into_iter().map(|extent| Scalar::count(extent).into()).collect()),
-                    _ => Scalar::count(extents.into_iter().fold(Expr::int(1, DType::I64), Expr::times)).into(),
-                });
-            }
-            (Value::Array(view), "ndim") => return Ok(Scalar::literal(Const::int(view.rank())).into()),
-            (Value::Array(view), "dtype") => return Ok(Value::Type(ParamType::Sized(view.array.dtype))),
-            (Value::Scalar(scalar), "dtype") => {
-                return Ok(Value::Type(ParamType::Sized(scalar.class().computed().dtype)));
-            }
-            (Value::Scalar(scalar), "real" | "imag") => return Ok(self.part(scalar.clone(), name == "imag").into()),
-            (Value::Array(_), _) => &["shape", "size", "ndim", "dtype"],
-            (Value::Scalar(_), _) => &["real", "imag", "conjugate"],
-            _ => return Ok(self.session.member(&owner, name, span)?),
-        };
-        let error = Diagnostic::new(span, format!("in a kernel, {} has no attribute `{name}`", owner.describe()));
-        Err(error.help(format!("it has `{}`", known.join("`, `"))).suggest(name, known.iter().copied()).into())
-    }
-
-    fn part(&mut self, number: Scalar, imaginary: bool) -> Scalar {
-        let (dtype, python) = (number.dtype().part(), number.class().python);
-        match &number.ty.known {
-            _ if !number.dtype().is_complex() && !imaginary => number.of_lineage(Lineage::Plain),
-            _ if !number.dtype().is_complex() => {
-                self.discard(number.into());
-                Scalar::constant(Const::int(0).to(dtype), dtype, python)
-            }
-            Some(known) => Scalar::constant(Const::Float(known.parts()[usize::from(imaginary)]), dtype, python),
-            None => {
-                let part = if imaginary { UnaryOp::Imaginary } else { UnaryOp::Real };
-                Scalar::new(Expr::unary(part, number.expr), Class::new(dtype, python))
-            }
-        }
     }
 }
 

@@ -11,13 +11,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::front::types::constant::Const;
+use crate::front::types::identity::Identity;
+use crate::front::types::object::Form;
 use crate::front::types::ty::Ty;
 use crate::front::types::value::Value;
+use crate::front::types::view::Frame;
 use crate::ir::*;
 use crate::snapshot::Snapshot;
 
 pub type NodeId = usize;
-/// A name, or an item of a name that holds a tuple.
+/// A name, or a part of what a name holds.
 pub type Slot = usize;
 /// The node of each slot at one point of the function. `None` is a point that nothing reaches.
 pub type Env = Option<Snapshot<NodeId>>;
@@ -30,10 +33,18 @@ pub enum State {
     /// Its assignment had an error, which has been reported.
     Poisoned,
     Scalar(Ty),
-    /// Something that exists only while compiling, such as an array or a type.
+    /// Something that exists only while compiling, such as a function or a type.
     Fixed(Value),
     /// Its items have slots of their own.
     Tuple(usize),
+    /// The same.
+    Object {
+        form: Form,
+        length: usize,
+        identity: Identity,
+    },
+    /// It is one of these views. Their geometries have slots of their own, and so has the choice between them.
+    Array(Vec<Frame>),
     /// Different paths bring things that no one variable can hold.
     Conflict {
         message: String,
@@ -50,8 +61,11 @@ impl State {
         match self {
             State::Scalar(Ty { known: Some(value), class }) if class.python => value.to_string(),
             State::Scalar(ty) => format!("a value of type {}", ty.class.as_type()),
-            State::Fixed(Value::Array(view)) if view.rows.is_empty() => format!("the array `{}`", view.array.name),
-            State::Fixed(Value::Array(view)) => format!("a row of `{}`", view.array.name),
+            State::Array(frames) => {
+                let Frame { array, axes, element_rank, .. } = &frames[0];
+                format!("an array of {} with {} dimensions", array.dtype, axes.len() - element_rank)
+            }
+            State::Object { form, length, .. } => form.describe(*length),
             State::Fixed(value) => value.describe(),
             State::Tuple(length) => format!("a tuple of {length}"),
             _ => "unassigned".into(),
@@ -71,10 +85,11 @@ impl State {
                     message: message + ", and no one type holds both",
                     help: "convert one of them, as in `u64(x)` or `i64(x)`",
                 },
-                _ => State::Conflict {
-                    message,
-                    help: "a name stands for one array or row: set it before the branch or loop, and choose an index instead",
-                },
+                (State::Scalar(_), State::Object { form: Form::Tensor(_), .. })
+                | (State::Object { form: Form::Tensor(_), .. }, State::Scalar(_)) => {
+                    State::Conflict { message, help: "make it a vector on both, as in `total = vec3(0)`" }
+                }
+                _ => State::Conflict { message, help: "give it one kind of value on every path, or use two names" },
             }
         };
         match (self, other) {
@@ -82,22 +97,45 @@ impl State {
             (_, State::Poisoned | State::Conflict { .. }) => other.clone(),
             (State::Scalar(a), State::Scalar(b)) => a.join(b).map_or_else(conflict, State::Scalar),
             _ if self == other => self.clone(),
+            (
+                State::Object { form, length, identity },
+                State::Object { form: same, length: count, identity: theirs },
+            ) if (form, length) == (same, count) => {
+                State::Object { form: form.clone(), length: *length, identity: identity.join(theirs) }
+            }
+            (State::Array(ours), State::Array(theirs)) if ours[0].has_type_of(&theirs[0]) => {
+                State::Array(join_frames(ours, theirs))
+            }
             (State::Unset, set) | (set, State::Unset) => match set {
                 // With checks off, it reads as zero on the other path.
                 State::Scalar(ty) => {
                     let zero = Ty::constant(Const::int(0).to(ty.class.dtype), ty.class.dtype, ty.class.python);
                     ty.join(&zero).map_or_else(conflict, State::Scalar)
                 }
-                State::Fixed(Value::Array(view))
-                    if !view.is_argument || !view.rows.is_empty() || view.start.is_some() =>
-                {
-                    conflict()
-                }
+                State::Array(frames) if frames.iter().any(|frame| !frame.is_argument) => State::Conflict {
+                    message: "an array that is made on only one path to here".into(),
+                    help: MAKE_IT_EARLIER,
+                },
                 _ => set.clone(),
             },
             _ => conflict(),
         }
     }
+}
+
+const MAKE_IT_EARLIER: &str = "make it before the branch or loop";
+
+/// The order depends only on which there are, so that a loop's states can settle.
+pub fn join_frames(ours: &[Frame], theirs: &[Frame]) -> Vec<Frame> {
+    let mut all = ours.to_vec();
+    for frame in theirs {
+        match all.iter_mut().find(|known| known.is_like(frame)) {
+            Some(known) => known.widen(frame),
+            None => all.push(frame.clone()),
+        }
+    }
+    all.sort_by_key(|frame| (frame.id, frame.alongs()));
+    all
 }
 
 struct Node {
@@ -127,6 +165,8 @@ const FORGETFUL_DEPTH: usize = 4;
 /// The top of a loop that is being lowered.
 pub struct LoopHead {
     span: Span,
+    /// Arrays from this one on are made inside it.
+    first_array: ArrayId,
     entry: Snapshot<NodeId>,
     head: Snapshot<NodeId>,
 }
@@ -190,6 +230,13 @@ impl Flow {
         self.nodes.len() - 1
     }
 
+    /// Changes what is known of a slot that has no variable, and not whether it has been assigned.
+    pub fn restate(&mut self, slot: Slot, state: State) {
+        let may_be_unset = self.may_be_unset(slot);
+        let node = self.define(slot, state);
+        self.nodes[node].may_be_unset = may_be_unset;
+    }
+
     /// The provisional variable that holds `node` as a `dtype`.
     pub fn variable(&mut self, function: &mut Function, node: NodeId, name: &str, dtype: DType) -> VarId {
         *self.provisional.entry((node, dtype)).or_insert_with(|| {
@@ -229,7 +276,7 @@ impl Flow {
         self.env = self.merged(current, other);
     }
 
-    pub fn enter_loop(&mut self, span: Span) -> LoopHead {
+    pub fn enter_loop(&mut self, span: Span, first_array: ArrayId) -> LoopHead {
         let entry = self.env.clone().unwrap_or_else(|| Snapshot::new(UNSET));
         let mut head = entry.clone();
         let returning = self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states);
@@ -239,7 +286,7 @@ impl Flow {
             head.set(slot, self.meeting(state, vec![entry.get(slot)]));
         }
         self.env = Some(head.clone());
-        LoopHead { span, entry, head }
+        LoopHead { span, first_array, entry, head }
     }
 
     /// An error inside a loop may come from taking a name to be the constant that it starts as.
@@ -253,12 +300,18 @@ impl Flow {
 
     /// Takes the current point back to the head of a loop that is inside `depth` others, and leaves it unreachable.
     /// Gives how often the loop has been lowered in vain, unless it brought back only what its head had assumed.
-    pub fn close_loop(&mut self, LoopHead { span, entry, head }: LoopHead, depth: usize) -> Option<usize> {
+    pub fn close_loop(&mut self, LoopHead { span, first_array, entry, head }: LoopHead, depth: usize) -> Option<usize> {
         let mut back = self.env.take()?;
         let returning = self.carried.entry(span.start).or_default();
         let (mut settled, mut retyped) = (true, false);
         back.merge(&head, |slot, node, at_head| {
-            let mut state = self.nodes[node].state.clone();
+            let mut state = match &self.nodes[node].state {
+                State::Array(frames) if frames.iter().any(|frame| frame.id >= first_array) => State::Conflict {
+                    message: "an array that lasts for only one turn of the loop".into(),
+                    help: MAKE_IT_EARLIER,
+                },
+                state => state.clone(),
+            };
             if let Some(earlier) = returning.states.get(&slot).filter(|_| returning.rounds > FREE_ROUNDS) {
                 state = if state == State::Poisoned { earlier.clone() } else { Self::at_head(&state, earlier) };
             }

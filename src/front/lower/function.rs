@@ -4,41 +4,33 @@
 //! one that reads a name which may be unassigned.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use rustpython_parser::ast;
 
-use super::flow::{Carried, Flow};
+use super::arrays::overlap::Apart;
+use super::flow::{Carried, Flow, Slot};
 use super::lowerer::{Lowerer, Res, Scope, Slots};
+use super::objects::sharing::Write;
+use super::passing::Passed;
+use super::results::{Outcome, Results, Returned};
 use super::trivia;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::dtype::DType;
 use crate::front::session::Session;
 use crate::front::session::names::AT_END;
-use crate::front::session::signature::{Returned, Signature};
+use crate::front::session::signature::Signature;
 use crate::front::source::file::{File, normal};
 use crate::front::source::files::SUPPORT;
-use crate::front::source::syntax;
-use crate::front::types::ty::Class;
-use crate::front::types::value::{FunctionRef, Scalar, Value, View};
+use crate::front::source::{scopes, syntax};
+use crate::front::types::compound::Type;
+use crate::front::types::identity::{Identity, Token};
+use crate::front::types::value::{FunctionRef, Scalar, Value};
 use crate::ir::*;
 use crate::limits;
 use crate::stack::deep;
-
-/// What a function needs to know of an argument in order to be compiled.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Passed {
-    Scalar(Class),
-    Array {
-        dtype: DType,
-        space: Space,
-        shape: Vec<Dim>,
-    },
-    Tuple(Vec<Passed>),
-    /// A type, a function, a string or `None`.
-    Fixed(Value),
-}
 
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum Role {
@@ -50,6 +42,7 @@ pub enum Role {
 }
 
 /// What a caller needs to know of a lowered function.
+#[derive(Default)]
 pub struct Instance {
     pub id: FuncId,
     /// The type of each scalar parameter, in order.
@@ -57,28 +50,21 @@ pub struct Instance {
     /// The local arrays that a caller passes after the arguments.
     pub local_arrays: Vec<Array>,
     pub result: Option<Returned>,
+    /// The objects among its arguments that it changes, by their numbers, and a tuple of what they become.
+    pub changed: Vec<usize>,
+    pub changes: Option<Returned>,
+    /// The parameters that it may write to.
+    pub written: Vec<ArrayId>,
+    pub has_barrier: bool,
+    pub apart: Vec<Apart>,
+    /// It only gives something that is known while compiling.
+    pub does_nothing: bool,
     /// Some path ends without the value that others return.
     pub may_lack_result: bool,
     pub has_effects: bool,
     pub private_bytes: usize,
     /// It stands for a function that is still being lowered.
     pub closes_a_cycle: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Results {
-    role: Role,
-    /// What `return` converts to: the annotation, or else what the last pass found.
-    assumed: Option<Returned>,
-    annotated: bool,
-    /// The join of what this pass has returned, and the first place that returned it.
-    found: Option<(Returned, Span)>,
-    gives_a_value: bool,
-    /// The caller drops the result, so a path that has none is no fault.
-    is_ignored: bool,
-    may_lack_value: bool,
-    /// A `return` gave nothing before it was known that others give something.
-    returned_blind: bool,
 }
 
 pub const MOST_ERRORS: usize = 20;
@@ -102,89 +88,113 @@ fn lower_in_passes(
     passed: &[Passed],
     role: Role,
 ) -> Result<(Function, Instance), Vec<Diagnostic>> {
-    let Some(Ok(def)) = file.function(reference.binding) else { unreachable!("its signature was read") };
+    let inner = session.inner.get(&reference).cloned();
+    let def = inner.as_deref().or_else(|| file.function(reference.binding)?.ok()).expect("its signature was read");
     let mut slots = Slots::default();
     signature.params.iter().for_each(|param| _ = slots.add(&param.name));
-    def.body.iter().for_each(|stmt| syntax::each_bound_name(stmt, &mut |name| _ = slots.add(&normal(name))));
+    let mut rebound = Vec::new();
+    scopes::each_local_name(def, &mut |name| rebound.push(slots.add(&normal(name))));
+    let called_at =
+        passed.iter().find_map(|passed| if let Passed::CalledAt(span) = passed { Some(*span) } else { None });
     let scope = Scope {
-        file: file.clone(),
-        before: AT_END,
         in_function: true,
         spelling: signature.spelling,
         slots: RefCell::new(slots),
-        doubtful: RefCell::default(),
+        function: Some(reference),
+        called_at,
+        ..Scope::module(file.clone(), AT_END)
     };
 
-    let gives_a_value = role == Role::Helper && syntax::returns_a_value(def);
-    let (mut carried, mut assumed) = (Carried::new(), signature.result.clone());
-    // A call whose result is dropped passes one thing more, to say so.
-    let is_ignored = passed.len() > signature.params.len();
-    let mut is_last = false;
+    let declared = signature.result.as_ref().and_then(Returned::declared);
+    let mut results = Results {
+        role,
+        value: Outcome { assumed: declared.clone(), found: None },
+        annotation: signature.result.clone(),
+        gives_a_value: role == Role::Helper && syntax::returns_a_value(def),
+        is_ignored: passed.contains(&Passed::Unused),
+        ..Results::default()
+    };
+    let (mut carried, mut is_last) = (Carried::new(), false);
     loop {
-        let doubtful = scope.doubtful.borrow().len();
+        let known = || (scope.doubtful.borrow().len(), scope.sharing.borrow().changed.len());
+        let (before, had_changes) = (known(), results.changes.assumed.is_some());
         let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried));
-        lowerer.results = Results {
-            role,
-            assumed,
-            annotated: signature.result.is_some(),
-            gives_a_value,
-            is_ignored,
-            ..Results::default()
-        };
-        lowerer.body(def, signature, passed);
-        let Results { found, assumed: used, annotated, returned_blind, .. } = &lowerer.results;
-        assumed = if *annotated { used.clone() } else { found.clone().map(|(returned, _)| returned) };
-        let is_typed = is_last || assumed == *used && !(*returned_blind && gives_a_value && assumed.is_some());
-        if is_typed && scope.doubtful.borrow().len() == doubtful {
-            return lowerer.finish(def, signature, passed);
+        lowerer.results = results.clone();
+        let is_literal = lowerer.body(def, signature, passed, &rebound);
+        let Results { value, changes, returned_blind, gives_a_value, .. } = &lowerer.results;
+        let found = |outcome: &Outcome| outcome.found.clone().map(|(returned, _)| returned);
+        results.value.assumed = declared.clone().or_else(|| found(value));
+        results.changes.assumed = found(changes).filter(|_| known().1 == before.1);
+        let is_blind = *returned_blind && *gives_a_value && results.value.assumed.is_some();
+        let is_typed = is_last || results.value.assumed == value.assumed && !is_blind;
+        if is_typed && (had_changes || found(changes) == changes.assumed) && known() == before {
+            return lowerer.finish(def, signature, &is_literal);
         }
         (carried, is_last) = (lowerer.flow.carried, true);
     }
 }
 
 impl Lowerer<'_, '_> {
-    fn body(&mut self, def: &ast::StmtFunctionDef, signature: &Signature, passed: &[Passed]) {
+    /// Says of each parameter whether its caller passes a constant. `rebound` has the slots that the body assigns.
+    fn body(
+        &mut self,
+        def: &ast::StmtFunctionDef,
+        signature: &Signature,
+        passed: &[Passed],
+        rebound: &[Slot],
+    ) -> Vec<bool> {
         self.function.name = signature.name.as_str().into();
         self.function.serial = signature.serial;
         self.span = signature.span;
         self.cursor = signature.span.end as usize;
-        for (slot, (param, passed)) in signature.params.iter().zip(passed).enumerate() {
-            let value = match slot == 0 && self.results.role == Role::Elementwise {
-                true => Scalar::count(Expr::query(Query::GlobalId(0))).into(),
-                false => self.receive(&param.name, passed),
+        let (mut is_literal, mut objects) = (Vec::new(), 0);
+        for (position, passed) in passed.iter().enumerate() {
+            let (name, ty) = match (signature.params.get(position), passed) {
+                (Some(param), _) => (param.name.as_str(), param.ty.clone()),
+                (None, Passed::Named(name, _)) => (&**name, None),
+                (None, _) => continue,
             };
-            self.declared.extend(param.ty.and_then(Class::of).map(|class| (slot, class)));
-            let bound = self.bind(slot, value, param.span);
+            let mut value = match position == 0 && self.results.role == Role::Elementwise {
+                true => Scalar::count(Expr::query(Query::GlobalId(0))).into(),
+                false => self.receive(name, passed, &mut is_literal),
+            };
+            let slot = self.slot(name);
+            let bound = self.number_objects(&mut value, slot, rebound.contains(&slot), &mut objects);
+            self.declared.extend(ty.filter(|ty| !ty.is_array() && !matches!(ty, Type::Tuple(_))).map(|ty| (slot, ty)));
+            let bound = bound.and_then(|()| self.bind(slot, value, self.span));
             self.report(bound);
         }
         let documented = usize::from(syntax::docstring(&def.body).is_some());
         self.statements(&def.body[documented..]);
-        if self.flow.env.is_some() && self.results.gives_a_value {
+        if self.flow.env.is_some() && (self.results.gives_a_value || !self.results.changed.is_empty()) {
             self.span = signature.span;
-            self.return_nothing();
+            let returned = self.return_nothing();
+            self.report(returned);
         }
+        is_literal
     }
 
-    /// Adds the parameters that carry one argument.
-    fn receive(&mut self, name: &str, passed: &Passed) -> Value {
-        let meaning = Meaning::Argument(self.function.params.len());
-        match passed {
-            Passed::Scalar(class) => {
-                let var = self.function.add_var(name, class.dtype);
-                self.function.params.push(Param { holder: Holder::Var(var), meaning });
-                Scalar::new(self.function.read(var), *class).into()
+    /// Gives each object in an argument its identity, and keeps hold of those that the function changes.
+    fn number_objects(&mut self, value: &mut Value, slot: Slot, is_rebound: bool, count: &mut usize) -> Res<()> {
+        let (first, is_entry) = (*count, self.session.is_at_entry());
+        value.each_mut(&mut |value| match value {
+            Value::Object(object) if object.form.is_mutable() => {
+                object.identity = Identity::of(if is_entry { Token::Outside } else { Token::Passed(*count) });
+                *count += 1;
             }
-            Passed::Array { dtype, space, shape } => {
-                let array = Array::new(name, *dtype, *space, shape.clone());
-                let id = self.function.add_array(array.clone());
-                self.function.params.push(Param { holder: Holder::Array(id), meaning });
-                Value::Array(View { is_argument: true, ..View::whole(id, array) })
+            _ => {}
+        });
+        let changed = self.scope.sharing.borrow().changed.clone();
+        for (number, object) in (first..).zip(value.mutable_objects()).filter(|(number, _)| changed.contains(number)) {
+            if !is_rebound && matches!(&*value, Value::Object(whole) if std::ptr::eq(whole, object)) {
+                self.results.changed.push(slot);
+                continue;
             }
-            Passed::Tuple(items) => Value::Tuple(
-                items.iter().enumerate().map(|(at, item)| self.receive(&format!("{name}.{at}"), item)).collect(),
-            ),
-            Passed::Fixed(value) => value.clone(),
+            let holder = self.slot(&format!("passed#{number}"));
+            self.results.changed.push(holder);
+            self.bind(holder, object.clone().into(), self.span)?;
         }
+        Ok(())
     }
 
     pub fn report(&mut self, outcome: Res<()>) {
@@ -195,94 +205,11 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    pub fn return_statement(&mut self, value: Option<&ast::Expr>) -> Res<()> {
-        let Some(expr) = value.filter(|value| !syntax::is_none(value)) else {
-            self.return_nothing();
-            return Ok(());
-        };
-        let span = self.span_of(expr);
-        let wants_integer = matches!(self.results.assumed, Some(Returned::Scalar(class)) if class.dtype.is_integer());
-        let value = self.expr_for(expr, self.results.annotated && wants_integer)?;
-        if value == Value::None {
-            self.return_nothing();
-            return Ok(());
-        }
-        if self.results.role != Role::Helper {
-            return Err(Diagnostic::new(span, "a kernel cannot return a value")
-                .help("write it to an array that the kernel is given")
-                .into());
-        }
-        let own = self.returned_type(&value, span)?;
-        let (joined, first) = match self.results.found.clone() {
-            Some((earlier, first)) if !self.results.annotated => {
-                let error = Diagnostic::new(span, "no one type holds both this result and an earlier one")
-                    .label(first, "the earlier result");
-                (join(&earlier, &own).ok_or(error)?, first)
-            }
-            _ => (own, span),
-        };
-        self.results.found = Some((joined.clone(), first));
-        let wanted = self.results.assumed.get_or_insert(joined).clone();
-        let mut values = Vec::new();
-        self.convert_result(value, &wanted, span, &mut values)?;
-        self.emit(StmtKind::Return(values));
-        Ok(())
-    }
-
-    /// Where other paths give a value, CPython would give `None` and fail in the caller.
-    fn return_nothing(&mut self) {
-        let mut zeros = Vec::new();
-        if let Some(returned) = self.results.assumed.as_ref().filter(|_| self.results.gives_a_value) {
-            each_class(returned, &mut |class| zeros.push(Expr::zero(class.dtype)));
-            self.results.may_lack_value = true;
-            if !self.results.is_ignored {
-                let site = self.site(self.span, SiteKind::MissingReturn(self.function.name.clone()));
-                self.emit(StmtKind::Fault(site, Vec::new()));
-            }
-        } else {
-            self.results.returned_blind = true;
-        }
-        self.emit(StmtKind::Return(zeros));
-    }
-
-    fn returned_type(&self, value: &Value, span: Span) -> Res<Returned> {
-        match value {
-            Value::Tuple(items) => {
-                items.iter().map(|item| self.returned_type(item, span)).collect::<Res<_>>().map(Returned::Tuple)
-            }
-            // What the caller gets is no longer written in its own code.
-            Value::Scalar(scalar) => Ok(Returned::Scalar(scalar.class().at_run_time())),
-            Value::Array(_) => Err(Diagnostic::new(span, "a function cannot return an array")
-                .help("pass the array in, and write to it")
-                .into()),
-            other => Err(Diagnostic::new(span, format!("a function cannot return {}", other.describe())).into()),
-        }
-    }
-
-    fn convert_result(&mut self, value: Value, wanted: &Returned, span: Span, values: &mut Vec<Expr>) -> Res<()> {
-        match (value, wanted) {
-            (Value::Scalar(scalar), Returned::Scalar(class)) => {
-                values.push(self.assigned_as(scalar, *class, span)?.expr)
-            }
-            (Value::Tuple(items), Returned::Tuple(types)) if items.len() == types.len() => {
-                for (item, wanted) in items.into_iter().zip(types) {
-                    self.convert_result(item, wanted, span, values)?;
-                }
-            }
-            (other, _) => {
-                return Err(
-                    Diagnostic::new(span, format!("{} is not what this function returns", other.describe())).into()
-                );
-            }
-        }
-        Ok(())
-    }
-
     fn finish(
         mut self,
         def: &ast::StmtFunctionDef,
         signature: &Signature,
-        passed: &[Passed],
+        is_literal: &[bool],
     ) -> Result<(Function, Instance), Vec<Diagnostic>> {
         let own_arrays = || {
             self.function
@@ -315,9 +242,7 @@ impl Lowerer<'_, '_> {
         function.doc = trivia::documentation(&self.scope.file, def);
         function.support = self.scope.file.id == SUPPORT;
         self.flow.resolve(&mut function);
-        let mut literal = Vec::new();
-        passed.iter().for_each(|passed| each_literal_flag(passed, &mut literal));
-        adopt_parameters(&mut function, &literal);
+        adopt_parameters(&mut function, is_literal);
         fix_loop_bounds(&mut function);
         compact(&mut function);
         if self.results.role == Role::Helper {
@@ -325,8 +250,13 @@ impl Lowerer<'_, '_> {
                 local_arrays.iter().map(|&(id, _)| Param { holder: Holder::Array(id), meaning: Meaning::HoistedLocal }),
             );
         }
-        let result = self.results.assumed.filter(|_| self.results.gives_a_value);
-        result.iter().for_each(|returned| each_class(returned, &mut |class| function.results.push(class.dtype)));
+        let result = self.results.value.assumed.filter(|_| self.results.gives_a_value);
+        let changes = self.results.changes.assumed;
+        function.results.extend(result.iter().chain(&changes).flat_map(Returned::classes).map(|class| class.dtype));
+        let written =
+            self.writes.iter().filter_map(|write| if let Write::Array(array) = write { Some(*array) } else { None });
+        let written = BTreeSet::from_iter(written.filter(|&array| function.is_param(Holder::Array(array))));
+        let is_idle = |stmt: &Stmt| stmt.is_trivia() || stmt.kind == StmtKind::Return(Vec::new());
         let scalars = function.params.iter().filter_map(|param| match param.holder {
             Holder::Var(var) => Some(function.vars[var.0].ty),
             Holder::Array(_) => None,
@@ -335,40 +265,22 @@ impl Lowerer<'_, '_> {
             id: FuncId(0),
             scalars: scalars.collect(),
             local_arrays: local_arrays.into_iter().map(|(_, array)| array).collect(),
+            does_nothing: result.is_some() && function.body.iter().all(is_idle),
             result,
+            changed: changes
+                .as_ref()
+                .map(|_| self.scope.sharing.borrow().changed.iter().copied().collect())
+                .unwrap_or_default(),
+            changes,
+            written: written.into_iter().collect(),
+            has_barrier: self.writes.iter().any(|write| matches!(write, Write::Shared)),
+            apart: self.apart,
             may_lack_result: self.results.may_lack_value,
             has_effects: self.has_effects,
             private_bytes,
             closes_a_cycle: false,
         };
         Ok((function, instance))
-    }
-}
-
-fn join(a: &Returned, b: &Returned) -> Option<Returned> {
-    match (a, b) {
-        (Returned::Scalar(a), Returned::Scalar(b)) => a.join(*b).map(Returned::Scalar),
-        (Returned::Tuple(a), Returned::Tuple(b)) if a.len() == b.len() => {
-            a.iter().zip(b).map(|(a, b)| join(a, b)).collect::<Option<_>>().map(Returned::Tuple)
-        }
-        _ => None,
-    }
-}
-
-pub fn each_class(returned: &Returned, visit: &mut impl FnMut(Class)) {
-    match returned {
-        Returned::Scalar(class) => visit(*class),
-        Returned::Tuple(items) => items.iter().for_each(|item| each_class(item, visit)),
-    }
-}
-
-/// For each parameter that carries the argument, whether its caller passes a constant.
-fn each_literal_flag(passed: &Passed, flags: &mut Vec<bool>) {
-    match passed {
-        Passed::Scalar(class) => flags.push(class.literal),
-        Passed::Array { .. } => flags.push(false),
-        Passed::Tuple(items) => items.iter().for_each(|item| each_literal_flag(item, flags)),
-        Passed::Fixed(_) => {}
     }
 }
 

@@ -6,15 +6,18 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustpython_parser::ast::Ranged;
 
+use super::arrays::overlap::Apart;
 use super::control::LoopExits;
 use super::flow::{Carried, Flow, Slot};
-use super::function::Results;
+use super::objects::sharing::{Sharing, Write};
+use super::results::Results;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::session::Session;
 use crate::front::source::file::File;
 use crate::front::spellings::{PYKERN, Spelling};
-use crate::front::types::ty::Class;
-use crate::front::types::value::{Scalar, Value};
+use crate::front::types::compound::Type;
+use crate::front::types::value::{FunctionRef, Scalar, Value};
+use crate::front::types::view::{Frame, View};
 use crate::ir::*;
 
 /// The errors that stopped a statement. There are none if an earlier error was the cause.
@@ -38,12 +41,19 @@ pub struct Scope {
     pub slots: RefCell<Slots>,
     /// The names that are read where they may not have been assigned.
     pub doubtful: RefCell<FxHashSet<Slot>>,
+    pub sharing: RefCell<Sharing>,
+    /// The function that it is in.
+    pub function: Option<FunctionRef>,
+    /// In one of our libraries: the user's call, where its faults are reported.
+    pub called_at: Option<Span>,
 }
 
 #[derive(Default)]
 pub struct Slots {
     pub names: Vec<Name>,
     ids: FxHashMap<Name, Slot>,
+    /// The arrays that each name has viewed, each with the axes that the view ran along.
+    viewed: FxHashMap<Slot, Vec<(ArrayId, Vec<Option<usize>>)>>,
 }
 
 impl Slots {
@@ -59,9 +69,21 @@ impl Slots {
         })
     }
 
-    /// The slot of one item of a tuple. The dot keeps its name apart from any of the user's.
-    pub fn item(&mut self, tuple: Slot, position: usize) -> Slot {
-        self.add(&format!("{}.{position}", self.names[tuple]))
+    /// The slot of a part of what `whole` holds. The dot keeps its name apart from any of the user's.
+    pub fn part(&mut self, whole: Slot, label: impl std::fmt::Display) -> Slot {
+        self.add(&format!("{}.{label}", self.names[whole]))
+    }
+
+    /// The slot of one of the numbers in a view that `whole` may be, and the name of its variable.
+    pub fn of_geometry(&mut self, whole: Slot, frame: &Frame, at: usize) -> (Slot, String) {
+        let (viewed, key) = (self.viewed.entry(whole).or_default(), (frame.id, frame.alongs()));
+        let nth = viewed.iter().position(|known| *known == key).unwrap_or_else(|| {
+            viewed.push(key);
+            viewed.len() - 1
+        });
+        let prefix = if nth == 0 { String::new() } else { format!(".view{nth}") };
+        let name = format!("{}{prefix}{}", self.names[whole], frame.suffix(at));
+        (self.add(&format!("{name}#{at}")), name)
     }
 }
 
@@ -74,6 +96,9 @@ impl Scope {
             spelling: &PYKERN,
             slots: RefCell::default(),
             doubtful: RefCell::default(),
+            sharing: RefCell::default(),
+            function: None,
+            called_at: None,
         }
     }
 }
@@ -89,9 +114,9 @@ pub struct Lowerer<'a, 'f> {
     pub span: Span,
     pub loops: Vec<LoopExits>,
     /// The names whose type is fixed.
-    pub declared: FxHashMap<Slot, Class>,
+    pub declared: FxHashMap<Slot, Type>,
     /// The variables whose addresses this statement passes, each with the array that stands in for it.
-    pub lent: Vec<(String, crate::front::types::value::View)>,
+    pub lent: Vec<(String, View)>,
     pub results: Results,
     /// Comments before this offset have been placed.
     pub cursor: usize,
@@ -99,6 +124,13 @@ pub struct Lowerer<'a, 'f> {
     pub has_effects: bool,
     /// The most private memory that any one of its calls needs.
     pub callee_private_bytes: usize,
+    /// What has been written so far, in order.
+    pub writes: Vec<Write>,
+    /// How many objects this statement has made, by the offset of the expression that made them.
+    pub made: FxHashMap<u32, usize>,
+    /// What the variables that hold a view's geometry were given.
+    pub pinned: FxHashMap<VarId, Expr>,
+    pub apart: Vec<Apart>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -122,6 +154,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             cursor: 0,
             has_effects: false,
             callee_private_bytes: 0,
+            writes: Vec::new(),
+            made: FxHashMap::default(),
+            pinned: FxHashMap::default(),
+            apart: Vec::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
         }
@@ -148,7 +184,15 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     pub fn site(&mut self, span: Span, kind: SiteKind) -> SiteId {
-        self.session.site(Site { span, kind })
+        self.session.site(Site { span: self.scope.called_at.unwrap_or(span), kind })
+    }
+
+    /// A fault at `span` if `failed` holds. It reports no `values`, or two.
+    pub fn fault_if(&mut self, failed: Expr, kind: SiteKind, values: Vec<Expr>, span: Span) {
+        if failed.as_int() != Some(0) {
+            let site = self.site(span, kind);
+            self.emit(Stmt::when(failed, vec![StmtKind::Fault(site, values).into()]).kind);
+        }
     }
 
     /// Runs `work`, and gives the statements that it emitted instead of keeping them.
@@ -159,15 +203,41 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         outcome.map(|value| (block, value))
     }
 
-    /// Runs `work` after the `earlier` values were evaluated. If it emits statements, which might write to memory,
-    /// those values are saved first.
+    /// As [`Lowerer::capture`], for work that runs on only some paths.
+    pub fn capture_maybe<T>(&mut self, work: impl FnOnce(&mut Self) -> Res<T>) -> Res<(Block, T)> {
+        let skipped = self.flow.env.clone();
+        let outcome = self.capture(work);
+        self.flow.absorb(skipped);
+        outcome
+    }
+
+    /// Runs `work` after the `earlier` values were evaluated. If it emits statements, which might write to memory or
+    /// to variables, those values are saved first.
     pub fn after<T>(&mut self, earlier: &mut [Value], work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
+        let written = self.writes.len();
         let (mut block, value) = self.capture(work)?;
         if !block.is_empty() {
-            earlier.iter_mut().for_each(|value| self.settle(value));
+            let assigned: Vec<_> = assigned_in(&block).into_iter().filter_map(|var| self.name_of(var)).collect();
+            for value in earlier.iter_mut() {
+                value.each_expr_mut(&mut |expr| {
+                    if !expr.is_stable() || !assigned.is_empty() && self.reads_any(expr, &assigned) {
+                        *expr = self.save("value", expr.take());
+                    }
+                });
+            }
             self.out.append(&mut block);
         }
+        earlier.iter_mut().try_for_each(|value| self.refresh(value, written))?;
         Ok(value)
+    }
+
+    /// The name that the variable is one of those for. A variable of the compiler's own has none.
+    pub fn name_of(&self, var: VarId) -> Option<Name> {
+        Some(&self.function.vars[var.0]).filter(|var| var.split).map(|var| var.name.clone())
+    }
+
+    pub fn reads_any(&self, expr: &Expr, names: &[Name]) -> bool {
+        expr.any(&mut |expr| expr.as_var().and_then(|var| self.name_of(var)).is_some_and(|name| names.contains(&name)))
     }
 
     /// Evaluates now whatever in `value` a later write could change.
@@ -177,6 +247,25 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 *expr = self.save("value", expr.take());
             }
         });
+    }
+
+    /// Evaluates `value` now, so that it can be used many times, whatever is written to memory meanwhile.
+    pub fn pin(&mut self, name: &str, value: &mut Value) {
+        value.each_mut(&mut |value| match value {
+            Value::Scalar(scalar) if scalar.ty.known.is_none() => self.pin_expr(name, &mut scalar.expr),
+            Value::Array(View { geometry, .. }) | Value::Part(_, geometry) => {
+                geometry.each_expr_mut(&mut |expr| self.pin_expr("at", expr))
+            }
+            _ => {}
+        });
+    }
+
+    pub fn pin_expr(&mut self, name: &str, expr: &mut Expr) {
+        if !expr.is_atom() && !expr.is_literal() {
+            let value = expr.clone();
+            *expr = self.save(name, expr.take());
+            self.pinned.extend(expr.as_var().filter(|_| value.ty.is_integer()).map(|var| (var, value)));
+        }
     }
 
     pub fn save(&mut self, name: &str, value: Expr) -> Expr {
@@ -209,10 +298,8 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let error = || Diagnostic::new(span, format!("expected a number, found {}", value.describe()));
         Err(match value {
             Value::Scalar(scalar) => return Ok(scalar),
-            Value::Array(_) => error().help("a kernel works on one element at a time: index it, as in `x[i]`"),
-            Value::Function(_) | Value::Builtin(_) => {
-                error().help(format!("call it: `{}(...)`", self.scope.file.text(span)))
-            }
+            _ if value.is_array() => error().help("index it, as in `x[i]`, or reduce it, as in `x.sum()` or `x.any()`"),
+            _ if value.is_function() => error().help(format!("call it: `{}(...)`", self.scope.file.text(span))),
             Value::None => error().note("a function with no `return` gives `None`"),
             Value::Declared(_) => error().help("assign it to a name, as in `i = declare(\"int\")`"),
             _ => error(),

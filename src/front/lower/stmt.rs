@@ -3,19 +3,16 @@
 use rustc_hash::FxHashSet;
 use rustpython_parser::ast;
 
-use super::flow::{Slot, State};
+use super::bindings::HELD;
+use super::flow::State;
 use super::lowerer::{Lowerer, Res};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::front::source::file::normal;
 use crate::front::source::syntax;
 use crate::front::spellings::IntegerDivision;
-use crate::front::types::ty::Class;
-use crate::front::types::value::{Scalar, Value};
+use crate::front::types::compound::Type;
+use crate::front::types::value::Value;
 use crate::ir::*;
-use crate::signature::ParamType;
-
-/// The name of a value that waits for its target.
-const HELD: &str = "next";
 
 impl Lowerer<'_, '_> {
     /// Lowers a block into the current one. An error ends its statement only, so that several can be reported.
@@ -25,6 +22,7 @@ impl Lowerer<'_, '_> {
                 break;
             }
             self.span = self.span_of(stmt);
+            self.made.clear();
             self.trivia_up_to(self.span.start as usize, position == 0);
             let (end, emitted) = (self.span.end as usize, self.out.len());
             let outcome = self.lending_variables(stmt, |lowerer| lowerer.statement(stmt));
@@ -49,10 +47,6 @@ impl Lowerer<'_, '_> {
         self.flow.define(slot, State::Poisoned);
     }
 
-    fn slot(&self, name: &str) -> Slot {
-        self.scope.slots.borrow_mut().add(&normal(name))
-    }
-
     fn statement(&mut self, stmt: &ast::Stmt) -> Res<()> {
         match stmt {
             ast::Stmt::Assign(assign) => self.assignment(&assign.targets, &assign.value)?,
@@ -70,6 +64,11 @@ impl Lowerer<'_, '_> {
             }
             ast::Stmt::Assert(assertion) => self.assertion(assertion)?,
             ast::Stmt::With(with) => self.with_statement(stmt, with)?,
+            ast::Stmt::FunctionDef(def) => {
+                let function = self.nested_function(def)?;
+                self.bind(self.slot(&def.name), Value::Function(function), self.span)?;
+                self.cursor = self.span.end as usize;
+            }
             ast::Stmt::Pass(_) => {}
             ast::Stmt::Expr(statement) => self.expression_statement(&statement.value)?,
             other => {
@@ -87,7 +86,7 @@ impl Lowerer<'_, '_> {
             return Ok(());
         }
         match self.dropped_expr(expr)? {
-            Value::Function(_) | Value::Builtin(_) => {
+            value if value.is_function() => {
                 let name = self.scope.file.text(self.span_of(expr));
                 Err(Diagnostic::new(self.span, format!("`{name}` is not called here"))
                     .help(format!("write `{name}()`"))
@@ -115,12 +114,10 @@ impl Lowerer<'_, '_> {
     }
 
     /// Whether assigning to `target` converts to an integer.
-    fn wants_integer(&mut self, target: &ast::Expr) -> bool {
+    pub fn wants_integer(&mut self, target: &ast::Expr) -> bool {
         match target {
             _ if self.scope.spelling.integer_division == IntegerDivision::True => false,
-            ast::Expr::Name(name) => {
-                self.declared.get(&self.slot(&name.id)).is_some_and(|class| class.dtype.is_integer())
-            }
+            ast::Expr::Name(name) => self.declared.get(&self.slot(&name.id)).is_some_and(Type::is_integer),
             ast::Expr::Subscript(subscript) => {
                 self.root_dtype(&subscript.value).is_some_and(|dtype| dtype.is_integer())
             }
@@ -132,27 +129,31 @@ impl Lowerer<'_, '_> {
         let wants_integer = targets.iter().all(|target| self.wants_integer(target));
         let mut value = match (targets, source) {
             ([target], ast::Expr::Tuple(items))
-                if syntax::unpacked(target).is_some_and(|parts| parts.len() == items.elts.len()) =>
+                if syntax::unpacked(target).is_some_and(|parts| parts.len() == items.elts.len())
+                    && !items.elts.iter().any(ast::Expr::is_starred_expr) =>
             {
                 let parts = syntax::unpacked(target).into_iter().flatten();
                 let wanted: Vec<_> = parts.map(|part| self.wants_integer(part)).collect();
-                Value::Tuple(self.sequence_for(items.elts.iter().zip(wanted))?)
+                Value::Tuple(self.sequence_with_spans(items.elts.iter().zip(wanted))?.0)
             }
             _ => self.expr_for(source, wants_integer)?,
         };
         if targets.len() > 1 || matches!(value, Value::Tuple(_)) {
-            self.hold_for(targets, &mut value);
+            self.hold_for(targets, targets.len() > 1, &mut value);
         }
-        let span = self.span_of(source);
-        targets.iter().try_for_each(|target| self.assign(target, value.clone(), span))
+        let (span, written) = (self.span_of(source), self.writes.len());
+        targets.iter().try_for_each(|target| {
+            self.refresh(&mut value, written)?;
+            self.assign(target, value.clone(), span)
+        })
     }
 
-    /// Saves the parts of `value` that assigning to the first targets could change before the last are assigned.
-    fn hold_for(&mut self, targets: &[ast::Expr], value: &mut Value) {
+    /// Saves the parts of `value` that assigning to the first targets could change before the last are assigned. If it is
+    /// `repeated`, each target gets all of it.
+    pub fn hold_for(&mut self, targets: &[ast::Expr], repeated: bool, value: &mut Value) {
         fn stores(target: &ast::Expr) -> bool {
             syntax::unpacked(target).map_or(!target.is_name_expr(), |parts| parts.iter().any(stores))
         }
-        let repeated = targets.len() > 1;
         let mut names = FxHashSet::default();
         targets.iter().for_each(|target| {
             syntax::each_target_name(target, &mut |name| _ = names.insert(normal(name).into_owned()))
@@ -160,8 +161,11 @@ impl Lowerer<'_, '_> {
         let stores = targets.iter().any(stores);
         let mut held = Vec::new();
         value.each_expr_mut(&mut |expr| {
-            let is_target =
-                |var: VarId| self.function.vars[var.0].name.split('.').next().is_some_and(|name| names.contains(name));
+            // A write to a part of an object may reach any name for it.
+            let is_target = |var: VarId| match self.function.vars[var.0].name.split_once('.') {
+                Some((whole, _)) => stores && self.function.vars[var.0].split || names.contains(whole),
+                None => names.contains(&*self.function.vars[var.0].name),
+            };
             let changes = expr.any(&mut |expr| expr.as_var().is_some_and(is_target)) || stores && !expr.is_stable();
             held.push(changes || repeated && !expr.is_atom() && !expr.is_literal());
         });
@@ -176,7 +180,7 @@ impl Lowerer<'_, '_> {
 
     fn hold(&mut self, value: &mut Value, held: &mut impl Iterator<Item = bool>) {
         match value {
-            Value::Tuple(items) => items.iter_mut().for_each(|item| self.hold(item, held)),
+            Value::Tuple(_) | Value::Object(_) => value.parts_mut().iter_mut().for_each(|item| self.hold(item, held)),
             Value::Scalar(scalar) if scalar.ty.known.is_some() => {
                 scalar.expr = scalar
                     .ty
@@ -193,144 +197,6 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// `span` is the value's.
-    pub fn assign(&mut self, target: &ast::Expr, value: Value, span: Span) -> Res<()> {
-        let target_span = self.span_of(target);
-        match (target, syntax::unpacked(target), value) {
-            (ast::Expr::Name(name), _, value) => self.bind(self.slot(&name.id), value, span),
-            (ast::Expr::Subscript(subscript), _, value) => {
-                let mut earlier = [value];
-                let place = self.after(&mut earlier, |lowerer| lowerer.element(subscript))?;
-                let [value] = earlier;
-                let value = self.expect_scalar(value, span)?;
-                self.store(place, value, span)
-            }
-            (_, Some(parts), Value::Tuple(items)) if parts.len() == items.len() => {
-                parts.iter().zip(items).try_for_each(|(part, item)| self.assign(part, item, span))
-            }
-            (_, Some(parts), _) if parts.iter().any(ast::Expr::is_starred_expr) => {
-                Err(Diagnostic::new(target_span, "unpacking with `*` (a starred target) is not supported in kernels")
-                    .into())
-            }
-            (_, Some(parts), value) => Err(Diagnostic::new(
-                target_span,
-                format!("cannot unpack {} into {} targets", value.describe(), parts.len()),
-            )
-            .into()),
-            _ => Err(Diagnostic::new(target_span, "cannot assign to this")
-                .help("a target is a name or an array's element, never an attribute or a call")
-                .into()),
-        }
-    }
-
-    /// Gives a name a value.
-    pub fn bind(&mut self, slot: Slot, value: Value, span: Span) -> Res<()> {
-        let name = self.scope.slots.borrow().names[slot].clone();
-        match value {
-            Value::Scalar(mut scalar) => {
-                if let Some(&class) = self.declared.get(&slot) {
-                    scalar = self.assigned_as(scalar, class, span)?;
-                }
-                let continues_sum = self.is_sum_from_int(slot, &scalar);
-                let dtype = scalar.dtype();
-                if let Some(held) = scalar
-                    .expr
-                    .as_var()
-                    .map(|var| &mut self.function.vars[var.0])
-                    .filter(|var| !var.split && &*var.name == HELD)
-                {
-                    held.name = format!("{HELD}_{name}").into();
-                }
-                let node = self.flow.define(slot, State::Scalar(scalar.ty));
-                if continues_sum {
-                    self.flow.continue_sum(node);
-                }
-                let var = self.flow.variable(&mut self.function, node, &name, dtype);
-                self.emit(StmtKind::Assign(var, scalar.expr));
-            }
-            Value::Declared(dtype) => {
-                self.declared.insert(slot, Class::sized(dtype));
-                self.bind(slot, Scalar::new(Expr::zero(dtype), Class::sized(dtype)).into(), span)?;
-            }
-            _ if self.declared.contains_key(&slot) => {
-                let message = format!(
-                    "`{name}` is declared as {}, so it cannot hold {}",
-                    self.declared[&slot].as_type(),
-                    value.describe()
-                );
-                return Err(Diagnostic::new(span, message).into());
-            }
-            Value::Tuple(items) => {
-                self.flow.define(slot, State::Tuple(items.len()));
-                for (position, item) in items.into_iter().enumerate() {
-                    let item_slot = self.scope.slots.borrow_mut().item(slot, position);
-                    self.bind(item_slot, item, span)?;
-                }
-            }
-            Value::Array(mut view) => {
-                if view.array.name.is_empty() {
-                    view.array.name = name.clone();
-                    self.function.arrays[view.id.0].name = name.clone();
-                }
-                for index in view.rows.iter_mut().chain(&mut view.start) {
-                    let is_temporary = index.as_var().is_some_and(|var| !self.function.vars[var.0].split);
-                    if !index.is_literal() && !is_temporary {
-                        *index = self.save(&name, index.take());
-                    }
-                }
-                self.flow.define(slot, State::Fixed(Value::Array(view)));
-            }
-            fixed => _ = self.flow.define(slot, State::Fixed(fixed)),
-        }
-        self.note_assigned(slot);
-        Ok(())
-    }
-
-    fn augmented(&mut self, assign: &ast::StmtAugAssign) -> Res<()> {
-        let (target_span, value_span) = (self.span_of(&*assign.target), self.span_of(&*assign.value));
-        let wants_integer = self.wants_integer(&assign.target);
-        let (place, current) = match &*assign.target {
-            ast::Expr::Subscript(subscript) => {
-                let mut place = self.element(subscript)?;
-                place.indices.iter_mut().for_each(|index| *index = self.repeatable("at", index.take()));
-                (Some(place.clone()), self.load(place).into())
-            }
-            ast::Expr::Name(_) => (None, self.expr(&assign.target)?),
-            _ => return Err(Diagnostic::new(target_span, "cannot assign to this").into()),
-        };
-        let (mut effects, operand) = self.capture(|lowerer| lowerer.scalar(&assign.value))?;
-        let (mut place, mut current) = (place, self.expect_scalar(current, target_span)?);
-        if let Some(place) = place.as_mut().filter(|_| !effects.is_empty()) {
-            place
-                .indices
-                .iter_mut()
-                .filter(|index| !index.is_atom())
-                .for_each(|index| *index = self.save("at", index.take()));
-            current = self.load(place.clone());
-            if any_stmt(&effects, &mut |stmt| may_write(stmt, place.array)) {
-                current.expr = self.save("old", current.expr);
-            }
-        }
-        self.out.append(&mut effects);
-        if self.can_be_atomic(assign.op, &current.expr) {
-            let site = self.site(target_span, SiteKind::Update);
-            current.expr.mark = Mark::Updated(site);
-        }
-        let result =
-            self.operator(assign.op, (current, target_span), (operand, value_span), self.span, wants_integer)?;
-        match place {
-            Some(place) => self.store(place, result, self.span),
-            None => self.assign(&assign.target, result.into(), self.span),
-        }
-    }
-
-    /// Whether `element` is one that other work-items can reach, and that an atomic could update by `op`.
-    fn can_be_atomic(&self, op: ast::Operator, element: &Expr) -> bool {
-        let is_sum = matches!(op, ast::Operator::Add | ast::Operator::Sub);
-        matches!(&element.kind, ExprKind::Load(place) if self.function.arrays[place.array.0].space != Space::Private)
-            && (is_sum || op != ast::Operator::Pow && !element.ty.is_complex())
-    }
-
     fn annotated(&mut self, assign: &ast::StmtAnnAssign) -> Res<()> {
         let span = self.span_of(&*assign.annotation);
         let ast::Expr::Name(name) = &*assign.target else {
@@ -338,18 +204,18 @@ impl Lowerer<'_, '_> {
         };
         let slot = self.slot(&name.id);
         let ty = match self.capture(|lowerer| lowerer.expr(&assign.annotation)) {
-            Ok((_, Value::Type(ty))) => Some(ty),
+            Ok((_, value)) if value.as_type().is_some() => value.as_type(),
             _ => {
                 self.session.annotation(&self.scope.file, self.scope.before, &assign.annotation, self.scope.spelling)?
             }
         };
-        match ty.and_then(Class::of) {
-            Some(class) => self.declared.insert(slot, class),
+        match ty.clone().filter(|ty| !ty.is_array() && !matches!(ty, Type::Tuple(_))) {
+            Some(ty) => self.declared.insert(slot, ty),
             None => self.declared.remove(&slot),
         };
-        match (&assign.value, ty) {
+        match (&assign.value, ty.and_then(|ty| ty.as_scalar())) {
             (Some(value), _) => self.assignment(std::slice::from_ref(&assign.target), value),
-            (None, Some(ParamType::Sized(_) | ParamType::Python(_))) => match self.flow.lookup(slot).1 {
+            (None, Some(_)) => match self.flow.lookup(slot).1 {
                 State::Scalar(_) if !self.flow.may_be_unset(slot) => {
                     let current = self.expr(&assign.target)?;
                     self.bind(slot, current, span)
@@ -358,14 +224,5 @@ impl Lowerer<'_, '_> {
             },
             (None, _) => Ok(()),
         }
-    }
-}
-
-/// Whether the statement itself stores to `array`, or hands it to a helper that might.
-fn may_write(stmt: &Stmt, array: ArrayId) -> bool {
-    match &stmt.kind {
-        StmtKind::Store(place, _) | StmtKind::Atomic { place, .. } => place.array == array,
-        StmtKind::Call { args, .. } => args.iter().filter_map(Arg::place).any(|place| place.array == array),
-        _ => false,
     }
 }

@@ -1,42 +1,68 @@
-//! Picking an item of a tuple, by a constant index or at run time.
+//! Picking an item of a tuple or a list, by a constant index or at run time.
 
 use std::cmp::Reverse;
 
 use rustpython_parser::ast;
 
+use super::arrays::access::{alternatives, choice};
 use super::lowerer::{Lowerer, Res};
+use super::objects::tensors::among;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::I64;
+use crate::front::types::geometry::{Pick, compared};
+use crate::front::types::object::{Form, Object};
 use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
 use crate::limits;
 
 impl Lowerer<'_, '_> {
-    /// `items[index]`, where `written` is the tuple as the source has it.
-    pub fn item(&mut self, mut items: Vec<Value>, index: Value, written: &ast::Expr, span: Span) -> Res<Value> {
-        let (index, length) = (self.expect_integer(index, "an index", span)?, items.len() as i128);
-        let Some(position) = index.known_int() else {
-            let is_path = written.is_name_expr() || written.is_attribute_expr();
-            let array = if is_path { self.scope.file.text(self.span_of(written)) } else { "tuple" }.into();
-            let site = self.site(span, SiteKind::Index { array, axis: None });
-            let checked = ExprKind::Index(Some(site), Box::new([self.as_index(index, span)?, Expr::int(length, I64)]));
+    /// `sequence[index]`, where `written` is the tuple or the list as the source has it.
+    pub fn item(&mut self, sequence: Value, index: Value, written: &ast::Expr, span: Span) -> Res<Value> {
+        let (is_list, mut items) = (sequence.form() == Some(&Form::List), sequence.parts().to_vec());
+        if let Value::Object(slice @ Object { form: Form::Slice, .. }) = index {
+            let (start, step, length) = match self.pick_slice(slice, number(items.len()), span)? {
+                Pick::Range { start, step, length } => (start.as_int(), step.as_int(), length.as_int()),
+                _ => (Some(0), Some(1), Some(items.len() as i128)),
+            };
+            let error = || Diagnostic::new(span, "a slice of a tuple or a list must have constant bounds");
+            let ((start, step), length) = start.zip(step).zip(length).ok_or_else(error)?;
+            items.iter_mut().for_each(|item| self.settle(item));
+            return Self::collection(
+                (0..length).map(|at| items[(start + at * step) as usize].clone()).collect(),
+                is_list,
+                span,
+            );
+        }
+        let is_path = written.is_name_expr() || written.is_attribute_expr();
+        let name = if is_path { self.scope.file.text(self.span_of(written)) } else { "tuple" };
+        if !matches!(&index, Value::Scalar(index) if index.ty.known.is_some()) {
             // Every item is evaluated, though only one is used.
             items.iter_mut().for_each(|item| self.settle(item));
-            let position = self.save("at", Expr::new(checked, I64));
-            return self.pick(items, &position, span);
+        }
+        let position = self.position_in(items.len(), index, name, span)?;
+        let Some(position) = position.as_int() else { return self.pick(items, &position, span) };
+        let item = items.remove(position as usize);
+        self.discard(Value::Tuple(items));
+        Ok(item)
+    }
+
+    /// An index into a tuple or a list of this name, as a constant or a variable that is in range.
+    pub fn position_in(&mut self, length: usize, index: Value, name: &str, span: Span) -> Res<Expr> {
+        let (index, length) = (self.expect_integer(index, "an index", span)?, length as i128);
+        let Some(position) = index.known_int() else {
+            let site = self.site(span, SiteKind::Index { array: name.into(), axis: None });
+            let checked = ExprKind::Index(Some(site), Box::new([self.as_index(index, span)?, Expr::int(length, I64)]));
+            return Ok(self.save("at", Expr::new(checked, I64)));
         };
         if !(-length..length).contains(&position) {
-            let whole = match written {
-                ast::Expr::Attribute(name) if name.attr.as_str() == "shape" => {
-                    format!("an array of {length} dimensions")
-                }
-                _ => format!("a tuple of {length}"),
+            let whole = if name.ends_with(".shape") {
+                format!("an array of {length} dimensions")
+            } else {
+                format!("a tuple of {length}")
             };
             return Err(Diagnostic::new(span, format!("index {position} is out of range for {whole}")).into());
         }
-        let item = items.remove(position.rem_euclid(length) as usize);
-        self.discard(Value::Tuple(items));
-        Ok(item)
+        Ok(Expr::int(position.rem_euclid(length), I64))
     }
 
     /// The item at a `position` that is in range, in a type that holds any of them. It emits no statement.
@@ -52,20 +78,41 @@ impl Lowerer<'_, '_> {
         let first = items[0].describe();
         let unlike = |item: &Value| {
             Diagnostic::new(span, format!("cannot choose at run time between {first} and {}", item.describe()))
-                .help("the items must all be numbers, or all be tuples of one length")
+                .help("the items must all be numbers, or all be alike in some other way")
         };
-        if let Value::Tuple(parts) = &items[0] {
-            let mut columns = vec![Vec::new(); parts.len()];
-            for item in items {
-                match item {
-                    Value::Tuple(parts) if parts.len() == columns.len() => {
-                        columns.iter_mut().zip(parts).for_each(|(column, part)| column.push(part))
+        if items[0].is_stored() && items[0].is_numeric_array() {
+            let frame = |item: &Value| alternatives(item).next().map(|(_, view)| view.frame());
+            let mut options = Vec::new();
+            for (at, item) in items.iter().enumerate() {
+                if !item.is_stored()
+                    || !item.is_numeric_array()
+                    || !frame(item).zip(frame(&items[0])).is_some_and(|(a, b)| a.has_type_of(&b))
+                {
+                    return Err(unlike(item).into());
+                }
+                let is_this = compared(position, Comparison::Equal, &number(at));
+                options.extend(alternatives(item).map(|(when, view)| (is_this.clone().and(when), view.clone())));
+            }
+            return Ok(choice(options));
+        }
+        if !matches!(items[0], Value::Scalar(_)) {
+            let mut picked = items[0].clone();
+            for item in &items {
+                match (&mut picked, item) {
+                    (Value::Object(own), Value::Object(other))
+                        if own.form == other.form && own.items.len() == other.items.len() =>
+                    {
+                        own.identity = own.identity.join(&other.identity)
                     }
-                    other => return Err(unlike(&other).into()),
+                    (Value::Tuple(own), Value::Tuple(other)) if own.len() == other.len() => {}
+                    (own, other) if own == other => {}
+                    _ => return Err(unlike(item).into()),
                 }
             }
-            let picked = columns.into_iter().map(|column| self.pick(column, position, span));
-            return picked.collect::<Res<_>>().map(Value::Tuple);
+            for (at, part) in picked.parts_mut().iter_mut().enumerate() {
+                *part = self.pick(items.iter().map(|item| item.parts()[at].clone()).collect(), position, span)?;
+            }
+            return Ok(picked);
         }
 
         let scalar = |item| if let Value::Scalar(scalar) = item { Ok(scalar) } else { Err(unlike(&item)) };
@@ -74,12 +121,8 @@ impl Lowerer<'_, '_> {
         let mut by_kind: Vec<_> = scalars.iter().map(|item| &item.ty).collect();
         by_kind.sort_by_key(|ty| Reverse(ty.class.kind()));
         let class = self.joined_class(&by_kind, span)?;
-        let mut values =
-            scalars.into_iter().map(|item| self.convert(item, class.dtype, span)).collect::<Res<Vec<_>>>()?;
-        let last = values.pop().expect("there is an item");
-        let picked = values.into_iter().enumerate().rev().fold(last, |later, (at, value)| {
-            Expr::select(Expr::compare(Comparison::Equal, position.clone(), number(at)), value, later)
-        });
+        let values = scalars.into_iter().map(|item| self.convert(item, class.dtype, span)).collect::<Res<Vec<_>>>()?;
+        let picked = among(values, position, 0);
         Ok(Scalar::new(picked, class).into())
     }
 }

@@ -6,9 +6,8 @@ use super::Session;
 use super::names::AT_END;
 use crate::diagnostic::Diagnostic;
 use crate::front::library::vocabulary::Builtin;
-use crate::front::source::file::normal;
 use crate::front::source::files::MAIN;
-use crate::front::source::syntax;
+use crate::front::source::{scopes, syntax};
 use crate::front::types::value::FunctionRef;
 
 impl Session<'_> {
@@ -21,7 +20,7 @@ impl Session<'_> {
             let (marked, annotated, returns) = match file.function(binding) {
                 None => continue,
                 Some(Ok(def)) => {
-                    let (marked, annotated) = self.markings(FunctionRef { file: MAIN, binding }, def);
+                    let (marked, annotated) = self.markings(FunctionRef::new(MAIN, binding), def);
                     (marked, annotated, syntax::returns_a_value(def))
                 }
                 // A kernel with a syntax error is still a kernel, so that the error is reported.
@@ -46,11 +45,11 @@ impl Session<'_> {
         let (mut searched, mut called) = (FxHashSet::default(), FxHashSet::default());
         while let Some(caller) = to_search.pop() {
             if let (true, Some(Ok(def))) = (searched.insert(caller), file.function(caller)) {
-                syntax::each_called_name(def, &mut |name| {
-                    let callee = file.binding_of(&normal(name), AT_END).filter(|&callee| callee != caller);
+                for name in scopes::free_names(def) {
+                    let callee = file.binding_of(&name, AT_END).filter(|&callee| callee != caller);
                     called.extend(callee);
                     to_search.extend(callee);
-                });
+                }
             }
         }
         candidates.retain(|(binding, marked)| *marked || !called.contains(binding));
@@ -74,7 +73,7 @@ impl Session<'_> {
         let is_marked = |&binding: &usize| {
             file.binding_of(&file.bindings[binding].name, AT_END) == Some(binding)
                 && matches!(file.function(binding), Some(Ok(def))
-                    if self.decorators(FunctionRef { file: MAIN, binding }, def).contains(&Builtin::Function))
+                    if self.decorators(FunctionRef::new(MAIN, binding), def).contains(&Builtin::Function))
         };
         (0..file.bindings.len()).filter(is_marked).collect()
     }

@@ -10,9 +10,10 @@ use crate::front::library::vocabulary::{self, Builtin, FALLBACKS, Namespace, Wor
 use crate::front::lower::lowerer::{Lowerer, Scope};
 use crate::front::source::file::{Binding, Bound, File, Guard, ModulePath, Test};
 use crate::front::source::files::{Files, MAIN};
+use crate::front::source::syntax;
 use crate::front::spellings::PYKERN;
+use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
-use crate::front::types::ty::Class;
 use crate::front::types::value::{FunctionRef, Scalar, Value};
 use crate::ir::Expr;
 use crate::limits;
@@ -21,18 +22,17 @@ use crate::stack::deep;
 /// As `before`: after the whole file has run, which is when functions are called.
 pub const AT_END: usize = usize::MAX;
 
-const OTHER_BUILTINS: [(&str, &str); 20] = [
+const OTHER_BUILTINS: &[(&str, &str)] = &[
     ("all", "write a `for` loop"),
     ("any", "write a `for` loop"),
     ("bin", "use a loop of shifts"),
     ("chr", "a kernel has no strings: keep the number"),
-    ("dict", "use `private_array(n, f32)`"),
+    ("dict", "write the dict in braces"),
     ("filter", "write a `for` loop"),
     ("getattr", "write the attribute's name"),
     ("hash", "write the hash function as a helper"),
     ("hex", "print an f-string, as in `f\"{x:x}\"`"),
     ("isinstance", "a helper is compiled for each set of types, so write one for each"),
-    ("list", "use `private_array(n, f32)`"),
     ("map", "write a `for` loop"),
     ("ord", "write the character's number"),
     ("reversed", "count down with `range(n - 1, -1, -1)`"),
@@ -40,12 +40,14 @@ const OTHER_BUILTINS: [(&str, &str); 20] = [
     ("sorted", "sort a `private_array` in a loop"),
     ("str", "`print` takes numbers as they are"),
     ("sum", "add in a `for` loop"),
-    ("tuple", "write the items in brackets"),
     ("zip", "loop over `range(len(a))`, and index both"),
 ];
 
-fn word_value(word: Word, name: &str) -> Value {
-    match word {
+fn word_value(session: &mut Session, word: Word, name: &str) -> Result<Value, Diagnostic> {
+    Ok(match word {
+        Word::Tensor(dtype, shape) => Type::Tensor(dtype, shape.into()).into(),
+        Word::Standard(file) => return session.standard(file, name),
+        Word::None => Value::None,
         Word::Type(ty) => Value::Type(ty),
         Word::Generic(rank) => Value::Generic(rank),
         Word::Float(value) => {
@@ -55,7 +57,16 @@ fn word_value(word: Word, name: &str) -> Value {
         Word::Query(query) => Scalar::count(Expr::query(query)).into(),
         Word::Module(namespace) => Value::Namespace(namespace),
         Word::Function(builtin) => Value::Builtin(builtin),
-    }
+    })
+}
+
+pub fn expect_constant(value: Value, span: Span) -> Result<Value, Diagnostic> {
+    let mut is_constant = true;
+    value.each(&mut |part| match part {
+        Value::Scalar(scalar) => is_constant &= scalar.ty.known.is_some(),
+        _ => is_constant &= !matches!(part, Value::Array(_) | Value::Declared(_)),
+    });
+    if is_constant { Ok(value) } else { Err(Diagnostic::new(span, "this is known only at run time")) }
 }
 
 const UNDECIDED: &str = "only running the file would tell if this branch is taken";
@@ -84,7 +95,7 @@ impl Session<'_> {
     ) -> Option<Result<Value, Diagnostic>> {
         let bound = self.bound_in(file, name, before, span, &mut Vec::new());
         bound.or_else(|| {
-            FALLBACKS.iter().find_map(|&space| vocabulary::lookup(space, name)).map(|word| Ok(word_value(word, name)))
+            FALLBACKS.iter().find_map(|&space| vocabulary::lookup(space, name)).map(|word| word_value(self, word, name))
         })
     }
 
@@ -111,7 +122,7 @@ impl Session<'_> {
             let found = match module_value(self.files, path) {
                 _ if runs == Some(false) => None,
                 Value::Namespace(namespace) => {
-                    vocabulary::lookup(namespace, name).map(|word| Ok(word_value(word, name)))
+                    vocabulary::lookup(namespace, name).map(|word| word_value(self, word, name))
                 }
                 _ if path.dotted == "cmath" && vocabulary::lookup(Namespace::Math, name).is_some() => {
                     Some(Err(Diagnostic::new(span, format!("`cmath.{name}` is not part of the kernel language"))
@@ -220,7 +231,7 @@ impl Session<'_> {
     }
 
     fn binding_value(&mut self, file: &Arc<File>, binding: usize, span: Span) -> Result<Value, Diagnostic> {
-        let key = FunctionRef { file: file.id, binding };
+        let key = FunctionRef::new(file.id, binding);
         let (name, defined) = (&file.bindings[binding].name, file.bindings[binding].span);
         match (&file.bindings[binding].kind, self.constants.get(&key)) {
             (Bound::Function(_) | Bound::InnerFunction(_), _) => Ok(Value::Function(key)),
@@ -234,6 +245,16 @@ impl Session<'_> {
             (Bound::Unknown(reason), _) => Err(not_constant(name, span, defined, reason)),
             (_, Some(None)) => Err(Diagnostic::new(span, format!("`{name}` is defined in terms of itself"))),
             (_, Some(Some(Ok(value)))) => Ok(value.clone()),
+            (Bound::Class(_) | Bound::InnerClass(_), known) => known.cloned().flatten().unwrap_or_else(|| {
+                self.constants.insert(key, None);
+                let def = file.class(binding).unwrap_or_else(|| Err(Diagnostic::new(defined, "invalid syntax")));
+                let class = def.and_then(|def| deep(file.height, || self.read_class(file, binding, def)));
+                self.constants.insert(key, Some(class.clone()));
+                class
+            }),
+            (Bound::Value { value, .. }, _) if let Some(number) = syntax::passed_number(value) => {
+                Ok(Value::Captured(number))
+            }
             (Bound::Member(path, member), _) => {
                 self.constants.insert(key, None);
                 let value = deep(file.height, || self.member(&module_value(self.files, path), member, span));
@@ -271,14 +292,14 @@ impl Session<'_> {
         let mut value = self.constant(file, binding, expr)?;
         for &position in path {
             value = match value {
-                Value::Tuple(mut items) if position < items.len() => items.swap_remove(position),
+                _ if Lowerer::is_sequence(&value) && position < value.parts().len() => value.parts()[position].clone(),
                 other => return Err(Diagnostic::new(file.span(expr), format!("cannot unpack {}", other.describe()))),
             };
         }
         let Value::Scalar(mut scalar) = value else { return Ok(value) };
         let declared =
             annotation.and_then(|annotation| self.annotation(file, binding, annotation, &PYKERN).ok().flatten());
-        if let Some(class) = declared.and_then(Class::of) {
+        if let Some(class) = declared.and_then(|ty| ty.as_scalar()) {
             let convert = |lowerer: &mut Lowerer| lowerer.cast(scalar, class, file.span(expr));
             scalar = Lowerer::at_module_level(self, &Scope::module(file.clone(), binding), convert)?;
         }
@@ -287,14 +308,6 @@ impl Session<'_> {
 
     /// The value of an expression at module level, which must be known without running anything.
     pub fn constant(&mut self, file: &Arc<File>, before: usize, expr: &ast::Expr) -> Result<Value, Diagnostic> {
-        fn is_constant(value: &Value) -> bool {
-            match value {
-                Value::Scalar(scalar) => scalar.ty.known.is_some(),
-                Value::Tuple(items) => items.iter().all(is_constant),
-                Value::Array(_) | Value::Declared(_) => false,
-                _ => true,
-            }
-        }
         let scope = Scope::module(file.clone(), before);
         if self.defining > limits::CHAIN {
             let message = format!("more constants depend on each other than the limit of {}", limits::CHAIN);
@@ -303,12 +316,13 @@ impl Session<'_> {
         self.defining += 1;
         let value = deep(file.height, || Lowerer::at_module_level(self, &scope, |lowerer| lowerer.expr(expr)));
         self.defining -= 1;
-        let value = value?;
-        if is_constant(&value) {
-            Ok(value)
-        } else {
-            Err(Diagnostic::new(file.span(expr), "this is known only at run time"))
-        }
+        expect_constant(value?, file.span(expr))
+    }
+
+    /// A name in one of the files of `kernels/std`.
+    pub fn standard(&mut self, file: &'static str, name: &str) -> Result<Value, Diagnostic> {
+        let file = self.files.standard(file);
+        self.bound_in(&file, name, AT_END, Span::default(), &mut Vec::new()).expect("the vocabulary names it")
     }
 
     /// `module.name`
@@ -322,23 +336,23 @@ impl Session<'_> {
                 if let Some(patch) = patches.iter().find(|(path, member, _)| member == name && is_this(path)) {
                     return Err(not_constant(name, span, patch.2, "this assigns it"));
                 }
-                return vocabulary::lookup(*namespace, name).map(|word| word_value(word, name)).ok_or_else(|| {
-                    let module = format!("{namespace:?}").to_lowercase();
+                let word = vocabulary::lookup(*namespace, name).ok_or_else(|| {
+                    let module = format!("{namespace:?}").to_lowercase().replace("linalg", "numpy.linalg");
                     Diagnostic::new(span, format!("`{module}.{name}` is not part of the kernel language"))
                         .suggest(name, vocabulary::names(*namespace))
-                });
+                })?;
+                return word_value(self, word, name);
             }
             other => {
-                let error = Diagnostic::new(span, format!("{} has no attribute `{name}`", other.describe()));
-                return Err(match other {
-                    Value::Tuple(_) => error.help("a named tuple that is also used whole loses its names: unpack it"),
-                    _ => error,
-                });
+                return Err(Diagnostic::new(span, format!("{} has no attribute `{name}`", other.describe())));
             }
         };
         let file = self.files.import(path).transpose()?;
         if let Some(found) = file.as_ref().and_then(|file| self.bound_in(file, name, AT_END, span, &mut Vec::new())) {
             return found;
+        }
+        if let Some(builtin) = vocabulary::of_module(&path.dotted, name).filter(|_| file.is_none() && path.level == 0) {
+            return Ok(Value::Builtin(builtin));
         }
         let dotted = if path.dotted.is_empty() { name.to_owned() } else { format!("{}.{name}", path.dotted) };
         let inner = ModulePath { dotted, ..path.clone() };

@@ -6,11 +6,13 @@
 use std::rc::Rc;
 
 use super::Session;
-use super::signature::{Returned, Signature};
+use super::signature::Signature;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
-use crate::front::lower::function::{self, Instance, Passed, Role};
+use crate::front::lower::function::{self, Instance, Role};
 use crate::front::lower::lowerer::{Fail, Lowerer};
+use crate::front::lower::passing::Passed;
+use crate::front::lower::results::Returned;
 use crate::front::source::syntax;
 use crate::front::types::ty::Class;
 use crate::front::types::value::FunctionRef;
@@ -61,15 +63,20 @@ impl Session<'_> {
             return Some(Err(Fail(Vec::new())));
         };
         self.recursion.is_used = true;
+        let mut written = Vec::new();
+        for passed in passed {
+            passed.each_mut(&mut |passed| {
+                written.extend(if let Passed::Array { frame } = passed { Some(frame.id) } else { None })
+            });
+        }
         Some(Ok(Rc::new(Instance {
             id,
             scalars,
-            local_arrays: Vec::new(),
             result,
-            may_lack_result: false,
+            written,
             has_effects: true,
-            private_bytes: 0,
             closes_a_cycle: true,
+            ..Instance::default()
         })))
     }
 
@@ -81,10 +88,11 @@ impl Session<'_> {
         passed: &[Passed],
     ) -> Result<Instance, Vec<Diagnostic>> {
         let file = self.files.get(function.file);
-        let returns = matches!(file.function(function.binding), Some(Ok(def)) if syntax::returns_a_value(def));
-        let mut guess = match &signature.result {
+        let def = self.inner.get(&function).map(|def| &**def).or_else(|| file.function(function.binding)?.ok());
+        let returns = def.is_some_and(syntax::returns_a_value);
+        let mut guess = match signature.result.as_ref().and_then(Returned::declared) {
             None if returns => Guess::Unknown,
-            declared => Guess::Gives(declared.clone().filter(|_| returns)),
+            declared => Guess::Gives(declared.filter(|_| returns)),
         };
         // Where every `return` holds a recursive call: `return sort(a, n - 1)`, or `return n == 0 or odd(n - 1)`.
         let mut fallbacks = [None, Some(Returned::Scalar(Class::python(DType::Bool)))].into_iter().map(Guess::Gives);
@@ -99,6 +107,15 @@ impl Session<'_> {
                 (Ok((_, Instance { result: None, .. })), None) if lacks_a_type => return Err(Vec::new()),
                 (Ok((lowered, instance)), None) => {
                     return Ok(Instance { id: self.intern(function, lowered), ..instance });
+                }
+                (Ok((_, instance)), Some(_)) if instance.changes.is_some() || !instance.apart.is_empty() => {
+                    let what = if instance.changes.is_some() {
+                        "change a vector or a record that it is given"
+                    } else {
+                        "assign a slice of one array from another"
+                    };
+                    let error = Diagnostic::new(signature.span, format!("a recursive function cannot {what}"));
+                    return Err(vec![error.help("return the new value, or go through the elements in a loop")]);
                 }
                 (Ok((lowered, instance)), Some(id)) if guess == Guess::Gives(instance.result.clone()) => {
                     self.functions[id.0] = lowered;
@@ -133,14 +150,14 @@ impl Session<'_> {
 }
 
 fn at_run_time(passed: &mut Passed, scalars: &mut Vec<DType>) {
-    match passed {
+    passed.each_mut(&mut |passed| match passed {
         Passed::Scalar(class) => {
             *class = class.at_run_time();
             scalars.push(class.dtype);
         }
-        Passed::Tuple(items) => items.iter_mut().for_each(|item| at_run_time(item, scalars)),
+        Passed::Array { frame } => scalars.extend(frame.unknowns().iter().map(|_| DType::I64)),
         _ => {}
-    }
+    });
 }
 
 impl Lowerer<'_, '_> {

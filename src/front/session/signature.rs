@@ -11,9 +11,10 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::front::library::vocabulary::Builtin;
 use crate::front::source::file::{File, normal};
 use crate::front::source::files::{Files, MAIN, SourceFile};
+use crate::front::source::scopes::parameters;
 use crate::front::source::syntax;
 use crate::front::spellings::{self, PYKERN, Spelling};
-use crate::front::types::ty::Class;
+use crate::front::types::compound::Type;
 use crate::front::types::value::{FunctionRef, Value};
 use crate::limits;
 use crate::options::{Checks, Fp};
@@ -29,7 +30,9 @@ pub struct Signature {
     pub positional_only: usize,
     /// How many can be given by position.
     pub positional: usize,
-    pub result: Option<Returned>,
+    /// Its last parameter is `*args`.
+    pub has_rest: bool,
+    pub result: Option<Type>,
     pub spelling: &'static Spelling,
     pub elementwise: bool,
     pub serial: bool,
@@ -40,16 +43,9 @@ pub struct Signature {
 pub struct Parameter {
     pub name: String,
     pub span: Span,
-    pub ty: Option<ParamType>,
+    pub ty: Option<Type>,
     /// A default that is not constant matters only to a call that relies on it.
     pub default: Option<Result<Value, Diagnostic>>,
-}
-
-/// The type of what a helper returns.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Returned {
-    Scalar(Class),
-    Tuple(Vec<Returned>),
 }
 
 const TYPE_HELP: &str =
@@ -60,21 +56,20 @@ pub fn parse_type(text: &str) -> Result<ParamType, Diagnostic> {
     let files = Files::new(None);
     files.open(SourceFile { name: String::new(), bytes: b"import numpy as np, numpy, pykern as pk".into() })?;
     let unknown = || Diagnostic::without_place(format!("`{text}` is not a type")).help(TYPE_HELP);
-    Session::new(&files).type_in_string(&files.get(MAIN), text, &PYKERN).ok_or_else(unknown)
+    Session::new(&files)
+        .type_in_string(&files.get(MAIN), text, &PYKERN)
+        .and_then(|ty| ty.as_plain())
+        .ok_or_else(unknown)
 }
 
 /// The last name in `typing.Any` or `NDArray[...]`.
-fn head_name(expr: &ast::Expr) -> &str {
+pub fn head_name(expr: &ast::Expr) -> &str {
     match expr {
         ast::Expr::Name(name) => &name.id,
         ast::Expr::Attribute(attribute) => &attribute.attr,
         ast::Expr::Subscript(subscript) => head_name(&subscript.value),
         _ => "",
     }
-}
-
-fn parameters(def: &ast::StmtFunctionDef) -> impl Iterator<Item = &ast::ArgWithDefault> {
-    def.args.posonlyargs.iter().chain(&def.args.args).chain(&def.args.kwonlyargs)
 }
 
 impl Session<'_> {
@@ -103,9 +98,9 @@ impl Session<'_> {
         }
         let annotated = marked
             || decorators.contains(&Builtin::Annotate)
-            || parameters(def).filter_map(|param| param.def.annotation.as_ref()).any(|annotation| {
+            || parameters(&def.args).filter_map(|param| param.def.annotation.as_ref()).any(|annotation| {
                 let ty = self.annotation(&file, function.binding, annotation, &PYKERN);
-                matches!(ty, Ok(Some(ParamType::Array { .. } | ParamType::Local(_))))
+                matches!(ty, Ok(Some(ty)) if ty.is_array())
             });
         (marked, annotated)
     }
@@ -140,14 +135,23 @@ impl Session<'_> {
 
     fn read_signature(&mut self, function: FunctionRef) -> Result<Signature, Diagnostic> {
         let file = self.files.get(function.file);
-        let binding = &file.bindings[function.binding];
-        let def =
-            file.function(function.binding).unwrap_or_else(|| Err(Diagnostic::new(binding.span, "invalid syntax")))?;
-        if let Some(rest) = def.args.vararg.as_ref().or(def.args.kwarg.as_ref()) {
-            return Err(Diagnostic::new(file.span(&**rest), "`*args` and `**kwargs` are not supported in kernels")
+        let (binding, inner) =
+            (&file.bindings[function.binding.min(file.bindings.len() - 1)], self.inner.get(&function).cloned());
+        let def = match inner.as_deref() {
+            Some(def) => def,
+            None => file
+                .function(function.binding)
+                .unwrap_or_else(|| Err(Diagnostic::new(binding.span, "invalid syntax")))?,
+        };
+        if let Some(rest) = &def.args.kwarg {
+            return Err(Diagnostic::new(file.span(&**rest), "`**kwargs` is not supported in kernels")
                 .help("name each parameter"));
         }
-        if parameters(def).count() >= limits::TUPLE {
+        let (name, span) = match inner {
+            Some(_) => (def.name.to_string(), Span { end: file.span(def).start + 3, ..file.span(def) }),
+            None => (binding.name.clone(), binding.span),
+        };
+        if parameters(&def.args).count() >= limits::TUPLE {
             return Err(Diagnostic::new(
                 binding.span,
                 format!("it has more parameters than the limit of {}", limits::TUPLE),
@@ -157,8 +161,9 @@ impl Session<'_> {
         let decorators = decorators.collect::<Result<Vec<_>, _>>()?;
         let has = |wanted: Builtin| decorators.iter().any(|(builtin, _)| *builtin == wanted);
         let mut signature = Signature {
-            name: binding.name.clone(),
-            span: binding.span,
+            name,
+            span,
+            has_rest: def.args.vararg.is_some(),
             positional_only: def.args.posonlyargs.len(),
             positional: def.args.posonlyargs.len() + def.args.args.len(),
             spelling: Spelling::of(has),
@@ -166,7 +171,7 @@ impl Session<'_> {
             serial: has(Builtin::Serial),
             ..Signature::default()
         };
-        for param in parameters(def) {
+        for param in parameters(&def.args) {
             let annotation = param
                 .def
                 .annotation
@@ -179,6 +184,13 @@ impl Session<'_> {
             }
             signature.params.push(Parameter { name, span, ty: annotation.transpose()?.flatten(), default });
         }
+        let rest = |rest: &ast::Arg| Parameter {
+            name: normal(&rest.arg).into_owned(),
+            span: file.span(rest),
+            ty: None,
+            default: None,
+        };
+        signature.params.extend(def.args.vararg.as_deref().map(rest));
         if let Some(returns) = def.returns.as_ref().filter(|returns| !syntax::is_none(returns)) {
             signature.result = self.result_annotation(&file, function.binding, returns, signature.spelling)?;
         }
@@ -224,20 +236,29 @@ impl Session<'_> {
         before: usize,
         annotation: &ast::Expr,
         spelling: &Spelling,
-    ) -> Result<Option<ParamType>, Diagnostic> {
+    ) -> Result<Option<Type>, Diagnostic> {
         let span = file.span(annotation);
         match (head_name(annotation), annotation) {
             ("Final", ast::Expr::Subscript(subscript)) => {
                 return self.annotation(file, before, &subscript.slice, spelling);
             }
-            ("Any" | "Callable" | "Final" | "NDArray" | "ndarray" | "object" | "Optional" | "Tuple" | "tuple", _) => {
+            ("Tuple" | "tuple", ast::Expr::Subscript(subscript)) => {
+                let items = syntax::unpacked(&subscript.slice).unwrap_or(std::slice::from_ref(&subscript.slice));
+                let items = items.iter().map(|item| self.annotation(file, before, item, spelling).ok().flatten());
+                return Ok(items.collect::<Option<_>>().map(Type::Tuple));
+            }
+            (
+                "Any" | "Callable" | "Final" | "NDArray" | "ndarray" | "object" | "Optional" | "Self" | "Tuple"
+                | "tuple" | "list" | "dict" | "str" | "type",
+                _,
+            ) => {
                 return Ok(None);
             }
             _ => {}
         }
         // A postponed annotation may name what is defined further down.
         match self.constant(file, before, annotation).or_else(|_| self.constant(file, AT_END, annotation))? {
-            Value::Type(ty) => Ok(Some(ty)),
+            value if value.as_type().is_some() => Ok(value.as_type()),
             Value::Generic(_) => Ok(None),
             Value::Text(text) => match self.type_in_string(file, &text, spelling) {
                 None => Err(Diagnostic::new(span, format!("`{text}` is not a type")).help(TYPE_HELP)),
@@ -247,14 +268,16 @@ impl Session<'_> {
         }
     }
 
-    pub fn type_in_string(&mut self, file: &Arc<File>, text: &str, spelling: &Spelling) -> Option<ParamType> {
+    pub fn type_in_string(&mut self, file: &Arc<File>, text: &str, spelling: &Spelling) -> Option<Type> {
         const LONGEST: usize = 100;
         let as_expression = |session: &mut Session| {
             let expr = ast::Expr::parse(Some(text.trim()).filter(|text| text.len() <= LONGEST)?, "").ok()?;
-            if let Ok(Value::Type(ty)) = session.constant(file, AT_END, &expr) { Some(ty) } else { None }
+            session.constant(file, AT_END, &expr).ok()?.as_type()
         };
-        let any_spelling = || spellings::ALL.iter().find_map(|other| (other.type_named)(text));
-        deep(LONGEST, || (spelling.type_named)(text).or_else(|| as_expression(self)).or_else(any_spelling))
+        let any_spelling = || spellings::ALL.iter().find_map(|other| (other.type_named)(text)).map(Type::Plain);
+        deep(LONGEST, || {
+            (spelling.type_named)(text).map(Type::Plain).or_else(|| as_expression(self)).or_else(any_spelling)
+        })
     }
 
     fn result_annotation(
@@ -263,7 +286,7 @@ impl Session<'_> {
         before: usize,
         annotation: &ast::Expr,
         spelling: &Spelling,
-    ) -> Result<Option<Returned>, Diagnostic> {
+    ) -> Result<Option<Type>, Diagnostic> {
         let items = match annotation {
             ast::Expr::Subscript(tuple) if ["tuple", "Tuple"].contains(&head_name(annotation)) => {
                 syntax::unpacked(&tuple.slice)
@@ -274,18 +297,9 @@ impl Session<'_> {
         match items {
             Some(items) => {
                 let items = items.iter().map(|item| self.result_annotation(file, before, item, spelling));
-                Ok(items.collect::<Result<Option<_>, _>>()?.map(Returned::Tuple))
+                Ok(items.collect::<Result<Option<_>, _>>()?.map(Type::Tuple))
             }
-            None => self
-                .annotation(file, before, annotation, spelling)?
-                .map(|ty| returned(ty, file.span(annotation)))
-                .transpose(),
+            None => self.annotation(file, before, annotation, spelling),
         }
     }
-}
-
-pub fn returned(ty: ParamType, span: Span) -> Result<Returned, Diagnostic> {
-    let error =
-        || Diagnostic::new(span, "a function cannot return an array").help("pass the array in, and write to it");
-    Class::of(ty).map(Returned::Scalar).ok_or_else(error)
 }

@@ -82,6 +82,9 @@ pub enum Bound {
     Function(usize),
     /// A `def` inside an `if` or a `try`.
     InnerFunction(Arc<ast::StmtFunctionDef>),
+    /// The same two for a `class`.
+    Class(usize),
+    InnerClass(Arc<ast::StmtClassDef>),
     /// An expression, or the part of it that unpacking reaches by these positions.
     Value {
         value: Arc<ast::Expr>,
@@ -172,6 +175,26 @@ impl File {
         }
     }
 
+    /// The class that a binding defines, if it defines one.
+    pub fn class(&self, binding: usize) -> Option<Result<&ast::StmtClassDef, Diagnostic>> {
+        match &self.bindings[binding].kind {
+            Bound::InnerClass(def) => Some(Ok(def)),
+            Bound::Class(index) => {
+                let TopLevel { extent, parsed } = &self.statements[*index];
+                match parsed.get_or_init(|| deep(self.height, || self.parse(extent))) {
+                    Ok(suite) => suite.first()?.as_class_def_stmt().map(Ok),
+                    Err(error) => Some(Err(error.clone())),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The number of the line where a span of this file starts.
+    pub fn line_of(&self, span: Span) -> usize {
+        1 + self.source.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count()
+    }
+
     /// The text of the decorators and the first line of a top-level function.
     pub fn heading(&self, binding: usize) -> &str {
         let Bound::Function(index) = self.bindings[binding].kind else { return "" };
@@ -244,7 +267,7 @@ impl File {
                 self.bind_unknown(&extent.named.iter().filter(is_in_heading).cloned().collect::<Vec<_>>(), NAMED);
                 self.bind(second, name_span, Bound::Function(index))
             }
-            "class" => self.bind(second, name_span, Bound::Unknown("it is a class")),
+            "class" => self.bind(second, name_span, Bound::Class(index)),
             _ => {
                 // A kernel file is read as if it were imported.
                 let runs = (first, second) != ("if", "__name__")
@@ -321,6 +344,7 @@ impl File {
             ast::Stmt::FunctionDef(def) => {
                 self.bind(&def.name.clone(), span, Bound::InnerFunction(Arc::new(def)));
             }
+            ast::Stmt::ClassDef(def) => self.bind(&def.name.clone(), span, Bound::InnerClass(Arc::new(def))),
             ast::Stmt::Assign(assign) => {
                 if matches!(&assign.targets[..], [ast::Expr::Name(name)] if name.id.as_str() == "__all__") {
                     let names = syntax::unpacked(&assign.value).map(|names| names.iter().filter_map(syntax::string));

@@ -39,6 +39,15 @@ static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
     Arc::new(File::new(SUPPORT, Arc::new(source)).expect("the support library closes its brackets"))
 });
 
+/// The files of `kernels/std` that are read only when a kernel uses them. Unlike the support library, they are checked
+/// as a user's code is.
+const STANDARD: [(&str, &str); 4] = [
+    ("linalg", include_str!("../../../kernels/std/linalg.py")),
+    ("random", include_str!("../../../kernels/std/random.py")),
+    ("rotations", include_str!("../../../kernels/std/rotations.py")),
+    ("sums", include_str!("../../../kernels/std/sums.py")),
+];
+
 pub struct Files {
     /// The module's own, and then those of the users' modules that it links.
     origins: Vec<Origin>,
@@ -63,6 +72,7 @@ struct Loaded {
     sources: Vec<Arc<Source>>,
     files: Vec<Result<Arc<File>, Diagnostic>>,
     found: FxHashMap<ModulePath, Option<usize>>,
+    standard: FxHashMap<&'static str, usize>,
 }
 
 impl Files {
@@ -85,7 +95,22 @@ impl Files {
 
     /// Whether a file is ours, and so may use `native`.
     pub fn is_library(&self, id: u32) -> bool {
-        id == SUPPORT || self.origins[self.lock().origins[id as usize]].is_library
+        id == SUPPORT || self.is_standard(id) || self.origins[self.lock().origins[id as usize]].is_library
+    }
+
+    pub fn is_standard(&self, id: u32) -> bool {
+        self.lock().standard.values().any(|&known| known == id as usize)
+    }
+
+    /// One of [`STANDARD`].
+    pub fn standard(&self, name: &'static str) -> Arc<File> {
+        let mut loaded = self.lock();
+        if !loaded.standard.contains_key(name) {
+            let text = STANDARD.iter().find(|(known, _)| *known == name).expect("the vocabulary names it").1;
+            let id = loaded.add_source(Arc::new(Source { name: format!("<pykern>/{name}.py"), text: text.into() }), 0);
+            loaded.standard.insert(name, id);
+        }
+        loaded.files[loaded.standard[name]].clone().expect("it closes its brackets")
     }
 
     /// Reads the module's own file.
@@ -115,6 +140,10 @@ impl Files {
 
     /// The file of a module, or `None` if it is not a sibling.
     pub fn import(&self, path: &ModulePath) -> Option<Result<Arc<File>, Diagnostic>> {
+        // No file beside the user's takes the place of what ours import.
+        if self.is_standard(path.from) {
+            return None;
+        }
         let mut loaded = self.lock();
         if !loaded.found.contains_key(path) {
             if loaded.files.len() > limits::FILES {

@@ -5,4 +5,5 @@ pub mod file;
 pub mod files;
 mod reflection;
 mod scan;
+pub mod scopes;
 pub mod syntax;

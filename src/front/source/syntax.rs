@@ -14,6 +14,12 @@ pub fn string(expr: &Expr) -> Option<&str> {
     if let Expr::Constant(ast::ExprConstant { value: Constant::Str(text), .. }) = expr { Some(text) } else { None }
 }
 
+/// The number in `__passed__(0)`.
+pub fn passed_number(expr: &Expr) -> Option<usize> {
+    let call = expr.as_call_expr().filter(|call| call.func.as_name_expr().is_some_and(|f| &f.id == "__passed__"))?;
+    call.args.first()?.as_constant_expr()?.value.as_int()?.try_into().ok()
+}
+
 /// The text in `__uncaptured__("...")`.
 pub fn uncaptured(expr: &Expr) -> Option<&str> {
     let call =
@@ -100,67 +106,26 @@ pub fn returns_a_value(def: &ast::StmtFunctionDef) -> bool {
     found
 }
 
-/// Visits the names that a function calls, in the syntax that kernels may use.
-pub fn each_called_name(def: &ast::StmtFunctionDef, visit: &mut impl FnMut(&str)) {
-    fn search(expr: &Expr, visit: &mut impl FnMut(&str)) {
-        let operands: Vec<&Expr> = match expr {
-            Expr::Call(call) => {
-                if let Expr::Name(name) = &*call.func {
-                    visit(&name.id);
-                }
-                call.args.iter().chain(call.keywords.iter().map(|keyword| &keyword.value)).collect()
-            }
-            Expr::BinOp(op) => vec![&op.left, &op.right],
-            Expr::UnaryOp(op) => vec![&op.operand],
-            Expr::BoolOp(op) => op.values.iter().collect(),
-            Expr::Compare(op) => op.comparators.iter().chain([&*op.left]).collect(),
-            Expr::IfExp(op) => vec![&op.test, &op.body, &op.orelse],
-            Expr::Subscript(op) => vec![&op.value, &op.slice],
-            Expr::Attribute(op) => vec![&op.value],
-            _ => unpacked(expr).into_iter().flatten().collect(),
-        };
-        operands.into_iter().for_each(|operand| search(operand, visit));
-    }
-    for stmt in &def.body {
-        each_statement(stmt, &mut |stmt| match stmt {
-            Stmt::Expr(ast::StmtExpr { value, .. })
-            | Stmt::Assign(ast::StmtAssign { value, .. })
-            | Stmt::AugAssign(ast::StmtAugAssign { value, .. })
-            | Stmt::AnnAssign(ast::StmtAnnAssign { value: Some(value), .. })
-            | Stmt::Return(ast::StmtReturn { value: Some(value), .. })
-            | Stmt::If(ast::StmtIf { test: value, .. })
-            | Stmt::While(ast::StmtWhile { test: value, .. })
-            | Stmt::Assert(ast::StmtAssert { test: value, .. })
-            | Stmt::For(ast::StmtFor { iter: value, .. }) => search(value, visit),
-            _ => {}
-        });
-    }
-}
-
 /// What an expression that kernels cannot hold is called, and what to write instead.
 pub fn unsupported_expression(expr: &Expr) -> (&'static str, &'static str) {
     const FIXED_ARRAY: &str = "use `private_array(n, f32)`, and fill it in a loop";
     match expr {
-        Expr::Dict(_) => ("a dict", FIXED_ARRAY),
         Expr::Set(_) => ("a set", FIXED_ARRAY),
-        Expr::List(_) => ("a list", "use a tuple, or `private_array(n, f32)`"),
         Expr::ListComp(_) => ("a list comprehension", FIXED_ARRAY),
         Expr::SetComp(_) => ("a set comprehension", FIXED_ARRAY),
         Expr::DictComp(_) => ("a dict comprehension", FIXED_ARRAY),
         Expr::GeneratorExp(_) => ("a generator expression", "write a `for` loop"),
-        Expr::Lambda(_) => ("`lambda`", "define a helper with `def` at the top of the file"),
         Expr::NamedExpr(_) => ("an assignment expression (the walrus, `:=`)", "assign on a line of its own"),
         Expr::Await(_) => ("`await`", "a kernel runs from start to end"),
         Expr::Yield(_) | Expr::YieldFrom(_) => ("`yield`", "write the values to an array"),
         Expr::Starred(_) => ("unpacking with `*` (a starred expression)", "name each value"),
-        Expr::Slice(_) => ("a slice", "index one element at a time"),
         Expr::JoinedStr(_) | Expr::FormattedValue(_) => {
             ("an f-string outside `print`", "strings are only for printing")
         }
         Expr::Constant(ast::ExprConstant { value: Constant::Bytes(_), .. }) => {
             ("a bytes literal", "pass an `Array[u8]`")
         }
-        _ => ("an ellipsis (`...`)", "index each axis"),
+        _ => ("this expression", "write it another way"),
     }
 }
 
@@ -168,11 +133,10 @@ pub fn unsupported_expression(expr: &Expr) -> (&'static str, &'static str) {
 pub fn unsupported_statement(stmt: &Stmt) -> (&'static str, &'static str) {
     const TO_THE_TOP: &str = "move it to the top of the file";
     match stmt {
-        Stmt::FunctionDef(_) => ("a nested function (`def`)", TO_THE_TOP),
         Stmt::AsyncFunctionDef(_) | Stmt::AsyncFor(_) | Stmt::AsyncWith(_) => {
             ("`async`", "a kernel runs from start to end")
         }
-        Stmt::ClassDef(_) => ("a `class`", "pass its fields as arrays"),
+        Stmt::ClassDef(_) => ("a `class` inside a function", TO_THE_TOP),
         Stmt::Import(_) | Stmt::ImportFrom(_) => ("an `import` inside a function", TO_THE_TOP),
         Stmt::Delete(_) => ("`del`", "remove it: variables take no memory"),
         Stmt::With(_) => ("`with`", "kernels have no context managers"),

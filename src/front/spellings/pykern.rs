@@ -1,6 +1,7 @@
 //! pykern's own words.
 
 use crate::dtype::DType::{self, C128, F64, I64};
+use crate::front::library::creation::Creation;
 use crate::front::library::vocabulary::{Builtin, NUMPY_TYPES, Table, Word, add, functions, sized};
 use crate::ir::{AtomicOp, Query, Space};
 use crate::limits::MAX_RANK;
@@ -41,5 +42,14 @@ pub fn words() -> Table {
     }
     add(&mut table, Word::Generic, [("Array", Some(1)), ("Local", None)]);
     table.extend((2..=MAX_RANK).map(|rank| (format!("Array{rank}D"), Word::Generic(Some(rank)))));
+    const SHAPES: [[usize; 2]; 3] = [[2, 2], [3, 3], [4, 4]];
+    for (prefix, dtype) in [("", DType::F32), ("d", F64), ("i", DType::I32)] {
+        for shape in &SHAPES {
+            table.insert(format!("{prefix}vec{}", shape[0]), Word::Tensor(dtype, &shape[..1]));
+            table.extend(dtype.is_float().then(|| (format!("{prefix}mat{}", shape[0]), Word::Tensor(dtype, shape))));
+        }
+    }
+    add(&mut table, |rank| Word::Function(Builtin::Create(Creation::TensorType(rank))), [("vector", 1), ("matrix", 2)]);
+    add(&mut table, Word::Standard, [("Random", "random"), ("Quaternion", "rotations"), ("Transform", "rotations")]);
     table
 }

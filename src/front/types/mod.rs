@@ -1,5 +1,10 @@
 //! What an expression means while it is lowered: its type, its value if that is constant, and how types combine.
 
+pub mod compound;
 pub mod constant;
+pub mod geometry;
+pub mod identity;
+pub mod object;
 pub mod ty;
 pub mod value;
+pub mod view;

@@ -2,12 +2,16 @@
 
 use std::rc::Rc;
 
+use super::compound::Type;
 use super::constant::Const;
+use super::geometry::Geometry;
+use super::object::{Form, Object};
 use super::ty::{Class, Lineage, Ty};
+use super::view::View;
 use crate::dtype::DType;
 use crate::front::library::vocabulary::{Builtin, Namespace};
 use crate::front::source::file::ModulePath;
-use crate::ir::{Array, ArrayId, Dim, Expr, Name};
+use crate::ir::{Expr, Name};
 use crate::signature::ParamType;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,11 +19,18 @@ pub enum Value {
     Scalar(Scalar),
     Array(View),
     Tuple(Vec<Value>),
+    Object(Object),
+    /// Some elements of a tensor, which are about to be read or written.
+    Part(Object, Geometry),
     Text(Rc<str>),
     None,
+    Ellipsis,
     Type(ParamType),
+    /// Any other type.
+    Compound(Rc<Type>),
     /// `Array`, which needs an element type; with no rank, `Local`.
     Generic(Option<usize>),
+    Class(ClassRef),
     Function(FunctionRef),
     Builtin(Builtin),
     Namespace(Namespace),
@@ -27,6 +38,8 @@ pub enum Value {
     Module(ModulePath),
     /// What `declare` gives: a zero that fixes the type of the name it is assigned to.
     Declared(DType),
+    /// Among the values that a live function has captured and that a launch passes, that with this number.
+    Captured(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,37 +53,39 @@ pub struct Scalar {
 pub struct FunctionRef {
     pub file: u32,
     pub binding: usize,
+    /// For a method, a nested function or a `lambda`: where it starts, inside what the binding defines.
+    pub inner: Option<u32>,
 }
 
-/// An array, one of its rows, or the tail of a row.
-#[derive(Clone, Debug, PartialEq)]
-pub struct View {
-    pub id: ArrayId,
-    pub array: Array,
-    /// It was passed in, and so exists throughout the function.
-    pub is_argument: bool,
-    /// Checked indices along the leading axes.
-    pub rows: Vec<Expr>,
-    /// Where along the last axis `address` made it start.
-    pub start: Option<Expr>,
+impl FunctionRef {
+    pub fn new(file: u32, binding: usize) -> FunctionRef {
+        FunctionRef { file, binding, inner: None }
+    }
 }
 
-impl View {
-    pub fn whole(id: ArrayId, array: Array) -> View {
-        View { id, array, is_argument: false, rows: Vec::new(), start: None }
-    }
+pub type ClassRef = Rc<ClassHeading>;
 
-    pub fn shape(&self) -> &[Dim] {
-        if self.start.is_some() { &[Dim::Passed] } else { &self.array.shape[self.rows.len()..] }
-    }
+/// What is needed of a class to name it and its fields. The session has the rest.
+#[derive(Debug, PartialEq)]
+pub struct ClassHeading {
+    pub definition: FunctionRef,
+    pub name: String,
+    /// Or an enum's members.
+    pub fields: Vec<Name>,
+    pub kind: ClassKind,
+}
 
-    pub fn rank(&self) -> usize {
-        self.shape().len()
-    }
-
-    pub fn as_type(&self) -> ParamType {
-        ParamType::Array { dtype: self.array.dtype, rank: self.rank() }
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ClassKind {
+    NamedTuple,
+    Dataclass {
+        is_frozen: bool,
+    },
+    Enum,
+    /// An `IntEnum` or an `IntFlag`, whose members are numbers.
+    IntEnum {
+        is_flag: bool,
+    },
 }
 
 impl Scalar {
@@ -137,34 +152,139 @@ impl From<Scalar> for Value {
     }
 }
 
+impl From<Object> for Value {
+    fn from(object: Object) -> Value {
+        Value::Object(object)
+    }
+}
+
+impl From<Type> for Value {
+    fn from(ty: Type) -> Value {
+        match ty {
+            Type::Plain(ty) => Value::Type(ty),
+            Type::Class(class) => Value::Class(class),
+            other => Value::Compound(other.into()),
+        }
+    }
+}
+
 impl Value {
     /// For a message: "an array", "a value of type f32".
     pub fn describe(&self) -> String {
         match self {
             Value::Scalar(scalar) => format!("a value of type {}", scalar.class().as_type()),
-            Value::Array(view) => format!("an {}", view.as_type()),
+            Value::Array(view) => format!("an {}", view.type_name()),
             Value::Tuple(items) => format!("a tuple of {}", items.len()),
+            Value::Object(object) => object.describe(),
+            Value::Part(..) => "a part of a vector or a matrix".into(),
             Value::Text(_) => "a string".into(),
             Value::None => "`None`".into(),
-            Value::Type(_) | Value::Generic(_) => "a type".into(),
+            Value::Ellipsis => "an ellipsis (`...`)".into(),
+            Value::Type(_) | Value::Compound(_) | Value::Generic(_) => "a type".into(),
+            Value::Class(class) => format!("the class `{}`", class.name),
             Value::Function(_) | Value::Builtin(_) => "a function".into(),
             Value::Namespace(_) | Value::Module(_) => "a module".into(),
             Value::Declared(_) => "a declaration".into(),
+            Value::Captured(_) => "a value that is known only at the launch".into(),
         }
+    }
+
+    /// The type that it names.
+    pub fn as_type(&self) -> Option<Type> {
+        Some(match self {
+            Value::Type(ty) => Type::Plain(*ty),
+            Value::Compound(ty) => Type::clone(ty),
+            Value::Class(class) => match class.kind {
+                ClassKind::IntEnum { is_flag } => Type::Plain(ParamType::Subclass { dtype: DType::I64, flag: is_flag }),
+                _ => Type::Class(class.clone()),
+            },
+            _ => return None,
+        })
+    }
+
+    pub fn form(&self) -> Option<&Form> {
+        if let Value::Object(object) = self { Some(&object.form) } else { None }
+    }
+
+    pub fn is_function(&self) -> bool {
+        matches!(self, Value::Function(_) | Value::Builtin(_))
+            || matches!(self.form(), Some(Form::Partial(_) | Form::Closure { .. }))
+    }
+
+    pub fn is_tensor(&self) -> bool {
+        matches!(self.form(), Some(Form::Tensor(_)))
+    }
+
+    /// Whether NumPy would call it an array of numbers.
+    pub fn is_numeric_array(&self) -> bool {
+        matches!(self, Value::Array(_) | Value::Part(..))
+            || matches!(self.form(), Some(Form::Tensor(_) | Form::Choice | Form::Lazy(_)))
+    }
+
+    /// The same, of numbers or of records.
+    pub fn is_array(&self) -> bool {
+        self.is_numeric_array() || matches!(self.form(), Some(Form::Records(_)))
+    }
+
+    /// Whether its elements lie in memory.
+    pub fn is_stored(&self) -> bool {
+        matches!(self, Value::Array(_)) || matches!(self.form(), Some(Form::Choice | Form::Records(_)))
+    }
+
+    /// The values directly in it.
+    pub fn parts(&self) -> &[Value] {
+        match self {
+            Value::Tuple(items) | Value::Object(Object { items, .. }) | Value::Part(Object { items, .. }, _) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn parts_mut(&mut self) -> &mut [Value] {
+        match self {
+            Value::Tuple(items) | Value::Object(Object { items, .. }) | Value::Part(Object { items, .. }, _) => items,
+            _ => &mut [],
+        }
+    }
+
+    /// Visits it, and then the values in it.
+    pub fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Value)) {
+        visit(self);
+        self.parts().iter().for_each(|part| part.each(visit));
+    }
+
+    pub fn each_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        visit(self);
+        self.parts_mut().iter_mut().for_each(|part| part.each_mut(visit));
     }
 
     /// Visits the expressions that the value holds.
     pub fn each_expr_mut(&mut self, visit: &mut impl FnMut(&mut Expr)) {
-        match self {
+        self.each_mut(&mut |value| match value {
             Value::Scalar(scalar) => visit(&mut scalar.expr),
-            Value::Array(view) => view.rows.iter_mut().chain(&mut view.start).for_each(visit),
-            Value::Tuple(items) => items.iter_mut().for_each(|item| item.each_expr_mut(visit)),
+            Value::Array(View { geometry, .. }) | Value::Part(_, geometry) => geometry.each_expr_mut(visit),
             _ => {}
-        }
+        });
     }
 
-    /// The number of values in it, tuples counted too.
+    /// The views in it.
+    pub fn views(&self) -> Vec<&View> {
+        let mut views = Vec::new();
+        self.each(&mut |value| views.extend(if let Value::Array(view) = value { Some(view) } else { None }));
+        views
+    }
+
+    /// The objects in it whose parts can be assigned, outermost first.
+    pub fn mutable_objects(&self) -> Vec<&Object> {
+        let mut objects = Vec::new();
+        self.each(&mut |value| match value {
+            Value::Object(object) if object.form.is_mutable() => objects.push(object),
+            _ => {}
+        });
+        objects
+    }
+
+    /// The number of values in it, itself and its tuples counted too.
     pub fn size(&self) -> usize {
-        if let Value::Tuple(items) = self { 1 + items.iter().map(Value::size).sum::<usize>() } else { 1 }
+        1 + self.parts().iter().map(Value::size).sum::<usize>()
     }
 }

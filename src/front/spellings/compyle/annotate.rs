@@ -8,9 +8,10 @@ use super::type_named;
 use crate::diagnostic::Diagnostic;
 use crate::front::session::Session;
 use crate::front::session::names::AT_END;
-use crate::front::session::signature::{Signature, returned};
+use crate::front::session::signature::Signature;
 use crate::front::source::file::{File, normal};
 use crate::front::spellings::COMPYLE;
+use crate::front::types::compound::Type;
 use crate::front::types::value::Value;
 
 impl Session<'_> {
@@ -28,7 +29,7 @@ impl Session<'_> {
         let is_target = key == "return_" || signature.params.iter().any(|param| param.name == key);
         let (ty, names) = match (type_named(&key).filter(|_| !is_target), self.constant(file, AT_END, &keyword.value)) {
             (Some(ty), Ok(Value::Text(names))) => {
-                (Some(ty), names.split(',').map(|name| normal(name.trim()).into_owned()).collect())
+                (Some(Type::Plain(ty)), names.split(',').map(|name| normal(name.trim()).into_owned()).collect())
             }
             _ if is_target => (self.annotation(file, before, &keyword.value, &COMPYLE)?, vec![key.into_owned()]),
             _ => {
@@ -39,8 +40,8 @@ impl Session<'_> {
         };
         for name in names.iter().filter(|name| !name.is_empty()) {
             match signature.params.iter_mut().find(|param| param.name == *name) {
-                Some(param) => param.ty = ty,
-                None if name == "return_" => signature.result = ty.map(|ty| returned(ty, span)).transpose()?,
+                Some(param) => param.ty = ty.clone(),
+                None if name == "return_" => signature.result = ty.clone(),
                 None => {
                     let error = Diagnostic::new(span, format!("`{}` has no parameter `{name}`", signature.name));
                     return Err(error.suggest(name, signature.params.iter().map(|param| param.name.as_str())));

@@ -61,11 +61,11 @@ impl Lowerer<'_, '_> {
         let Some((prefix, rest)) = text.split_once("matrix") else {
             // A pointer is given its array by a later assignment.
             let ty = self.session.type_in_string(&self.scope.file, text, &COMPYLE).ok_or_else(unknown)?;
-            if text.contains("LOCAL_MEM") && Class::of(ty).is_some() {
+            if text.contains("LOCAL_MEM") && ty.as_scalar().is_some() {
                 let error = Diagnostic::new(span, "only an array can be in local memory");
                 return Err(error.help("write `'LOCAL_MEM matrix(1, \"int\")'`, and index it").into());
             }
-            return Ok(Class::of(ty).map_or(Value::None, |class| Value::Declared(class.dtype)));
+            return Ok(ty.as_scalar().map_or(Value::None, |class| Value::Declared(class.dtype)));
         };
         let space = match prefix.trim() {
             _ if rest.matches('(').count() != rest.matches(')').count() => return Err(unknown().into()),

@@ -12,6 +12,7 @@ use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::session::Session;
 use crate::front::source::file::{Bound, File};
 use crate::front::source::syntax;
+use crate::front::types::geometry::Axis;
 use crate::front::types::ty::Class;
 use crate::front::types::value::{FunctionRef, Scalar, Value};
 use crate::ir::*;
@@ -43,12 +44,14 @@ impl Lowerer<'_, '_> {
             let (holder, dtype) = match value {
                 Value::Array(view) => {
                     let Array { dtype, space, .. } = view.array;
-                    let indices: Vec<_> = view.rows.into_iter().chain(view.start).collect();
-                    let wrap = if indices.len() == view.array.shape.len() { Arg::Tail } else { Arg::Array };
-                    if view.array.shape.len() > indices.len() + 1 {
+                    let last = view.array.shape.len() - 1;
+                    if !matches!(view.geometry.axes[..], [Axis { along: Some(along), length: None, .. }] if along == last)
+                    {
                         return Err(Diagnostic::new(span, "an extern takes arrays of one dimension").into());
                     }
-                    args.push(wrap(Place { array: view.id, indices }));
+                    let indices = view.geometry.origin[..last + usize::from(view.is_tail())].to_vec();
+                    args.push((if view.is_tail() { Arg::Tail } else { Arg::Array })(Place { array: view.id, indices }));
+                    self.note_write(view.id);
                     let array = Array::new(name, dtype, space, vec![Dim::Passed]);
                     (Holder::Array(helper.add_array(array)), dtype)
                 }

@@ -8,8 +8,10 @@ use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::source::file::normal;
 use crate::front::source::syntax;
+use crate::front::types::geometry::Geometry;
 use crate::front::types::ty::Kind;
-use crate::front::types::value::{Value, View};
+use crate::front::types::value::Value;
+use crate::front::types::view::View;
 use crate::ir::*;
 
 impl Lowerer<'_, '_> {
@@ -27,8 +29,9 @@ impl Lowerer<'_, '_> {
     pub fn pointer_sum(&mut self, sum: &ast::ExprBinOp, span: Span) -> Res<Value> {
         let mut left = [self.expr(&sum.left)?];
         let offset = self.after(&mut left, |lowerer| lowerer.expr(&sum.right))?;
-        let [Value::Array(view)] = left else { unreachable!("it was found to be an array") };
-        let element = self.index(view, offset, &sum.right, span)?;
+        let [array] = left;
+        let offset = self.expect_integer(offset, "an index", self.span_of(&*sum.right))?;
+        let element = self.index(array, offset.into(), None, span)?;
         let place = self.expect_element(element, span)?;
         Ok(self.tail(place))
     }
@@ -67,7 +70,7 @@ impl Lowerer<'_, '_> {
         let outcome = lower(self);
         self.lent.clear();
         outcome?;
-        loans.into_iter().try_for_each(|(slot, place, span)| self.bind(slot, self.load(place).into(), span))
+        loans.into_iter().try_for_each(|(slot, place, span)| self.bind(slot, self.read(place).into(), span))
     }
 
     /// `address(x[k])`: the elements from there on.
@@ -82,9 +85,11 @@ impl Lowerer<'_, '_> {
         Ok(Value::Array(view.clone()))
     }
 
-    fn tail(&mut self, Place { array: id, indices: mut rows }: Place) -> Value {
-        let start = rows.pop().map(|start| if start.is_literal() { start } else { self.repeatable("start", start) });
-        let array = self.function.arrays[id.0].clone();
-        Value::Array(View { rows, start, ..View::whole(id, array) })
+    fn tail(&mut self, Place { array: id, indices: mut origin }: Place) -> Value {
+        let start = origin.pop().map(|start| if start.is_literal() { start } else { self.repeatable("start", start) });
+        origin.extend(start);
+        let (array, is_argument) = (self.function.arrays[id.0].clone(), self.function.is_param(Holder::Array(id)));
+        let axes = Geometry::whole(origin.len()).axes.split_off(origin.len() - 1);
+        Value::Array(View { id, array, is_argument, geometry: Geometry { origin, axes }, element_rank: 0 })
     }
 }

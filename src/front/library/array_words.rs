@@ -1,0 +1,93 @@
+//! NumPy's names for what is done with whole arrays, and the methods that values have.
+
+use super::arrays::ArrayFunction::{self, *};
+use super::creation::{Creation, Joining};
+use super::vocabulary::{Builtin, Namespace, Table, Word, add, lookup};
+use crate::front::types::object::{Form, Reduction};
+use crate::front::types::value::Value;
+
+/// These are methods too.
+const STATISTICS: [(&str, ArrayFunction); 11] = [
+    ("sum", Reduce(Reduction::Sum)),
+    ("prod", Reduce(Reduction::Product)),
+    ("min", Reduce(Reduction::Min)),
+    ("max", Reduce(Reduction::Max)),
+    ("any", Reduce(Reduction::Any)),
+    ("all", Reduce(Reduction::All)),
+    ("argmin", Reduce(Reduction::ArgMin)),
+    ("argmax", Reduce(Reduction::ArgMax)),
+    ("mean", Mean),
+    ("var", Variance { is_root: false }),
+    ("std", Variance { is_root: true }),
+];
+
+fn array(function: ArrayFunction) -> Word {
+    Word::Function(Builtin::Array(function))
+}
+
+fn create(creation: Creation) -> Word {
+    Word::Function(Builtin::Create(creation))
+}
+
+pub fn numpy() -> Table {
+    let mut table = Table::default();
+    add(&mut table, array, STATISTICS);
+    add(&mut table, array, [("amin", Reduce(Reduction::Min)), ("amax", Reduce(Reduction::Max))]);
+    add(&mut table, array, [("dot", Dot), ("matmul", Matmul), ("cross", Cross), ("outer", Outer), ("trace", Trace)]);
+    add(&mut table, array, [("transpose", Transpose), ("where", Where), ("array_equal", Equal), ("shape", Shape)]);
+    add(&mut table, array, [("astype", AsType), ("copy", Copy)]);
+    for (name, value) in [("zeros", Some(0)), ("empty", Some(0)), ("ones", Some(1)), ("full", None)] {
+        table.insert(name.into(), create(Creation::Filled { value, is_like: false }));
+        table.insert(format!("{name}_like"), create(Creation::Filled { value, is_like: true }));
+    }
+    add(&mut table, |copies| create(Creation::Array { copies }), [("array", true), ("asarray", false)]);
+    add(&mut table, create, [("eye", Creation::Eye), ("identity", Creation::Eye), ("arange", Creation::Range)]);
+    add(&mut table, create, [("diag", Creation::Diagonal), ("dtype", Creation::DType)]);
+    add(&mut table, create, [("reshape", Creation::Reshape), ("ravel", Creation::Flatten { copies: false })]);
+    let joinings = [
+        ("concatenate", Joining::Concatenate),
+        ("stack", Joining::Stack),
+        ("vstack", Joining::Rows),
+        ("hstack", Joining::Horizontal),
+        ("column_stack", Joining::Columns),
+    ];
+    add(&mut table, |joining| create(Creation::Join(joining)), joinings);
+    add(&mut table, Word::Module, [("linalg", Namespace::Linalg)]);
+    add(&mut table, |()| Word::None, [("newaxis", ())]);
+    table
+}
+
+pub fn linalg() -> Table {
+    let mut table = Table::default();
+    add(&mut table, array, [("norm", Norm), ("cross", Cross), ("outer", Outer), ("matmul", Matmul), ("trace", Trace)]);
+    add(
+        &mut table,
+        array,
+        ["det", "inv", "solve", "svd", "svdvals", "eigh", "eigvalsh"].map(|name| (name, Linalg(name))),
+    );
+    table
+}
+
+/// The built-in that a method of `owner` is, once `owner` is its first argument.
+pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
+    const AS_FUNCTIONS: [&str; 8] = ["dot", "trace", "transpose", "reshape", "ravel", "clip", "round", "astype"];
+    let is_array = owner.is_numeric_array();
+    Some(match (name, owner.form()) {
+        ("conjugate" | "conj", _) if is_array || matches!(owner, Value::Scalar(_)) => Builtin::Conjugate,
+        ("copy", Some(Form::List | Form::Dict(_))) => Builtin::Array(Copy),
+        ("get", Some(Form::Dict(_))) => Builtin::Create(Creation::Get),
+        ("keys", Some(Form::Dict(_))) => Builtin::Create(Creation::Keys),
+        ("values", Some(Form::Dict(_))) => Builtin::Create(Creation::Values),
+        ("items", Some(Form::Dict(_))) => Builtin::Create(Creation::Items),
+        _ if !is_array => return None,
+        ("copy", _) => Builtin::Array(Copy),
+        ("fill", _) => Builtin::Array(Fill),
+        ("flatten", _) => Builtin::Create(Creation::Flatten { copies: true }),
+        ("tolist", _) => Builtin::Create(Creation::ToList),
+        _ if AS_FUNCTIONS.contains(&name) || STATISTICS.iter().any(|(known, _)| *known == name) => {
+            let Word::Function(function) = lookup(Namespace::Numpy, name)? else { return None };
+            function
+        }
+        _ => return None,
+    })
+}

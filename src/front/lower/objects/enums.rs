@@ -1,0 +1,69 @@
+//! The members of an `Enum`, an `IntEnum` or an `IntFlag`.
+
+use rustpython_parser::ast;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::DType::I64;
+use crate::front::lower::call::Arguments;
+use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::types::object::{Form, Object};
+use crate::front::types::ty::{Class, Lineage};
+use crate::front::types::value::{ClassKind, ClassRef, Scalar, Value};
+use crate::ir::*;
+
+impl Lowerer<'_, '_> {
+    pub fn members_of(&mut self, class: &ClassRef) -> Res<Vec<Value>> {
+        let member = |(position, value): (usize, &Value)| match (class.kind, value) {
+            (ClassKind::IntEnum { is_flag }, Value::Scalar(number)) => {
+                let number = number.named(&class.fields[position]).unwrap_or_else(|| number.clone());
+                number.of_lineage(if is_flag { Lineage::Flag } else { Lineage::Subclass }).into()
+            }
+            _ => Object::new(Form::Member(class.clone()), vec![Scalar::count(number(position)).into()]).into(),
+        };
+        Ok(self.session.class(class)?.values.iter().enumerate().map(member).collect())
+    }
+
+    /// `.value` or `.name`
+    pub fn member_attribute(&mut self, class: &ClassRef, member: Object, name: &str, span: Span) -> Res<Value> {
+        let mut options = match name {
+            "value" => self.session.class(class)?.values.clone(),
+            _ => class.fields.iter().map(|name| Value::Text((**name).into())).collect(),
+        };
+        let position = member.element(0).clone();
+        if let Some(at) = position.known_int() {
+            return Ok(options.swap_remove(at as usize));
+        }
+        let mut position = self.convert(position, I64, span)?;
+        self.pin_expr("member", &mut position);
+        self.pick(options, &position, span)
+    }
+
+    /// `Kind(value)`
+    pub fn member_with_value(&mut self, class: &ClassRef, arguments: Arguments) -> Res<Value> {
+        let (span, [(mut value, _)]) = (arguments.span, arguments.named(["value"])?);
+        self.pin("value", &mut value);
+        let mut position = number(class.fields.len());
+        for (at, own) in self.session.class(class)?.values.iter().enumerate().rev() {
+            let is_equal = self.comparison(ast::CmpOp::Eq, (value.clone(), span), (own.clone(), span), span)?;
+            position = crate::front::types::geometry::chosen(is_equal, number(at), position);
+        }
+        self.pin_expr("member", &mut position);
+        // A flag keeps any bits.
+        if class.kind != (ClassKind::IntEnum { is_flag: true }) {
+            let reason = format!("this is not the value of a member of `{}`", class.name);
+            let is_missing =
+                crate::front::types::geometry::compared(&position, Comparison::Equal, &number(class.fields.len()));
+            if is_missing.as_int() == Some(1) {
+                return Err(Diagnostic::new(span, reason).into());
+            }
+            self.fault_if(is_missing, SiteKind::Invalid(reason), Vec::new(), span);
+        }
+        match class.kind {
+            ClassKind::IntEnum { is_flag } => {
+                let value = self.expect_scalar(value, span)?;
+                Ok(self.assigned_as(value, Class::subclass(I64, is_flag), span)?.into())
+            }
+            _ => Ok(Object::new(Form::Member(class.clone()), vec![Scalar::count(position).into()]).into()),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Values that are made of others, and that live in variables.
+
+mod closures;
+mod collections;
+mod enums;
+mod fit;
+pub mod records;
+pub mod sharing;
+pub mod tensors;

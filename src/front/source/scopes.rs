@@ -1,0 +1,140 @@
+//! Which names a function binds, and which it takes from around it.
+
+use rustpython_parser::ast::{self, Expr, Stmt};
+
+use super::file::normal;
+use super::syntax;
+
+pub fn parameters(arguments: &ast::Arguments) -> impl Iterator<Item = &ast::ArgWithDefault> {
+    arguments.posonlyargs.iter().chain(&arguments.args).chain(&arguments.kwonlyargs)
+}
+
+pub fn defaults(arguments: &ast::Arguments) -> impl Iterator<Item = &Expr> {
+    parameters(arguments).filter_map(|param| param.default.as_deref())
+}
+
+fn parameter_names(arguments: &ast::Arguments) -> impl Iterator<Item = &str> {
+    parameters(arguments).map(|param| &param.def).chain(arguments.vararg.as_deref()).map(|param| param.arg.as_str())
+}
+
+fn clauses(generators: &[ast::Comprehension]) -> impl Iterator<Item = &Expr> {
+    generators.iter().flat_map(|clause| std::iter::once(&clause.iter).chain(&clause.ifs))
+}
+
+/// The expressions directly in one, in the syntax that kernels may use.
+pub fn operands(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Call(call) => [&*call.func]
+            .into_iter()
+            .chain(&call.args)
+            .chain(call.keywords.iter().map(|keyword| &keyword.value))
+            .collect(),
+        Expr::BinOp(op) => vec![&op.left, &op.right],
+        Expr::UnaryOp(op) => vec![&op.operand],
+        Expr::BoolOp(op) => op.values.iter().collect(),
+        Expr::Compare(op) => [&*op.left].into_iter().chain(&op.comparators).collect(),
+        Expr::IfExp(op) => vec![&op.test, &op.body, &op.orelse],
+        Expr::Subscript(op) => vec![&op.value, &op.slice],
+        Expr::Slice(slice) => {
+            [&slice.lower, &slice.upper, &slice.step].into_iter().flatten().map(|bound| &**bound).collect()
+        }
+        Expr::Attribute(ast::ExprAttribute { value, .. })
+        | Expr::Starred(ast::ExprStarred { value, .. })
+        | Expr::NamedExpr(ast::ExprNamedExpr { value, .. })
+        | Expr::FormattedValue(ast::ExprFormattedValue { value, .. }) => vec![value],
+        Expr::JoinedStr(ast::ExprJoinedStr { values, .. }) | Expr::Set(ast::ExprSet { elts: values, .. }) => {
+            values.iter().collect()
+        }
+        Expr::Dict(dict) => dict.keys.iter().flatten().chain(&dict.values).collect(),
+        Expr::Lambda(lambda) => defaults(&lambda.args).chain([&*lambda.body]).collect(),
+        Expr::ListComp(ast::ExprListComp { elt, generators, .. })
+        | Expr::GeneratorExp(ast::ExprGeneratorExp { elt, generators, .. }) => {
+            clauses(generators).chain([&**elt]).collect()
+        }
+        _ => syntax::unpacked(expr).into_iter().flatten().collect(),
+    }
+}
+
+/// The expressions that a statement has itself, apart from those in its blocks.
+pub fn expressions(stmt: &Stmt) -> Vec<&Expr> {
+    match stmt {
+        Stmt::Expr(ast::StmtExpr { value, .. })
+        | Stmt::Return(ast::StmtReturn { value: Some(value), .. })
+        | Stmt::If(ast::StmtIf { test: value, .. })
+        | Stmt::While(ast::StmtWhile { test: value, .. })
+        | Stmt::Assert(ast::StmtAssert { test: value, .. }) => vec![value],
+        Stmt::Assign(assign) => assign.targets.iter().chain([&*assign.value]).collect(),
+        Stmt::AugAssign(ast::StmtAugAssign { target, value, .. })
+        | Stmt::For(ast::StmtFor { target, iter: value, .. }) => {
+            vec![target, value]
+        }
+        Stmt::AnnAssign(assign) => assign.value.as_deref().into_iter().chain([&*assign.annotation]).collect(),
+        Stmt::Match(choice) => {
+            choice.cases.iter().filter_map(|case| case.guard.as_deref()).chain([&*choice.subject]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Visits the names that an expression reads from the scope that it is in.
+pub fn each_read_name<'a>(expr: &'a Expr, visit: &mut dyn FnMut(&'a str)) {
+    let mut own: Vec<String> = Vec::new();
+    match expr {
+        Expr::Name(name) => visit(&name.id),
+        Expr::Lambda(lambda) => own.extend(parameter_names(&lambda.args).map(str::to_owned)),
+        Expr::ListComp(ast::ExprListComp { generators, .. })
+        | Expr::GeneratorExp(ast::ExprGeneratorExp { generators, .. }) => {
+            each_read_name(&generators[0].iter, visit);
+            generators
+                .iter()
+                .for_each(|clause| syntax::each_target_name(&clause.target, &mut |name| own.push(name.into())));
+        }
+        _ => {}
+    }
+    let skipped = usize::from(matches!(expr, Expr::ListComp(_) | Expr::GeneratorExp(_)));
+    for operand in operands(expr).into_iter().skip(skipped) {
+        each_read_name(operand, &mut |name| {
+            if !own.iter().any(|bound| bound == name) {
+                visit(name)
+            }
+        });
+    }
+}
+
+fn each_walrus_target(expr: &Expr, visit: &mut impl FnMut(&str)) {
+    if let Expr::NamedExpr(named) = expr {
+        syntax::each_target_name(&named.target, visit);
+    }
+    if !expr.is_lambda_expr() {
+        operands(expr).into_iter().for_each(|operand| each_walrus_target(operand, visit));
+    }
+}
+
+/// Visits the names that a function's body binds, perhaps more than once each.
+pub fn each_local_name(def: &ast::StmtFunctionDef, visit: &mut impl FnMut(&str)) {
+    for stmt in &def.body {
+        syntax::each_bound_name(stmt, visit);
+        syntax::each_statement(stmt, &mut |stmt| {
+            expressions(stmt).into_iter().for_each(|expr| each_walrus_target(expr, visit))
+        });
+    }
+}
+
+/// The names that a function, or one inside it, reads and does not bind.
+pub fn free_names(def: &ast::StmtFunctionDef) -> Vec<String> {
+    let mut own: Vec<_> = parameter_names(&def.args).map(|name| normal(name).into_owned()).collect();
+    each_local_name(def, &mut |name| own.push(normal(name).into_owned()));
+    let mut free = Vec::new();
+    for stmt in &def.body {
+        syntax::each_statement(stmt, &mut |stmt| match stmt {
+            Stmt::FunctionDef(inner) => free.extend(free_names(inner)),
+            _ => expressions(stmt)
+                .into_iter()
+                .for_each(|expr| each_read_name(expr, &mut |name| free.push(normal(name).into_owned()))),
+        });
+    }
+    free.retain(|name| !own.contains(name));
+    free.sort_unstable();
+    free.dedup();
+    free
+}

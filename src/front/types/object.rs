@@ -1,0 +1,182 @@
+//! Values that are made of others. Each has a form, which is known while compiling, and items, which may not be.
+
+use std::rc::Rc;
+
+use rustpython_parser::ast;
+
+use super::compound::Shape;
+use super::identity::Identity;
+use super::value::{ClassRef, FunctionRef, Scalar, Value};
+use crate::diagnostic::Span;
+use crate::dtype::DType;
+use crate::front::library::vocabulary::Builtin;
+use crate::ir::Name;
+use crate::structure::tensor_name;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub form: Form,
+    pub items: Vec<Value>,
+    pub identity: Identity,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    /// A vector or a matrix. Its items are its elements in C order, which have one sized type.
+    Tensor(Shape),
+    /// Its items are its fields.
+    Record(ClassRef),
+    /// An array of records. Its items are the arrays of the fields, which have its axes first.
+    Records(ClassRef),
+    /// A member of an `Enum`. Its item is its position in the class.
+    Member(ClassRef),
+    List,
+    /// It has these constant keys, and its items are the values.
+    Dict(Rc<[Value]>),
+    /// Its items are the start, the stop and the step.
+    Slice,
+    /// A bound method or a `functools.partial`. Its items are the function and arguments, of which the last have these names.
+    Partial(Rc<[String]>),
+    /// A nested function. Its items are the variables around it that it reads, which have these names.
+    Closure {
+        function: FunctionRef,
+        names: Rc<[Name]>,
+        /// It is still in the call that defined it, where those variables may change.
+        is_at_home: bool,
+    },
+    /// One of several views of one type. Each but the last follows a condition, and the first that holds picks.
+    Choice,
+    /// An array that exists nowhere: each element is worked out when it is read.
+    Lazy(Lazy),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lazy {
+    pub recipe: Recipe,
+    pub dtype: DType,
+    /// Where it was written.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Recipe {
+    /// Its items are the operands: numbers, and arrays that have its shape.
+    Map(Elementwise),
+    /// Its item is an array with one more axis, the last, along which it is reduced.
+    Reduce(Reduction),
+}
+
+/// An operation on numbers, which arrays and tensors take by element.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Elementwise {
+    Binary(ast::Operator),
+    Unary(ast::UnaryOp),
+    Compare(ast::CmpOp),
+    /// With its name as it was written.
+    Builtin(Builtin, Name),
+    /// `astype`
+    Cast(DType),
+    /// `.real` or `.imag`
+    Part {
+        imaginary: bool,
+    },
+    /// `np.where`
+    Where,
+    Copy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reduction {
+    /// In NumPy's pairwise order.
+    Sum,
+    /// One after another, as NumPy adds along any axis but the last.
+    SumInOrder,
+    Product,
+    Min,
+    Max,
+    Any,
+    All,
+    ArgMin,
+    ArgMax,
+}
+
+impl Form {
+    /// Whether a part of it can be assigned, if its class allows.
+    pub fn is_mutable(&self) -> bool {
+        matches!(self, Form::Tensor(_) | Form::Record(_) | Form::List | Form::Dict(_))
+    }
+
+    /// As another function sees it.
+    pub fn away_from_home(&self) -> Form {
+        match self.clone() {
+            Form::Closure { function, names, .. } => Form::Closure { function, names, is_at_home: false },
+            other => other,
+        }
+    }
+
+    /// What follows a variable's name and a dot in the name of this item's.
+    pub fn label(&self, position: usize) -> String {
+        match self {
+            Form::Tensor(shape) => match shape[..] {
+                [..=4] => ["x", "y", "z", "w"][position].into(),
+                [..=10, columns @ ..=10] => format!("{}{}", position / columns, position % columns),
+                _ => position.to_string(),
+            },
+            Form::Record(class) | Form::Records(class) => class.fields[position].to_string(),
+            Form::Closure { names, .. } => names[position].to_string(),
+            _ => position.to_string(),
+        }
+    }
+
+    /// For a message.
+    pub fn describe(&self, length: usize) -> String {
+        match self {
+            Form::Tensor(shape) if shape.len() == 1 => format!("a vector of {length}"),
+            Form::Tensor(shape) => format!("a matrix of shape {}", shape_text(shape)),
+            Form::Record(class) => format!("a `{}`", class.name),
+            Form::Records(class) => format!("an array of `{}`", class.name),
+            Form::Member(class) => format!("a member of `{}`", class.name),
+            Form::List => format!("a list of {length}"),
+            Form::Dict(_) => format!("a dict of {length}"),
+            Form::Slice => "a slice".into(),
+            Form::Partial(_) | Form::Closure { .. } => "a function".into(),
+            Form::Choice => "an array".into(),
+            Form::Lazy(_) => "the result of arithmetic on arrays".into(),
+        }
+    }
+}
+
+impl Object {
+    pub fn new(form: Form, items: Vec<Value>) -> Object {
+        Object { form, items, identity: Identity::default() }
+    }
+
+    pub fn tensor(shape: &[usize], elements: Vec<Scalar>) -> Object {
+        Object::new(Form::Tensor(shape.into()), elements.into_iter().map(Value::Scalar).collect())
+    }
+
+    /// The type of a tensor's elements.
+    pub fn dtype(&self) -> DType {
+        self.element(0).dtype()
+    }
+
+    /// Of a tensor.
+    pub fn element(&self, position: usize) -> &Scalar {
+        let Value::Scalar(element) = &self.items[position] else { unreachable!("a tensor holds numbers") };
+        element
+    }
+
+    pub fn describe(&self) -> String {
+        match &self.form {
+            Form::Tensor(shape) => format!("a value of type {}", tensor_name(self.dtype(), shape)),
+            Form::Choice => self.items[1].describe(),
+            form => form.describe(self.items.len()),
+        }
+    }
+}
+
+/// As Python shows a tuple.
+pub fn shape_text(shape: &[usize]) -> String {
+    let lengths = Vec::from_iter(shape.iter().map(usize::to_string)).join(", ");
+    if shape.len() == 1 { format!("({lengths},)") } else { format!("({lengths})") }
+}
