@@ -100,7 +100,8 @@ impl Module {
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
         let summary = summary(&function);
-        let Lowered { mut program, sites, params, private_bytes, height, span, mut warnings, .. } = function.lowered;
+        let Lowered { mut program, sites, params, apart, private_bytes, height, span, mut warnings, .. } =
+            function.lowered;
         let prange::Split { serial, loops, plan, verdicts } = prange::split(&mut program, span)?;
         warnings
             .extend(verdicts.iter().filter(|verdict| verdict.kernel.is_none()).filter_map(prange::Verdict::warning));
@@ -126,7 +127,7 @@ impl Module {
             checked.map(|checked| Checked { in_function: true, ..checked })
         };
         // As a group of one, the serial kernel is not worth vectors.
-        let serial = Arc::new(Checked { whole_groups: true, ..check(serial, &params, true)? });
+        let serial = Arc::new(Checked { whole_groups: true, apart, ..check(serial, &params, true)? });
         let loops =
             loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
         let sources = self.0.sources();

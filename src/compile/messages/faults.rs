@@ -8,9 +8,18 @@ use crate::diagnostic::Diagnostic;
 use crate::fault::Fault;
 use crate::ir::{Site, SiteKind};
 use crate::limits::{self, MAX_AXES};
-use crate::signature::ParamType;
+use crate::signature::{Apart, ParamType};
 
 impl Checked {
+    /// The refusal of two arguments that overlap.
+    pub fn explain_overlap(&self, apart: &Apart) -> Report {
+        let [one, other] = apart.params.map(|at| &self.params[at].name);
+        let message =
+            format!("`{one}` and `{other}` overlap in memory, and this line writes one while it reads the other");
+        let help = "pass a copy of one; or pass the array that both are views of, and take the slices in the kernel";
+        Report::new(&[Diagnostic::new(apart.span, message).help(help)], &self.sources)
+    }
+
     /// The message for a fault. `requested_size` tells a work-item that rounding added.
     pub fn explain_fault(&self, fault: &Fault, requested_size: [i64; MAX_AXES]) -> Report {
         if let Some(report) = self.explain_in_part(fault, requested_size) {

@@ -1,12 +1,14 @@
 //! Giving a name a value, and reading it back. Each number in the value has a slot, and so a variable, of its own.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::arrays::access::{alternatives, choice};
 use super::flow::{Slot, State, join_frames};
 use super::lowerer::{Fail, Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::I64;
 use crate::front::source::file::normal;
-use crate::front::types::compound::Type;
+use crate::front::types::compound::{Shape, Type};
 use crate::front::types::constant::Const;
 use crate::front::types::geometry::{chosen, compared};
 use crate::front::types::identity::Identity;
@@ -21,6 +23,26 @@ use crate::signature::ParamType;
 pub const HELD: &str = "next";
 /// The label of the slot that says which view a name is.
 const WHICH: &str = "which";
+
+/// The names that are a zero in one place and a tensor in another, as a sum of vectors may be. Where the two meet, the zero
+/// stands for a tensor of zeros.
+#[derive(Default)]
+pub struct Sums {
+    zeros: FxHashSet<Slot>,
+    shapes: FxHashMap<Slot, Vec<Shape>>,
+}
+
+impl Sums {
+    /// It grows when a pass finds what earlier ones did not know.
+    pub fn count(&self) -> usize {
+        self.zeros.iter().filter_map(|slot| self.shapes.get(slot)).map(Vec::len).sum()
+    }
+
+    fn note_shape(&mut self, slot: Slot, shape: &Shape) {
+        let shapes = self.shapes.entry(slot).or_default();
+        shapes.extend((!shapes.contains(shape)).then(|| shape.clone()));
+    }
+}
 
 /// Tells apart the views that one name may be.
 fn key_of(frame: &Frame) -> i128 {
@@ -101,7 +123,12 @@ impl Lowerer<'_, '_> {
 
     pub fn bind_parts(&mut self, slot: Slot, value: Value, span: Span) -> Res<()> {
         match value {
-            Value::Scalar(scalar) => self.bind_scalar(slot, &self.variable_name(slot), scalar),
+            Value::Scalar(scalar) => {
+                if let Some(zero) = scalar.ty.known.as_ref().filter(|known| known.is_zero()) {
+                    self.bind_zeros(slot, Scalar { expr: zero.to_expr(scalar.dtype(), None), ty: scalar.ty.clone() });
+                }
+                self.bind_scalar(slot, scalar)
+            }
             Value::Tuple(items) => {
                 self.flow.define(slot, State::Tuple(items.len()));
                 for (position, item) in items.into_iter().enumerate() {
@@ -116,6 +143,9 @@ impl Lowerer<'_, '_> {
                 self.bind_parts(slot, kept, span)?
             }
             Value::Object(Object { form, items, identity }) => {
+                if let Form::Tensor(shape) = &form {
+                    self.scope.sums.borrow_mut().note_shape(slot, shape);
+                }
                 self.scope.sharing.borrow_mut().note_holder(slot, &form, &identity);
                 let identity = Identity { home: None, ..identity };
                 self.flow.define(slot, State::Object { form: form.clone(), length: items.len(), identity });
@@ -128,7 +158,18 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    fn bind_scalar(&mut self, slot: Slot, name: &str, scalar: Scalar) {
+    /// See [`Sums`].
+    fn bind_zeros(&mut self, slot: Slot, zero: Scalar) {
+        self.scope.sums.borrow_mut().zeros.insert(slot);
+        let shapes = self.scope.sums.borrow().shapes.get(&slot).cloned();
+        for shape in shapes.into_iter().flatten() {
+            let (count, form) = (shape.iter().product(), Form::Tensor(shape));
+            (0..count).for_each(|position| self.bind_scalar(self.part_slot(slot, form.label(position)), zero.clone()));
+        }
+    }
+
+    fn bind_scalar(&mut self, slot: Slot, scalar: Scalar) {
+        let name = &self.variable_name(slot);
         let continues_sum = self.is_sum_from_int(slot, &scalar);
         let held = scalar.expr.as_var().map(|var| &mut self.function.vars[var.0]);
         if let Some(held) = held.filter(|var| !var.split && &*var.name == HELD) {

@@ -129,6 +129,15 @@ impl Lowerer<'_, '_> {
             Value::Object(Object { form: Form::Closure { function, names, .. }, items, .. }) => {
                 self.call_helper(function, arguments, names.iter().cloned().zip(items).collect())
             }
+            Value::Object(Object { form: Form::Defaults(params), mut items, .. }) => {
+                for ((position, name), value) in params.iter().zip(items.split_off(1)) {
+                    if *position >= arguments.positional.len() && arguments.keywords.iter().all(|(own, _)| own != name)
+                    {
+                        arguments.keywords.push((name.clone(), (value, span)));
+                    }
+                }
+                self.invoke(items.remove(0), arguments)
+            }
             Value::Object(Object { form: Form::Partial(names), mut items, .. }) => {
                 let named = names.iter().cloned().zip(items.split_off(items.len() - names.len()));
                 let named =

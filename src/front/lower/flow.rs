@@ -87,7 +87,7 @@ impl State {
                 },
                 (State::Scalar(_), State::Object { form: Form::Tensor(_), .. })
                 | (State::Object { form: Form::Tensor(_), .. }, State::Scalar(_)) => {
-                    State::Conflict { message, help: "make it a vector on both, as in `total = vec3(0)`" }
+                    State::Conflict { message, help: "make it a vector on both, as in `best = vec3(1)`" }
                 }
                 _ => State::Conflict { message, help: "give it one kind of value on every path, or use two names" },
             }
@@ -102,6 +102,12 @@ impl State {
                 State::Object { form: same, length: count, identity: theirs },
             ) if (form, length) == (same, count) => {
                 State::Object { form: form.clone(), length: *length, identity: identity.join(theirs) }
+            }
+            (State::Scalar(Ty { known: Some(zero), .. }), tensor @ State::Object { form: Form::Tensor(_), .. })
+            | (tensor @ State::Object { form: Form::Tensor(_), .. }, State::Scalar(Ty { known: Some(zero), .. }))
+                if zero.is_zero() =>
+            {
+                tensor.clone()
             }
             (State::Array(ours), State::Array(theirs)) if ours[0].has_type_of(&theirs[0]) => {
                 State::Array(join_frames(ours, theirs))

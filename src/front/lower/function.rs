@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -116,7 +117,8 @@ fn lower_in_passes(
     };
     let (mut carried, mut is_last) = (Carried::new(), false);
     loop {
-        let known = || (scope.doubtful.borrow().len(), scope.sharing.borrow().changed.len());
+        let known =
+            || (scope.doubtful.borrow().len() + scope.sums.borrow().count(), scope.sharing.borrow().changed.len());
         let (before, had_changes) = (known(), results.changes.assumed.is_some());
         let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried));
         lowerer.results = results.clone();
@@ -159,9 +161,12 @@ impl Lowerer<'_, '_> {
                 false => self.receive(name, passed, &mut is_literal),
             };
             let slot = self.slot(name);
-            let bound = self.number_objects(&mut value, slot, rebound.contains(&slot), &mut objects);
+            let first = objects;
+            self.number_objects(&mut value, &mut objects);
             self.declared.extend(ty.filter(|ty| !ty.is_array() && !matches!(ty, Type::Tuple(_))).map(|ty| (slot, ty)));
-            let bound = bound.and_then(|()| self.bind(slot, value, self.span));
+            let bound = self
+                .bind(slot, value, self.span)
+                .and_then(|()| self.hold_changed(slot, rebound.contains(&slot), first..objects));
             self.report(bound);
         }
         let documented = usize::from(syntax::docstring(&def.body).is_some());
@@ -174,9 +179,9 @@ impl Lowerer<'_, '_> {
         is_literal
     }
 
-    /// Gives each object in an argument its identity, and keeps hold of those that the function changes.
-    fn number_objects(&mut self, value: &mut Value, slot: Slot, is_rebound: bool, count: &mut usize) -> Res<()> {
-        let (first, is_entry) = (*count, self.session.is_at_entry());
+    /// Gives each object in an argument its identity.
+    fn number_objects(&self, value: &mut Value, count: &mut usize) {
+        let is_entry = self.session.is_at_entry();
         value.each_mut(&mut |value| match value {
             Value::Object(object) if object.form.is_mutable() => {
                 object.identity = Identity::of(if is_entry { Token::Outside } else { Token::Passed(*count) });
@@ -184,15 +189,20 @@ impl Lowerer<'_, '_> {
             }
             _ => {}
         });
-        let changed = self.scope.sharing.borrow().changed.clone();
-        for (number, object) in (first..).zip(value.mutable_objects()).filter(|(number, _)| changed.contains(number)) {
-            if !is_rebound && matches!(&*value, Value::Object(whole) if std::ptr::eq(whole, object)) {
-                self.results.changed.push(slot);
-                continue;
+    }
+
+    /// Keeps hold of the objects that the function changes, among those with these numbers in a parameter.
+    fn hold_changed(&mut self, slot: Slot, is_rebound: bool, numbers: Range<usize>) -> Res<()> {
+        let changed = Vec::from_iter(self.scope.sharing.borrow().changed.range(numbers.clone()).copied());
+        for number in changed {
+            let whole = self.local(slot, self.span)?;
+            let object = whole.mutable_objects()[number - numbers.start].clone();
+            let is_whole = object.identity.home == Some(slot);
+            let holder = if is_whole && !is_rebound { slot } else { self.slot(&format!("passed#{number}")) };
+            if holder != slot {
+                self.bind(holder, object.into(), self.span)?;
             }
-            let holder = self.slot(&format!("passed#{number}"));
             self.results.changed.push(holder);
-            self.bind(holder, object.clone().into(), self.span)?;
         }
         Ok(())
     }
@@ -287,19 +297,26 @@ impl Lowerer<'_, '_> {
 /// Each scalar parameter starts by being copied to its name's variable. Makes that variable the parameter; and if
 /// the caller passes a constant, lets it be of whatever type the function wants.
 fn adopt_parameters(function: &mut Function, literal: &[bool]) {
-    let positions: FxHashMap<_, _> = function.params.iter().enumerate().map(|(at, param)| (param.holder, at)).collect();
+    let mut positions: FxHashMap<_, _> =
+        function.params.iter().enumerate().map(|(at, param)| (param.holder, at)).collect();
+    let mut adopted = FxHashMap::default();
     function.body.retain(|stmt| {
         let StmtKind::Assign(target, value) = &stmt.kind else { return true };
         let (source, converts) =
             if let ExprKind::Convert(inner) = &value.kind { (&**inner, true) } else { (value, false) };
-        match source.as_var().and_then(|var| positions.get(&Holder::Var(var))) {
-            Some(&at) if !converts || literal.get(at) == Some(&true) => {
-                function.params[at].holder = Holder::Var(*target);
-                false
-            }
-            _ => true,
+        let Some((source, &at)) = source.as_var().and_then(|var| Some((var, positions.get(&Holder::Var(var))?))) else {
+            return true;
+        };
+        if converts && !literal[at] {
+            return true;
         }
+        positions.remove(&Holder::Var(source));
+        adopted.insert(source, *target);
+        function.params[at].holder = Holder::Var(*target);
+        false
     });
+    // Another name may start with the same value.
+    each_stmt_mut(&mut function.body, &mut |stmt| stmt.rename(&mut |var| adopted.get(&var).copied().unwrap_or(var)));
 }
 
 /// `range` reads its arguments once, so a bound that the body goes on to change is copied first.

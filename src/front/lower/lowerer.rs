@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustpython_parser::ast::Ranged;
 
 use super::arrays::overlap::Apart;
+use super::bindings::Sums;
 use super::control::LoopExits;
 use super::flow::{Carried, Flow, Slot};
 use super::objects::sharing::{Sharing, Write};
@@ -42,6 +43,7 @@ pub struct Scope {
     /// The names that are read where they may not have been assigned.
     pub doubtful: RefCell<FxHashSet<Slot>>,
     pub sharing: RefCell<Sharing>,
+    pub sums: RefCell<Sums>,
     /// The function that it is in.
     pub function: Option<FunctionRef>,
     /// In one of our libraries: the user's call, where its faults are reported.
@@ -97,6 +99,7 @@ impl Scope {
             slots: RefCell::default(),
             doubtful: RefCell::default(),
             sharing: RefCell::default(),
+            sums: RefCell::default(),
             function: None,
             called_at: None,
         }

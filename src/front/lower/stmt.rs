@@ -66,7 +66,7 @@ impl Lowerer<'_, '_> {
             ast::Stmt::With(with) => self.with_statement(stmt, with)?,
             ast::Stmt::FunctionDef(def) => {
                 let function = self.nested_function(def)?;
-                self.bind(self.slot(&def.name), Value::Function(function), self.span)?;
+                self.bind(self.slot(&def.name), function, self.span)?;
                 self.cursor = self.span.end as usize;
             }
             ast::Stmt::Pass(_) => {}

@@ -9,6 +9,7 @@ use super::Session;
 use super::signature::Signature;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
+use crate::front::lower::arrays::overlap::Apart;
 use crate::front::lower::function::{self, Instance, Role};
 use crate::front::lower::lowerer::{Fail, Lowerer};
 use crate::front::lower::passing::Passed;
@@ -38,6 +39,8 @@ struct Open {
     /// Taken at the first recursive call.
     id: Option<FuncId>,
     result: Guess,
+    /// As far as earlier rounds have found.
+    apart: Vec<Apart>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -62,6 +65,7 @@ impl Session<'_> {
             self.recursion.left_out += 1;
             return Some(Err(Fail(Vec::new())));
         };
+        let apart = open.apart.clone();
         self.recursion.is_used = true;
         let mut written = Vec::new();
         for passed in passed {
@@ -74,6 +78,7 @@ impl Session<'_> {
             scalars,
             result,
             written,
+            apart,
             has_effects: true,
             closes_a_cycle: true,
             ..Instance::default()
@@ -97,9 +102,16 @@ impl Session<'_> {
         // Where every `return` holds a recursive call: `return sort(a, n - 1)`, or `return n == 0 or odd(n - 1)`.
         let mut fallbacks = [None, Some(Returned::Scalar(Class::python(DType::Bool)))].into_iter().map(Guess::Gives);
         let (mut id, mut first_errors, mut is_founded) = (None, Vec::new(), guess != Guess::Unknown);
+        let mut apart = Vec::new();
         for _ in 0..MOST_ROUNDS {
             let (made, left_out) = (self.recursion.made.len(), self.recursion.left_out);
-            self.recursion.open.push(Open { function, passed: passed.to_vec(), id, result: guess.clone() });
+            self.recursion.open.push(Open {
+                function,
+                passed: passed.to_vec(),
+                id,
+                result: guess.clone(),
+                apart: apart.clone(),
+            });
             let lowered = function::lower(self, function, signature, passed, Role::Helper);
             id = self.recursion.open.pop().and_then(|open| open.id);
             let lacks_a_type = self.recursion.left_out > left_out && returns;
@@ -108,14 +120,13 @@ impl Session<'_> {
                 (Ok((lowered, instance)), None) => {
                     return Ok(Instance { id: self.intern(function, lowered), ..instance });
                 }
-                (Ok((_, instance)), Some(_)) if instance.changes.is_some() || !instance.apart.is_empty() => {
-                    let what = if instance.changes.is_some() {
-                        "change a vector or a record that it is given"
-                    } else {
-                        "assign a slice of one array from another"
-                    };
-                    let error = Diagnostic::new(signature.span, format!("a recursive function cannot {what}"));
-                    return Err(vec![error.help("return the new value, or go through the elements in a loop")]);
+                (Ok((_, instance)), Some(_)) if instance.changes.is_some() => {
+                    let message = "a recursive function cannot change a vector or a record that it is given";
+                    return Err(vec![Diagnostic::new(signature.span, message).help("return the new value")]);
+                }
+                (Ok((_, instance)), Some(_)) if instance.apart.len() > apart.len() => {
+                    apart = instance.apart;
+                    guess
                 }
                 (Ok((lowered, instance)), Some(id)) if guess == Guess::Gives(instance.result.clone()) => {
                     self.functions[id.0] = lowered;

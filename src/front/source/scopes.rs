@@ -81,7 +81,10 @@ pub fn each_read_name<'a>(expr: &'a Expr, visit: &mut dyn FnMut(&'a str)) {
     let mut own: Vec<String> = Vec::new();
     match expr {
         Expr::Name(name) => visit(&name.id),
-        Expr::Lambda(lambda) => own.extend(parameter_names(&lambda.args).map(str::to_owned)),
+        Expr::Lambda(lambda) => {
+            defaults(&lambda.args).for_each(|default| each_read_name(default, visit));
+            own.extend(parameter_names(&lambda.args).map(str::to_owned));
+        }
         Expr::ListComp(ast::ExprListComp { generators, .. })
         | Expr::GeneratorExp(ast::ExprGeneratorExp { generators, .. }) => {
             each_read_name(&generators[0].iter, visit);
@@ -127,7 +130,11 @@ pub fn free_names(def: &ast::StmtFunctionDef) -> Vec<String> {
     let mut free = Vec::new();
     for stmt in &def.body {
         syntax::each_statement(stmt, &mut |stmt| match stmt {
-            Stmt::FunctionDef(inner) => free.extend(free_names(inner)),
+            Stmt::FunctionDef(inner) => {
+                free.extend(free_names(inner));
+                defaults(&inner.args)
+                    .for_each(|default| each_read_name(default, &mut |name| free.push(normal(name).into_owned())));
+            }
             _ => expressions(stmt)
                 .into_iter()
                 .for_each(|expr| each_read_name(expr, &mut |name| free.push(normal(name).into_owned()))),

@@ -37,6 +37,8 @@ pub enum Form {
     Slice,
     /// A bound method or a `functools.partial`. Its items are the function and arguments, of which the last have these names.
     Partial(Rc<[String]>),
+    /// A nested function, and then the defaults that it was given at run time, for the parameters with these positions and names.
+    Defaults(Rc<[(usize, String)]>),
     /// A nested function. Its items are the variables around it that it reads, which have these names.
     Closure {
         function: FunctionRef,
@@ -139,7 +141,7 @@ impl Form {
             Form::List => format!("a list of {length}"),
             Form::Dict(_) => format!("a dict of {length}"),
             Form::Slice => "a slice".into(),
-            Form::Partial(_) | Form::Closure { .. } => "a function".into(),
+            Form::Partial(_) | Form::Defaults(_) | Form::Closure { .. } => "a function".into(),
             Form::Choice => "an array".into(),
             Form::Lazy(_) => "the result of arithmetic on arrays".into(),
         }

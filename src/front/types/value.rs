@@ -208,7 +208,7 @@ impl Value {
 
     pub fn is_function(&self) -> bool {
         matches!(self, Value::Function(_) | Value::Builtin(_))
-            || matches!(self.form(), Some(Form::Partial(_) | Form::Closure { .. }))
+            || matches!(self.form(), Some(Form::Partial(_) | Form::Defaults(_) | Form::Closure { .. }))
     }
 
     pub fn is_tensor(&self) -> bool {

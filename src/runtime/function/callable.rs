@@ -8,7 +8,7 @@ use super::buffers::Buffers;
 use super::explanation;
 use super::returns::Returned;
 use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
-use crate::compile::{self, CpuFunction, MAX_WORK_ITEMS, Prange, Summary};
+use crate::compile::{self, Checked, CpuFunction, MAX_WORK_ITEMS, Prange, Summary};
 use crate::driver::cpu::interrupt;
 use crate::error::{Error, Result, error};
 use crate::limits;
@@ -29,6 +29,8 @@ const STACK_NEEDED: usize = limits::RECURSION_BYTES + STACK_MARGIN;
 
 /// A CPU function for one set of argument types.
 pub struct Callable {
+    /// The serial kernel's code, which has all of the function's parameters.
+    pub whole: Arc<Checked>,
     serial: Kernel,
     loops: Vec<Kernel>,
     plan: Plan,
@@ -40,13 +42,21 @@ pub struct Callable {
 
 impl Callable {
     pub fn new(module: &Arc<compile::Module>, function: CpuFunction, params: &[Declared], checks: Checks) -> Callable {
-        let serial = Kernel::of_checked(module.clone(), function.serial, params, checks);
+        let serial = Kernel::of_checked(module.clone(), function.serial.clone(), params, checks);
         let loops = function.loops.into_iter().zip(&function.plan.loops).map(|(kernel, plan)| {
             let checks = if plan.speculates && checks == Checks::Off { Checks::Bounds } else { checks };
             Kernel::of_checked(module.clone(), kernel, &[], checks)
         });
         let (loops, warned) = loops.map(|kernel| (kernel, AtomicBool::new(false))).unzip();
-        Callable { serial, loops, plan: function.plan, summary: function.summary, pranges: function.pranges, warned }
+        Callable {
+            whole: function.serial,
+            serial,
+            loops,
+            plan: function.plan,
+            summary: function.summary,
+            pranges: function.pranges,
+            warned,
+        }
     }
 
     /// Says what became of each `prange`, with its kernel as a large launch would compile it.

@@ -15,6 +15,7 @@ use crate::runtime::kernels::definition::Definition;
 use crate::runtime::kernels::infer::infer_types;
 use crate::runtime::kernels::linked::Linked;
 use crate::runtime::kernels::module::Module;
+use crate::runtime::kernels::twins::twins;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
 
@@ -42,9 +43,17 @@ pub struct Function(Arc<Inner>);
 struct Inner {
     definition: Definition,
     /// By the types that the untyped parameters took.
-    callables: Chain<(Vec<ParamType>, Checks, Callable)>,
+    callables: Chain<Specialised>,
     summaries: Chain<(Vec<ParamType>, Summary)>,
     linked: Linked,
+}
+
+/// A function as compiled for some calls.
+struct Specialised {
+    inferred: Vec<ParamType>,
+    twins: Vec<[usize; 2]>,
+    checks: Checks,
+    callable: Callable,
 }
 
 impl Module {
@@ -104,20 +113,28 @@ impl Function {
         self.check_given(args.len(), |at| !matches!(args[at].value, Value::Omitted))?;
         let mut inferred = PerParam::new();
         infer_types(self.name(), self.declared(), &self.0.definition.leaves, args, &mut inferred)?;
-        self.callable(&inferred, checks)
+        let callable = self.callable(&inferred, &[], checks)?;
+        if callable.whole.apart.is_empty() {
+            return Ok(callable);
+        }
+        self.callable(&inferred, &twins(&callable.whole, args)?, checks)
     }
 
     /// `inferred` has the types of the untyped parameters.
-    pub(super) fn callable(&self, inferred: &[ParamType], checks: Checks) -> Result<&Callable> {
+    pub(super) fn callable(&self, inferred: &[ParamType], twins: &[[usize; 2]], checks: Checks) -> Result<&Callable> {
         let Inner { definition: Definition { module, name, params, .. }, callables, .. } = &*self.0;
         let compile = || {
             let untyped = params.iter().filter(|param| param.ty.is_none());
-            let function = module
-                .cpu_function(name, &Settings { sanitised: checks == Checks::Full, ..self.typed(untyped, inferred) })?;
+            let function = module.cpu_function(
+                name,
+                &Settings { sanitised: checks == Checks::Full, twins: twins.to_vec(), ..self.typed(untyped, inferred) },
+            )?;
             function.serial.warnings.iter().for_each(|warning| output::warn(warning));
-            Ok::<_, Error>((inferred.to_vec(), checks, Callable::new(module, function, params, checks)))
+            let callable = Callable::new(module, function, params, checks);
+            Ok::<_, Error>(Specialised { inferred: inferred.to_vec(), twins: twins.to_vec(), checks, callable })
         };
-        Ok(&callables.find_or_add(|known| known.0 == inferred && known.1 == checks, compile)?.2)
+        let suits = |known: &Specialised| known.inferred == inferred && known.twins == twins && known.checks == checks;
+        Ok(&callables.find_or_add(suits, compile)?.callable)
     }
 
     fn typed<'a>(&self, params: impl Iterator<Item = &'a Declared>, types: &[ParamType]) -> Settings {

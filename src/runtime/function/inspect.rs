@@ -25,7 +25,7 @@ pub fn called_params(function: &Function, args: &[Arg]) -> Result<Vec<Param>> {
 
 /// For a large call of unknown size, on contiguous arrays. Each parameter needs a type. Nothing runs.
 pub fn explain_function(function: &Function) -> Result<String> {
-    function.callable(&[], function.definition().checks)?.explain()
+    function.callable(&[], &[], function.definition().checks)?.explain()
 }
 
 /// Calls the function, and explains the launches that the call made.

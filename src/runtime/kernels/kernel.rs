@@ -8,6 +8,7 @@ use super::autotune::Tuner;
 use super::chain::Chain;
 use super::infer::infer_types;
 use super::leaves::{Leaves, Param};
+use super::twins::twins;
 use crate::compile::{self, Checked, Compilation, Dump, Settings, Variants};
 use crate::driver::Program;
 use crate::driver::cpu::processor::Processor;
@@ -45,6 +46,8 @@ struct Inner {
 pub struct Instance {
     /// The types that the untyped parameters took.
     inferred: Vec<ParamType>,
+    /// See [`twins`].
+    twins: Vec<[usize; 2]>,
     pub checked: Arc<Checked>,
     compiled: Arc<Chain<Compiled>>,
 }
@@ -113,8 +116,14 @@ impl Kernel {
         };
         let params = checked.params.iter().enumerate().map(declare).collect();
         let kernel = Kernel::declare(module, &checked.name, params, Leaves::default(), Settings::default(), checks);
-        let instance =
-            || Ok::<_, ()>(Instance { inferred: Vec::new(), checked: checked.clone(), compiled: compiled.clone() });
+        let instance = || {
+            Ok::<_, ()>(Instance {
+                inferred: Vec::new(),
+                twins: Vec::new(),
+                checked: checked.clone(),
+                compiled: compiled.clone(),
+            })
+        };
         _ = kernel.0.instances.find_or_add(|_| true, instance);
         kernel
     }
@@ -169,7 +178,7 @@ impl Kernel {
             Backend::Cuda => Target::cuda(),
         };
         check_runs_on(backend, self.0.checks)?;
-        let checked = &self.instance_with(&[], self.0.checks)?.checked;
+        let checked = &self.instance_with(&[], &[], self.0.checks)?.checked;
         let large = std::array::from_fn(|axis| if axis < checked.axes { LARGE_EXTENT } else { 1 });
         let group = splay::square_group(large, splay::splay_items(large, u32::MAX, None, 1), u32::MAX);
         Ok(Compilation { kernel: checked, target, checks: self.0.checks }.of_typical_launch(group, dump).source)
@@ -208,30 +217,38 @@ impl Kernel {
 
     /// The kernel with no argument to take a type from, which is an error unless it is typed.
     pub(in crate::runtime) fn checked(&self) -> Result<&Arc<Checked>> {
-        Ok(&self.instance_with(&[], Checks::Bounds)?.checked)
+        Ok(&self.instance_with(&[], &[], Checks::Bounds)?.checked)
     }
 
     #[inline]
     pub(in crate::runtime) fn instance(&self, args: &[Arg], checks: Checks) -> Result<&Instance> {
         let mut inferred = PerParam::new();
         infer_types(&self.0.name, &self.0.params, &self.0.leaves, args, &mut inferred)?;
-        self.instance_with(&inferred, checks)
+        let instance = self.instance_with(&inferred, &[], checks)?;
+        if instance.checked.apart.is_empty() {
+            return Ok(instance);
+        }
+        self.instance_with(&inferred, &twins(&instance.checked, args)?, checks)
     }
 
     #[inline]
-    fn instance_with(&self, inferred: &[ParamType], checks: Checks) -> Result<&Instance> {
+    fn instance_with(&self, inferred: &[ParamType], twins: &[[usize; 2]], checks: Checks) -> Result<&Instance> {
         let sanitised = checks == Checks::Full;
         let Inner { module, name, params, settings, instances, .. } = &*self.0;
         let check = || {
-            let mut settings = Settings { sanitised, ..settings.clone() };
+            let mut settings = Settings { sanitised, twins: twins.to_vec(), ..settings.clone() };
             let untyped = params.iter().filter(|param| param.ty.is_none()).map(|param| param.name.clone());
             settings.types.extend(untyped.zip(inferred.iter().copied()));
             let checked = Arc::new(module.check(name, &settings)?);
             checked.warnings.iter().for_each(|warning| output::warn(warning));
-            Ok(Instance { inferred: inferred.to_vec(), checked, compiled: Arc::default() })
+            Ok(Instance { inferred: inferred.to_vec(), twins: twins.to_vec(), checked, compiled: Arc::default() })
         };
-        instances
-            .find_or_add(|instance| instance.inferred == inferred && instance.checked.sanitised == sanitised, check)
+        instances.find_or_add(
+            |instance| {
+                instance.inferred == inferred && instance.twins == twins && instance.checked.sanitised == sanitised
+            },
+            check,
+        )
     }
 }
 

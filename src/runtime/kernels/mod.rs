@@ -10,3 +10,4 @@ pub mod kernel;
 pub mod leaves;
 pub mod linked;
 pub mod module;
+pub mod twins;

@@ -5,24 +5,31 @@ use rustpython_parser::ast;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::flow::State;
 use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::source::file::normal;
 use crate::front::source::scopes;
 use crate::front::types::object::{Form, Object};
 use crate::front::types::value::{FunctionRef, Value};
 use crate::ir::Name;
 
 impl Lowerer<'_, '_> {
-    pub fn nested_function(&mut self, def: &ast::StmtFunctionDef) -> Res<FunctionRef> {
-        let mut in_defaults = Vec::new();
-        scopes::defaults(&def.args)
-            .for_each(|default| scopes::each_read_name(default, &mut |name| in_defaults.push(name)));
-        if let Some(name) = in_defaults.into_iter().find(|name| self.scope.slots.borrow().find(name).is_some()) {
-            let message = format!("the default of a nested function cannot be the variable `{name}`");
-            return Err(Diagnostic::new(self.span_of(def), message).help("pass it, or use `functools.partial`").into());
-        }
+    /// The function that a `def` or a `lambda` makes. It has yet to read the variables around it.
+    pub fn nested_function(&mut self, def: &ast::StmtFunctionDef) -> Res<Value> {
         let binding = self.scope.function.map_or(self.scope.before, |function| function.binding);
         let function = self.session.inner_function(&self.scope.file, binding, def);
         self.session.owners.extend(self.scope.function.map(|owner| (function, owner)));
-        Ok(function)
+        let by_position = def.args.posonlyargs.len() + def.args.args.len();
+        let (mut params, mut items) = (Vec::new(), vec![Value::Function(function)]);
+        for (position, param) in scopes::parameters(&def.args).enumerate() {
+            if let Some(default) = param.default.as_deref().filter(|_| self.scope.in_function) {
+                let value = self.after(&mut items, |lowerer| lowerer.expr(default))?;
+                items.push(value);
+                params.push((
+                    if position < by_position { position } else { usize::MAX },
+                    normal(&param.def.arg).into_owned(),
+                ));
+            }
+        }
+        Ok(if params.is_empty() { items.remove(0) } else { Object::new(Form::Defaults(params.into()), items).into() })
     }
 
     pub fn lambda(&mut self, lambda: &ast::ExprLambda, span: Span) -> Res<Value> {
@@ -37,8 +44,12 @@ impl Lowerer<'_, '_> {
             type_comment: None,
             type_params: Vec::new(),
         };
-        let function = self.nested_function(&def)?;
-        self.with_surroundings(function, span)
+        let mut value = self.nested_function(&def)?;
+        let own = if value.parts().is_empty() { &mut value } else { &mut value.parts_mut()[0] };
+        if let Value::Function(function) = *own {
+            *own = self.with_surroundings(function, span)?;
+        }
+        Ok(value)
     }
 
     /// A function as a value. If it is nested in this one, it comes with the variables that it reads.
