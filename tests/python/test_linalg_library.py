@@ -8,8 +8,9 @@ from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
+import pykern as pk
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from pykern import f32, f64
 
 from harness.command import ROOT
@@ -109,3 +110,52 @@ def test_elimination(dtype):
             assert str(ours.det(singular)) == str(np.linalg.det(singular * 0))
             with pytest.raises(np.linalg.LinAlgError, match="Singular matrix"):
                 ours.inv(singular)
+
+
+def compiled_decompositions(a):
+    count, rows, columns = a.shape
+    rank, kind = min(rows, columns), pk.matrix(rows, columns, a.dtype)
+
+    @pk.kernel
+    def decompose(a, u, s, vh, values, vectors):
+        i = pk.global_id(0)
+        m = kind(a[i])
+        u[i], s[i], vh[i] = np.linalg.svd(m)
+        values[i], vectors[i] = np.linalg.eigh(m[:rank, :rank])
+
+    shapes = (rows, rows), (rank,), (columns, columns), (rank,), (rank, rank)
+    results = [np.zeros((count, *shape), a.dtype) for shape in shapes]
+    decompose(a, *results, global_size=count)
+    return results
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((3, 3), f32), ((2, 3), f64)])
+def test_compiled_decompositions(shape, dtype, backend):
+    a = awkward(shape, dtype)
+    a[-1, -1, 0] = np.nan
+    results = compiled_decompositions(a)
+    assert np.isnan(results[1][-1]).all()
+    check_svd(a[:-1], *(part[:-1] for part in results[:3]))
+    check_eigh(a[:-1, :, : len(a[0])], *(part[:-1] for part in results[3:]))
+    with pk.use_backend("python"):
+        for got, want in zip(compiled_decompositions(a[:24]), results, strict=True):
+            assert_array_equal(got, want[:24])
+
+
+def test_compiled_elimination(backend):
+    @pk.kernel
+    def eliminate(a: pk.Array[pk.dmat4], out: pk.Array2D[pk.dmat4]):
+        i = pk.global_id(0)
+        out[i, 0] = np.linalg.inv(a[i])
+        out[i, 1][0, :3] = np.linalg.solve(a[i][:3, :3].astype(f32), (1, 2, 3))
+        out[i, 1][1, :2] = np.linalg.det(a[i]), np.linalg.det(a[i][:2, :2].astype(pk.i32))
+
+    a, out = np.random.default_rng(2).integers(-99, 99, (40, 4, 4)).astype(f64), np.zeros((40, 2, 4, 4))
+    eliminate(a, out)
+    assert_allclose(out[:, 0], np.linalg.inv(a), atol=1e-12)
+    assert_allclose(out[:, 1, 0, :3], np.linalg.solve(a[:, :3, :3], (1, 2, 3)), atol=1e-12)
+    assert_allclose(out[:, 1, 1, :2].T, [np.linalg.det(a), np.linalg.det(a[:, :2, :2])], rtol=1e-12)
+    a[7, 2] = a[7, 0]
+    for place in (backend, "python"):
+        with pytest.raises(pk.KernelFault, match=r"Singular matrix(.|\n)*out\[i, 0\] = np(.|\n)*work-item 7"):
+            eliminate(a, out, backend=place)

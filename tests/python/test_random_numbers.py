@@ -99,3 +99,46 @@ def test_a_pickled_one_goes_on():
     generator = pk.Random(5, 6)
     generator.random(dtype=f32)
     assert pickle.loads(pickle.dumps(generator)).random(5).tolist() == generator.random(5).tolist()
+
+
+def extremes(seed, stream, low, high, out):
+    generator = pk.Random(seed, stream)
+    out[0] = generator.integers(2**32, dtype=u32)
+    out[1] = generator.integers(low, high, endpoint=True).view(u64)
+    out[2] = generator.integers(-(2**63), 2**63).view(u64)
+    out[3] = generator.integers(0, 2**64, dtype=u64)
+    out[4] = generator.integers(u64(2**63), seed | u64(2**63), dtype=u64, endpoint=True)
+    out[5] = generator.integers(-(2**31), 2**30, dtype=i32).view(u32)
+    out[6:] = generator.integers((0, 10), 20, size=(2, 2), dtype=u8).sum(axis=0)
+
+
+@pk.kernel
+def draw_extremes(out: pk.Array2D[u64], seed: u64, bounds: pk.Array2D[i64]):
+    i = pk.global_id(0)
+    extremes(seed, -i, bounds[i, 0], bounds[i, 1], out[i])
+
+
+def test_kernels_draw_the_hosts_integers_over_any_range(backend):
+    ends = [-(2**63), -(2**32), -1, 0, 2**32 - 1, 2**32, 2**63 - 1]
+    bounds = np.array([(low, high) for low in ends for high in ends if low <= high])
+    got, want = np.zeros((2, len(bounds), 8), u64)
+    for seed in (u64(0), u64(3 << 62)):
+        draw_extremes(got, seed, bounds, global_size=len(bounds))
+        for i, row in enumerate(want):
+            extremes(seed, -i, *bounds[i], row)
+        assert got.tolist() == want.tolist()
+    bounds[3] = 1, 0
+    for place in (backend, "python"):
+        with pytest.raises(pk.KernelFault, match=r"not empty(.|\n)*out\[1\] = generator(.|\n)*work-item 3"):
+            draw_extremes(got, 0, bounds, global_size=len(bounds), backend=place)
+
+
+def test_draws_of_32_bits_need_nothing_wider():
+    @pk.kernel
+    def draw(out: pk.Array[f32], seed: int):
+        generator = pk.Random(seed, pk.global_id(0))
+        value = generator.normal(dtype=f32) + generator.uniform(-1, 0.1, dtype=f32)
+        out[pk.global_id(0)] = value + f32(generator.integers(1, 7, dtype=i32))
+
+    assert "double" not in draw.source("opencl")
+    assert "pk_vu64" not in draw.source("c", as_launched=True)

@@ -48,3 +48,32 @@ def test_transforms_move_as_matrices_do():
     near(a.inverse().to_matrix(), np.linalg.inv(m))
     near((Transform.from_matrix(m) * Transform.identity()).to_matrix(), m)
     assert pk.dtype(Transform).itemsize == 28
+
+
+def moves(body, point, out):
+    q = Quaternion.from_axis_angle(point, point.x * 4)
+    spun = (body.rotation + 0.05 * Quaternion(*point, 0) * body.rotation).normalized()
+    both = body * Transform(point, q.slerp(spun, 0.3).inverse()).inverse()
+    axis, angle = Transform.from_matrix(both.to_matrix()).rotation.to_axis_angle()
+    out[0], out[1], out[2] = both.apply(point), axis * angle, Transform.identity().rotate((-q - q).to_matrix()[0])
+    return both
+
+
+@pk.kernel
+def move_all(bodies: pk.Array[Transform], points: pk.Array[vec3], out: pk.Array2D[vec3]):
+    i = pk.global_id(0)
+    bodies[i] = moves(bodies[i], points[i], out[i])
+
+
+def test_kernels_give_what_the_host_does(backend):
+    points = np.random.default_rng(1).uniform(-1, 1, (len(TURNS), 3)).astype(f32)
+    given = [
+        Transform(point[::-1], Quaternion.from_axis_angle(*turn)) for point, turn in zip(points, TURNS, strict=True)
+    ]
+    want = np.zeros((len(points), 3, 3), f32)
+    moved = np.array(list(map(moves, given, map(vec3, points), want)), pk.dtype(Transform))
+    for place in (backend, "python"):
+        bodies, out = np.array(given, pk.dtype(Transform)), np.zeros_like(want)
+        move_all(bodies, points, out, backend=place)
+        assert_allclose(out, want, atol=2e-5)
+        near(bodies.view(f32), moved.view(f32))
