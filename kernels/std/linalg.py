@@ -26,12 +26,11 @@ class EighResult(NamedTuple):
 
 def det(a):
     a = square_matrix(a)
-    n = len(a)
-    if n == 1:
+    if len(a) == 1:
         return a[0, 0]
-    if n == 2:
+    if len(a) == 2:
         return det2(a[0], a[1])
-    if n == 3:
+    if len(a) == 3:
         return det3(a[0], a[1], a[2])
     return det4(a[0], a[1], a[2], a[3])
 
@@ -52,8 +51,7 @@ def solve(a, b):
 
 def svd(a, full_matrices=True, compute_uv=True):
     a = real_matrix(a)
-    rows, columns = a.shape
-    if rows >= columns:
+    if a.shape[0] >= a.shape[1]:
         u, s, vh = tall_svd(a)
     else:
         v, s, uh = tall_svd(a.T)
@@ -155,15 +153,12 @@ def det4(a, b, c, d):
 
 
 def solved(a, b):
-    n = len(a)
-    rows = np.zeros((n, n + b.shape[1]), type(a[0, 0] * b[0, 0]))
-    rows[:, :n] = a
-    rows[:, n:] = b
-    if n == 1:
+    rows = np.hstack((a, b))
+    if len(a) == 1:
         return np.array((divided(rows[0, 1:], rows[0, 0]),))
-    if n == 2:
+    if len(a) == 2:
         return np.array(solve2(rows[0], rows[1]))
-    if n == 3:
+    if len(a) == 3:
         return np.array(solve3(rows[0], rows[1], rows[2]))
     return np.array(solve4(rows[0], rows[1], rows[2], rows[3]))
 

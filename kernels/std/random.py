@@ -122,22 +122,30 @@ def _float_type(dtype: Any) -> Any:
 
 def _each(draw: Any, generator: Any, first: Any, second: Any, size: Any, kind: Any) -> Any:
     """One draw; or one for each element, if there is a size or the parameters have a shape."""
-    if size is None and np.shape(first) == () and np.shape(second) == ():
+    if size is None and len(np.shape(first)) == len(np.shape(second)) == 0:
         return draw(generator, first, second, kind)
-    values = np.zeros(np.broadcast_shapes(np.shape(first), np.shape(second)) if size is None else size, kind)
-    shape = values.shape
-    for index in np.ndindex(shape):
-        values[index] = draw(generator, _element(first, shape, index), _element(second, shape, index), kind)
-    # Only the host has other shapes.
-    if len(shape) == 1 and 1 <= values.size <= 256:
-        return vector(shape[0], kind)(values)
-    if len(shape) == 2 and 1 <= values.size <= 256:
-        return matrix(shape[0], shape[1], kind)(values)
+    if size is None:
+        values = np.zeros_like(first, kind) + np.zeros_like(second, kind)
+    else:
+        values = np.zeros(size, kind)
+    firsts, seconds = _spread(first, values), _spread(second, values)
+    for index in np.ndindex(values.shape):
+        values[index] = draw(generator, _element(firsts, index), _element(seconds, index), kind)
+    # Only the host has other shapes, and needs this for `.x`.
+    if values.ndim == 1 and 1 <= values.size <= 256:
+        return vector(len(values), kind)(values)
+    if values.ndim == 2 and 1 <= values.size <= 256:
+        return matrix(values.shape[0], values.shape[1], kind)(values)
     return values
 
 
-def _element(parameter: Any, shape: Any, index: Any) -> Any:
-    return parameter if np.shape(parameter) == () else np.broadcast_to(parameter, shape)[index]
+def _spread(parameter: Any, values: Any) -> Any:
+    """A number stays as it is, since it may fit no array."""
+    return parameter if len(np.shape(parameter)) == 0 else np.full(values.shape, parameter)
+
+
+def _element(parameter: Any, index: Any) -> Any:
+    return parameter if len(np.shape(parameter)) == 0 else parameter[index]
 
 
 def _random(generator: Any, _: Any, __: Any, kind: Any) -> Any:

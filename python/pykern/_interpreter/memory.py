@@ -44,7 +44,7 @@ def checked(index: Any, shape: Shape) -> tuple[Any, ...]:
 
 
 def _component(at: int) -> property:
-    return property(lambda self: self[at], lambda self, value: self.__setitem__(at, value))
+    return property(lambda self: self[..., at], lambda self, value: self.__setitem__((..., at), value))
 
 
 class Array:
@@ -74,9 +74,13 @@ class Elements(Array, View, NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Elements:
-        return Elements(
-            self.data.transpose(*reversed(range(self.ndim)), *range(self.ndim, self.data.ndim)), self.element_rank
-        )
+        return self.transpose()
+
+    def transpose(self, *axes: Any) -> Elements:
+        return Elements(self.data.transpose(*axes))
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
     def __len__(self) -> int:
         return len(self.data)

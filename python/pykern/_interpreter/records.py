@@ -212,15 +212,15 @@ class Records(Array):
         if name.startswith("__"):
             return super().__getattribute__(name)
         kind, fields, shape = vars(self).values()
-        if shape and name in ("shape", "ndim", "size"):
-            return {"shape": shape, "ndim": len(shape), "size": math.prod(shape)}[name]
-        if shape and name == "T":
-            axes = range(len(shape))[::-1]
+        if name in fields:
+            is_number = isinstance(fields[name], Elements) and not fields[name].data.ndim
+            return _loaded(fields[name], field_types(kind)[name]) if is_number else fields[name]
+        if name == "T":
+            axes = range(len(shape))
             return _mapped(self, lambda data: np.moveaxis(data, axes, axes[::-1]), shape[::-1])
-        if name not in fields:
+        if name not in (known := {"shape": shape, "ndim": len(shape), "size": math.prod(shape), "dtype": kind}):
             raise AttributeError(f"the records have no field `{name}`")
-        is_number = isinstance(fields[name], Elements) and not fields[name].data.ndim
-        return _loaded(fields[name], field_types(kind)[name]) if is_number else fields[name]
+        return known[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value

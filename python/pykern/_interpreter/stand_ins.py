@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._values._tensors import Tensor, TensorType
+from .._values._tensors import MOST_ELEMENTS, TensorType
 from . import arithmetic, records, tensors
 from .memory import Elements
 from .tensors import ARRAYS, BINARY, as_value, plain
@@ -39,7 +39,7 @@ def _of_numpy(function: Function) -> Function:
             tensors.require_broadcast(*arguments)
         result = as_value(function(*arguments, **{name: plain(value) for name, value in options.items()}))
         # One that is too large for a tensor is a private array.
-        return Elements(np.asarray(result)) if type(result) is Tensor and function in _MAKERS else result
+        return Elements(np.asarray(result)) if function in _MAKERS and np.size(result) > MOST_ELEMENTS else result
 
     return apply
 
@@ -61,6 +61,14 @@ def _of_linalg(name: str) -> Function:
         return (_linalg()[name] if is_taken else getattr(np.linalg, name))(*arguments, **options)
 
     return _of_numpy(apply)
+
+
+def _array(copies: bool, object: Any, dtype: Any = None) -> Any:
+    if not isinstance(object, ARRAYS):
+        return as_value(np.array(plain(object) if dtype is None else tensors.stored(object, np.dtype(dtype))))
+    if dtype is not None and dtype != (array := np.asarray(object)).dtype:
+        return tensors.astype(array, dtype)
+    return as_value(np.array(object)) if copies else object
 
 
 def _isinstance(value: Any, kind: Any) -> bool:
@@ -88,13 +96,15 @@ _STAND_INS: dict[Any, Function] = {
     np.matmul: tensors.dot,
     np.astype: tensors.astype,
     np.linalg.norm: tensors.norm,
-    np.transpose: lambda a, axes=None: a.T if axes is None else as_value(np.transpose(a, axes)),
+    np.array: functools.partial(_array, True),
+    np.asarray: functools.partial(_array, False),
+    np.transpose: lambda a, axes=None: _array(False, a).transpose(axes),
     **{getattr(np, name): getattr(np, name) for name in ("shape", "ndim", "size")},
     np.zeros: lambda shape, dtype=float: (
         records.zeros(shape, dtype) if isinstance(dtype, TensorType) else _of_numpy(np.zeros)(shape, dtype)
     ),
 }
-_METHODS: dict[str, Function] = {"astype": tensors.astype, "dot": tensors.dot}
+_METHODS: dict[str, Function] = {"astype": tensors.astype, "dot": tensors.dot, "fill": lambda a, value: Elements(a).fill(value)}
 
 
 def stand_in(function: Any) -> Any:
