@@ -57,6 +57,38 @@ def swap(out: Array3D[u8], image: Array3D[u8]):
 }
 
 #[test]
+fn records() -> Result<()> {
+    use pykern::{Kernel, args};
+
+    #[repr(C)]
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    struct Particle {
+        position: [f32; 3],
+        velocity: [f32; 3],
+        mass: f32,
+    }
+
+    #[rustfmt::skip]
+    let fall = Kernel::new("
+from typing import NamedTuple
+
+class Particle(NamedTuple):
+    position: vec3
+    velocity: vec3
+    mass: f32
+
+@kernel
+def fall(particles: Array[Particle], gravity: vec3, dt: f32):
+    particles[global_id(0)].velocity += dt * gravity
+")?;
+    let mut particles = vec![Particle { position: [0.0; 3], velocity: [0.0; 3], mass: 1.0 }; 1000];
+    fall.launch(args![&mut particles, [0.0, -9.8, 0.0], 0.01])?;
+
+    assert_eq!(particles[999].velocity, [0.0, 0.01 * -9.8, 0.0]);
+    Ok(())
+}
+
+#[test]
 fn modules_and_functions() -> Result<()> {
     use pykern::{Fp, Module, args};
 

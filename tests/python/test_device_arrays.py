@@ -116,7 +116,7 @@ def test_shapes_and_types(backend):
     same(pk.zeros(()), np.zeros(()))
     same(pk.asarray([[1, 2]], pk.c64), np.array([[1, 2]], np.complex64))
     same(pk.asarray(pk.asarray([1, 2]), pk.f16), np.array([1, 2], np.float16))
-    for shape in (-1, (1, 1, 1, 1), (1 << 40, 1 << 40), 1 << 70):
+    for shape in (-1, (1,) * 9, (1 << 40, 1 << 40), 1 << 70):
         with pytest.raises(ValueError):
             pk.zeros(shape)
     with pytest.raises(pk.BackendError, match="memory"):

@@ -12,29 +12,7 @@ use super::storage::Storage;
 use crate::dtype::DType;
 use crate::signature::{Number, ParamType};
 
-/// Makes the arguments of a launch, in the order of the kernel's parameters.
-///
-/// | Parameter | Argument |
-/// |---|---|
-/// | an array that is written | `&mut` a slice, `Vec` or [`DeviceArray`], or a [`HostArray`] made from `&mut` |
-/// | an array that is only read | the same, or with `&` |
-/// | a scalar | a number or a `bool` that fits its type |
-/// | a vector or a matrix | a Rust array such as `[f32; 3]`, or a reference to one |
-/// | a record | a `#[repr(C)]` struct that is [`bytemuck::Pod`], or a reference to one |
-/// | an array of those | as any array, with those as its items |
-/// | a record or a tuple, field by field | another `args!` |
-/// | an enum | the name of a member |
-/// | local memory | a [`LocalMem`] |
-///
-/// Parameters at the end that have defaults may be left out.
-#[macro_export]
-macro_rules! args {
-    ($($arg:expr),* $(,)?) => {
-        &[$($crate::unstable::Given::new($arg).into_arg()),*]
-    };
-}
-
-/// One argument of a launch, usually made by [`args!`].
+/// One argument of a launch, usually made by [`args!`](crate::args).
 ///
 /// A parameter with no type takes its argument's. Rust's numbers are sized, but for `usize`, `isize` and `bool`, which
 /// are Python's `int` and `bool`. `Arg::default()` stands for the parameter's default.

@@ -1,4 +1,4 @@
-//! How [`args!`](crate::args) takes the user's structs.
+//! The macro `args!`, and how it takes the user's structs.
 //!
 //! No one trait can be implemented both for all that is `Pod` and for `bool`, or tell `f32` from a struct. So each way
 //! of making an argument is a method `into_arg`, on types that dereference to one another, and the compiler takes the
@@ -12,6 +12,28 @@ use super::arg::Arg;
 use super::compound;
 use super::host_array::Records;
 use super::item::Item;
+
+/// Makes the arguments of a launch, in the order of the kernel's parameters.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | an array that is written | `&mut` a slice, `Vec` or [`DeviceArray`](crate::DeviceArray), or a [`HostArray`](crate::HostArray) made from `&mut` |
+/// | an array that is only read | the same, or with `&` |
+/// | a scalar | a number or a `bool` that fits its type |
+/// | a vector or a matrix | a Rust array such as `[f32; 3]`, or a reference to one |
+/// | a record | a `#[repr(C)]` struct that is [`bytemuck::Pod`], or a reference to one |
+/// | an array of those | as any array, with those as its items |
+/// | a record or a tuple, field by field | another `args!` |
+/// | an enum | the name of a member |
+/// | local memory | a [`LocalMem`](crate::LocalMem) |
+///
+/// Parameters at the end that have defaults may be left out.
+#[macro_export]
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => {
+        &[$($crate::unstable::Given::new($arg).into_arg()),*]
+    };
+}
 
 /// What converts to an [`Arg`].
 pub struct Given<A>(Row<A>);
