@@ -30,6 +30,10 @@ pub const FILLED_TENSOR: usize = 36;
 pub const LAZY: usize = 200;
 /// Elements of a slice that is assigned from itself in such a way that no order of writing them will do.
 pub const OVERLAPPED: usize = 1024;
+/// `for`s in a comprehension, factors of `itertools.product`, or lengths of `np.ndindex`.
+pub const FACTORS: usize = 8;
+/// Copies that a function's comprehensions and loops over tuples are written out in.
+pub const COPIES: usize = 50_000;
 /// Parameters of a kernel.
 pub const PARAMETERS: usize = 255;
 pub const PRIVATE_BYTES: usize = 256 << 10;

@@ -11,6 +11,8 @@ use std::time::Duration;
 pub const MAX_INLINING_GROWTH: usize = 20_000;
 /// Each inlined call has its own private arrays, so this many of their bytes count as one node of growth.
 pub const PRIVATE_BYTES_PER_NODE: usize = 16;
+/// `sum` and its kin are written out for this many items, so that a short vector's indices are constants.
+pub const WRITTEN_OUT_TURNS: usize = 16;
 /// A private array of more elements would not fit the registers, so it stays an array.
 pub const MAX_SCALARISED_ELEMENTS: usize = 64;
 /// Work on a slice whose shape is constant is written out if it has no more elements than this.

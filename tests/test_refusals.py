@@ -21,7 +21,9 @@ seen = {1, 2}  # error: set
 
 seen = [1, 2]  # error: list
 
-x[i] = sum([v for v in x])  # error: comprehension|sum
+x[i] = len([v for v in x])  # error: length; constant
+
+x[i] = len(tuple(v for v in (1, 2) if v > i))  # error: length; constant
 
 total = (v for v in x)  # error: generator
 
@@ -37,7 +39,7 @@ x[i] = None  # error: None
 
 x[i] = ...  # error: ellipsis|...
 
-x[i] = i in k  # error: `in`|'in'|membership
+x[i] = i in n  # error: `in`
 
 x[i] = i is n  # error: `is`|'is'|identity
 
@@ -55,7 +57,9 @@ except IndexError:
 with x:  # error: with
     pass
 
-raise ValueError  # error: raise
+raise  # error: raise
+
+raise n  # error: class of an exception
 
 del x[i]  # error: del
 
@@ -69,8 +73,8 @@ class Point:  # error: class
 def inner():  # error: nested|inner|inside
     pass
 
-match i:  # error: match
-    case 0:
+match i:
+    case int(real=0):  # error: pattern
         pass
 
 x.flags = 1  # error: attribute
@@ -83,8 +87,17 @@ cells = np.zeros(3)  # error: zeros
 
 x[i] = input()  # error: input
 
-for a, b in zip(x, k):  # error: zip
+pairs = zip(x, k)  # error: zip; looped over
+
+for a in reversed(zip(x, k)):  # error: reversed
     pass
+
+for a, b in zip(x, k, strict=i > 0):  # error: strict; constant
+    pass
+
+x[i] = np.random.rand()  # error: pk.Random
+
+x[i] = sorted(x)[0]  # error: sorted; loop
 
 1 = i  # error: assign
 
@@ -189,8 +202,31 @@ x[i] = (1, (2, 3))[i]  # error: choose at run time; all be numbers
 
 x[i] = (x, x)[i][0]  # error: choose at run time
 
-for v in ():  # error: 1 to 32 items
-    pass
+x[i] = ()[i]  # error: 1 to 32 items
+
+x[i] = x[i].view(i32)  # error: f64; i32
+
+x[i] = k[i].bit_length()  # error: int(x).bit_length()
+
+x[i] = n.astype(f32)  # error: NumPy's numbers
+
+x[i] = np.finfo(i32).max  # error: iinfo
+
+x[i] = np.finfo(f32).epsilon  # error: `eps`
+
+x[i] = math.gcd(x[i], 2)  # error: integer
+
+x[i] = np.gcd(x[i], 2)  # error: cannot take
+
+x[i] = math.isqrt(-1)  # error: negative
+
+x[i] = math.factorial(10**6)  # error: limit
+
+x[i] = isinstance(i, 3)  # error: class
+
+x[i] = max(v for v in ())  # error: empty
+
+x[i] = sum(len([0 for a in range(999) for b in range(999) if False]) for c in (1, 2))  # error: limit; 50000
 
 x[i] = ord("a")  # error: not part of the kernel language
 
@@ -208,7 +244,7 @@ x[i] = global_id()  # error: argument|axis
 
 x[i] = math.sqrt(1, 2)  # error: argument
 
-x[i] = min(i)  # error: argument|two|2
+x[i] = min(i)  # error: cannot loop over
 
 x[i] = round(x[i], 2)  # error: round
 
@@ -363,6 +399,32 @@ FILES = {
         @kernel
         def sample(x: Array[f33]):  # error: f33; f32
             x[0] = 1
+    """,
+    "misspelt_annotations_beside_foreign_ones": """
+        import torch
+        from jax import Array as Tensor
+
+        def first(a: torch.Tensor, b: Tensor, c: "torch.Tensor", d: np.ndarray | None, e: list[int]):
+            return a[0]
+
+        def second(a: np.flaot32):  # error: flaot32; float32
+            return a
+
+        def third(a: f33 | None):  # error: f33
+            return a
+
+        @kernel
+        def sample(x: Array[f32]):
+            x[0] = first(x, x, x, None, (1, 2))
+            x[1] = second(1)
+            x[2] = third(1)
+    """,
+    "random_numbers_of_the_host": """
+        import random
+
+        @kernel
+        def sample(x: Array[f32]):
+            x[0] = random.random()  # error: pk.Random
     """,
     "array_with_no_element_type": """
         @kernel

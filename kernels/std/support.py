@@ -301,6 +301,70 @@ def logaddexp(a, b):
     return type(a)(max(x, y) + math.log1p(math.exp(-gap)))
 
 
+def logaddexp2(a, b):
+    """log2(2**a + 2**b), which overflows only if it must."""
+    x, y = a * f32(1), b * f32(1)
+    gap = 0 if x == y else abs(x - y)
+    return type(a)(max(x, y) + math.log1p(math.exp2(-gap)) * (1 / math.log(2)))
+
+
+def is_integer(x):
+    return np.floor(x) == x and isfinite(x)
+
+
+def is_near(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    """NumPy's isclose."""
+    wanted = b if isinstance(b, np.inexact) else f64(b)
+    is_close = abs(a - wanted) <= atol + rtol * abs(wanted) and isfinite(wanted)
+    return is_close or a == wanted or (bool(equal_nan) and a != a and b != b)
+
+
+def isposinf(x):
+    return x == math.inf
+
+
+def isneginf(x):
+    return x == -math.inf
+
+
+def nan_to_num(x, *, nan=0.0, posinf=None, neginf=None):
+    if not isinstance(x, np.inexact):
+        return x
+    if x != x:
+        return type(x)(nan)
+    if x > np.finfo(x).max:
+        return np.finfo(x).max if posinf is None else type(x)(posinf)
+    return x if x >= np.finfo(x).min else np.finfo(x).min if neginf is None else type(x)(neginf)
+
+
+def sinc(x):
+    turned = math.pi * x
+    return type(turned)(1) if x == 0 else np.sin(turned) / turned
+
+
+def negative(x):
+    return -x
+
+
+def positive(x):
+    return +x
+
+
+def invert(x):
+    return ~x
+
+
+def reciprocal(x):
+    """Of an integer, NumPy gives the integer part."""
+    if isinstance(x, np.inexact):
+        return 1 / x
+    return x if x == 1 or x == -1 else type(x)(0)
+
+
+def float_power(base, exponent):
+    return (base * f64(1)) ** (exponent * f64(1))
+
+
 # Half precision is stored as bits, and worked on as f32.
 
 
@@ -413,6 +477,26 @@ def conjugate(z):
     return type(z)(z.real, -z.imag) if type(z) is not type(z.real) else z
 
 
+def real_part(z):
+    return z.real
+
+
+def imaginary_part(z):
+    return z.imag
+
+
+def angle(z):
+    return np.arctan2(z.imag, z.real)
+
+
+def complex_isinf(z):
+    return isinf(z.real) or isinf(z.imag)
+
+
+def complex_isfinite(z):
+    return isfinite(z.real) and isfinite(z.imag)
+
+
 def complex_isnan(z):
     return math.isnan(z.real) or math.isnan(z.imag)
 
@@ -493,3 +577,87 @@ def complex_cos(z):
     if isinf(z.imag) and not isfinite(z.real):
         return type(z)(math.inf, math.nan)
     return type(z)(times_cosh(math.cos(z.real), z.imag), -times_sinh(math.sin(z.real), z.imag))
+
+
+def complex_log10(z):
+    natural = complex_log(z)
+    return type(z)(natural.real / math.log(10), natural.imag / math.log(10))
+
+
+def times_i(z):
+    return type(z)(-z.imag, z.real)
+
+
+def over_i(z):
+    return type(z)(z.imag, -z.real)
+
+
+def complex_sinh(z):
+    return over_i(complex_sin(times_i(z)))
+
+
+def complex_cosh(z):
+    return complex_cos(times_i(z))
+
+
+def complex_tan(z):
+    return over_i(complex_tanh(times_i(z)))
+
+
+# The rest follow Kahan's "Branch cuts for complex elementary functions", so the sign of a zero picks the side of a cut.
+
+
+def complex_tanh(z):
+    if abs(z.real) > 20:
+        vanishing = 4 * math.sin(z.imag) * math.cos(z.imag) * math.exp(-2 * abs(z.real))
+        return type(z)(math.copysign(1, z.real), vanishing)
+    slope, rise = math.tan(z.imag), math.sinh(z.real)
+    secant = 1 + slope * slope
+    below = 1 + secant * rise * rise
+    return type(z)(secant * math.cosh(z.real) * rise / below, slope / below)
+
+
+def is_vast(z):
+    """Whether 1 is nothing beside z."""
+    return max(abs(z.real), abs(z.imag)) > 2.0**40
+
+
+def log_of_twice(z):
+    return complex_log(z).real + math.log(2)
+
+
+def complex_asin(z):
+    if is_vast(z):
+        return type(z)(math.atan2(z.real, abs(z.imag)), math.copysign(log_of_twice(z), z.imag))
+    a, b = complex_sqrt(type(z)(1 - z.real, -z.imag)), complex_sqrt(type(z)(1 + z.real, z.imag))
+    return type(z)(math.atan2(z.real, a.real * b.real - a.imag * b.imag), math.asinh(a.real * b.imag - a.imag * b.real))
+
+
+def complex_acos(z):
+    if is_vast(z):
+        return type(z)(math.atan2(abs(z.imag), z.real), -math.copysign(log_of_twice(z), z.imag))
+    a, b = complex_sqrt(type(z)(1 - z.real, -z.imag)), complex_sqrt(type(z)(1 + z.real, z.imag))
+    return type(z)(2 * math.atan2(a.real, b.real), math.asinh(b.real * a.imag - b.imag * a.real))
+
+
+def complex_asinh(z):
+    return over_i(complex_asin(times_i(z)))
+
+
+def complex_acosh(z):
+    turned = complex_acos(z)
+    return type(z)(abs(turned.imag), math.copysign(turned.real, z.imag))
+
+
+def complex_atanh(z):
+    x, y = abs(z.real), z.imag
+    if is_vast(z):
+        half = math.hypot(x / 2, y / 2)
+        return type(z)(math.copysign(0 if isinf(half) else x / 4 / half / half, z.real), math.copysign(math.pi / 2, y))
+    gap = math.hypot(1 - x, y)
+    real = math.log1p(4 * x / gap / gap) / 4 if gap > 2.0**-40 else (math.log(2) - math.log(gap)) / 2
+    return type(z)(math.copysign(real, z.real), math.atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2)
+
+
+def complex_atan(z):
+    return over_i(complex_atanh(times_i(z)))

@@ -1,5 +1,7 @@
 """A fault ends the launch with a message at its line. harness/messages.py explains the marks."""
 
+import math
+
 import numpy as np
 from pykern import (
     Array,
@@ -240,7 +242,47 @@ def index_moves_after_its_test(a: Array[f64]):
             x += 1e9
 
 
+def checked_root(v):
+    if v < 0:
+        raise ValueError("no root of a negative")  # error: ValueError: no root of a negative; 0
+    return math.sqrt(v)
+
+
+@kernel
+def raise_in_a_helper(k: Array[i32]):
+    k[global_id(0)] = checked_root(k[global_id(0)] + 16)
+
+
+@kernel
+def raise_before_a_barrier(k: Array[i32]):
+    i = global_id(0)
+    match k[i]:
+        case 5:
+            raise np.linalg.LinAlgError(f"at {i}")  # error: LinAlgError; at {i}; 22
+    local_barrier()
+    k[i] = 0
+
+
+@kernel
+def strict_zip(k: Array[i32]):
+    k[0] = sum(a * b for a, b in zip(k, range(40 + (global_id(0) == 7)), strict=True))  # error: zip; lengths; 7
+
+
+@kernel
+def least_of_nothing(k: Array[i32]):
+    i = global_id(0)
+    k[i] = min(range(abs(i - 11)))  # error: empty; 11
+
+
+@kernel
+def negative_isqrt(k: Array[i32]):
+    k[global_id(0)] = math.isqrt(21 - k[global_id(0)])  # error: isqrt; negative; 39
+
+
 def cases():
+    for function in (raise_in_a_helper, strict_zip, least_of_nothing, negative_isqrt):
+        yield Case(function, np.arange(-17, 23, dtype=i32))
+    yield Case(raise_before_a_barrier, np.arange(-17, 23, dtype=i32), group=8)
     yield Case(index_moves_after_its_test, np.zeros(8), size=1)
     x, ramp = np.zeros(40), np.arange(-17, 23, dtype=i32)
     for function in (load_past_the_end, one_past_the_end, before_the_start, in_a_helper, last_turn_of_a_loop):

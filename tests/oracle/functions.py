@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from .arithmetic import BINARY, FLOATS, TYPES, Fault, absolute, convert, wrap
+from .memory import Memory
 
 
 def _to_int(rounding):
@@ -29,6 +30,14 @@ def _range(*bounds):
     return range(*bounds)
 
 
+def _pow(base, exponent, modulus=None):
+    if modulus is None:
+        return BINARY["**"](base, exponent)
+    if exponent < 0 or modulus <= 0:
+        raise Fault("negative exponent or modulus")
+    return pow(int(base), int(exponent), int(modulus))
+
+
 _NUMPY_NAMES = {"pow": "power"} | {
     f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
 }
@@ -38,7 +47,8 @@ _NUMPY_NAMES |= {name: name for name in (*_SAME_NAMES.split(), "degrees", "radia
 STAND_INS = {
     abs: absolute,
     divmod: lambda a, b: (BINARY["//"](a, b), BINARY["%"](a, b)),
-    pow: BINARY["**"],
+    isinstance: lambda value, kinds: isinstance(value.data if type(value) is Memory else value, kinds),
+    pow: _pow,
     range: _range,
     round: _to_int(np.rint),
     math.floor: _to_int(np.floor),

@@ -37,6 +37,9 @@ class Memory(np.lib.mixins.NDArrayOperatorsMixin):
     def __iter__(self):
         return (self[k] for k in range(len(self)))
 
+    def __contains__(self, value):
+        return value in self.data
+
     def __array__(self, dtype=None, copy=None):
         return np.array(self.data, dtype, copy=copy)
 

@@ -245,6 +245,13 @@ class _Translator(ast.NodeTransformer):
     def visit_Compare(self, node):
         return self.call(arithmetic.truth, self.generic_visit(node))
 
+    def visit_MatchValue(self, node):
+        """A pattern takes a literal or a dotted name."""
+        node.value = ast.Attribute(
+            self.refer(types.SimpleNamespace(value=self.evaluated(node.value))), "value", ast.Load()
+        )
+        return node
+
     def visit_NamedExpr(self, node):
         node.value = self.converted(self.visit(node.value), node.target.id)
         return node

@@ -45,7 +45,7 @@ def dtype(kind, align=False):
 
 
 def as_declared(value, kind):
-    if isinstance(kind, types.GenericAlias):
+    if isinstance(kind, types.GenericAlias) and kind.__origin__ is tuple:
         return tuple(map(as_declared, value, kind.__args__))
     if isinstance(kind, Tensor):
         is_one = type(value) is np.ndarray and (value.shape, value.dtype) == (kind.shape, kind.dtype)

@@ -79,6 +79,11 @@ pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
         ("keys", Some(Form::Dict(_))) => Builtin::Create(Creation::Keys),
         ("values", Some(Form::Dict(_))) => Builtin::Create(Creation::Values),
         ("items", Some(Form::Dict(_))) => Builtin::Create(Creation::Items),
+        _ if let (Value::Scalar(_), Some(name)) =
+            (owner, super::methods::OF_NUMBERS.into_iter().find(|own| *own == name)) =>
+        {
+            Builtin::OfNumber(name)
+        }
         _ if !is_array => return None,
         ("copy", _) => Builtin::Array(Copy),
         ("fill", _) => Builtin::Array(Fill),

@@ -2,7 +2,10 @@
 
 use rustpython_parser::ast;
 
-use super::vocabulary::Builtin;
+use super::creation::Creation;
+use super::integers::OfIntegers;
+use super::type_queries::{Category, TypeQuery};
+use super::vocabulary::{Builtin, Fold};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
@@ -20,6 +23,19 @@ impl Lowerer<'_, '_> {
         // These look at how their arguments are written.
         match (builtin, call.args.as_slice()) {
             (Builtin::Print, _) => return self.print(call).map(|()| Value::None),
+            (Builtin::Fold(fold), _) => return self.fold_call(fold, call, span),
+            (Builtin::MinMax(op), [_]) => return self.fold_call(Fold::Extreme(op), call, span),
+            (Builtin::Create(Creation::Sequence { is_list }), [items])
+                if call.keywords.is_empty() && !items.is_starred_expr() =>
+            {
+                return Self::collection(self.listed(items)?, is_list, span);
+            }
+            (Builtin::TypeQuery(TypeQuery::IsInstance), [value, class])
+                if call.keywords.is_empty() && class.is_bin_op_expr() =>
+            {
+                let (value, class) = (self.expr(value)?, self.classes(class)?);
+                return self.type_query(TypeQuery::IsInstance, Arguments::of("isinstance", [value, class], span));
+            }
             (Builtin::Address, [element]) if call.keywords.is_empty() => return self.address(element),
             (Builtin::AtomicStep(step), [element]) if call.keywords.is_empty() => {
                 let place = self.written_element(element)?;
@@ -87,9 +103,19 @@ impl Lowerer<'_, '_> {
             },
             Builtin::KnownType => self.known_type(arguments)?,
             Builtin::Abs(flavour) => self.abs(flavour, arguments)?.into(),
-            Builtin::MinMax(op) => self.min_max(op, arguments)?.into(),
+            Builtin::MinMax(op) => self.fold_values(Fold::Extreme(op), arguments)?,
+            Builtin::Fold(fold) => self.fold_values(fold, arguments)?,
+            Builtin::TypeQuery(query) => self.type_query(query, arguments)?,
+            Builtin::OfNumber(name) => self.method_of_number(name, arguments)?.into(),
+            Builtin::Range => self.range_value(arguments)?,
             Builtin::Round(flavour) => self.round(flavour, arguments)?.into(),
             Builtin::Divmod => self.divmod(arguments)?,
+            Builtin::Operator(operator) => self.named_operator(operator, arguments)?,
+            Builtin::Cmath(name) => self.cmath(name, arguments)?,
+            Builtin::OfIntegers(function) => self.of_integers(function, arguments)?.into(),
+            Builtin::Pow if arguments.positional.len() == 3 => {
+                self.of_integers(OfIntegers::ModularPower, arguments)?.into()
+            }
             Builtin::Pow => {
                 let [base, exponent] = self.operands(arguments)?;
                 self.arithmetic(BinaryOp::Power, base, exponent, span)?.into()
@@ -143,9 +169,11 @@ impl Lowerer<'_, '_> {
             }
             Builtin::Replace => self.replace_fields(arguments)?,
             Builtin::OfClasses(_) => return misplaced("can only be used in a `class` statement"),
-            Builtin::Range | Builtin::Prange | Builtin::Enumerate => {
-                return misplaced("can only be looped over with `for` in a kernel");
+            Builtin::Prange | Builtin::Iterator(_) => {
+                return misplaced("can only be looped over in a kernel, by `for` or by a function such as `sum`");
             }
+            Builtin::Category(Category::Text) => return misplaced("cannot be called: a kernel makes no strings"),
+            Builtin::Category(_) => return misplaced("can only be tested for in a kernel, as by `isinstance`"),
             Builtin::CythonBlock => return misplaced("can only follow `with`, in a CPU function"),
             Builtin::Kernel | Builtin::Function | Builtin::Annotate | Builtin::Elementwise | Builtin::Serial => {
                 return misplaced("is a decorator");
@@ -190,6 +218,10 @@ impl Lowerer<'_, '_> {
         let [(value, span)] = arguments.named(["obj"])?;
         let length = match &value {
             _ if value.is_array() => Scalar::count(self.length_of(&value)),
+            _ if value.form() == Some(&Form::Range) => {
+                let range = self.items_in(value.clone(), span)?;
+                Scalar::count(self.length(&range, span)?)
+            }
             Value::Class(class) if !self.session.class(class)?.values.is_empty() => {
                 Scalar::count(number(class.fields.len()))
             }

@@ -1,11 +1,18 @@
 //! The built-in functions: their names in `builtins`, `math` and NumPy, and how a call of each is lowered.
 
+pub mod advice;
 pub mod array_words;
 mod arrays;
 mod builtins;
+mod cmath;
 pub mod creation;
+mod folds;
+mod integers;
 pub mod lookup;
+pub mod methods;
 mod numeric;
+mod operators;
 mod print;
 mod reductions;
+pub mod type_queries;
 pub mod vocabulary;

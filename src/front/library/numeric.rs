@@ -19,6 +19,10 @@ fn fold_library(name: &str, operand: &Const) -> Option<Const> {
         "radians" => Some(Const::Float(real.to_radians())),
         "degrees" => Some(Const::Float(real.to_degrees())),
         "complex_exp" => Some(Const::Complex(real.exp() * imaginary.cos(), real.exp() * imaginary.sin())),
+        "complex_sqrt" if imaginary == 0.0 => {
+            let (along, across) = if real < 0.0 { (0.0, (-real).sqrt()) } else { (real.abs().sqrt(), 0.0) };
+            Some(Const::Complex(along, across.copysign(imaginary)))
+        }
         _ => None,
     }
 }
@@ -275,6 +279,12 @@ impl Lowerer<'_, '_> {
         Ok(Scalar::constant(Const::Float(result).to(dtype), dtype, class.python))
     }
 
+    /// A function of the support library that gives a number, on operands as they are.
+    pub fn support(&mut self, name: &str, operands: impl IntoIterator<Item = Scalar>, span: Span) -> Res<Scalar> {
+        let result = self.call_support(name, Arguments::of(name, operands.into_iter().map(Value::Scalar), span))?;
+        self.expect_scalar(result, span)
+    }
+
     /// A function that the support library defines.
     pub fn library(
         &mut self,
@@ -291,6 +301,7 @@ impl Lowerer<'_, '_> {
             operands.len()
         });
         let class = match preparation {
+            Operands::AsGiven => self.common_class(&operands, span)?,
             Operands::Alike => match self.common_class(&operands, span)?.dtype {
                 // NumPy has no such function of booleans, and takes the next type.
                 Bool if ["square", "conjugate"].contains(&name) => Class::sized(DType::I8),

@@ -6,7 +6,11 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::arrays::ArrayFunction;
+use super::cmath;
 use super::creation::Creation;
+use super::integers::{self, OfIntegers};
+use super::operators::{self, Operator};
+use super::type_queries::{self, Category, TypeQuery};
 use crate::dtype::DType;
 use crate::dtype::DType::*;
 use crate::front::spellings;
@@ -21,6 +25,11 @@ pub enum Namespace {
     /// The words of `pykern`, and of the spellings that share its names.
     Pykern,
     Math,
+    Cmath,
+    Itertools,
+    Operator,
+    /// What `np.finfo` or `np.iinfo` gives.
+    Limits(DType),
     Numpy,
     Linalg,
     /// Operations with C's meaning, for our own library alone.
@@ -67,7 +76,16 @@ pub enum Builtin {
     Prange,
     /// `nogil`. `parallel` is the name of a module too, and stands for that.
     CythonBlock,
-    Enumerate,
+    Iterator(Looping),
+    Fold(Fold),
+    /// A method of a number, by its name.
+    OfNumber(&'static str),
+    Operator(Operator),
+    OfIntegers(OfIntegers),
+    /// A function of `cmath`, by its name.
+    Cmath(&'static str),
+    TypeQuery(TypeQuery),
+    Category(Category),
     Len,
     TypeOf,
     Abs(Flavour),
@@ -131,11 +149,34 @@ impl Builtin {
     pub fn is_elementwise(self) -> bool {
         use Builtin::*;
         matches!(self, Abs(_) | Round(_) | Pow | Ufunc(_) | Math(..) | ToInt(_) | Library(..) | Conjugate)
+            || matches!(self, Operator(operator) if operator.is_numpys())
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Looping {
+    Enumerate,
+    Zip,
+    Map,
+    Reversed,
+    Product,
+    NdIndex,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fold {
+    Sum,
+    Product,
+    /// `min` or `max` of one iterable.
+    Extreme(BinaryOp),
+    Any,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operands {
+    /// They are of one type already, which may be Python's.
+    AsGiven,
     /// Promoted to one type.
     Alike,
     /// Promoted to one float type.
@@ -163,6 +204,9 @@ pub fn namespace(dotted: &str) -> Option<Namespace> {
     match dotted {
         "builtins" => Some(Namespace::Builtins),
         "math" => Some(Namespace::Math),
+        "cmath" => Some(Namespace::Cmath),
+        "itertools" => Some(Namespace::Itertools),
+        "operator" => Some(Namespace::Operator),
         "numpy" => Some(Namespace::Numpy),
         "numpy.linalg" => Some(Namespace::Linalg),
         _ => spellings::ALL.iter().find(|spelling| spelling.package == package).map(|spelling| spelling.namespace),
@@ -197,6 +241,8 @@ static WORDS: LazyLock<FxHashMap<Namespace, Table>> = LazyLock::new(|| {
         (Linalg, super::array_words::linalg()),
         (Native, native()),
     ]);
+    let itertools = functions([("product", Builtin::Iterator(Looping::Product))]);
+    words.extend([(Cmath, cmath::words()), (Itertools, itertools), (Operator, operators::words())]);
     for spelling in spellings::ALL {
         words.entry(spelling.namespace).or_default().extend((spelling.words)());
     }
@@ -227,7 +273,15 @@ fn builtins() -> Table {
         ("pow", Builtin::Pow),
         ("len", Builtin::Len),
         ("range", Builtin::Range),
-        ("enumerate", Builtin::Enumerate),
+        ("enumerate", Builtin::Iterator(Looping::Enumerate)),
+        ("zip", Builtin::Iterator(Looping::Zip)),
+        ("reversed", Builtin::Iterator(Looping::Reversed)),
+        ("sum", Builtin::Fold(Fold::Sum)),
+        ("any", Builtin::Fold(Fold::Any)),
+        ("all", Builtin::Fold(Fold::All)),
+        ("map", Builtin::Iterator(Looping::Map)),
+        ("isinstance", Builtin::TypeQuery(TypeQuery::IsInstance)),
+        ("str", Builtin::Category(Category::Text)),
         ("print", Builtin::Print),
         ("type", Builtin::TypeOf),
         ("tuple", Builtin::Create(Creation::Sequence { is_list: false })),
@@ -283,7 +337,9 @@ fn math() -> Table {
         ("trunc", Builtin::ToInt(&math::TRUNC)),
         ("isclose", library("isclose", Operands::Floats)),
         ("ulp", library("ulp", Operands::Floats)),
+        ("prod", Builtin::Fold(Fold::Product)),
     ]));
+    table.extend(integers::words());
     add(&mut table, |f| Word::Function(Builtin::Math(f, Flavour::Python)), math::ALL.iter().map(|&f| (f.python, f)));
     add(&mut table, Word::Float, [("tau", consts::TAU)]);
     table
@@ -321,6 +377,8 @@ fn numpy() -> Table {
     add(&mut table, |op| Word::Function(Builtin::Ufunc(op)), operators);
     table.extend(functions([("abs", Builtin::Abs(Flavour::Numpy)), ("absolute", Builtin::Abs(Flavour::Numpy))]));
     table.extend(super::array_words::numpy());
+    table.extend(functions([("ndindex", Builtin::Iterator(Looping::NdIndex))]));
+    table.extend(operators::numpy_words().into_iter().chain(type_queries::numpy_words()));
     add(&mut table, sized, NUMPY_TYPES);
     add(&mut table, sized, [("bool", Bool), ("byte", I8), ("short", I16), ("intc", I32), ("int_", I64), ("intp", I64)]);
     add(&mut table, sized, [("ubyte", U8), ("ushort", U16), ("uintc", U32), ("uint", U64), ("uintp", U64)]);

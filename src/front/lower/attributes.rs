@@ -53,9 +53,13 @@ impl Lowerer<'_, '_> {
                 self.resolve_captured(&mut member, span)?;
                 Ok(member)
             }
-            (owner @ Value::Scalar(_), _) => {
-                Err(no_attribute(&owner, name, &["real", "imag", "conjugate"], span).into())
-            }
+            (owner @ Value::Scalar(_), _) => Err(no_attribute(
+                &owner,
+                name,
+                &["real", "imag", "conjugate", "astype", "view", "bit_count", "bit_length"],
+                span,
+            )
+            .into()),
             (Value::Object(Object { form: Form::List, .. }), "append" | "extend" | "insert" | "pop" | "remove") => {
                 let error = Diagnostic::new(span, "the length of a list cannot change in a kernel");
                 Err(error.help("use `private_array(n, f32)`, and keep a count").into())

@@ -32,6 +32,10 @@ impl Arguments {
         Arguments { callee: callee.into(), span, positional, keywords: Vec::new(), is_statement: false }
     }
 
+    pub fn positional_only<const N: usize>(self) -> Res<[Argument; N]> {
+        self.named([""; N])
+    }
+
     /// Removes an argument that may be given at this position, which is the last, or by this name.
     pub fn optional(&mut self, position: usize, name: &str) -> Option<Argument> {
         if self.positional.len() == position + 1 { self.positional.pop() } else { self.keyword(name) }

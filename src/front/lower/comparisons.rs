@@ -24,6 +24,12 @@ impl Lowerer<'_, '_> {
         let mut result = Expr::bool(true);
         for (position, (&op, operand)) in chain.ops.iter().zip(&chain.comparators).enumerate() {
             result = self.short_circuit(result, true, |lowerer| {
+                if matches!(op, ast::CmpOp::In | ast::CmpOp::NotIn)
+                    && position + 1 == chain.ops.len()
+                    && let Some(found) = lowerer.in_written(&mut left, operand)?
+                {
+                    return Ok(if op == ast::CmpOp::In { found } else { found.negated() });
+                }
                 let mut earlier = [std::mem::replace(&mut left.0, Value::None)];
                 let right = lowerer.after(&mut earlier, |lowerer| {
                     let mut right = lowerer.expr(operand)?;
@@ -70,6 +76,18 @@ impl Lowerer<'_, '_> {
                 }
                 return Ok(if op == Eq { equal } else { equal.negated() });
             }
+            (Lt | LtE | Gt | GtE, Value::Tuple(ours), Value::Tuple(theirs)) => {
+                let mut both: Vec<_> = ours.iter().chain(theirs).cloned().collect();
+                both.iter_mut().for_each(|item| self.settle(item));
+                let (ours, theirs) = both.split_at(ours.len());
+                return self.compare_in_order(op, ours, theirs, span);
+            }
+            (Eq | NotEq, Value::None, Value::Scalar(_) | Value::Tuple(_) | Value::None | Value::Text(_))
+            | (Eq | NotEq, Value::Scalar(_) | Value::Tuple(_), Value::None | Value::Text(_)) => {
+                let is_equal = left == right;
+                self.discard(Value::Tuple(vec![left, right]));
+                return Ok(Expr::bool(is_equal == (op == Eq)));
+            }
             (Is | IsNot, Value::None, _)
             | (Is | IsNot, _, Value::None)
             | (Is | IsNot | Eq | NotEq, Value::Type(_) | Value::Text(_), _) => {
@@ -80,25 +98,9 @@ impl Lowerer<'_, '_> {
                     .help("use `==`")
                     .into());
             }
-            (In | NotIn, _, Value::Tuple(_)) => {
-                let mut operands = Value::Tuple(vec![left, right]);
-                self.settle(&mut operands);
-                let Value::Tuple(operands) = operands else { unreachable!("built above") };
-                let Ok([left, Value::Tuple(items)]) = <[Value; 2]>::try_from(operands) else {
-                    unreachable!("built above")
-                };
-                let mut found = Expr::bool(false);
-                for item in items {
-                    found = self.short_circuit(found, false, |lowerer| {
-                        lowerer.comparison(Eq, (left.clone(), left_span), (item, right_span), span)
-                    })?;
-                }
-                return Ok(if op == In { found } else { found.negated() });
-            }
             (In | NotIn, ..) => {
-                return Err(Diagnostic::new(span, "`in` is supported only with a tuple in kernels")
-                    .help("search in a loop")
-                    .into());
+                let found = self.contains((right, right_span), (left, left_span))?;
+                return Ok(if op == In { found } else { found.negated() });
             }
             (Eq, ..) => Comparison::Equal,
             (NotEq, ..) => Comparison::NotEqual,
@@ -115,6 +117,22 @@ impl Lowerer<'_, '_> {
             Kind::Bool | Kind::Int => self.compare_integers(comparison, left, right, span),
             _ => self.compare_floats(comparison, left, right, span),
         }
+    }
+
+    /// The first items that differ decide, and failing that the lengths.
+    fn compare_in_order(&mut self, op: ast::CmpOp, ours: &[Value], theirs: &[Value], span: Span) -> Res<Expr> {
+        let length = |items: &[Value]| (Scalar::literal(Const::int(items.len())).into(), span);
+        let mut holds = self.comparison(op, length(ours), length(theirs), span)?;
+        for (a, b) in ours.iter().zip(theirs).rev() {
+            let mut compare = |op| self.comparison(op, (a.clone(), span), (b.clone(), span), span);
+            let (equal, decides) = (compare(ast::CmpOp::Eq)?, compare(op)?);
+            holds = match equal.as_int() {
+                Some(0) => decides,
+                Some(_) => holds,
+                None => self.shallow(Expr::select(equal, holds, decides)),
+            };
+        }
+        Ok(holds)
     }
 
     fn compare_floats(&mut self, comparison: Comparison, left: Scalar, right: Scalar, span: Span) -> Res<Expr> {

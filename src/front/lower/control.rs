@@ -3,14 +3,12 @@
 use rustpython_parser::ast;
 
 use super::flow::Env;
-use super::lowerer::{Fail, Lowerer, Res};
+use super::iterables::Iterable;
+use super::iteration::{Item, Iteration};
+use super::lowerer::{Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType::{Bool, I64};
-use crate::front::library::vocabulary::Builtin;
+use crate::dtype::DType::Bool;
 use crate::front::source::syntax;
-use crate::front::types::constant::Const;
-use crate::front::types::ty::Class;
-use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
 use crate::limits;
 
@@ -19,36 +17,10 @@ use crate::limits;
 pub struct LoopExits {
     breaks: Env,
     continues: Env,
-    /// For a loop with an `else`: whether it has run to its end.
+    /// A flag that `break` clears, for a loop with an `else` or a nest of several.
     finished: Option<VarId>,
-}
-
-/// What a `for` loop runs over: a range of a counter, and what the target gets for each.
-struct Iteration {
-    start: Expr,
-    stop: Expr,
-    step: Expr,
-    item: Value,
-    /// A count that `enumerate` keeps beside the counter.
-    count: Option<VarId>,
-    /// It is a `prange`.
-    parallel: bool,
-}
-
-/// Whether it is a size of the launch, which is at least one.
-fn is_a_size(expr: &Expr) -> bool {
-    let is_query = |expr: &Expr| {
-        matches!(expr.kind, ExprKind::Query(Query::GlobalSize(_) | Query::LocalSize(_) | Query::NumGroups(_)))
-    };
-    let is_group_part = |expr: &Expr| matches!(expr.kind, ExprKind::Query(Query::LocalSize(_)));
-    match &expr.kind {
-        ExprKind::Binary(BinaryOp::Multiply, pair) => pair.iter().all(is_query) && pair.iter().any(is_group_part),
-        _ => is_query(expr),
-    }
-}
-
-fn bad_range(span: Span) -> Fail {
-    Diagnostic::new(span, "`range` takes one to three arguments, by position").into()
+    /// For a loop that is written out: the scopes that `break` and `continue` leave.
+    scopes: Option<[Label; 2]>,
 }
 
 impl Lowerer<'_, '_> {
@@ -56,9 +28,21 @@ impl Lowerer<'_, '_> {
     fn condition(&mut self, test: &ast::Expr) -> Expr {
         self.test(test).unwrap_or_else(|fail| {
             self.report(Err(fail));
-            let unknown = self.function.add_var("unknown", Bool);
-            self.function.read(unknown)
+            self.unknown_condition()
         })
+    }
+
+    pub fn unknown_condition(&mut self) -> Expr {
+        let unknown = self.function.add_var("unknown", Bool);
+        self.function.read(unknown)
+    }
+
+    /// Emits `block`, in a scope if anything leaves that.
+    pub fn emit_scope(&mut self, label: Label, mut block: Block) {
+        match any_stmt(&block, &mut |stmt| stmt.kind == StmtKind::Leave(label)) {
+            true => self.emit(StmtKind::Scope(label, block)),
+            false => self.out.append(&mut block),
+        }
     }
 
     pub fn branch(&mut self, branch: &ast::StmtIf) {
@@ -104,93 +88,136 @@ impl Lowerer<'_, '_> {
         } else {
             exits.continues = self.flow.merged(exits.continues, here);
         }
+        let leave = exits.scopes.map(|scopes| StmtKind::Leave(scopes[usize::from(jump == StmtKind::Continue)]));
         self.loops.push(exits);
-        self.emit(jump);
+        self.emit(leave.unwrap_or(jump));
         Ok(())
     }
 
     pub fn while_loop(&mut self, repeat: &ast::StmtWhile) {
-        let ((before_test, condition, at_end), body, exits) =
-            self.settle_loop(&repeat.body, &repeat.orelse, |lowerer| {
-                let outer = std::mem::take(&mut lowerer.out);
-                let condition = lowerer.condition(&repeat.test);
-                let at_end = lowerer.flow.env.clone().filter(|_| condition.as_int() != Some(1));
-                (std::mem::replace(&mut lowerer.out, outer), condition, at_end)
-            });
-        self.finish_loop(
-            Stmt::repeat(before_test, condition, body, self.loop_origin()).kind,
-            at_end,
-            exits,
-            &repeat.orelse,
-        );
+        let finished = (!repeat.orelse.is_empty()).then(|| self.function.add_var("finished", Bool));
+        let ((before_test, condition, at_end, body), exits) = self.settle_loop(self.span, finished, |lowerer| {
+            let outer = std::mem::take(&mut lowerer.out);
+            let condition = lowerer.condition(&repeat.test);
+            let at_end = lowerer.flow.env.clone().filter(|_| condition.as_int() != Some(1));
+            (std::mem::replace(&mut lowerer.out, outer), condition, at_end, lowerer.block(&repeat.body))
+        });
+        let nest = vec![Stmt::repeat(before_test, condition, body, self.loop_origin()).at(self.span)];
+        self.finish_loop(nest, at_end, exits, |lowerer| lowerer.statements(&repeat.orelse));
     }
 
     pub fn for_loop(&mut self, repeat: &ast::StmtFor) {
-        let mut name = None;
-        syntax::each_target_name(&repeat.target, &mut |found| _ = name.get_or_insert(found.to_owned()));
-        let counter = self.function.add_var(name.as_deref().unwrap_or("k"), I64);
-        let iteration = self.iteration(&repeat.iter, counter).map_err(|fail| self.report(Err(fail))).ok();
-        let ((mut body, at_end), rest, exits) = self.settle_loop(&repeat.body, &repeat.orelse, |lowerer| {
-            let at_end = lowerer.flow.env.clone();
-            let start =
-                lowerer.capture(|lowerer| lowerer.start_turn(repeat, iteration.as_ref().ok_or(Fail(Vec::new()))?));
-            let start = start.map(|(block, ())| block).unwrap_or_else(|fail| {
-                lowerer.report(Err(fail));
-                syntax::each_target_name(&repeat.target, &mut |name| lowerer.poison(name));
-                Block::new()
-            });
-            (start, at_end)
+        let (mut names, span) = (Vec::new(), self.span_of(&*repeat.iter));
+        syntax::each_target_name(&repeat.target, &mut |name| names.push(name.to_owned()));
+        let planned = self.loop_source(&repeat.iter).and_then(|iterable| {
+            match iterable.known_length().filter(|_| !self.has_like_items(&iterable, span)) {
+                Some(length) => self.write_out(repeat, &iterable, length).map(|()| None),
+                None => self.iteration(&iterable, &names, span).map(|iteration| Some((iterable, iteration))),
+            }
         });
-        body.extend(rest);
-        let parallel = iteration.as_ref().is_some_and(|over| over.parallel);
-        let bounds =
-            iteration.map_or([0, 0, 1].map(|bound| Expr::int(bound, I64)), |over| [over.start, over.stop, over.step]);
-        let range = For { parallel, ..For::new(counter, bounds, body, self.loop_origin()) };
-        self.finish_loop(StmtKind::For(Box::new(range)), at_end, exits, &repeat.orelse);
-    }
-
-    fn loop_origin(&self) -> Origin {
-        if self.scope.file.id == crate::front::source::files::SUPPORT { Origin::Support } else { Origin::User }
-    }
-
-    fn start_turn(&mut self, repeat: &ast::StmtFor, iteration: &Iteration) -> Res<()> {
-        self.assign(&repeat.target, iteration.item.clone(), self.span_of(&*repeat.iter))?;
-        if let Some(count) = iteration.count {
-            self.emit(StmtKind::Assign(
-                count,
-                Expr::binary(BinaryOp::Add, self.function.read(count), Expr::int(1, I64)),
-            ));
+        match planned {
+            Ok(Some((iterable, iteration))) => self.counted_loop(repeat, &iterable, iteration),
+            Ok(None) => {}
+            // Its body is still checked.
+            Err(fail) => {
+                self.report(Err(fail));
+                names.iter().for_each(|name| self.poison(name));
+                let ((at_end, _), exits) = self
+                    .settle_loop(self.span, None, |lowerer| (lowerer.flow.env.clone(), lowerer.block(&repeat.body)));
+                self.finish_loop(Block::new(), at_end, exits, |lowerer| lowerer.statements(&repeat.orelse));
+            }
         }
+    }
+
+    fn counted_loop(&mut self, repeat: &ast::StmtFor, iterable: &Iterable, iteration: Iteration) {
+        let is_strict = iterable.any(&|part| matches!(part, Iterable::Zip(_, Some(_))));
+        let needs_flag = !repeat.orelse.is_empty() || iteration.is_nested() || is_strict;
+        let finished = needs_flag.then(|| self.function.add_var("finished", Bool));
+        let ((at_end, body), exits) = self.settle_loop(self.span, finished, |lowerer| {
+            let at_end = lowerer.flow.env.clone();
+            let mut body = lowerer.start_turn(repeat, &iteration.item);
+            body.extend(iteration.advance.iter().cloned().chain(lowerer.block(&repeat.body)));
+            (at_end, body)
+        });
+        let finished = finished.filter(|_| exits.breaks.is_some()).map(|finished| self.function.read(finished));
+        let nest = iteration.around(body, finished, self.span);
+        self.finish_loop(nest, at_end, exits, |lowerer| lowerer.run_out(repeat, iterable));
+    }
+
+    /// A copy of the body for each item.
+    fn write_out(&mut self, repeat: &ast::StmtFor, iterable: &Iterable, length: usize) -> Res<()> {
+        let (whole, cursor) = (self.function.add_label(), self.cursor);
+        let (block, breaks) = self.capture(|lowerer| {
+            let mut breaks = None;
+            for position in 0..length {
+                if lowerer.flow.env.is_none() || !lowerer.errors.is_empty() && position > 0 {
+                    break;
+                }
+                lowerer.begin_copy(lowerer.span)?;
+                let turn = lowerer.function.add_label();
+                lowerer.cursor = cursor;
+                lowerer.loops.push(LoopExits { breaks, scopes: Some([whole, turn]), ..LoopExits::default() });
+                let mut body = lowerer.start_turn(repeat, &Item::At(iterable.clone(), number(position)));
+                body.extend(lowerer.block(&repeat.body));
+                let exits = lowerer.loops.pop().unwrap_or_default();
+                lowerer.flow.absorb(exits.continues);
+                lowerer.emit_scope(turn, body);
+                breaks = exits.breaks;
+            }
+            lowerer.run_out(repeat, iterable);
+            Ok(breaks)
+        })?;
+        self.flow.absorb(breaks);
+        self.emit_scope(whole, block);
         Ok(())
     }
 
-    /// Lowers a loop's `heading` and body again until the types at its head hold. Only the last round counts.
-    fn settle_loop<T>(
+    /// Assigns a loop's target.
+    fn start_turn(&mut self, repeat: &ast::StmtFor, item: &Item) -> Block {
+        let start = self.capture(|lowerer| {
+            let span = lowerer.span_of(&*repeat.iter);
+            lowerer.fetch(item, span).and_then(|item| lowerer.assign(&repeat.target, item, span))
+        });
+        start.map(|(block, ())| block).unwrap_or_else(|fail| {
+            self.report(Err(fail));
+            syntax::each_target_name(&repeat.target, &mut |name| self.poison(name));
+            Block::new()
+        })
+    }
+
+    /// What follows a `for` loop that has taken every item.
+    fn run_out(&mut self, repeat: &ast::StmtFor, iterable: &Iterable) {
+        let outcome = self.exhaust(iterable, self.span_of(&*repeat.iter));
+        self.report(outcome);
+        self.statements(&repeat.orelse);
+    }
+
+    /// Lowers a `turn` of the loop at `span` again until the types at its head hold. Only the last round counts.
+    pub fn settle_loop<T>(
         &mut self,
-        body: &[ast::Stmt],
-        orelse: &[ast::Stmt],
-        heading: impl Fn(&mut Self) -> T,
-    ) -> (T, Block, LoopExits) {
-        let finished = (!orelse.is_empty()).then(|| self.function.add_var("finished", Bool));
+        span: Span,
+        finished: Option<VarId>,
+        mut turn: impl FnMut(&mut Self) -> T,
+    ) -> (T, LoopExits) {
         let (env, results, cursor) = (self.flow.env.clone(), self.results.clone(), self.cursor);
         let (errors, arrays, declared) = (self.errors.len(), self.function.arrays.len(), self.declared.clone());
-        let warnings = self.warnings.len();
+        let (warnings, made) = (self.warnings.len(), self.made.clone());
         loop {
-            let head = self.flow.enter_loop(self.span, ArrayId(arrays));
-            let heading = heading(self);
+            self.made.clone_from(&made);
+            let head = self.flow.enter_loop(span, ArrayId(arrays));
             self.loops.push(LoopExits { finished, ..LoopExits::default() });
-            let block = self.block(body);
+            let lowered = turn(self);
             let mut exits = self.loops.pop().unwrap_or_default();
             self.flow.absorb(exits.continues.take());
             match self.flow.close_loop(head, self.loops.len()) {
-                None => return (heading, block, exits),
+                None => return (lowered, exits),
                 Some(limits::ROUNDS..) => {
                     let message =
                         format!("the types in this loop did not settle within the limit of {} rounds", limits::ROUNDS);
-                    self.report(Err(Diagnostic::new(self.span, message)
+                    self.report(Err(Diagnostic::new(span, message)
                         .help("annotate the variables that it changes")
                         .into()));
-                    return (heading, block, exits);
+                    return (lowered, exits);
                 }
                 Some(_) => {
                     (self.flow.env, self.results, self.cursor, self.declared) =
@@ -204,138 +231,25 @@ impl Lowerer<'_, '_> {
     }
 
     /// `at_end` is the point where the loop's condition has failed.
-    fn finish_loop(&mut self, repeat: StmtKind, at_end: Env, exits: LoopExits, orelse: &[ast::Stmt]) {
+    fn finish_loop(&mut self, mut nest: Block, at_end: Env, exits: LoopExits, otherwise: impl FnOnce(&mut Self)) {
         self.flow.env = at_end;
         match exits.finished.filter(|_| exits.breaks.is_some()) {
             Some(finished) => {
                 self.emit(StmtKind::Assign(finished, Expr::bool(true)));
-                self.emit(repeat);
-                let then = self.block(orelse);
-                self.emit(Stmt::when(self.function.read(finished), then).kind);
+                self.out.append(&mut nest);
+                let (outer, span) = (std::mem::take(&mut self.out), self.span);
+                otherwise(self);
+                let then = std::mem::replace(&mut self.out, outer);
+                self.span = span;
+                if !then.is_empty() {
+                    self.emit(Stmt::when(self.function.read(finished), then).kind);
+                }
             }
             None => {
-                self.emit(repeat);
-                self.statements(orelse);
+                self.out.append(&mut nest);
+                otherwise(self);
             }
         }
         self.flow.absorb(exits.breaks);
-    }
-
-    fn iteration(&mut self, source: &ast::Expr, counter: VarId) -> Res<Iteration> {
-        let span = self.span_of(source);
-        if let ast::Expr::Call(call) = source {
-            match self.capture(|lowerer| lowerer.expr(&call.func)) {
-                Ok((_, Value::Builtin(Builtin::Range))) if !call.keywords.is_empty() => return Err(bad_range(span)),
-                Ok((_, Value::Builtin(Builtin::Range))) => return self.range(call, counter, span),
-                Ok((_, Value::Builtin(Builtin::Prange))) => {
-                    self.check_prange(call, span)?;
-                    return Ok(Iteration { parallel: true, ..self.range(call, counter, span)? });
-                }
-                Ok((_, Value::Builtin(Builtin::Enumerate))) => return self.enumerate(call, counter, span),
-                _ => {}
-            }
-        }
-        let mut array = match self.expr(source)? {
-            array if array.is_array() => array,
-            Value::Tuple(items) => return self.over_tuple(items, counter, span),
-            other => {
-                let help = if matches!(other, Value::Scalar(_)) {
-                    "write `range(n)`"
-                } else {
-                    "loop over `range`, an array, a tuple or `enumerate`"
-                };
-                return Err(Diagnostic::new(span, format!("cannot loop over {}", other.describe())).help(help).into());
-            }
-        };
-        array.each_expr_mut(&mut |index| {
-            *index = if index.is_literal() { index.take() } else { self.save("row", index.take()) }
-        });
-        self.function.vars[counter.0].name = "k".into();
-        let stop = self.length_of(&array);
-        let item = self.item_at(array, self.function.read(counter), span)?;
-        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None, parallel: false })
-    }
-
-    fn over_tuple(&mut self, mut items: Vec<Value>, counter: VarId, span: Span) -> Res<Iteration> {
-        // The body may change what the items were made from.
-        for item in &mut items {
-            item.each_expr_mut(&mut |value| {
-                *value = if value.is_literal() { value.take() } else { self.save("item", value.take()) }
-            });
-        }
-        self.function.vars[counter.0].name = "k".into();
-        let stop = number(items.len());
-        let item = self.pick(items, &self.function.read(counter), span)?;
-        Ok(Iteration { start: Expr::zero(I64), stop, step: Expr::int(1, I64), item, count: None, parallel: false })
-    }
-
-    fn range(&mut self, call: &ast::ExprCall, counter: VarId, span: Span) -> Res<Iteration> {
-        if !(1..=3).contains(&call.args.len()) {
-            return Err(bad_range(span));
-        }
-        let mut bounds = Vec::new();
-        for (value, arg) in self.sequence(&call.args)?.into_iter().zip(&call.args) {
-            bounds.push(self.expect_integer(value, "a bound of `range`", self.span_of(arg))?);
-        }
-        if bounds.len() == 1 {
-            bounds.insert(0, Scalar::literal(Const::int(0)));
-        }
-        bounds.resize(3, Scalar::literal(Const::int(1)));
-        let counts_up = bounds[0].class().is_non_negative() && bounds[2].class().is_non_negative();
-        let nonzero_step = bounds[2].known_int().is_some_and(|step| step != 0) || is_a_size(&bounds[2].expr);
-        let bounds = bounds.into_iter().map(|bound| self.convert(bound, I64, span)).collect::<Res<Vec<_>>>()?;
-        let Ok([mut start, mut stop, mut step]) = <[Expr; 3]>::try_from(bounds) else { unreachable!("resized above") };
-        if !nonzero_step {
-            let site = self.site(span, SiteKind::ZeroStep);
-            step = Expr::new(ExprKind::Require(Requirement::NonZero, site, Box::new(step)), I64);
-        }
-        if !stop.is_stable() || !step.is_stable() {
-            for (name, bound) in [("start", &mut start), ("stop", &mut stop), ("step", &mut step)] {
-                if !bound.is_stable() {
-                    *bound = self.save(name, bound.take());
-                }
-            }
-        }
-        let item =
-            Scalar::new(self.function.read(counter), if counts_up { Class::count() } else { Class::python(I64) });
-        Ok(Iteration { start, stop, step, item: item.into(), count: None, parallel: false })
-    }
-
-    fn enumerate(&mut self, call: &ast::ExprCall, counter: VarId, span: Span) -> Res<Iteration> {
-        let (source, first) = match (call.args.as_slice(), call.keywords.as_slice()) {
-            ([source], []) => (source, None),
-            ([source, first], []) => (source, Some(first)),
-            ([source], [keyword]) if keyword.arg.as_deref() == Some("start") => (source, Some(&keyword.value)),
-            _ => {
-                return Err(Diagnostic::new(
-                    span,
-                    "`enumerate` takes an array, a tuple or a `range`, and perhaps a start",
-                )
-                .into());
-            }
-        };
-        let mut inner = self.iteration(source, counter)?;
-        if inner.count.is_some() {
-            return Err(Diagnostic::new(span, "`enumerate` of `enumerate` is not supported in kernels").into());
-        }
-        let position = match first {
-            None if inner.start.as_int() == Some(0) && inner.step.as_int() == Some(1) => {
-                Scalar::count(self.function.read(counter))
-            }
-            _ => {
-                if !inner.start.is_stable() {
-                    inner.start = self.save("start", inner.start.take());
-                }
-                let first = first.map_or(Ok(Scalar::literal(Const::int(0)).into()), |first| self.expr(first))?;
-                let first = self.expect_integer(first, "the start of `enumerate`", span)?;
-                let class = if first.class().is_non_negative() { Class::count() } else { Class::python(I64) };
-                let first = self.convert(first, I64, span)?;
-                let count = self.save("count", first);
-                inner.count = count.as_var();
-                Scalar::new(count, class)
-            }
-        };
-        inner.item = Value::Tuple(vec![position.into(), inner.item]);
-        Ok(inner)
     }
 }

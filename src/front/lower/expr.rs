@@ -29,6 +29,7 @@ impl Lowerer<'_, '_> {
             ast::Expr::Name(name) => self.name(&normal(&name.id), span)?,
             ast::Expr::Tuple(tuple) => self.display(&tuple.elts, false, span)?,
             ast::Expr::List(list) => self.display(&list.elts, true, span)?,
+            ast::Expr::ListComp(_) => Self::collection(self.listed(expr)?, true, span)?,
             ast::Expr::Dict(dict) => self.dict(dict, span)?,
             ast::Expr::Slice(slice) => self.slice(slice)?,
             ast::Expr::Lambda(lambda) => self.lambda(lambda, span)?,
@@ -139,6 +140,9 @@ impl Lowerer<'_, '_> {
 
     /// The values of `*expr`.
     fn spread(&mut self, expr: &ast::Expr) -> Res<Vec<Value>> {
+        if expr.is_generator_exp_expr() || self.as_iterator_call(expr).is_some() {
+            return self.listed(expr);
+        }
         let (value, span) = (self.expr(expr)?, self.span_of(expr));
         let mut items = self.expect_items(&value, span)?;
         items.iter_mut().for_each(|item| self.identify(item, span));
@@ -165,6 +169,7 @@ impl Lowerer<'_, '_> {
         let scope = self.scope;
         let slot = scope.slots.borrow().find(name);
         match slot {
+            _ if let Some(item) = self.comprehension_variable(name, span.start) => self.recall(&item, span),
             Some(slot) => {
                 self.require_assigned(slot, span);
                 self.local(slot, span)
@@ -292,7 +297,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `then if condition else otherwise`
-    fn choose(
+    pub fn choose(
         &mut self,
         condition: Expr,
         then: impl FnOnce(&mut Self) -> Res<Value>,

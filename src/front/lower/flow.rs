@@ -243,6 +243,11 @@ impl Flow {
         self.nodes[node].may_be_unset = may_be_unset;
     }
 
+    /// Takes a slot back to having no value.
+    pub fn forget(&mut self, slot: Slot) {
+        self.env.iter_mut().for_each(|env| env.set(slot, UNSET));
+    }
+
     /// The provisional variable that holds `node` as a `dtype`.
     pub fn variable(&mut self, function: &mut Function, node: NodeId, name: &str, dtype: DType) -> VarId {
         *self.provisional.entry((node, dtype)).or_insert_with(|| {

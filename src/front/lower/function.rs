@@ -267,6 +267,7 @@ impl Lowerer<'_, '_> {
             self.writes.iter().filter_map(|write| if let Write::Array(array) = write { Some(*array) } else { None });
         let written = BTreeSet::from_iter(written.filter(|&array| function.is_param(Holder::Array(array))));
         let is_idle = |stmt: &Stmt| stmt.is_trivia() || stmt.kind == StmtKind::Return(Vec::new());
+        super::raising::return_after_raise(&mut function);
         let scalars = function.params.iter().filter_map(|param| match param.holder {
             Holder::Var(var) => Some(function.vars[var.0].ty),
             Holder::Array(_) => None,

@@ -8,6 +8,7 @@ use rustpython_parser::ast::Ranged;
 
 use super::arrays::overlap::Apart;
 use super::bindings::Sums;
+use super::comprehensions::Comprehensions;
 use super::control::LoopExits;
 use super::flow::{Carried, Flow, Slot};
 use super::objects::sharing::{Sharing, Write};
@@ -116,6 +117,7 @@ pub struct Lowerer<'a, 'f> {
     /// The statement being lowered.
     pub span: Span,
     pub loops: Vec<LoopExits>,
+    pub comprehensions: Comprehensions,
     /// The names whose type is fixed.
     pub declared: FxHashMap<Slot, Type>,
     /// The variables whose addresses this statement passes, each with the array that stands in for it.
@@ -152,6 +154,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             out: Block::new(),
             span: Span::default(),
             loops: Vec::new(),
+            comprehensions: Comprehensions::default(),
             declared: FxHashMap::default(),
             results: Results::default(),
             cursor: 0,

@@ -63,6 +63,8 @@ impl Lowerer<'_, '_> {
                 outcome?;
             }
             ast::Stmt::Assert(assertion) => self.assertion(assertion)?,
+            ast::Stmt::Raise(raise) => self.raise(raise)?,
+            ast::Stmt::Match(choice) => self.match_statement(choice)?,
             ast::Stmt::With(with) => self.with_statement(stmt, with)?,
             ast::Stmt::FunctionDef(def) => {
                 let function = self.nested_function(def)?;

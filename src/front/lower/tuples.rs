@@ -69,7 +69,7 @@ impl Lowerer<'_, '_> {
     pub fn pick(&mut self, items: Vec<Value>, position: &Expr, span: Span) -> Res<Value> {
         if !(1..=limits::PICKED).contains(&items.len()) {
             let message = format!(
-                "a tuple that is indexed at run time, or looped over, has 1 to {} items, and this has {}",
+                "a tuple that is indexed at run time has 1 to {} items, and this has {}",
                 limits::PICKED,
                 items.len()
             );

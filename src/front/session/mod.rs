@@ -3,6 +3,7 @@
 pub mod classes;
 mod discover;
 pub mod entry;
+mod foreign_types;
 pub mod names;
 mod recursion;
 pub mod signature;

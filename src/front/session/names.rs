@@ -7,6 +7,7 @@ use rustpython_parser::ast;
 use super::Session;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::library::vocabulary::{self, Builtin, FALLBACKS, Namespace, Word};
+use crate::front::library::{advice, type_queries};
 use crate::front::lower::lowerer::{Lowerer, Scope};
 use crate::front::source::file::{Binding, Bound, File, Guard, ModulePath, Test};
 use crate::front::source::files::{Files, MAIN};
@@ -21,27 +22,6 @@ use crate::stack::deep;
 
 /// As `before`: after the whole file has run, which is when functions are called.
 pub const AT_END: usize = usize::MAX;
-
-const OTHER_BUILTINS: &[(&str, &str)] = &[
-    ("all", "write a `for` loop"),
-    ("any", "write a `for` loop"),
-    ("bin", "use a loop of shifts"),
-    ("chr", "a kernel has no strings: keep the number"),
-    ("dict", "write the dict in braces"),
-    ("filter", "write a `for` loop"),
-    ("getattr", "write the attribute's name"),
-    ("hash", "write the hash function as a helper"),
-    ("hex", "print an f-string, as in `f\"{x:x}\"`"),
-    ("isinstance", "a helper is compiled for each set of types, so write one for each"),
-    ("map", "write a `for` loop"),
-    ("ord", "write the character's number"),
-    ("reversed", "count down with `range(n - 1, -1, -1)`"),
-    ("set", "use `private_array(n, f32)`"),
-    ("sorted", "sort a `private_array` in a loop"),
-    ("str", "`print` takes numbers as they are"),
-    ("sum", "add in a `for` loop"),
-    ("zip", "loop over `range(len(a))`, and index both"),
-];
 
 fn word_value(session: &mut Session, word: Word, name: &str) -> Result<Value, Diagnostic> {
     Ok(match word {
@@ -123,10 +103,6 @@ impl Session<'_> {
                 _ if runs == Some(false) => None,
                 Value::Namespace(namespace) => {
                     vocabulary::lookup(namespace, name).map(|word| word_value(self, word, name))
-                }
-                _ if path.dotted == "cmath" && vocabulary::lookup(Namespace::Math, name).is_some() => {
-                    Some(Err(Diagnostic::new(span, format!("`cmath.{name}` is not part of the kernel language"))
-                        .help("use NumPy's")))
                 }
                 _ => match self.files.import(path) {
                     Some(Ok(other))
@@ -329,6 +305,7 @@ impl Session<'_> {
     pub fn member(&mut self, module: &Value, name: &str, span: Span) -> Result<Value, Diagnostic> {
         let path = match module {
             Value::Module(path) => path,
+            Value::Namespace(Namespace::Limits(dtype)) => return type_queries::limit(*dtype, name, span),
             Value::Namespace(namespace) => {
                 let is_this =
                     |path| matches!(module_value(self.files, path), Value::Namespace(other) if other == *namespace);
@@ -338,8 +315,11 @@ impl Session<'_> {
                 }
                 let word = vocabulary::lookup(*namespace, name).ok_or_else(|| {
                     let module = format!("{namespace:?}").to_lowercase().replace("linalg", "numpy.linalg");
-                    Diagnostic::new(span, format!("`{module}.{name}` is not part of the kernel language"))
-                        .suggest(name, vocabulary::names(*namespace))
+                    let error = Diagnostic::new(span, format!("`{module}.{name}` is not part of the kernel language"));
+                    match advice::for_member(&module, name) {
+                        Some(help) => error.help(help),
+                        None => error.suggest(name, vocabulary::names(*namespace)),
+                    }
                 })?;
                 return word_value(self, word, name);
             }
@@ -360,9 +340,12 @@ impl Session<'_> {
             _ if self.files.import(&inner).is_some() => Ok(Value::Module(inner)),
             Some(file) => Err(Diagnostic::new(span, format!("{} does not define `{name}`", file.source.name))
                 .suggest(name, file.bindings.iter().map(|binding| binding.name.as_str()))),
+            None if let Some(help) = advice::for_member(&path.dotted, name) => {
+                Err(Diagnostic::new(span, format!("`{}` is not part of the kernel language", inner.dotted)).help(help))
+            }
             None => Err(Diagnostic::new(span, format!("`{}` is not part of the kernel language", inner.dotted))
                 .note(format!("no file for the module `{}` was found beside this one", path.dotted))
-                .help("kernels can use `pykern`, `compyle`, `math`, `numpy` and sibling files")),
+                .help("kernels can use `pykern`, `compyle`, `math`, `cmath`, `operator`, `numpy` and sibling files")),
         }
     }
 
@@ -382,8 +365,8 @@ impl Session<'_> {
 }
 
 pub fn undefined<'a>(name: &str, span: Span, locals: impl Iterator<Item = &'a str>, file: &'a File) -> Diagnostic {
-    if let Some((_, help)) = OTHER_BUILTINS.iter().find(|(builtin, _)| *builtin == name) {
-        return Diagnostic::new(span, format!("Python's `{name}` is not part of the kernel language")).help(*help);
+    if let Some(help) = advice::for_builtin(name) {
+        return Diagnostic::new(span, format!("Python's `{name}` is not part of the kernel language")).help(help);
     }
     let error = Diagnostic::new(span, format!("`{name}` is not defined"));
     match name {

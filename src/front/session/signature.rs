@@ -254,6 +254,12 @@ impl Session<'_> {
             ) => {
                 return Ok(None);
             }
+            ("Annotated", ast::Expr::Subscript(subscript))
+                if let Some([ty, ..]) = syntax::unpacked(&subscript.slice) =>
+            {
+                return self.annotation(file, before, ty, spelling);
+            }
+            _ if self.is_foreign_type(file, annotation) => return Ok(None),
             _ => {}
         }
         // A postponed annotation may name what is defined further down.

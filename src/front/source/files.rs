@@ -33,8 +33,11 @@ pub const SUPPORT: u32 = 0;
 pub const MAIN: u32 = 1;
 
 static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
-    let text =
-        concat!(include_str!("../../../kernels/std/support.py"), include_str!("../../../kernels/std/elementary.py"));
+    let text = concat!(
+        include_str!("../../../kernels/std/support.py"),
+        include_str!("../../../kernels/std/elementary.py"),
+        include_str!("../../../kernels/std/integers.py")
+    );
     let source = Source { name: "<pykern>/support.py".into(), text: text.into() };
     Arc::new(File::new(SUPPORT, Arc::new(source)).expect("the support library closes its brackets"))
 });

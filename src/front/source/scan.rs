@@ -153,7 +153,7 @@ impl<'a> Scanner<'a> {
                         });
                         self.indents = vec![indent];
                     }
-                    self.enter(indent, word == b"elif", word == b"else");
+                    self.enter(indent, word == b"elif" || word == b"case", word == b"else");
                     let height = self.code(0, false);
                     let blocks: usize = self.indents.iter().map(|indent| 1 + indent.elifs).sum();
                     self.skeleton.height = self.skeleton.height.max(height + blocks);
@@ -215,7 +215,10 @@ impl<'a> Scanner<'a> {
         } else if self.indents.len() > limits::NESTING + 1 {
             self.complain(self.at, format!("blocks nest deeper than the limit of {}", limits::NESTING));
         } else if is_elif && self.indents.iter().map(|indent| indent.elifs).sum::<usize>() > limits::CHAIN {
-            self.complain(self.at, format!("there are more `elif` branches than the limit of {}", limits::CHAIN));
+            self.complain(
+                self.at,
+                format!("there are more `elif` or `case` branches than the limit of {}", limits::CHAIN),
+            );
         }
     }
 

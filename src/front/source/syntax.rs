@@ -108,13 +108,13 @@ pub fn returns_a_value(def: &ast::StmtFunctionDef) -> bool {
 
 /// What an expression that kernels cannot hold is called, and what to write instead.
 pub fn unsupported_expression(expr: &Expr) -> (&'static str, &'static str) {
-    const FIXED_ARRAY: &str = "use `private_array(n, f32)`, and fill it in a loop";
     match expr {
-        Expr::Set(_) => ("a set", FIXED_ARRAY),
-        Expr::ListComp(_) => ("a list comprehension", FIXED_ARRAY),
-        Expr::SetComp(_) => ("a set comprehension", FIXED_ARRAY),
-        Expr::DictComp(_) => ("a dict comprehension", FIXED_ARRAY),
-        Expr::GeneratorExp(_) => ("a generator expression", "write a `for` loop"),
+        Expr::Set(_) => ("a set, other than after `in`,", "use a tuple"),
+        Expr::SetComp(_) => ("a set comprehension", "use a list comprehension"),
+        Expr::DictComp(_) => ("a dict comprehension", "write each key in braces, or use a list"),
+        Expr::GeneratorExp(_) => {
+            ("keeping a generator expression", "give it straight to `sum`, `min`, `max`, `any`, `all` or `tuple`")
+        }
         Expr::NamedExpr(_) => ("an assignment expression (the walrus, `:=`)", "assign on a line of its own"),
         Expr::Await(_) => ("`await`", "a kernel runs from start to end"),
         Expr::Yield(_) | Expr::YieldFrom(_) => ("`yield`", "write the values to an array"),
@@ -140,8 +140,6 @@ pub fn unsupported_statement(stmt: &Stmt) -> (&'static str, &'static str) {
         Stmt::Import(_) | Stmt::ImportFrom(_) => ("an `import` inside a function", TO_THE_TOP),
         Stmt::Delete(_) => ("`del`", "remove it: variables take no memory"),
         Stmt::With(_) => ("`with`", "kernels have no context managers"),
-        Stmt::Match(_) => ("`match`", "use `if` and `elif`"),
-        Stmt::Raise(_) => ("`raise`", "use `assert condition, \"message\"`"),
         Stmt::Try(_) | Stmt::TryStar(_) => ("`try`", "test for the condition with `if`"),
         Stmt::Global(_) => ("`global`", "pass an array and write to that"),
         Stmt::Nonlocal(_) => ("`nonlocal`", "pass an array and write to that"),
@@ -149,7 +147,7 @@ pub fn unsupported_statement(stmt: &Stmt) -> (&'static str, &'static str) {
     }
 }
 
-fn each_capture(pattern: &ast::Pattern, visit: &mut impl FnMut(&str)) {
+pub fn each_capture(pattern: &ast::Pattern, visit: &mut impl FnMut(&str)) {
     use ast::Pattern::*;
     let (name, parts): (_, Vec<_>) = match pattern {
         MatchAs(capture) => (&capture.name, capture.pattern.as_deref().into_iter().collect()),

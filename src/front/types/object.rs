@@ -35,6 +35,8 @@ pub enum Form {
     Dict(Rc<[Value]>),
     /// Its items are the start, the stop and the step.
     Slice,
+    /// The same.
+    Range,
     /// A bound method or a `functools.partial`. Its items are the function and arguments, of which the last have these names.
     Partial(Rc<[String]>),
     /// A nested function, and then the defaults that it was given at run time, for the parameters with these positions and names.
@@ -141,6 +143,7 @@ impl Form {
             Form::List => format!("a list of {length}"),
             Form::Dict(_) => format!("a dict of {length}"),
             Form::Slice => "a slice".into(),
+            Form::Range => "a range".into(),
             Form::Partial(_) | Form::Defaults(_) | Form::Closure { .. } => "a function".into(),
             Form::Choice => "an array".into(),
             Form::Lazy(_) => "the result of arithmetic on arrays".into(),

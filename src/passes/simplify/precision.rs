@@ -25,6 +25,11 @@ pub fn to_single(function: &mut Function) {
             ExprKind::Convert(inner) if expr.mark == Mark::None || inner.ty == expr.ty => {
                 *expr = inner.take().to(expr.ty)
             }
+            // The bits are still those of an `f64`.
+            ExprKind::Reinterpret(inner) if inner.ty.size() < expr.ty.size() => **inner = inner.take().to(DType::F64),
+            ExprKind::Reinterpret(inner) if inner.ty.size() > expr.ty.size() => {
+                *expr = inner.take().reinterpret(DType::F64).to(DType::F32)
+            }
             _ => fold::round_integers(expr, true),
         }
     });

@@ -4,6 +4,7 @@ use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::flow::State;
+use crate::front::lower::kept::Kept;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::source::file::normal;
 use crate::front::source::scopes;
@@ -62,22 +63,26 @@ impl Lowerer<'_, '_> {
             let error = Diagnostic::new(span, format!("the nested function `{}` calls itself", def.name));
             return Err(error.help("write a loop, or in a CPU function move it to the top of the file").into());
         }
-        let (mut names, mut slots) = (Vec::<Name>::new(), Vec::new());
+        let (mut names, mut variables, mut is_at_home) = (Vec::<Name>::new(), Vec::new(), true);
         for name in scopes::free_names(&def) {
-            if let Some(slot) = self.scope.slots.borrow().find(&name) {
+            let item = self.comprehension_variable(&name, self.span_of(&*def).start);
+            is_at_home &= item.is_none();
+            if let Some(variable) = item.or_else(|| self.scope.slots.borrow().find(&name).map(Kept::Named)) {
                 names.push(name.into());
-                slots.push(slot);
+                variables.push(variable);
             }
         }
         self.session.enclosing.push(function);
-        let mut read = |slot| {
-            if *self.flow.lookup(slot).1 != State::Unset {
+        let mut read = |variable| {
+            if let Kept::Named(slot) = variable
+                && *self.flow.lookup(slot).1 != State::Unset
+            {
                 self.require_assigned(slot, span);
             }
-            self.local(slot, span)
+            self.recall(&variable, span)
         };
-        let items = slots.into_iter().map(&mut read).collect::<Res<_>>();
+        let items = variables.into_iter().map(&mut read).collect::<Res<_>>();
         self.session.enclosing.pop();
-        Ok(Object::new(Form::Closure { function, names: names.into(), is_at_home: true }, items?).into())
+        Ok(Object::new(Form::Closure { function, names: names.into(), is_at_home }, items?).into())
     }
 }

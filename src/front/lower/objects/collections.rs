@@ -48,6 +48,11 @@ impl Lowerer<'_, '_> {
             Value::Object(tensor @ Object { form: Form::Tensor(shape), .. }) if shape.len() == 1 => {
                 Some(tensor.items.clone())
             }
+            Value::Object(Object { form: Form::Range, .. }) => {
+                let range = self.items_in(value.clone(), span)?;
+                let positions = range.known_length().filter(|&length| length <= limits::TUPLE).map(|length| 0..length);
+                positions.map(|all| all.map(|at| self.nth(&range, &number(at), span)).collect()).transpose()?
+            }
             Value::Class(class) if matches!(class.kind, ClassKind::Enum | ClassKind::IntEnum { .. }) => {
                 Some(self.members_of(class)?)
             }

@@ -1,0 +1,47 @@
+//! What to write in place of the well-known functions that kernels do not have.
+
+const RANDOM: &str =
+    "make `random = pk.Random(seed, stream)`, and call its `random`, `uniform`, `normal` or `integers`";
+const LOOP: &str = "write a `for` loop";
+const NO_TEXT: &str = "a kernel makes no strings: `print` takes numbers and f-strings";
+const ON_THE_HOST: &str = "do that before the launch, and pass the result as an argument";
+
+/// For one of Python's built-in functions.
+pub fn for_builtin(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "bin" => "print an f-string, as in `f\"{x:b}\"`",
+        "hex" => "print an f-string, as in `f\"{x:x}\"`",
+        "oct" => "print an f-string, as in `f\"{x:o}\"`",
+        "chr" => "a kernel has no strings: keep the number",
+        "ord" => "write the character's number",
+        "ascii" | "format" | "repr" | "str" => NO_TEXT,
+        "bytearray" | "bytes" | "memoryview" => "use an array of `u8`",
+        "dict" => "write the dict in braces",
+        "frozenset" | "set" => "use a tuple, or `private_array(n, f32)`",
+        "filter" => "write a generator expression",
+        "iter" | "next" => LOOP,
+        "getattr" | "setattr" => "write the attribute's name",
+        "callable" | "hasattr" | "issubclass" => "test the value with `isinstance`",
+        "hash" | "id" => "write the hash function as a helper",
+        "sorted" => "sort a `private_array` in a loop",
+        "eval" | "exec" | "input" | "open" => ON_THE_HOST,
+        _ => return None,
+    })
+}
+
+/// For a member of a module, by the module's full name.
+pub fn for_member(module: &str, name: &str) -> Option<&'static str> {
+    Some(match (module, name) {
+        ("random" | "secrets" | "numpy.random", _) | ("numpy", "random") => RANDOM,
+        ("builtins", _) => return for_builtin(name),
+        ("time" | "datetime" | "os" | "sys", _) => ON_THE_HOST,
+        ("itertools", _) => LOOP,
+        ("math", "fsum") => "use `sum`, which adds in order",
+        ("numba", "prange") => "use `pk.prange`, in a `@pk.function`",
+        ("numpy", "append" | "delete" | "insert" | "nonzero" | "unique") => {
+            "a kernel cannot allocate: pass an array that is large enough, and count what is put in it"
+        }
+        ("numpy", "sort" | "argsort") => "sort before the launch, or sort a `private_array` in a loop",
+        _ => return None,
+    })
+}

@@ -1,0 +1,67 @@
+//! `raise`. Nothing can catch an exception, so it is a fault that gives the exception's name and message.
+
+use rustpython_parser::ast;
+
+use super::lowerer::{Lowerer, Res};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::front::types::value::Value;
+use crate::ir::*;
+
+impl Lowerer<'_, '_> {
+    /// No `Return` follows the fault, so that it parts a group at a barrier no more than `assert` does.
+    pub fn raise(&mut self, raise: &ast::StmtRaise) -> Res<()> {
+        let text = self.exception(raise.exc.as_deref());
+        self.flow.env = None;
+        let text = text?;
+        // In our libraries, it depends on types alone.
+        if let Some(message) = text.strip_prefix("TypeError: ").filter(|_| self.scope.called_at.is_some()) {
+            return Err(Diagnostic::new(self.span, message).into());
+        }
+        let site = self.site(self.span, SiteKind::Invalid(text));
+        self.emit(StmtKind::Fault(site, Vec::new()));
+        Ok(())
+    }
+
+    fn exception(&mut self, exception: Option<&ast::Expr>) -> Res<String> {
+        let (class, arguments) = match exception {
+            Some(ast::Expr::Call(call)) => (Some(&*call.func), &call.args[..]),
+            other => (other, &[][..]),
+        };
+        let name = match class {
+            Some(ast::Expr::Name(name)) if self.scope.slots.borrow().find(&name.id).is_none() => name.id.as_str(),
+            Some(ast::Expr::Attribute(member)) => member.attr.as_str(),
+            _ => {
+                let error = Diagnostic::new(self.span, "`raise` takes the class of an exception in a kernel");
+                return Err(error.help("write `raise ValueError(\"message\")`").into());
+            }
+        };
+        // The arguments are not evaluated on the device, so those that are not constant strings are quoted.
+        let env = self.flow.env.clone();
+        let mut parts = Vec::new();
+        for argument in arguments {
+            parts.push(match self.capture(|lowerer| lowerer.expr(argument)) {
+                Ok((_, Value::Text(text))) => text.to_string(),
+                _ => self.scope.file.text(self.span_of(argument)).to_owned(),
+            });
+        }
+        self.flow.env = env;
+        Ok(if parts.is_empty() { name.to_owned() } else { format!("{name}: {}", parts.join(", ")) })
+    }
+
+    /// A fault where one of Python's own functions would raise.
+    pub fn raise_if(&mut self, condition: Expr, exception: &str, span: Span) {
+        self.fault_if(condition, SiteKind::Invalid(exception.into()), Vec::new(), span);
+    }
+}
+
+/// Where checks are off, a `raise` is dropped. A function that it ended must still return.
+pub fn return_after_raise(function: &mut Function) {
+    fn may_end_in_fault(block: &[Stmt]) -> bool {
+        block.iter().rfind(|stmt| !stmt.is_trivia()).is_some_and(|last| {
+            matches!(last.kind, StmtKind::Fault(..)) || !last.is_loop() && last.blocks().any(|it| may_end_in_fault(it))
+        })
+    }
+    if !function.results.is_empty() && may_end_in_fault(&function.body) {
+        function.body.push(StmtKind::Return(function.results.iter().copied().map(Expr::zero).collect()).into());
+    }
+}
