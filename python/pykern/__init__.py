@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ._arrays._allocator import set_gpu_allocator
 from ._arrays._device_array import DeviceArray, asarray, backend_of, empty, zeros
+from ._arrays._device_records import DeviceRecords
 from ._arrays._streams import use_stream
 from ._capture import _texts
 from ._context._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
@@ -101,7 +102,7 @@ __all__ = [
     "Kernel", "kernel", "LocalMem",
     "Error", "BackendError", "CompileError", "GraphError", "KernelFault",
     "Device", "backend_of", "devices", "get_backend", "set_backend", "synchronize", "use_backend",
-    "DeviceArray", "asarray", "empty", "zeros", "set_gpu_allocator", "use_stream",
+    "DeviceArray", "DeviceRecords", "asarray", "empty", "zeros", "set_gpu_allocator", "use_stream",
     "Graph", "graph", "get_current_graph", "get_main_graph", "gcg", "gmg", "in_sequence", "io_queue",
     "Hook", "Operation", "name_scope", "on_launch", "Profile", "ProfileRow", "profile",
     "Array", "Array2D", "Array3D", "Array4D", "Array5D", "Array6D", "Array7D", "Array8D",

@@ -1,7 +1,7 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from os import PathLike
-from typing import Any, Self, SupportsIndex, final
+from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
 
@@ -173,14 +173,26 @@ class Shardable:
         self, size: Sequence[int], ids: Sequence[_Run], windows: Sequence[Sequence[tuple[int, _Run, _Run]]]
     ) -> Compiled: ...
 
+# structure.rs
+
+#: The type of a parameter or of a field. None is one leaf. A tuple is a record with no name, and an array has a rank.
+Structure: TypeAlias = (
+    tuple[Literal["tensor"], np.dtype[Any], tuple[int, ...]]
+    | tuple[Literal["record"], str | None, list[tuple[str, Structure]]]
+    | tuple[Literal["array"], int, Structure]
+    | tuple[Literal["enum"], str, list[str]]
+    | None
+)
+
 # guards.rs
 
 @final
 class Guards:
     def __new__(
         cls,
-        items: Sequence[tuple[dict[str, Any], str, object]],
+        items: Sequence[tuple[dict[Any, Any], object, object]],
         attributes: Sequence[tuple[object, str, object]],
+        contents: Sequence[tuple[Iterable[object], Sequence[object]]],
         missing: object,
     ) -> Self: ...
     def hold(self) -> bool: ...
@@ -209,6 +221,7 @@ class Module:
 class Compiled:
     name: str
     parameters: list[str]
+    sources: list[tuple[str, Structure]]
     def guarded_by(self, guards: Guards) -> Compiled: ...
     def is_current(self) -> bool: ...
     def source(self, backend: str, as_launched: bool) -> str: ...
@@ -222,6 +235,8 @@ class CheckedLaunch:
     axes: int
     has_barriers: bool
     types: list[tuple[str, np.dtype[Any]]]
+    sources: list[tuple[str, Structure]]
+    captured: int
     def launch(self, run: Callable[[list[complex | None], Operation | None], object]) -> None: ...
 
 def type_named(text: str, compyle: bool) -> tuple[str, np.dtype[Any]] | None: ...
@@ -249,7 +264,9 @@ class Launcher:
 
 @final
 class Function:
+    name: str
     parameters: list[str]
+    sources: list[tuple[str, Structure]]
     def __new__(cls, module: Module, name: str) -> Self: ...
     def in_order(self, args: tuple[object, ...], keywords: dict[str, object]) -> list[Any]: ...
     def call(self, args: tuple[object, ...], keywords: dict[str, object]) -> Any: ...

@@ -10,6 +10,7 @@ use crate::argument::Arguments;
 use crate::error::OrRaise;
 use crate::kernel::Module;
 use crate::numpy::Numpy;
+use crate::structure::{Described, describe_sources};
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -57,6 +58,16 @@ impl Function {
     fn new(py: Python, module: &Module, name: &str) -> PyResult<Function> {
         let function = py.detach(|| module.0.function(name)).or_raise()?;
         Ok(Function { parameters: unstable::parameter_names(&function), function })
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        self.function.name()
+    }
+
+    #[getter]
+    fn sources<'py>(&self, py: Python<'py>) -> PyResult<Described<'py>> {
+        describe_sources(py, unstable::function_sources(&self.function))
     }
 
     /// A call's arguments in the order of the parameters, with an ellipsis for each that it leaves out.

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use pykern::unstable::{self, MAX_AXES, Number, ParamType};
+use pykern::unstable::{self, MAX_AXES, Number, ParamType, Sources};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::error::{OrRaise, carry};
 use crate::function::plain_number;
 use crate::graphs::Operation;
 use crate::numpy::Numpy;
+use crate::structure::describe_sources;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(type_named, module)?)?;
@@ -30,14 +32,20 @@ pub struct CheckedLaunch {
     /// The kind and the dtype of each parameter.
     #[pyo3(get)]
     types: Vec<(&'static str, Py<PyAny>)>,
+    #[pyo3(get)]
+    sources: Py<PyAny>,
+    /// How many of the last `sources` hold what the function has captured.
+    #[pyo3(get)]
+    captured: usize,
     interpreted: unstable::Interpreted,
 }
 
 impl CheckedLaunch {
-    pub fn new(py: Python, launch: unstable::CheckedLaunch) -> PyResult<CheckedLaunch> {
+    pub fn new(py: Python, launch: unstable::CheckedLaunch, sources: &Sources) -> PyResult<CheckedLaunch> {
         let unstable::CheckedLaunch { size, local_size, axes, has_barriers, types, interpreted } = launch;
         let types = types.into_iter().map(|ty| describe(py, ty)).collect::<PyResult<_>>()?;
-        Ok(CheckedLaunch { size, local_size, axes, has_barriers, types, interpreted })
+        let (captured, sources) = (sources.captured, describe_sources(py, sources)?.into_py_any(py)?);
+        Ok(CheckedLaunch { size, local_size, axes, has_barriers, types, sources, captured, interpreted })
     }
 }
 

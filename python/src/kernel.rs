@@ -7,6 +7,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::error::OrRaise;
 use crate::guards::Guards;
+use crate::structure::{Described, describe_sources};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_options, module)?)?;
@@ -95,6 +96,10 @@ impl Compiled {
     pub fn new(kernel: pykern::Kernel) -> Compiled {
         Compiled { parameters: kernel.params().into_iter().map(|param| param.name).collect(), kernel, guards: None }
     }
+
+    pub fn is_guarded(&self) -> bool {
+        self.guards.is_some()
+    }
 }
 
 #[pymethods]
@@ -102,6 +107,11 @@ impl Compiled {
     #[getter]
     fn name(&self) -> &str {
         self.kernel.name()
+    }
+
+    #[getter]
+    fn sources<'py>(&self, py: Python<'py>) -> PyResult<Described<'py>> {
+        describe_sources(py, unstable::kernel_sources(&self.kernel))
     }
 
     fn guarded_by(&self, guards: Py<Guards>) -> Compiled {

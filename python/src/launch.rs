@@ -25,7 +25,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Launcher>()
 }
 
-/// The base of `pykern.Kernel`, which gives it `_compiled`, `_prepare` and `_interpret`.
+/// The base of `pykern.Kernel`, which gives it `_compiled`, `_launch` and `_interpret`.
 #[pyclass(frozen, subclass, module = "pykern._native")]
 struct Launcher;
 
@@ -50,15 +50,15 @@ impl Launcher {
         }
         let compiled = match this.getattr(intern!(py, "_compiled"))?.cast_into::<Compiled>() {
             Ok(compiled) if compiled.get().is_current(py) => compiled,
-            _ => match this.call_method1(intern!(py, "_prepare"), (args, keywords))?.cast_into() {
-                Ok(compiled) => compiled,
-                // It has launched a form of the kernel that suits this call.
-                Err(_) => return Ok(()),
-            },
+            _ => return this.call_method1(intern!(py, "_launch"), (args, keywords)).map(drop),
         };
         let mut call = Call::new(compiled.get());
         if let Err(error) = call.read(args, keywords) {
-            return launch_elsewhere(this, args, keywords, error);
+            // A kernel with guards stands for a function, which can be compiled for other kinds of argument.
+            return match compiled.get().is_guarded() && error.is_instance_of::<PyTypeError>(py) {
+                true => this.call_method1(intern!(py, "_launch"), (args, keywords)).map(drop),
+                false => launch_elsewhere(this, args, keywords, error),
+            };
         }
         let backend = call.backend.take().map_or_else(|| call.arguments.backend(py), Ok)?;
         let (launch, args) = (call.launch_on(&backend), call.arguments.args());
@@ -102,7 +102,7 @@ fn check_launch<'py>(
     let backend = Backend::named(py, "python")?;
     let check = || unstable::check_launch(&call.launch_on(&backend), &backend.device, call.arguments.args()).or_raise();
     let checked = call.arguments.writing(0, check)?;
-    Ok((CheckedLaunch::new(py, checked)?, call.arguments.objects.to_vec()))
+    Ok((CheckedLaunch::new(py, checked, unstable::kernel_sources(&compiled.kernel))?, call.arguments.objects.to_vec()))
 }
 
 /// What `--explain` says of the launch that a call would make.

@@ -23,6 +23,7 @@ mod profile;
 mod scopes;
 mod shard;
 mod sharing;
+mod structure;
 mod threads;
 mod torch;
 mod warnings;

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,11 +92,12 @@ class Reduction:
         self._last: _native.Function | None = None
 
     def __call__(self, *args: Any, backend: str | None = None, out: Any = None) -> Any:
-        op, place = native_op(self.op), Place([*args, out], backend)
-        map = None
         if self.map:
-            _, map, bound, _ = self.map._bind(args, {}, first=1)
-            args = tuple(bound)
+            return self.map._plans.run(args, {}, lambda plan, leaves, _: self._run(plan.form, leaves, backend, out))
+        return self._run(None, args, backend, out)
+
+    def _run(self, map: _native.Function | None, args: Sequence[Any], backend: str | None, out: Any) -> Any:
+        op, place = native_op(self.op), Place([*args, out], backend)
         self._last = map
         result, dtype = out, self.dtype
         if out is None:

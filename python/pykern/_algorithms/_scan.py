@@ -94,4 +94,4 @@ class Scan:
 
     def source(self, backend: str) -> str:
         """The kernels that its calls have needed, as readable source for a back end."""
-        return _native.kernels_source(self._last or self.output._compile(), backend)
+        return _native.kernels_source(self._last or self.output._compile_for({}), backend)

@@ -9,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from .. import _native
+from .._capture._call import Manner
 from .._kernels._decorators import Checks, Fp, decorate
 from .._kernels._function import Captured
 from .._torch import untraced
@@ -24,35 +25,43 @@ class Vectorized(Captured):
     The result has the type that the function gives for the operands' types. It is on a device if any operand is.
     """
 
+    def _manner(self, what: str) -> Manner:
+        return Manner(what, broadcasts=True)
+
     @untraced
     def __call__(self, /, *operands: Any, out: Any = None, **named: Any) -> Any:
-        form, function, bound, named = self._bind(operands, named)
-        given = function.in_order(tuple(bound), named)
-        outs = _operands.outs_of(out)
-        for each in given + outs:
-            if hook := getattr(type(each), "__pykern_vectorize__", None):
-                return hook(each, form, tuple(given), out)
+        return self._plans.run(
+            operands, named, lambda plan, leaves, rest: apply(plan.form, plan.form.in_order(tuple(leaves), rest), out)
+        )
 
-        args, results = _take_in(function, given), [_operands.target(each) for each in outs]
-        place = Place(args + results)
-        is_deep = any(getattr(each, "ndim", 0) > _native.MAX_RANK for each in args + results)
-        if is_deep:
-            shapes = [each.shape for each in args if not isinstance(each, _NUMBERS)]
-            whole = _operands.common_shape(f"function `{self.__name__}`", shapes, [each.shape for each in results])
-        if out is None:
-            shape, dtypes, is_tuple = _native.mapped(function, _samples(args) if is_deep else args)
-            shape = whole if is_deep else shape
-            if not shape and not place.on_device:
-                _native.check_readable()
-            results = [place.empty(shape, dtype) for dtype in dtypes]
-        if is_deep:
-            _apply_deep(place, function, results, args)
-        else:
-            _native.vectorize(place.backend, function, [each if each.ndim else each[None] for each in results], args)
-        if out is not None:
-            return out
-        values = tuple(each if each.ndim or place.on_device else each[()] for each in results)
-        return values if is_tuple else values[0]
+
+def apply(function: _native.Function, given: list[Any], out: Any) -> Any:
+    """With an operand for each leaf."""
+    outs = _operands.outs_of(out)
+    for each in given + outs:
+        if hook := getattr(type(each), "__pykern_vectorize__", None):
+            return hook(each, function, tuple(given), out)
+
+    args, results = _take_in(function, given), [_operands.target(each) for each in outs]
+    place = Place(args + results)
+    is_deep = any(getattr(each, "ndim", 0) > _native.MAX_RANK for each in args + results)
+    if is_deep:
+        shapes = [each.shape for each in args if not isinstance(each, _NUMBERS)]
+        whole = _operands.common_shape(f"function `{function.name}`", shapes, [each.shape for each in results])
+    if out is None:
+        shape, dtypes, is_tuple = _native.mapped(function, _samples(args) if is_deep else args)
+        shape = whole if is_deep else shape
+        if not shape and not place.on_device:
+            _native.check_readable()
+        results = [place.empty(shape, dtype) for dtype in dtypes]
+    if is_deep:
+        _apply_deep(place, function, results, args)
+    else:
+        _native.vectorize(place.backend, function, [each if each.ndim else each[None] for each in results], args)
+    if out is not None:
+        return out
+    values = tuple(each if each.ndim or place.on_device else each[()] for each in results)
+    return values if is_tuple else values[0]
 
 
 def _take_in(function: _native.Function, operands: Sequence[Any]) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from .. import _native
 from .._context import _backends
 from .._context._backends import Device
 from .._torch import untraced
-from . import _cuda_interface, _dlpack, _memory, _protocols
+from . import _cuda_interface, _dlpack, _fields, _memory, _protocols
+from ._device_records import DeviceRecords
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -262,6 +263,10 @@ def asarray(
     An array that is there already is shared. Host data is copied, so that a program behaves alike on every back end.
     `copy=True` always copies; `copy=False` shares, host memory too on `c`, or raises `ValueError`.
     """
+    kind = _fields.record_class(dtype) or (None if dtype is not None else _fields.class_of_first(data))
+    element = getattr(data, "dtype", None) if dtype is None and not kind else _fields.dtype_of(kind or dtype)
+    if isinstance(element, np.dtype) and (element.names is not None or element.shape):
+        return cast(DeviceArray, _as_compound(data, element, kind, backend, copy))
     # An array that is about to be converted may have any dtype.
     converts = dtype is not None and isinstance(data, np.ndarray) and not _protocols.is_masked(data)
     source = data if converts else _protocols.view(data, "`asarray`")
@@ -285,27 +290,51 @@ def asarray(
     return _copy_to(target, _protocols.view(source, "`asarray`"))
 
 
+def _as_compound(data: Any, dtype: np.dtype[Any], kind: type | None, backend: str | None, copy: bool | None) -> Any:
+    """An array of records, or of vectors or matrices, whose axes come last."""
+    _fields.check_element(dtype, "`asarray`")
+    if dtype.shape:
+        array = asarray(data, dtype.base, backend, copy=copy)
+        if array.shape[-dtype.ndim :] != dtype.shape:
+            raise ValueError(f"`asarray` needs elements of the shape {dtype.shape}, but the array has {array.shape}")
+        return array
+    if not (isinstance(data, DeviceRecords | np.ndarray) and data.dtype == dtype) or _protocols.is_masked(data):
+        if copy is False:
+            raise ValueError("`asarray` cannot convert this without a copy")
+        backend = backend or (data.backend if isinstance(data, DeviceRecords) else None)
+        data = _fields.structured(data, dtype, "`asarray`")
+    kind = kind or getattr(data, "__pykern_record__", None)
+    made = DeviceRecords._made(dtype, kind, lambda name, _: asarray(data[name], None, backend, copy=copy))
+    is_same = isinstance(data, DeviceRecords) and all(map(operator.is_, made._leaves(), data._leaves()))
+    return data if is_same and kind is data.__pykern_record__ else made
+
+
 def zeros(shape: Shape, dtype: DTypeLike = float, backend: str | None = None) -> DeviceArray:
-    """A new array of zeros on a back end, by default the current one."""
-    return _allocate("`zeros`", shape, dtype, backend, zeroed=True)
+    """A new array of zeros on a back end, by default the current one. `dtype` may be a vector's type or a record's."""
+    return cast(DeviceArray, _allocate("`zeros`", shape, dtype, backend, zeroed=True))
 
 
 def empty(shape: Shape, dtype: DTypeLike = float, backend: str | None = None) -> DeviceArray:
     """A new array of unspecified elements on a back end, by default the current one."""
-    return _allocate("`empty`", shape, dtype, backend, zeroed=False)
+    return cast(DeviceArray, _allocate("`empty`", shape, dtype, backend, zeroed=False))
 
 
 @untraced
-def _allocate(what: str, shape: Any, dtype: DTypeLike, backend: str | None, zeroed: bool) -> DeviceArray:
+def _allocate(what: str, shape: Any, dtype: DTypeLike, backend: str | None, zeroed: bool) -> Any:
     extents = [operator.index(extent) for extent in (shape if np.iterable(shape) else [shape])]
     if not all(0 <= extent < 1 << 63 for extent in extents):
         raise ValueError(f"{what} was given the shape {shape}, which has a negative or too large extent")
-    _protocols.check_dtype(np.dtype(dtype), what)
-    return _native.allocate(_backends.resolve(backend), np.dtype(dtype), extents, zeroed)
+    element, kind = _fields.dtype_of(dtype), _fields.record_class(dtype)
+    _fields.check_element(element, what)
+    if element.names:
+        return DeviceRecords._made(element, kind, lambda _, field: _allocate(what, extents, field, backend, zeroed))
+    return _native.allocate(_backends.resolve(backend), element.base, [*extents, *element.shape], zeroed)
 
 
 def backend_of(array: Any) -> Device:
     """Where an array lives, which is `c` for any in the host's memory."""
+    if isinstance(array, DeviceRecords):
+        return array.backend
     found = array if isinstance(array, np.ndarray) else _protocols.view(array, "`backend_of`")
     if found is None:
         raise TypeError(f"`backend_of` takes an array, but was given an object of type `{type(array).__name__}`")

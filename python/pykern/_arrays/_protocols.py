@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _native, _numbers
 from .._torch import untraced
+from .._values._tensors import TensorType
 from . import _cuda_interface, _dlpack, _streams
 from ._memory import dtype_problem
 
@@ -23,6 +24,8 @@ def adopt(thing: Any, what: str) -> object:
         raise TypeError(f"{what} was given a number {problem}")
     if isinstance(thing, numbers.Number) and not isinstance(thing, np.generic):
         return _number(thing, what)
+    if isinstance(type(thing), TensorType):
+        raise TypeError(f"{what} takes an array or a number, but was given a `{type(thing).__name__}`")
     array = view(thing, what)
     if array is None:
         advice = "\n  = help: convert it with `np.asarray`" if isinstance(thing, list | tuple | range) else ""
@@ -34,6 +37,8 @@ def adopt(thing: Any, what: str) -> object:
 @untraced
 def view(thing: Any, what: str, any_rank: bool = False) -> np.ndarray | _native.Array | None:
     """The elements of anything that is an array, where they are; otherwise None."""
+    if hasattr(thing, "__pykern_record__"):
+        raise TypeError(f"{what} cannot take an array of records\n  = help: pass one of its fields")
     try:
         array = _view(thing)
     except (TypeError, ValueError, BufferError, OverflowError, RuntimeError) as error:

@@ -4,12 +4,14 @@ These attributes let an object take part in a kernel:
 
 - `__pykern_function__`, a slot of its class: it stands for this function or snapshot, as a `Kernel` does for its own.
 - `__pykern_word__`: it is this name of the kernel language.
+- `__pykern_method__`, of its class: it is a bound method, with a `__func__` and a `__self__`.
+- `__pykern_record__`: it is an array of records of this class.
 - `__pykern_foreign__(name)`, a method: it is an extern, and this gives the compiler's expression for it.
 """
 
 from __future__ import annotations
 
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 
@@ -70,3 +72,9 @@ def word_of(value: object) -> str | None:
     except (AttributeError, TypeError):
         return None
     return word if isinstance(word, str) and "__wrapped__" not in getattr(value, "__dict__", ()) else None
+
+
+def method_parts(value: Any) -> tuple[object, object] | None:
+    """The function and the instance of a bound method, or of a kernel that is one."""
+    is_bound = type(value) is MethodType or hasattr(type(value), "__pykern_method__")
+    return (value.__func__, value.__self__) if is_bound else None

@@ -64,8 +64,8 @@ class _Launch:
         self.size = tuple(checked.size)
         # A kernel that cannot tell one group from another runs as a single one.
         self.group = tuple(checked.local_size or self.size)
-        structures = [structure for _, structure in getattr(checked, "sources", [(None, None)] * len(checked.types))]
-        own = len(structures) - getattr(checked, "captured", 0)
+        structures = [structure for _, structure in checked.sources]
+        own = len(structures) - checked.captured
         self.structures, self.passed = structures[:own], structures[own:]
 
     def run(self, scalars: list[complex | None], operation: _native.Operation | None) -> None:

@@ -6,17 +6,20 @@ import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, Self, SupportsIndex, TypeVar, overload
+from typing import Any, SupportsIndex, TypeVar, overload
 
 from .. import _native
-from .._capture._heading import Dropped, Files
+from .._capture._call import Manner, snapshot_of, snapshot_of_method, take_subject
+from .._capture._heading import Files
 from .._capture._notes import function_of
-from .._capture._snapshot import Snapshot, Subject, snapshot_of, take_subject
+from .._capture._snapshot import Snapshot, Subject
 from .._capture._source import definition_of
 from .._errors import CompileError
 from .._language import word
 from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
+from ._methods import Method, is_method
+from ._plans import Plan, Plans
 
 _Options = tuple[Fp | None, Checks | None, bool]
 _C = TypeVar("_C", bound="Captured")
@@ -29,7 +32,7 @@ class Captured:
     """
 
     # Out of `__dict__`, which `functools.wraps` would fill with another function's.
-    __slots__ = ("__dict__", "__pykern_function__", "__weakref__", "_current", "_options")
+    __slots__ = ("__dict__", "__pykern_function__", "__weakref__", "_is_method", "_options", "_plans")
     __name__: str
     __qualname__: str
 
@@ -50,48 +53,27 @@ class Captured:
         self._adopt(subject, (fp, checks, single))
 
     def _adopt(self, subject: Subject, options: _Options) -> None:
-        self.__pykern_function__, self._options = subject, options
-        #: The last snapshot, what it compiled to, and the forms of it that calls have needed.
-        self._current: tuple[Snapshot, _native.Function, dict[Dropped, Self]] | None = None
+        self.__pykern_function__, self._options, self._is_method = subject, options, is_method(subject)
         if isinstance(subject, Snapshot):
             self.__name__ = self.__qualname__ = subject.name
         else:
             for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
                 setattr(self, attribute, getattr(subject, attribute))
             self.__wrapped__ = subject
+        self._plans = Plans(subject, self._manner(f"`{self.__name__}`"), functools.partial(_form_of, options))
 
-    def _capture(self) -> tuple[Snapshot, _native.Function, dict[Dropped, Self]]:
-        current = self._current
-        if current is None or not current[0].guards.hold():
-            snapshot = snapshot_of(self.__pykern_function__)
-            current = self._current = snapshot, _build(snapshot.files, snapshot.name, *self._options), {}
-        return current
+    def _manner(self, what: str) -> Manner:
+        """That of a function which a reduction calls with an index and then its own arguments."""
+        return Manner(what, first=1, passes=False)
 
-    def _compile(self) -> _native.Function:
-        return self._capture()[1]
+    def __get__(self: Any, instance: object, owner: type | None = None) -> Any:
+        return Method(self, instance) if instance is not None and self._is_method else self
 
-    def _bind(
-        self, args: Sequence[Any], named: dict[str, Any], first: int = 0
-    ) -> tuple[Self, _native.Function, Sequence[Any], dict[str, Any]]:
-        """The form of it for a call that gives the parameters from `first` on, that compiled, and the call for that."""
-        snapshot, compiled, _ = self._capture()
-        if snapshot.binder is None:
-            return self, compiled, args, named
-        dropped, args, named = snapshot.binder.bind(f"`{self.__name__}`", args, named, first)
-        form = self._form(dropped)
-        return form, form._compile(), args, named
-
-    def _form(self, dropped: Dropped) -> Self:
-        snapshot, _, forms = self._capture()
-        if dropped not in forms:
-            forms[dropped] = _of_subject(type(self), snapshot.without(dropped), self._options)
-        return forms[dropped]
-
-    def _compile_for(self, named: Mapping[str, Any]) -> _native.Function:
+    def _compile_for(self, named: Mapping[str, Any], passes: bool = False) -> _native.Function:
         """Its form for a call that names each argument whose parameter has a default."""
-        if binder := self._capture()[0].binder:
-            return self._form(binder.left_out(named))._compile()
-        return self._compile()
+        snapshot = self._plans.snapshot(passes)
+        assert snapshot.heading
+        return _form_of(self._options, snapshot.without(snapshot.heading.left_out(named)))[0]
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where another process can import it, like a function; otherwise with all that it has captured."""
@@ -134,13 +116,20 @@ def _build(files: Files, name: str, fp: str | None, checks: str | None, single: 
     return _native.Function(_native.Module.of_captured(files).with_options(fp=fp, checks=checks, single=single), name)
 
 
+def _form_of(options: _Options, snapshot: Snapshot) -> tuple[_native.Function, _native.Function]:
+    compiled = _build(snapshot.files, snapshot.name, *options)
+    return compiled, compiled
+
+
 class Function(Captured):
     """A function that runs once on the CPU, whatever the back end, and returns its value."""
 
+    def _manner(self, what: str) -> Manner:
+        return Manner(what)
+
     @untraced
     def __call__(self, /, *args: object, **named: object) -> Any:
-        _, compiled, given, named = self._bind(args, named)
-        return compiled.call(tuple(given), named)
+        return self._plans.run(args, named, _call)
 
     @untraced
     def explain(self, /, *args: object, **named: object) -> str:
@@ -148,12 +137,19 @@ class Function(Captured):
 
         It makes the call to learn the sizes of the loops, and then gives the arrays their contents back.
         """
-        _, compiled, given, named = self._bind(args, named)
-        return compiled.explain(tuple(given), named)
+        return self._plans.run(args, named, lambda plan, leaves, rest: plan.form.explain(tuple(leaves), rest))
 
     def source(self) -> str:
         """The function as self-contained C, in which a `prange` is a plain loop. Each parameter needs a type."""
-        return self._compile_for({}).source()
+        return self._compile_for({}, passes=True).source()
+
+    def _source_for(self, instance: object) -> str:
+        snapshot = snapshot_of_method(self.__pykern_function__, self._manner(f"`{self.__name__}`"), instance)
+        return _form_of(self._options, snapshot)[0].source()
+
+
+def _call(plan: Plan[_native.Function], leaves: Sequence[Any], named: dict[str, Any]) -> Any:
+    return plan.form.call(tuple(leaves), named)
 
 
 @overload

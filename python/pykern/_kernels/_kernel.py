@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
 from .. import _native
 from .._capture import _spelling
-from .._capture._heading import Dropped, Files, Heading
-from .._capture._snapshot import Snapshot, Subject, snapshot_of, take_subject
+from .._capture._call import Manner, snapshot_of_method, take_subject
+from .._capture._heading import Files
+from .._capture._snapshot import Snapshot, Subject
+from .._errors import CompileError
 from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
+from ._methods import Method, is_method
+from ._plans import Plan, Plans
 
 
 class _Options(NamedTuple):
@@ -33,7 +38,7 @@ class Kernel(_native.Launcher):
 
     __module__ = "pykern"
     # Out of `__dict__`, which `functools.wraps` would fill with another kernel's.
-    __slots__ = ("__dict__", "__pykern_function__", "__weakref__", "_compiled", "_current", "_options")
+    __slots__ = ("__dict__", "__pykern_function__", "__weakref__", "_compiled", "_is_method", "_options", "_plans")
     __name__: str
     __qualname__: str
 
@@ -66,91 +71,110 @@ class Kernel(_native.Launcher):
 
     def _adopt(self, subject: Subject, options: _Options) -> None:
         self.__pykern_function__, self._options = subject, options
-        #: What a launch runs with no Python code, while it is current.
+        #: What a launch runs with no Python code, while it is current and launches need no more than that.
         self._compiled: _native.Compiled | None = None
-        #: The last snapshot, and the forms of it that calls have needed.
-        self._current: tuple[Snapshot, dict[Dropped, Kernel]] | None = None
+        self._is_method = is_method(subject)
         if isinstance(subject, Snapshot):
             self.__name__ = self.__qualname__ = subject.name
         else:
             copied = "__module__", "__name__", "__qualname__", "__doc__"
             functools.update_wrapper(self, subject, assigned=copied, updated=())
+        manner = Manner(f"kernel `{self.__name__}`", int(options.elementwise), dict(options.types))
+        self._plans = Plans(subject, manner, functools.partial(_form_of, options))
 
-    def _capture(self) -> tuple[Snapshot, dict[Dropped, Kernel]]:
-        current = self._current
-        if current is None or not current[0].guards.hold():
-            current = self._current = snapshot_of(self.__pykern_function__), {}
-        return current
-
-    def _compile(self) -> _native.Compiled:
-        """The kernel as its function now stands."""
-        compiled = self._compiled
-        if compiled is None or not compiled.is_current():
-            snapshot = self._capture()[0]
-            compiled = _build(snapshot.files, snapshot.name, self._options).guarded_by(snapshot.guards)
-            self._compiled = None if snapshot.binder else compiled
-        return compiled
-
-    def _form(self, dropped: Dropped) -> Kernel:
-        snapshot, forms = self._capture()
-        if dropped not in forms:
-            types = tuple(each for each in self._options.types if each[0] not in dict(dropped))
-            forms[dropped] = _of_snapshot(snapshot.without(dropped), self._options._replace(types=types))
-        return forms[dropped]
-
-    def _launch_form(self, binder: Heading, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
-        what, first = f"kernel `{self.__name__}`", int(self._options.elementwise)
-        dropped, values, others = binder.bind(what, args, keywords or {}, first)
-        self._form(dropped)(*values, **others)
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return Method(self, instance) if instance is not None and self._is_method else self
 
     @untraced
-    def _prepare(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> _native.Compiled | None:
-        """For a launch that finds nothing current. It gives what to run, or else has run the launch itself."""
-        if binder := self._capture()[0].binder:
-            self._launch_form(binder, args, keywords)
-            return None
-        return self._compile()
+    def _launch(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
+        """For a launch that finds nothing current, or whose arguments are not all leaves."""
+        self._plans.run(args, keywords or {}, self._launch_leaves)
 
-    @untraced
-    def _interpret(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
-        from .. import _interpreter
+    _interpret = _launch
 
-        snapshot = self._capture()[0]
-        if snapshot.binder:
-            return self._launch_form(snapshot.binder, args, keywords)
-        compiled = _build(_interpreter.without_debugging(snapshot.files), snapshot.name, self._options)
-        checked, objects = _native.check_launch(compiled, args, keywords)
-        _interpreter.launch(snapshot.files, snapshot.name, snapshot.refused, checked, objects)
+    def _launch_leaves(self, plan: Plan[Form], leaves: Sequence[object], keywords: dict[str, Any]) -> None:
+        plan.form(*leaves, **keywords)
+        self._compiled = plan.form.guarded if plan.is_as_given else None
 
     @untraced
     def explain(self, /, *args: object, **named: object) -> str:
         """Says which checks a launch with these arguments is left with, what form it gets, and why. Nothing runs."""
-        if binder := self._capture()[0].binder:
-            dropped, values, others = binder.bind(
-                f"kernel `{self.__name__}`", args, named, int(self._options.elementwise)
-            )
-            return self._form(dropped).explain(*values, **others)
-        return _native.explain_launch(self._compile(), args, named)
+        return self._plans.run(
+            args, named, lambda plan, leaves, rest: _native.explain_launch(plan.form._compile(), tuple(leaves), rest)
+        )
 
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.
 
         `as_launched` gives what a large launch really compiles, with its checks and vector code.
         """
-        kernel = self
-        if binder := self._capture()[0].binder:
-            typed = {each.name: each.annotation for each in binder.parameters if each.annotation}
-            kernel = self._form(binder.left_out(typed | dict(self._options.types)))
-        return kernel._compile().source(_language_of(backend), as_launched)
+        snapshot = self._plans.snapshot()
+        if heading := snapshot.heading:
+            typed = {each.name: each.annotation for each in heading.parameters if each.annotation}
+            snapshot = snapshot.without(heading.left_out(typed | dict(self._options.types)))
+        return Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched)
+
+    def _source_for(self, instance: object, backend: str | None = None, *, as_launched: bool = False) -> str:
+        manner = Manner(f"kernel `{self.__name__}`", typed=dict(self._options.types))
+        snapshot = snapshot_of_method(self.__pykern_function__, manner, instance)
+        return Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where another process can import it, like a function; otherwise with all that it has captured."""
         if self.__module__ != "__main__" and found_by_name(self) is self:
             return self.__qualname__
-        return _of_snapshot, (self._capture()[0], self._options)
+        return _of_snapshot, (self._plans.snapshot(), self._options)
 
     def __repr__(self) -> str:
         return f"<pykern.Kernel {self.__qualname__}>"
+
+
+class Form(_native.Launcher):
+    """A kernel as it is compiled for one kind of call. It takes the leaves."""
+
+    __slots__ = ("__name__", "_compiled", "_options", "_snapshot", "captured", "guarded")
+
+    def __init__(self, snapshot: Snapshot, options: _Options) -> None:
+        dropped = snapshot.dropped
+        self._options = options._replace(types=tuple(each for each in options.types if each[0] not in dropped))
+        self.__name__, self._snapshot = snapshot.name, snapshot
+        self._compiled: _native.Compiled | None = None
+        #: The same for a launch that has no plan.
+        self.guarded: _native.Compiled | None = None
+        #: How many of the last leaves are captured. It is known from the first launch.
+        self.captured = 0
+
+    def _compile(self) -> _native.Compiled:
+        return _build(self._snapshot.files, self.__name__, self._options)
+
+    def _for_interpreter(self) -> _native.Compiled:
+        from .. import _interpreter
+
+        return _build(_interpreter.without_debugging(self._snapshot.files), self.__name__, self._options)
+
+    def _launch(self, args: tuple[object, ...], keywords: dict[str, Any] | None) -> None:
+        """Its first. Its plan checks the guards."""
+        self._compiled = self._compile()
+        self.captured = self._snapshot.count_passed(self._compiled.sources)
+        self.guarded = self._compiled.guarded_by(self._snapshot.guards)
+        self(*args, **keywords or {})
+
+    def _interpret(self, args: tuple[object, ...], keywords: dict[str, object] | None) -> None:
+        from .. import _interpreter
+
+        checked, objects = _native.check_launch(self._for_interpreter(), args, keywords)
+        _interpreter.launch(self._snapshot.files, self.__name__, self._snapshot.refused, checked, objects)
+
+
+def _form_of(options: _Options, snapshot: Snapshot) -> tuple[Form, _native.Compiled]:
+    form = Form(snapshot, options)
+    try:
+        return form, form._compile()
+    except CompileError as error:
+        # The launch may be the interpreter's, which takes more. If not, it will meet this error again.
+        with contextlib.suppress(CompileError):
+            return form, form._for_interpreter()
+        raise error from None
 
 
 def _language_of(backend: str | None) -> str:

@@ -13,11 +13,13 @@ calls in the same order.
 from ._array import DistributedArray
 from ._create import distributed_array, from_chunks, zeros
 from ._modes import Mode
+from ._records import DistributedRecords
 
 REPLICA, SUM, PROD, MIN, MAX = Mode.REPLICA, Mode.SUM, Mode.PROD, Mode.MIN, Mode.MAX
 
 __all__ = [
     "DistributedArray",
+    "DistributedRecords",
     "distributed_array",
     "from_chunks",
     "zeros",

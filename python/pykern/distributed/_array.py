@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _native
 from .._algorithms._operands import outs_of
-from .._algorithms._vectorize import Vectorized
 from .._arrays._device_array import DeviceArray
-from .._kernels._kernel import Kernel
+from .._kernels._kernel import Form
 from . import _elementwise, _launch, _maps, _modes, _reduce
 from ._halo import Halo
 from ._maps import IndexMap
@@ -163,16 +163,16 @@ class DistributedArray:
 
     __pykern_reduce__ = _reduce
 
-    def __pykern_vectorize__(self, function: Vectorized, operands: Sequence[Any], out: Any) -> Any:
+    def __pykern_vectorize__(self, function: _native.Function, operands: Sequence[Any], out: Any) -> Any:
         given, targets = [_store_or(each) for each in operands], [_store_or(each) for each in outs_of(out)]
         stores = [each for each in given + targets if isinstance(each, Store)]
-        with Operation(self._store.ranks, f"function `{function.__name__}`", stores) as operation:
+        with Operation(self._store.ranks, f"function `{function.name}`", stores) as operation:
             results, is_tuple = _elementwise.apply(operation, function, given, targets)
         if out is not None:
             return out
         return tuple(map(self._of, results)) if is_tuple else self._of(results[0])
 
-    def __pykern_launch__(self, kernel: Kernel, args: Sequence[Any], keywords: dict[str, Any] | None) -> None:
+    def __pykern_launch__(self, kernel: Form, args: Sequence[Any], keywords: dict[str, Any] | None) -> None:
         named = {name: _store_or(each) for name, each in keywords.items()} if keywords else {}
         _launch.launch(kernel, [_store_or(each) for each in args], named)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from .. import _native
-from .._arrays import _protocols
+from .._arrays import _fields, _protocols
 from .._arrays._device_array import DeviceArray, Shape, _copy
 from .._context import _backends
 from . import _boxes, _maps, _modes
@@ -21,6 +21,7 @@ from ._maps import IndexMap
 from ._modes import Mode
 from ._operation import Operation
 from ._ranks import Ranks, ranks_of
+from ._records import DistributedRecords, along_elements
 from ._store import Form, Store
 
 if TYPE_CHECKING:
@@ -42,6 +43,13 @@ def distributed_array(
     splits the first axis evenly among them, and the default does so among all. `mode` says what overlaps mean; the
     array's value is `array` in any. Kernels can read `halo` elements around a chunk, past the ends too if `periodic`.
     """
+    if isinstance(dtype := getattr(array, "dtype", None), np.dtype) and dtype.names is not None:
+
+        def field(name: str, element: np.dtype[Any]) -> Any:
+            indices, widths, wraps = along_elements(index_map, halo, periodic, array.ndim, element.ndim)
+            return distributed_array(array[name], indices, mode, comm, halo=widths, periodic=wraps)
+
+        return _records("`distributed_array`", dtype, getattr(array, "__pykern_record__", None), field)
     source = array._store if isinstance(array, DistributedArray) else None
     ranks = source.ranks if source and comm is None else ranks_of(comm)
     with Operation(ranks, "`distributed_array`", [source] if source else []) as operation:
@@ -67,6 +75,18 @@ def zeros(
     periodic: bool | Sequence[bool] = False,
 ) -> DistributedArray:
     """A distributed array of zeros, of which no rank holds more than its chunks. See `distributed_array`."""
+    kind, dtype = _fields.record_class(dtype), _fields.dtype_of(dtype)
+    if dtype.names is not None:
+        return _records(
+            "`zeros`",
+            dtype,
+            kind,
+            lambda _, each: zeros(shape, each, index_map, mode, comm, halo=halo, periodic=periodic),
+        )
+    if dtype.shape:
+        extents = _extents(shape)
+        index_map, halo, periodic = along_elements(index_map, halo, periodic, len(extents), dtype.ndim)
+        shape, dtype = extents + dtype.shape, dtype.base
     with Operation(ranks_of(comm), "`zeros`") as operation:
         _protocols.check_dtype(np.dtype(dtype), "`zeros`")
         form = _form(operation, _extents(shape), np.dtype(dtype), index_map, mode, halo, periodic)
@@ -89,6 +109,17 @@ def from_chunks(
     joined along the first axis, in the order of the ranks. Otherwise `shape` is needed, and a rank's map needs only its
     own entries. In `REPLICA`, chunks must be equal where they overlap.
     """
+    listed = {key: _listed(each) for key, each in (chunks if isinstance(chunks, Mapping) else {None: chunks}).items()}
+    first: Any = next((array for arrays in listed.values() for array in arrays), None)
+    if isinstance(record := getattr(first, "dtype", None), np.dtype) and record.names is not None:
+
+        def field(name: str, element: np.dtype[Any]) -> Any:
+            parts = {key: [array[name] for array in arrays] for key, arrays in listed.items()}
+            indices, widths, wraps = along_elements(index_map, halo, periodic, first.ndim, element.ndim)
+            extents = None if shape is None else _extents(shape) + element.shape
+            return from_chunks(parts, indices, mode, comm, shape=extents, halo=widths, periodic=wraps)
+
+        return _records("`from_chunks`", record, getattr(first, "__pykern_record__", None), field)
     with Operation(ranks_of(comm), "`from_chunks`") as operation:
         ranks = operation.ranks
         own = _own_chunks(chunks, ranks)
@@ -112,6 +143,13 @@ def from_chunks(
         for number, piece, (_, array) in zip(store.chunks, pieces, own, strict=True):
             _copy(store.own(number), _maps.turned(array, piece))
         return DistributedArray._of(store)
+
+
+def _records(
+    what: str, dtype: np.dtype[Any], kind: type | None, field: Callable[[str, np.dtype[Any]], Any]
+) -> DistributedArray:
+    _fields.check_element(dtype, what)
+    return cast(DistributedArray, DistributedRecords._made(dtype, kind, field))
 
 
 def _form(

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._algorithms import _vectorize
 from .._algorithms._operands import common_shape
-from .._algorithms._vectorize import Vectorized
 from .._arrays._device_array import DeviceArray
 from . import _maps
 from ._boxes import Box
@@ -23,9 +23,10 @@ from ._store import Form, Store
 from ._transfer import Transfer
 
 
-def apply(operation: Operation, function: Vectorized, operands: list[Any], outs: list[Any]) -> tuple[list[Store], bool]:
+def apply(
+    operation: Operation, compiled: _native.Function, operands: list[Any], outs: list[Any]
+) -> tuple[list[Store], bool]:
     """The results, and whether the function gives a tuple. They have the map of `out`, or else of the first operand."""
-    compiled = function._compile()
     for name, operand in zip(compiled.parameters, operands, strict=False):
         if not isinstance(operand, Store) and operand is not ...:
             refuse_if_array(operand, f"parameter `{name}` of {operation.name}")
@@ -50,7 +51,7 @@ def apply(operation: Operation, function: Vectorized, operands: list[Any], outs:
         if all(distribution.pieces[number].box):
             args = [views[each][number] if isinstance(each, Store) else each for each in operands]
             targets = tuple(result.own(number) for result in results)
-            function(*args, out=targets if is_tuple else targets[0])
+            _vectorize.apply(compiled, args, targets if is_tuple else targets[0])
     for out, result in zip(outs, results, strict=False):
         if out is not result:
             out.assign(result, operation)

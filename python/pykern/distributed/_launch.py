@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _native
-from .._kernels._kernel import Kernel
+from .._arrays import _protocols
+from .._kernels._kernel import Form
 from ._chunk import Chunk
 from ._operands import refuse_if_array
 from ._operation import Operation
@@ -23,13 +24,13 @@ _kernels: dict[Hashable, _native.Shardable] = {}
 T = TypeVar("T")
 
 
-def launch(kernel: Kernel, args: list[Any], named: dict[str, Any]) -> None:
+def launch(kernel: Form, args: list[Any], named: dict[str, Any]) -> None:
     stores = list(dict.fromkeys([each for each in (*args, *named.values()) if type(each) is Store]))
     with Operation(stores[0].ranks, f"kernel `{kernel.__name__}`", stores) as operation:
         compiled, sizes = kernel._compile(), (None, None)
         if named:
             sizes = _take_sizes(operation, named, compiled.parameters[len(args) :])
-        plan = _plan(operation, compiled, args, named, stores, sizes)
+        plan = _plan(operation, compiled, args, named, stores, sizes, _tables(args, kernel.captured))
         working = [
             store if store.mode is array.mode else store.converted(operation, mode=array.mode)
             for store, array in zip(stores, plan.arrays, strict=True)
@@ -55,6 +56,13 @@ def launch(kernel: Kernel, args: list[Any], named: dict[str, Any]) -> None:
                 store.assign(used, operation)
 
 
+def _tables(args: list[Any], captured: int) -> dict[int, tuple[int, ...]]:
+    """The shape of each plain array that the kernel has captured, by its place. Every shard reads it whole."""
+    places = range(len(args) - captured, len(args))
+    found = {at: _protocols.view(args[at], "a captured array") for at in places if type(args[at]) is not Store}
+    return {at: array.shape for at, array in found.items() if array is not None and array.shape}
+
+
 def _take_sizes(operation: Operation, named: dict[str, Any], parameters: list[str]) -> tuple[Any, Any]:
     def take(name: str) -> Any:
         value = None if name in parameters else named.pop(name, None)
@@ -73,27 +81,37 @@ def _plan(
     named: dict[str, Any],
     stores: list[Store],
     sizes: tuple[Any, Any],
+    tables: dict[int, tuple[int, ...]],
 ) -> Plan:
     values = [*args, *named.values()]
     kinds = [stores.index(each) if type(each) is Store else getattr(each, "dtype", type(each)) for each in values]
     # The type tells a plain array from a scalar of its dtype.
-    call = (compiled, *named, *kinds, *map(type, values))
+    call = (compiled, *named, *kinds, *map(type, values), *tables.items())
     key = (call, operation.ranks.rank, *sizes, *[store.key for store in stores])
     plan = _plans.get(key)
     if plan is None or np.ndarray in call:
         for name, value in [*zip(compiled.parameters, args, strict=False), *named.items()]:
-            if type(value) is not Store and name in compiled.parameters:
+            if (
+                type(value) is not Store
+                and name in compiled.parameters
+                and compiled.parameters.index(name) not in tables
+            ):
                 refuse_if_array(value, f"parameter `{name}` of {operation.name}")
     if plan is None:
         typed = (call, *[(store.dtype, len(store.shape)) for store in stores])
         kernel = _kernels.get(typed) or _remember(_kernels, typed, _shardable(compiled, args, named))
+        if written := [compiled.parameters[at] for at in tables if kernel.uses[at][1]]:
+            raise TypeError(
+                f"{operation.name} writes the plain array `{written[0]}`, but others in the call are distributed\n"
+                "  = help: pass it through `distributed_array`"
+            )
         params = [*range(len(args)), *map(compiled.parameters.index, named)]
         by_param = dict(sorted(zip(params, values, strict=True), key=lambda pair: pair[0]))
         operands = [_operand(operation, store, by_param, compiled.parameters, kernel) for store in stores]
         given = map(by_param.get, range(len(compiled.parameters)))
         shapes = [each.shape or (1,) if type(each) is Store else None for each in given]
         size = tuple(kernel.default_size(shapes)) if sizes[0] is None else sizes[0]
-        plan = _remember(_plans, key, Plan(kernel, operands, size, sizes[1], operation.ranks.rank))
+        plan = _remember(_plans, key, Plan(kernel, operands, tables, size, sizes[1], operation.ranks.rank))
     if sizes != (None, None):
         operation.depends_on(plan.sizes)
     return plan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .. import _native
@@ -44,7 +44,13 @@ class Shard(_native.Launcher):
 
 class Plan:
     def __init__(
-        self, kernel: _native.Shardable, operands: list[Operand], global_size: Any, local_size: Any, rank: int
+        self,
+        kernel: _native.Shardable,
+        operands: list[Operand],
+        tables: Mapping[int, tuple[int, ...]],
+        global_size: Any,
+        local_size: Any,
+        rank: int,
     ) -> None:
         size, group = kernel.sizes(global_size, local_size)
         axes, self.local_size = kernel.axes, group or local_size
@@ -59,6 +65,8 @@ class Plan:
             if place.rank != rank:
                 continue
             windows: list[list[Any]] = [[] for _ in kernel.uses]
+            for param, shape in tables.items():
+                windows[param] = [(extent, (0, extent, 1), (0, extent, 1)) for extent in shape]
             for operand, array in zip(operands, self.arrays, strict=True):
                 _, held, writable = array.reaches[number]
                 for param in operand.params:

@@ -50,7 +50,7 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
         part, start = _view(store, tiles[number]), None if mode else initial
         reduce_array(part, op, start, axis=axes, dtype=dtype, out=result.own(number), keepdims=keepdims)
     if mode and initial is not None:
-        _elementwise.apply(operation, _modes.combiner(mode, dtype), [initial, result], [result])
+        _elementwise.apply(operation, _modes.combiner(mode, dtype)._compile_for({}), [initial, result], [result])
     return result
 
 
