@@ -38,7 +38,7 @@ def block_sum(a, start, length):
     # Unlike 0.0, this changes nothing that it is added to.
     s = -np.zeros(LANES, a.dtype)
     for k in range(start, start + whole, LANES):
-        s += np.array((native.at(a, k), native.at(a, k + 1), native.at(a, k + 2), native.at(a, k + 3), native.at(a, k + 4), native.at(a, k + 5), native.at(a, k + 6), native.at(a, k + 7)))
+        s += np.array([native.at(a, k + lane) for lane in range(LANES)])
     total = (s[0] + s[1]) + (s[2] + s[3]) + ((s[4] + s[5]) + (s[6] + s[7]))
     for k in range(start + whole, start + length):
         total += native.at(a, k)

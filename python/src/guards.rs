@@ -64,9 +64,7 @@ impl Guards {
 #[inline(never)]
 fn has_contents(container: &Bound<PyAny>, items: &[Py<PyAny>], anything: &Bound<PyAny>) -> bool {
     let Ok(mut now) = container.try_iter() else { return false };
-    let is_next = |then: &Py<PyAny>| {
-        matches!(now.next(), Some(Ok(now)) if then.is(anything) || is_same(&now, then.bind(container.py())))
-    };
+    let is_next = |then: &Py<PyAny>| matches!(now.next(), Some(Ok(now)) if then.is(anything) || is_same(&now, then.bind(container.py())));
     items.iter().all(is_next) && now.next().is_none()
 }
 

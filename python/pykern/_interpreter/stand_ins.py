@@ -104,7 +104,11 @@ _STAND_INS: dict[Any, Function] = {
         records.zeros(shape, dtype) if isinstance(dtype, TensorType) else _of_numpy(np.zeros)(shape, dtype)
     ),
 }
-_METHODS: dict[str, Function] = {"astype": tensors.astype, "dot": tensors.dot, "fill": lambda a, value: Elements(a).fill(value)}
+_METHODS: dict[str, Function] = {
+    "astype": tensors.astype,
+    "dot": tensors.dot,
+    "fill": lambda a, value: Elements(a).fill(value),
+}
 
 
 def stand_in(function: Any) -> Any:

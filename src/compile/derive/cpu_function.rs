@@ -17,12 +17,15 @@ use crate::passes::derive::prange;
 use crate::passes::simplify::unused;
 use crate::signature::ParamType;
 use crate::stack::deep;
+use crate::structure::Structure;
 
 /// What a function gives and does, for one set of argument types.
 #[derive(Clone, Debug)]
 pub struct Summary {
     pub results: Vec<ParamType>,
     pub returns_a_tuple: bool,
+    /// What the results are the leaves of.
+    pub structure: Option<Structure>,
     /// It writes to an array, or prints.
     pub has_effects: bool,
     /// By parameter, whether it is an array that may be written.
@@ -154,6 +157,7 @@ fn summary(function: &LoweredFunction) -> Summary {
     Summary {
         results: function.results.clone(),
         returns_a_tuple: function.returns_a_tuple,
+        structure: function.structure.clone(),
         has_effects: function.has_effects,
         writes: entry.params.iter().map(is_written).collect(),
         commutes: commutes(entry.clone()),

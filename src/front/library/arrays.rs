@@ -246,7 +246,7 @@ impl Lowerer<'_, '_> {
         let length =
             sides.iter().find_map(|side| self.length_of(side).as_int()).filter(|&length| length == 2).unwrap_or(3);
         let [left, right] = sides.map(|side| {
-            let mut side = self.to_tensor(side.clone(), Self::dtype_of(&side), &[length as usize], span)?;
+            let mut side = self.fit_tensor(side.clone(), Self::dtype_of(&side), &[length as usize], span)?;
             self.pin("element", &mut side);
             Ok::<_, crate::front::lower::lowerer::Fail>(side)
         });

@@ -157,7 +157,7 @@ impl Lowerer<'_, '_> {
                 let turn = lowerer.function.add_label();
                 lowerer.cursor = cursor;
                 lowerer.loops.push(LoopExits { breaks, scopes: Some([whole, turn]), ..LoopExits::default() });
-                let mut body = lowerer.start_turn(repeat, &Item::At(iterable.clone(), number(position)));
+                let mut body = lowerer.start_turn(repeat, &Item::At(Box::new(iterable.clone()), number(position)));
                 body.extend(lowerer.block(&repeat.body));
                 let exits = lowerer.loops.pop().unwrap_or_default();
                 lowerer.flow.absorb(exits.continues);

@@ -23,7 +23,7 @@ pub struct Iteration {
 /// What a turn gets. It is read in the turn, since an earlier turn may have changed it.
 pub enum Item {
     Count(Scalar),
-    At(Iterable, Expr),
+    At(Box<Iterable>, Expr),
     Tuple(Vec<Item>),
 }
 
@@ -101,7 +101,7 @@ impl Lowerer<'_, '_> {
     fn by_position(&mut self, iterable: &Iterable, span: Span) -> Res<Iteration> {
         let length = self.length(iterable, span)?;
         let (position, level) = self.level("k", [number(0), length, number(1)]);
-        Ok(Iteration { nest: vec![level], item: Item::At(iterable.clone(), position), advance: Block::new() })
+        Ok(Iteration { nest: vec![level], item: Item::At(Box::new(iterable.clone()), position), advance: Block::new() })
     }
 
     pub fn fetch(&mut self, item: &Item, span: Span) -> Res<Value> {

@@ -52,11 +52,14 @@ pub struct Scope {
 }
 
 #[derive(Default)]
+/// An array, and the axes of it that a view runs along.
+type Viewed = (ArrayId, Vec<Option<usize>>);
+
 pub struct Slots {
     pub names: Vec<Name>,
     ids: FxHashMap<Name, Slot>,
-    /// The arrays that each name has viewed, each with the axes that the view ran along.
-    viewed: FxHashMap<Slot, Vec<(ArrayId, Vec<Option<usize>>)>>,
+    /// What each name has viewed.
+    viewed: FxHashMap<Slot, Vec<Viewed>>,
 }
 
 impl Slots {

@@ -79,6 +79,8 @@ impl Lowered {
     }
 }
 
+type TypedLeaves = Vec<(String, ParamType)>;
+
 /// A function that is called rather than launched.
 pub struct LoweredFunction {
     /// Its entry is a helper.
@@ -181,14 +183,13 @@ impl Session<'_> {
                 (default, _) => default.filter(|default| matches!(default, Value::Scalar(_))),
             };
             let mut defaults = Vec::new();
-            default.iter().for_each(|default| {
-                default.each(&mut |value| match value {
-                    Value::Scalar(number) => {
-                        defaults.push(number.ty.known.as_ref().and_then(|known| known.to_number(number.dtype())))
+            if let Some(default) = &default {
+                default.each(&mut |value| {
+                    if let Value::Scalar(number) = value {
+                        defaults.push(number.ty.known.as_ref().and_then(|known| known.to_number(number.dtype())));
                     }
-                    _ => {}
-                })
-            });
+                });
+            }
             let leaves = structure
                 .as_ref()
                 .map(|structure| structure.leaves(&name).into_iter().map(|leaf| (leaf.name, Some(leaf.ty))).collect());
@@ -215,11 +216,7 @@ impl Session<'_> {
     }
 
     /// What the function is compiled for, and the parameters that carry that.
-    fn typed(
-        &mut self,
-        request: &Request,
-        entry: &Entry,
-    ) -> Result<(Vec<Passed>, Vec<(String, ParamType)>), Vec<Diagnostic>> {
+    fn typed(&mut self, request: &Request, entry: &Entry) -> Result<(Vec<Passed>, TypedLeaves), Vec<Diagnostic>> {
         self.interface(request).map_err(|error| vec![error])?;
         let given = |name: &str| request.types.iter().rev().find(|(known, _)| known == name).map(|&(_, ty)| ty);
         let (mut params, mut errors, mut arrays) = (Vec::new(), Vec::new(), 0);

@@ -32,7 +32,7 @@ impl Lowerer<'_, '_> {
                 self.fit_array(value, ty.dtype(), ty.rank(), &[], span)
             }
             (Type::Tensor(dtype, shape), value) if value.is_numeric_array() || Self::is_sequence(&value) => {
-                Some(self.to_tensor(value, *dtype, shape, span)?)
+                Some(self.fit_tensor(value, *dtype, shape, span)?)
             }
             (Type::Class(class), value) => Some(value)
                 .filter(|value| matches!(value.form(), Some(Form::Record(own) | Form::Member(own)) if own == class)),

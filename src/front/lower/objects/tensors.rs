@@ -145,7 +145,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `value` as a tensor of exactly this shape and type. An array whose shape is not constant is checked as it runs.
-    pub fn to_tensor(&mut self, value: Value, dtype: DType, shape: &[usize], span: Span) -> Res<Value> {
+    pub fn fit_tensor(&mut self, value: Value, dtype: DType, shape: &[usize], span: Span) -> Res<Value> {
         if matches!(&value, Value::Object(own) if own.form == Form::Tensor(shape.into()) && own.dtype() == dtype) {
             return Ok(value);
         }
@@ -216,7 +216,7 @@ impl Lowerer<'_, '_> {
             [] => self.elements_as(Scalar::literal(Const::int(0)).into(), dtype, shape, span)?,
             [(value @ Value::Scalar(_), span)] => self.elements_as(value.clone(), dtype, shape, *span)?,
             [(value, span)] if value.is_numeric_array() && self.shape_of(value).len() == shape.len() => {
-                let tensor = self.to_tensor(value.clone(), dtype, shape, *span)?;
+                let tensor = self.fit_tensor(value.clone(), dtype, shape, *span)?;
                 return Ok(Object::new(Form::Tensor(shape.into()), tensor.parts().to_vec()).into());
             }
             several => {
@@ -224,7 +224,7 @@ impl Lowerer<'_, '_> {
                 for (value, span) in several.iter() {
                     let part = match value {
                         Value::Scalar(_) => self.tensor_from(value.clone(), Some(dtype), *span)?,
-                        _ if is_by_rows => self.to_tensor(value.clone(), dtype, &shape[1..], *span)?,
+                        _ if is_by_rows => self.fit_tensor(value.clone(), dtype, &shape[1..], *span)?,
                         _ => self.tensor_from(value.clone(), Some(dtype), *span)?,
                     };
                     if let Some(Form::Tensor(own)) = part.form().filter(|_| several.len() == 1)
