@@ -132,7 +132,7 @@ impl Lowerer<'_, '_> {
             },
             Creation::ToList => {
                 let [(value, at)] = arguments.named(["a"])?;
-                self.listed(value, at)
+                self.python_list(value, at)
             }
             Creation::Partial => {
                 let (names, named): (Vec<_>, Vec<_>) = std::mem::take(&mut arguments.keywords).into_iter().unzip();
@@ -306,12 +306,12 @@ impl Lowerer<'_, '_> {
         Ok(Object::new(Form::Tensor(shape.into()), joined.parts().to_vec()).into())
     }
 
-    fn listed(&mut self, value: Value, span: Span) -> Res<Value> {
+    fn python_list(&mut self, value: Value, span: Span) -> Res<Value> {
         if let Value::Scalar(number) = value {
             let class = crate::front::types::ty::Class::python(number.dtype());
             return self.cast(number, class, span).map(Value::Scalar);
         }
-        let items = self.expect_items(&value, span)?.into_iter().map(|item| self.listed(item, span));
+        let items = self.expect_items(&value, span)?.into_iter().map(|item| self.python_list(item, span));
         Self::collection(items.collect::<Res<_>>()?, true, span)
     }
 

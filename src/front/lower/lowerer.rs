@@ -51,10 +51,10 @@ pub struct Scope {
     pub called_at: Option<Span>,
 }
 
-#[derive(Default)]
 /// An array, and the axes of it that a view runs along.
 type Viewed = (ArrayId, Vec<Option<usize>>);
 
+#[derive(Default)]
 pub struct Slots {
     pub names: Vec<Name>,
     ids: FxHashMap<Name, Slot>,
