@@ -84,6 +84,13 @@ def eigvalsh(a, UPLO="L"):
     return eigh(a, UPLO).eigenvalues
 
 
+def cross_rows(a, b):
+    """`np.cross`, where either side is a matrix."""
+    if max(a.ndim, b.ndim) > 2 or a.shape[-1] != 3 or b.shape[-1] != 3:
+        native.refuse("`np.cross` takes vectors, or matrices whose rows have 3 elements")
+    return np.column_stack([a[..., j] * b[..., k] - a[..., k] * b[..., j] for j, k in ((1, 2), (2, 0), (0, 1))])
+
+
 # Arguments
 
 

@@ -7,7 +7,7 @@ use super::vocabulary::{Builtin, Flavour};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, F64};
 use crate::front::lower::call::{Argument, Arguments};
-use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::lower::lowerer::{Fail, Lowerer, Res};
 use crate::front::types::constant::Const;
 use crate::front::types::geometry::{Pick, constant_shape, least};
 use crate::front::types::object::{Elementwise, Object, Reduction};
@@ -241,23 +241,26 @@ impl Lowerer<'_, '_> {
     }
 
     fn cross(&mut self, sides: [Argument; 2], span: Span) -> Res<Value> {
-        let [left, right] = sides.map(|side| self.with_axes(side, 1));
+        let [left, right] = sides.map(|(side, span)| self.expect_array(side, span));
+        let sides = [left?, right?];
+        if sides.iter().any(|side| self.shape_of(side).len() > 1) {
+            let [left, right] = sides.map(|side| self.tensor_from(side, None, span));
+            return self.call_standard("linalg", "cross_rows", Arguments::of("cross", [left?, right?], span));
+        }
+        let [left, right] = sides.map(|side| self.with_axes((side, span), 1));
         let sides = [left?, right?];
         let length =
             sides.iter().find_map(|side| self.length_of(side).as_int()).filter(|&length| length == 2).unwrap_or(3);
         let [left, right] = sides.map(|side| {
             let mut side = self.fit_tensor(side.clone(), Self::dtype_of(&side), &[length as usize], span)?;
             self.pin("element", &mut side);
-            Ok::<_, crate::front::lower::lowerer::Fail>(side)
+            Ok::<_, Fail>(side)
         });
         let (left, right) = (left?, right?);
         let mut element = |j: usize, k: usize| {
             let mut product = |j: usize, k: usize| {
                 let factors = [&left.parts()[j], &right.parts()[k]].map(|factor| (factor.clone(), span));
-                Ok::<_, crate::front::lower::lowerer::Fail>((
-                    self.map(Elementwise::Binary(Operator::Mult), factors.into(), span)?,
-                    span,
-                ))
+                Ok::<_, Fail>((self.map(Elementwise::Binary(Operator::Mult), factors.into(), span)?, span))
             };
             let terms = vec![product(j, k)?, product(k, j)?];
             self.map(Elementwise::Binary(Operator::Sub), terms, span)

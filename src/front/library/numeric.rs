@@ -1,5 +1,7 @@
 //! The numeric functions of Python, `math` and NumPy, and the types that they give.
 
+use rustpython_parser::ast::Operator;
+
 use super::vocabulary::{Flavour, Operands};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, Bool, F16, F64, I64};
@@ -7,6 +9,7 @@ use crate::front::lower::arithmetic::Operand;
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::constant::Const;
+use crate::front::types::object::Elementwise;
 use crate::front::types::ty::{Class, Kind, Ty, promote_sized};
 use crate::front::types::value::{Scalar, Value};
 use crate::ir::math::{self, Fold, Math};
@@ -156,6 +159,13 @@ impl Lowerer<'_, '_> {
 
     pub fn divmod(&mut self, arguments: Arguments) -> Res<Value> {
         let span = arguments.span;
+        if arguments.positional.iter().any(|(value, _)| value.is_numeric_array()) {
+            let mut operands = Vec::from(arguments.named(["x1", "x2"])?);
+            operands.iter_mut().for_each(|(value, _)| self.pin("operand", value));
+            let each =
+                [Operator::FloorDiv, Operator::Mod].map(|op| self.map(Elementwise::Binary(op), operands.clone(), span));
+            return each.into_iter().collect::<Res<_>>().map(Value::Tuple);
+        }
         let [left, right] = self
             .operands(arguments)?
             .map(|(Scalar { expr, ty }, span)| (Scalar { expr: self.repeatable("operand", expr), ty }, span));

@@ -104,13 +104,14 @@ impl Lowerer<'_, '_> {
                 return refuse(format!("`{}` needs integers, and here it has {}", op.symbol(), class.as_type()), help);
             }
             (BitAnd | BitOr | BitXor, _)
-                if python && left.0.class().lineage.max(right.0.class().lineage) == Lineage::Flag =>
+                if let lineage @ Lineage::Flag(_) = left.0.class().lineage.join(right.0.class().lineage)
+                    && python =>
             {
                 let result = self.apply(op, class, left, right, span)?;
                 if !result.class().is_non_negative() {
                     return refuse("an `IntFlag` changes a negative result".into(), "convert it with `int(...)`");
                 }
-                return Ok(result.of_lineage(Lineage::Flag));
+                return Ok(result.of_lineage(lineage));
             }
             (FloorDivide | Modulo, Kind::Complex) => {
                 return refuse(format!("`{}` cannot take complex numbers", op.symbol()), "take `.real` or `.imag`");
@@ -248,8 +249,11 @@ impl Lowerer<'_, '_> {
                     "write `not x`, or `~int(x)`",
                 );
             }
-            (ast::UnaryOp::Invert, _) if class.lineage == Lineage::Flag => {
-                return refuse("`~` of an `IntFlag` depends on its class's members", "write `~int(x)`");
+            (ast::UnaryOp::Invert, _) if let Lineage::Flag(bits) = class.lineage => {
+                return match bits {
+                    Some(bits) => self.other_flags(operand, bits, span),
+                    None => refuse("`~` of an `IntFlag` depends on its class's members", "write `~int(x)`"),
+                };
             }
             (ast::UnaryOp::Invert, Kind::Float | Kind::Complex) => {
                 return refuse("`~` needs an integer", "convert with `int(...)`");

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use rustpython_parser::ast;
 
 use super::arrays::overlap::Apart;
-use super::flow::{Carried, Flow, Slot};
+use super::flow::{Carried, Flow, Slot, State};
 use super::lowerer::{Lowerer, Res, Scope, Slots};
 use super::objects::sharing::Write;
 use super::passing::Passed;
@@ -161,6 +161,10 @@ impl Lowerer<'_, '_> {
                 false => self.receive(name, passed, &mut is_literal),
             };
             let slot = self.slot(name);
+            if matches!(value, Value::Scalar(_)) && matches!(passed, Passed::Fixed(_)) && !rebound.contains(&slot) {
+                self.flow.define(slot, State::Fixed(value));
+                continue;
+            }
             let first = objects;
             self.number_objects(&mut value, &mut objects);
             self.declared.extend(ty.filter(|ty| !ty.is_array() && !matches!(ty, Type::Tuple(_))).map(|ty| (slot, ty)));

@@ -174,7 +174,9 @@ impl Lowerer<'_, '_> {
             _ if instance.does_nothing => call.values.iter().for_each(|(value, _)| self.discard(value.clone())),
             _ => self.emit(stmt),
         }
-        let written = instance.written.iter().map(|&array| Write::Array(lent(array)));
+        // Its own local arrays come after those that it is lent.
+        let written = instance.written.iter().filter(|array| array.0 < packing.arrays.len());
+        let written = written.map(|&array| Write::Array(lent(array)));
         written.chain(instance.has_barrier.then_some(Write::Shared)).for_each(|write| self.note_memory_write(write));
         for (&number, changed) in instance.changed.iter().zip(changes.parts()) {
             let object = objects[number];

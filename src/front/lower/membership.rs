@@ -56,6 +56,11 @@ impl Lowerer<'_, '_> {
                 let found = self.call_with(method, [wanted.0], span)?;
                 return self.truth_of(found, span);
             }
+            (Value::Scalar(flags), Value::Scalar(wanted))
+                if flags.class().lineage.is_flag() && wanted.class().lineage.is_flag() =>
+            {
+                return self.has_flags(flags.clone(), wanted.clone(), span);
+            }
             // NumPy looks at every element, whatever the rank.
             (_, Value::Scalar(_)) if container.is_numeric_array() && self.shape_of(&container).len() > 1 => {
                 self.freeze("wanted", &mut wanted.0);

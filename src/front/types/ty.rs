@@ -36,7 +36,18 @@ pub struct Class {
 pub enum Lineage {
     Plain,
     Subclass,
-    Flag,
+    /// With the number of bits that its class's members use, if that is known.
+    Flag(Option<u8>),
+}
+
+impl Lineage {
+    pub fn is_flag(self) -> bool {
+        matches!(self, Lineage::Flag(_))
+    }
+
+    pub fn join(self, other: Lineage) -> Lineage {
+        if self.is_flag() && other.is_flag() && self != other { Lineage::Flag(None) } else { self.max(other) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,8 +94,12 @@ impl Class {
 
     pub fn subclass(like: DType, flag: bool) -> Class {
         let (plain, lineage) =
-            if flag { (Class::count(), Lineage::Flag) } else { (Class::python(like), Lineage::Subclass) };
+            if flag { (Class::count(), Lineage::Flag(None)) } else { (Class::python(like), Lineage::Subclass) };
         Class { lineage, ..plain }
+    }
+
+    pub fn with_lineage(self, lineage: Lineage) -> Class {
+        Class { lineage, ..self }
     }
 
     pub fn new(dtype: DType, python: bool) -> Class {
@@ -180,7 +195,7 @@ impl Class {
         if promoted.python {
             let (literal, fits) = (self.literal && other.literal, self.fits & other.fits);
             let has_64_bits = promoted.dtype == I64 && (self.has_64_bits || other.has_64_bits);
-            let lineage = self.lineage.max(other.lineage);
+            let lineage = self.lineage.join(other.lineage);
             let joined = Class { literal, fits, survives, mostly, lineage, has_64_bits, ..promoted };
             let too_wide = joined.dtype == I64 && !joined.fits(I64) && self != other;
             return if too_wide { joined.fits(U64).then(|| Class::sized(U64)) } else { Some(joined) };

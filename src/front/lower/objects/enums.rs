@@ -6,6 +6,8 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::I64;
 use crate::front::lower::call::Arguments;
 use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::types::constant::Const;
+use crate::front::types::geometry::{chosen, compared};
 use crate::front::types::object::{Form, Object};
 use crate::front::types::ty::{Class, Lineage};
 use crate::front::types::value::{ClassKind, ClassRef, Scalar, Value};
@@ -13,14 +15,42 @@ use crate::ir::*;
 
 impl Lowerer<'_, '_> {
     pub fn members_of(&mut self, class: &ClassRef) -> Res<Vec<Value>> {
+        let lineage = self.lineage_of(class)?;
         let member = |(position, value): (usize, &Value)| match (class.kind, value) {
-            (ClassKind::IntEnum { is_flag }, Value::Scalar(number)) => {
+            (ClassKind::IntEnum { .. }, Value::Scalar(number)) => {
                 let number = number.named(&class.fields[position]).unwrap_or_else(|| number.clone());
-                number.of_lineage(if is_flag { Lineage::Flag } else { Lineage::Subclass }).into()
+                number.of_lineage(lineage).into()
             }
             _ => Object::new(Form::Member(class.clone()), vec![Scalar::count(number(position)).into()]).into(),
         };
         Ok(self.session.class(class)?.values.iter().enumerate().map(member).collect())
+    }
+
+    fn lineage_of(&mut self, class: &ClassRef) -> Res<Lineage> {
+        if class.kind != (ClassKind::IntEnum { is_flag: true }) {
+            return Ok(Lineage::Subclass);
+        }
+        let known = |value: &Value| if let Value::Scalar(number) = value { number.known_int() } else { None };
+        let all = self.session.class(class)?.values.iter().filter_map(known).fold(0, |all, value| all | value);
+        Ok(Lineage::Flag(i64::try_from(all).ok().filter(|&all| all >= 0).map(|all| 64 - all.leading_zeros() as u8)))
+    }
+
+    /// `~flags`, for a class whose members use this many bits.
+    pub fn other_flags(&mut self, flags: Scalar, bits: u8, span: Span) -> Res<Scalar> {
+        let all = Scalar::constant(Const::int((1_i128 << bits) - 1), I64, true);
+        let flags = Scalar { expr: self.repeatable("flags", flags.expr), ty: flags.ty };
+        let has_more =
+            self.comparison(ast::CmpOp::Gt, (flags.clone().into(), span), (all.clone().into(), span), span)?;
+        let reason = "`~` of an `IntFlag` that has bits past those of its members".into();
+        self.fault_if(has_more, SiteKind::Invalid(reason), Vec::new(), span);
+        self.arithmetic(BinaryOp::BitXor, (flags, span), (all, span), span)
+    }
+
+    /// `wanted in flags`
+    pub fn has_flags(&mut self, flags: Scalar, wanted: Scalar, span: Span) -> Res<Expr> {
+        let wanted = Scalar { expr: self.repeatable("wanted", wanted.expr), ty: wanted.ty };
+        let common = self.arithmetic(BinaryOp::BitAnd, (flags, span), (wanted.clone(), span), span)?;
+        self.comparison(ast::CmpOp::Eq, (common.into(), span), (wanted.into(), span), span)
     }
 
     /// `.value` or `.name`
@@ -45,14 +75,13 @@ impl Lowerer<'_, '_> {
         let mut position = number(class.fields.len());
         for (at, own) in self.session.class(class)?.values.iter().enumerate().rev() {
             let is_equal = self.comparison(ast::CmpOp::Eq, (value.clone(), span), (own.clone(), span), span)?;
-            position = crate::front::types::geometry::chosen(is_equal, number(at), position);
+            position = chosen(is_equal, number(at), position);
         }
         self.pin_expr("member", &mut position);
         // A flag keeps any bits.
         if class.kind != (ClassKind::IntEnum { is_flag: true }) {
             let reason = format!("this is not the value of a member of `{}`", class.name);
-            let is_missing =
-                crate::front::types::geometry::compared(&position, Comparison::Equal, &number(class.fields.len()));
+            let is_missing = compared(&position, Comparison::Equal, &number(class.fields.len()));
             if is_missing.as_int() == Some(1) {
                 return Err(Diagnostic::new(span, reason).into());
             }
@@ -61,7 +90,8 @@ impl Lowerer<'_, '_> {
         match class.kind {
             ClassKind::IntEnum { is_flag } => {
                 let value = self.expect_scalar(value, span)?;
-                Ok(self.assigned_as(value, Class::subclass(I64, is_flag), span)?.into())
+                let class = Class::subclass(I64, is_flag).with_lineage(self.lineage_of(class)?);
+                Ok(self.assigned_as(value, class, span)?.into())
             }
             _ => Ok(Object::new(Form::Member(class.clone()), vec![Scalar::count(position).into()]).into()),
         }
