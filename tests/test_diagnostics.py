@@ -48,7 +48,7 @@ def test_several_errors_come_at_once(tmp_path):
             x[0] = wieght  # error: weight
             x[1 / 2] = 1  # error: //
             while x[0]:
-                seen = {}  # error: dict
+                seen = {1, 2}  # error: set
 
         @kernel
         def second(x: Array[u8]):
@@ -76,7 +76,7 @@ def test_every_verb_reports_alike(words, tmp_path):
     source = """
         @kernel
         def sample():
-            seen = {}  # error: dict
+            seen = {1, 2}  # error: set
     """
     assert refused(tmp_path, source, *words).split("\n")[:4] == refused(tmp_path, source).split("\n")[:4]
 

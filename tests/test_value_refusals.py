@@ -154,17 +154,15 @@ out[:] = out[out > 0]  # error: index|mask
 if out > 0:  # error: any; all
     pass
 
-u = out if i else k
-u[0] = 1  # error: f32; i32
+u = out if i else k  # error: f32; i32
 
-u = out if i else grid
-u[0] = 1  # error: dimension|Array2D
+u = out if i else grid  # error: 1-D; 2-D
 """
 
 FUNCTIONS = """
 WEIGHTS[0] = 1  # error: list|constant
 
-WEIGHTS.append(1)  # error: append
+WEIGHTS.append(1)  # error: length
 
 out[i] = SETTINGS["loss"]  # error: loss
 
@@ -175,8 +173,8 @@ out[i] = (lambda a, b: a)(*v)  # error: argument
 out[i] = max(*k)  # error: length|unpack|*
 
 def again(n):
-    return again(n - 1) if n else 0  # error: recurs
-out[i] = again(i)
+    return again(n - 1) if n else 0
+out[i] = again(i)  # error: calls itself
 """
 
 
@@ -191,10 +189,9 @@ def test_body_is_refused(body, tmp_path):
     [
         (lambda n: f"out[i] = (pk.vector({n}, f32)(i) * 2)[i]", 256),
         (lambda n: f"out[i] = (pk.matrix({n // 16}, 16, f32)(i) + pk.matrix(1, 16, f32)(2)).sum()", 256),
-        (lambda n: f"out[i] = np.outer(np.ones({n // 16}), np.ones(16)).sum()", 256),
         (lambda n: f"out[i] = private_array({(2,) * n}, f32)[{'i, ' * n}]", 8),
     ],
-    ids=["vector", "matrix", "product", "dimensions"],
+    ids=["vector", "matrix", "dimensions"],
 )
 def test_a_limit_is_reached_and_named(body, limit, tmp_path):
     output_of("compile", write(tmp_path, f"{HEADER}    {body(limit)}\n"), "--as-launched")

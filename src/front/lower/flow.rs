@@ -63,7 +63,7 @@ impl State {
             State::Scalar(ty) => format!("a value of type {}", ty.class.as_type()),
             State::Array(frames) => {
                 let Frame { array, axes, element_rank, .. } = &frames[0];
-                format!("an array of {} with {} dimensions", array.dtype, axes.len() - element_rank)
+                format!("a {}-D array of {}", axes.len() - element_rank, array.dtype)
             }
             State::Object { form, length, .. } => form.describe(*length),
             State::Fixed(value) => value.describe(),

@@ -307,7 +307,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let error = || Diagnostic::new(span, format!("expected a number, found {}", value.describe()));
         Err(match value {
             Value::Scalar(scalar) => return Ok(scalar),
-            _ if value.is_array() => error().help("index it, as in `x[i]`, or reduce it, as in `x.sum()` or `x.any()`"),
+            _ if value.is_array() => {
+                error().help("index it, as in `x[i]`, or reduce it, as in `x.sum()`, `x.any()` or `x.all()`")
+            }
             _ if value.is_function() => error().help(format!("call it: `{}(...)`", self.scope.file.text(span))),
             Value::None => error().note("a function with no `return` gives `None`"),
             Value::Declared(_) => error().help("assign it to a name, as in `i = declare(\"int\")`"),

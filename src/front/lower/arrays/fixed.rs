@@ -130,7 +130,7 @@ impl Lowerer<'_, '_> {
     ) -> Res<Value> {
         let limit = if space == Space::Local { limits::LOCAL_BYTES } else { limits::PRIVATE_BYTES };
         if !(1..=limits::MAX_RANK).contains(&extents.len()) || extents.iter().any(|&extent| extent < 1) {
-            return Err(Diagnostic::new(span, "a fixed array has one to eight dimensions, each at least 1 long").into());
+            return Err(Diagnostic::new(span, "a fixed array has 1 to 8 dimensions, each at least 1 long").into());
         }
         if !self.scope.in_function {
             return Err(Diagnostic::new(span, "an array this large exists only while a function runs").into());

@@ -228,6 +228,11 @@ impl Lowerer<'_, '_> {
         {
             return Ok(if at < 0 || !index.is_literal() { Expr::int(at.rem_euclid(length), I64) } else { index });
         }
+        if let (Some(at), Some(length), true) = (index.as_int(), length.as_int(), is_value) {
+            return Err(
+                Diagnostic::new(index_span, format!("index {at} is out of range for a length of {length}")).into()
+            );
+        }
         let site = self.site(span, SiteKind::Index { array: indexed.name.into(), axis: indexed.axis });
         Ok(Expr::new(ExprKind::Index(Some(site), Box::new([index, length])), I64))
     }

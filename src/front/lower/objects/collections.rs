@@ -146,7 +146,10 @@ impl Lowerer<'_, '_> {
         match Self::position_of_key(&keys, &key) {
             Some(Some(at)) => return Ok(items.swap_remove(at)),
             Some(None) if items.len() > keys.len() => return Ok(items.swap_remove(keys.len())),
-            Some(None) => return Err(Diagnostic::new(span, "the dict does not have this key").into()),
+            Some(None) => {
+                let key = if let Value::Text(text) = &key { format!("the key {text:?}") } else { "this key".into() };
+                return Err(Diagnostic::new(span, format!("the dict does not have {key}")).into());
+            }
             None => self.pin("key", &mut key),
         }
         let mut position = number(keys.len());

@@ -171,7 +171,7 @@ impl Lowerer<'_, '_> {
         self.gather(value, 0, &mut shape, &mut elements, span)?;
         check_tensor_shape(&shape, span)?;
         if elements.len() != shape.iter().product::<usize>() {
-            return Err(Diagnostic::new(span, "the rows of an array must be of one length").into());
+            return Err(Diagnostic::new(span, "the rows of an array must have one shape").into());
         }
         let own = elements.iter().map(|element| element.class().computed().at_run_time().dtype);
         let dtype = dtype.or(own.reduce(|a, b| promote_sized(a, b).unwrap_or(F64))).unwrap_or(F64);
@@ -188,7 +188,7 @@ impl Lowerer<'_, '_> {
         out: &mut Vec<Scalar>,
         span: Span,
     ) -> Res<()> {
-        let ragged = || Diagnostic::new(span, "the rows of an array must be of one length").into();
+        let ragged = || Diagnostic::new(span, "the rows of an array must have one shape").into();
         if let Value::Scalar(scalar) = value {
             out.push(scalar);
             return if depth == shape.len() { Ok(()) } else { Err(ragged()) };
