@@ -250,6 +250,8 @@ table! {
         /// many columns to move: all that fit, or three of four.
         TransposeIn "transpose_in" (Pointer, LONG, Pointer, INTS, LONG) -> Nothing, Writes, ByOperands, Transposition;
         TransposeOut "transpose_out" (Pointer, LONG, Pointer, INTS, LONG) -> Nothing, Writes, ByOperands, Transposition;
+        /// `TransposeOut` for rows that touch, and so have as many columns as the suffix's stride.
+        Interleave "interleave" (Pointer, LONG, Pointer) -> Nothing, Writes, ByOperands, Shuffles;
         /// Loads one 128 bits of a vector, for those that load several.
         WithPiece "with_piece" (Vector, INT, Pointer, LONG) -> Vector, Reads, ByOperands, Instruction;
         /// The shuffles of the transpositions.

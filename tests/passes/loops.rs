@@ -135,3 +135,15 @@ fn the_last_gang_of_a_row_overlaps_where_a_work_item_may_run_twice() {
     launch("a[i] = math.sqrt(b[i])").adds("schedule", "start");
     launch("a[i] = math.sqrt(a[i])").lacks("start");
 }
+
+#[test]
+fn neighbouring_stores_are_interleaved_in_registers() {
+    let body = "for k in range(3):\n    pixels[i, j, k] = u8(math.sqrt(m[i, j] + k))";
+    launch(body).adds("schedule", "interleave_3_u8(");
+}
+
+#[test]
+fn what_both_sides_of_a_branch_load_is_loaded_in_strips() {
+    let sides = "    if b[k] > 0:\n        t += math.sqrt(m[i, k])\n    else:\n        t *= m[i, k]\n";
+    of_rows(&format!("t = f32(0)\nfor k in range(m.shape[1]):\n{sides}a[i] = t")).adds("schedule", "transpose_in_");
+}

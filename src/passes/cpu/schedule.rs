@@ -6,6 +6,7 @@ use super::unroll_and_jam::Jam;
 use super::{interior, retrace};
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::Effects;
+use crate::analysis::lanes::{Shapes, each_weighted};
 use crate::analysis::magnitudes::Magnitudes;
 use crate::dtype::DType::I64;
 use crate::ir::*;
@@ -155,11 +156,17 @@ impl Schedule<'_> {
 
     /// Has several rows run in step, if they share a loop and there are registers for it.
     fn with_rows(&self, kernel: &Function, body: &[Stmt], vectors: Vectors) -> Vectors {
-        let across = self.geometry.order[1];
+        let (along, across) = (self.id(self.geometry.order[0]), self.geometry.order[1]);
         let (mut carried, mut regions) = (0, 0);
         each_stmt(body, &mut |stmt| {
             if let StmtKind::Items(items) = &stmt.kind {
-                let jam = Jam::of(kernel, items, self.id(across)).filter(|jam| jam.shares_a_load);
+                let mut in_lanes = items.clone();
+                answer(&mut in_lanes, |query| (query == along).then(|| Expr::query(Query::GangLane)));
+                let shapes = Shapes::by_lane(kernel, &in_lanes);
+                // The caches hardly hold the rows that one gang walks along.
+                let is_gathered = |place: &Place| shapes.of(place.offset()).is_scattered();
+                let jam = Jam::of(kernel, &in_lanes, self.id(across));
+                let jam = jam.filter(|jam| jam.shares_a_load && !jam.repeats_an_access(is_gathered));
                 (carried, regions) = (carried.max(jam.map_or(0, |jam| jam.carried)), regions + 1);
             }
         });
@@ -184,7 +191,7 @@ impl Schedule<'_> {
     /// Each region as a gang would see it, for the cost model. The sizes stand in for ids that a gang shares.
     fn regions_in_lanes(&self, body: &[Stmt]) -> Vec<(Block, f64)> {
         let mut regions = Vec::new();
-        crate::analysis::lanes::each_weighted(body, 1.0, &mut |stmt, weight| {
+        each_weighted(body, 1.0, &mut |stmt, weight| {
             if let StmtKind::Items(items) = &stmt.kind {
                 let mut items = items.clone();
                 answer(&mut items, |query| {

@@ -2,6 +2,7 @@
 //!
 //! Their chains of operations then overlap, and what they all load is loaded once.
 
+use crate::analysis::lanes::{each_access, each_weighted};
 use crate::dtype::DType::I64;
 use crate::ir::*;
 use crate::passes::duplicate::Duplicate;
@@ -46,6 +47,17 @@ impl<'a> Jam<'a> {
             0 => 1,
             carried => (tuning::SCALAR_CHAINS / carried).max(1),
         }
+    }
+
+    /// Whether an access in a loop is each work-item's own, and `is_costly`.
+    pub fn repeats_an_access(&self, is_costly: impl Fn(&Place) -> bool) -> bool {
+        let mut found = false;
+        each_weighted(self.items, 1.0, &mut |stmt, runs| {
+            each_access(stmt, &mut |place| {
+                found |= runs > 1.0 && place.offset().any(&mut |part| self.is_own(part)) && is_costly(place)
+            })
+        });
+        found
     }
 
     fn is_own(&self, expr: &Expr) -> bool {

@@ -55,6 +55,7 @@ fn reuse_in(kernel: &mut Function, block: &mut Block, mut loaded: Vec<Loaded>) {
             each_place(&stmt, &mut |place, writes, is_evaluated| {
                 certain.extend((is_evaluated && !writes && place.offset().is_harmless()).then(|| place.clone()))
             });
+            certain.extend(loaded_on_both_sides(&stmt));
             for place in certain {
                 let (array, offset) = (place.array, Subscript::of(place.offset()));
                 if !loaded.iter().any(|known| known.is(array, &offset)) {
@@ -75,6 +76,27 @@ fn reuse_in(kernel: &mut Function, block: &mut Block, mut loaded: Vec<Loaded>) {
         forget(&mut loaded, &stmt);
         block.push(stmt);
     }
+}
+
+/// The elements that each side of a branch loads before it does anything but compute.
+fn loaded_on_both_sides(stmt: &Stmt) -> Vec<Place> {
+    let StmtKind::If { then, otherwise, .. } = &stmt.kind else { return Vec::new() };
+    let changing = assigned_in(std::slice::from_ref(stmt));
+    let [ours, theirs] = [then, otherwise].map(|side| {
+        let mut places = Vec::new();
+        for stmt in side {
+            if !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store(..)) {
+                break;
+            }
+            each_place(stmt, &mut |place, writes, is_evaluated| {
+                let is_fixed = place.offset().is_harmless() && !changing.iter().any(|&var| place.offset().reads(var));
+                places.extend((is_evaluated && !writes && is_fixed).then_some(place))
+            });
+        }
+        places
+    });
+    // Equal offsets have equal facts, which therefore hold on either side.
+    ours.into_iter().filter(|place| theirs.contains(place)).cloned().collect()
 }
 
 /// Forgets the elements that the statement may write, and those whose indices it changes.

@@ -85,6 +85,6 @@ pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom)
     });
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
     let shapes = Shapes::by_lane(&original, items);
-    groups::group_loads(function, items, &shapes);
+    groups::group_accesses(function, items, &shapes);
     candidates
 }

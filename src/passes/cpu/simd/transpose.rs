@@ -21,6 +21,11 @@ pub fn fewest_columns(dtype: DType) -> usize {
     if dtype.size() == 4 { 3 } else { tile_columns(dtype) }
 }
 
+/// The length that rows must have to touch, where the lanes' offsets have this shape and that is too short for a tile.
+pub fn touching_rows(shape: Shape) -> Option<i128> {
+    if let Shape::Linear(stride @ 2..=3) = shape { Some(stride.into()) } else { None }
+}
+
 /// A loop of the compiler's own that only copies neighbouring elements to or from a private array.
 pub struct RowCopy<'a> {
     row: &'a Place,
@@ -54,7 +59,10 @@ impl Vectoriser<'_> {
     /// Whether its lanes would gather or scatter, and can move tiles instead.
     pub fn can_transpose(&self, stmt: &Stmt, copy: &RowCopy) -> bool {
         let row = copy.row.offset();
-        !self.uniformity.operands_vary(stmt)
+        // These have shuffles of their own.
+        let is_strided = !copy.is_back && touching_rows(self.shapes.of(row)).is_some() && self.mask(0).is_none();
+        !is_strided
+            && !self.uniformity.operands_vary(stmt)
             && self.shapes.of(copy.private.offset()) == Shape::Uniform
             && self.shapes.of(row).is_scattered()
             && row.facts.fits_i32
@@ -65,8 +73,11 @@ impl Vectoriser<'_> {
         let dtype = self.function.arrays[copy.row.array.0].dtype;
         let length = self.scalar(&range.stop).to(I64).minus(self.scalar(&range.start).to(I64));
         let length = self.function.save_unless_atom("length", length, &mut self.out);
+        let touching = touching_rows(self.shapes.of(copy.row.offset()));
+        let is_in_lanes = self.function.arrays[copy.private.array.0].dtype == lane_type(dtype);
+        let touching = touching.filter(|&stride| copy.is_back && is_in_lanes && length.as_int() == Some(stride));
         let mut condition = match length.as_int() {
-            Some(length) => Expr::bool(length >= fewest_columns(dtype) as i128),
+            Some(length) => Expr::bool(length >= fewest_columns(dtype) as i128 || touching.is_some()),
             None => less(&length, &number(tile_columns(dtype))).negated(),
         };
         if let Some(all) =
@@ -77,7 +88,10 @@ impl Vectoriser<'_> {
         let then = self.capture(|this| {
             for vector in 0..this.vectors.copies {
                 let mask = this.mask(vector).filter(|_| !copy.is_back);
-                let tiles = this.capture(|this| this.tiles(range, copy, &length, vector, mask.clone()));
+                let tiles = this.capture(|this| match touching {
+                    Some(stride) => this.interleave_rows(range, copy, stride, vector),
+                    None => this.tiles(range, copy, &length, vector, mask.clone()),
+                });
                 match mask {
                     Some(mask) => this.out.push(Stmt::when(any(mask), tiles)),
                     None => this.out.extend(tiles),
@@ -122,14 +136,24 @@ impl Vectoriser<'_> {
         self.out.push(Stmt::count(item, number(first), number(width), step as i128, vec![prefetch]));
     }
 
+    fn interleave_rows(&mut self, range: &For, copy: &RowCopy, stride: i128, vector: usize) {
+        let [dtype, held] = [copy.row, copy.private].map(|place| self.function.arrays[place.array.0].dtype);
+        let (Spread::Scattered(row, ..), Spread::Consecutive(private)) =
+            (self.access(&at_start(copy.row, range), vector), self.access(&at_start(copy.private, range), vector))
+        else {
+            unreachable!("the rows are apart, and the private array's index is uniform")
+        };
+        let [from, to] = [(private, held), (row, dtype)].map(|(place, ty)| Expr::new(ExprKind::Address(place), ty));
+        let overload = Intrinsic::Interleave.of(dtype).with(Suffix::Stride(stride as u8));
+        self.out.push(Stmt::perform(overload, vec![from, number(self.vectors.width()), to]));
+    }
+
     /// The last tile overlaps the one before it, so as to end with the row. A lane that the mask leaves out reads the
     /// row of one that it does not.
     fn tiles(&mut self, range: &For, copy: &RowCopy, length: &Expr, vector: usize, mask: Option<Expr>) {
-        let at_start =
-            |place: &Place| Place::at_offset(place.array, substituted(place.offset(), range.counter, &range.start));
         let [dtype, held] = [copy.row, copy.private].map(|place| self.function.arrays[place.array.0].dtype);
         // What lanes share goes into the pointer, so that their offsets are the same for every strip.
-        let (mut row, mut shared) = (at_start(copy.row), number(0));
+        let (mut row, mut shared) = (at_start(copy.row, range), number(0));
         row.indices[0] = without_widening(row.offset()).clone();
         while let ExprKind::Binary(BinaryOp::Add, pair) = &row.offset().kind
             && row.offset().facts.proven
@@ -140,7 +164,7 @@ impl Vectoriser<'_> {
             (row, shared) = (Place::at_offset(row.array, pair[0].clone()), shared.plus(self.scalar(&pair[1]).to(I64)));
         }
         let (Spread::Scattered(row, offsets, _), Spread::Consecutive(private)) =
-            (self.access(&row, vector), self.access(&at_start(copy.private), vector))
+            (self.access(&row, vector), self.access(&at_start(copy.private, range), vector))
         else {
             unreachable!("the rows are apart, and the private array's index is uniform")
         };
@@ -172,6 +196,10 @@ impl Vectoriser<'_> {
         let each = For { turns: Some(tiles), ..For::new(counter, bounds, body, Origin::Compiler) };
         self.out.push(For { simple: true, short: true, is_fallback: range.is_fallback, ..each }.into());
     }
+}
+
+fn at_start(place: &Place, range: &For) -> Place {
+    Place::at_offset(place.array, substituted(place.offset(), range.counter, &range.start))
 }
 
 fn without_widening(offset: &Expr) -> &Expr {
