@@ -177,6 +177,12 @@ pub const STREAMED_ROWS: [usize; 2] = [16, 8];
 pub const MIN_STRIPPED_TURNS: f64 = 6.0;
 /// A shorter loop does not get vectors along itself, since too much of it would be left over.
 pub const MIN_TURNS_ALONG: f64 = 128.0;
+/// The bytes of terms that each lane leaves for its sum at a time, so that a gang's stay in the first cache. Tests take few.
+pub const STRETCH_BYTES: usize = 1024;
+pub const FORCED_STRETCH_BYTES: usize = 128;
+pub const STRETCH_PADDING: usize = 16;
+/// Storing the terms must save this many transpositions in each turn.
+pub const MIN_SAVED_TRANSPOSITIONS: usize = 1;
 /// A private array up to this long takes a blend for each element, in place of a scatter.
 pub const MAX_BLENDED_ELEMENTS: usize = 16;
 /// The turns of a loop between two counts of the lanes that are left in it. It is a power of two.

@@ -491,5 +491,3 @@ def test_file_is_refused(name, tmp_path):
 def test_a_varying_barrier_is_refused_on_every_back_end(backend, tmp_path):
     body = textwrap.indent(BARRIERS.strip().split("\n\n")[0], "    ")
     assert_refused(tmp_path, IMPORTS + HEADER + body, "compile", "--backend", backend)
-
-

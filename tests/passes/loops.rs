@@ -147,3 +147,10 @@ fn what_both_sides_of_a_branch_load_is_loaded_in_strips() {
     let sides = "    if b[k] > 0:\n        t += math.sqrt(m[i, k])\n    else:\n        t *= m[i, k]\n";
     of_rows(&format!("t = f32(0)\nfor k in range(m.shape[1]):\n{sides}a[i] = t")).adds("schedule", "transpose_in_");
 }
+
+#[test]
+fn an_ordered_sum_is_split_from_the_rest_of_a_long_loop() {
+    let body = "t = f32(0)\nfor k in range(m.shape[1]):\n    m[i, k] = p[i, k] + q[i, k]\n    t += p[i, k]\na[i] = t";
+    of_rows(body).adds("schedule", "store_f32(&m[");
+    of_rows(body).lacks("transpose_out");
+}

@@ -23,7 +23,8 @@ def _indented(lines):
 
 
 class Rows:
-    """`o` and `x` have a row for each `i`, and `y` one for each `j`. `t` is `y` transposed. `m` has small matrices."""
+    """`o` and `x` have a row for each `i`, and `y` one for each `j`. `t` is `y` transposed. `m` and `z` have small
+    matrices, and `c` short rows."""
 
     def __init__(self, seed):
         random = self.random = Random(seed)
@@ -49,6 +50,7 @@ class Rows:
             [f"total += {value}"],
             [f"count += int({self.value('k')} > 3)"],
             [f"if {self.value('k')} > w:", f"    total = {kind}({value})"],
+            [f"if {self.value('k')} > 5:", f"    total += {value}", "else:", f"    w = {kind}({value})"],
             [f"w = max(w, {kind}({value}))"],
             [f"if {self.value('k')} > 7:", f"    {random.choice(['break', 'continue', 'continue'])}"],
             [f"own[k % {_PRIVATE}] += {value}"],
@@ -63,6 +65,7 @@ class Rows:
             [f"o[i, k] = o[i, min(k + 1, n - 1)] - {value}"],
             [f"if {self.value('k')} > 4:", f"    o[i, k] = {value}"],
             ["total += o[i, k]"],
+            ["o[i, k] = x[i, k] - 1", f"total {random.choice('+-')}= x[i, k] * o[i, k]"],
         ]
         return random.choice(reading + writing * 2 * may_write)
 
@@ -98,6 +101,15 @@ class Rows:
             + [f"    own[turns % {_PRIVATE}] += w", "    total += own[1]", "count += turns"],
         ]
         if self.axes == 1:
+            spread = [
+                f"z[i, 0, {c}] {random.choice(['=', '+='])} total + z[i, 0, {random.choice([0, c])}]"
+                for c in range(self.side)
+            ]
+            others += [
+                spread,
+                ["if i % 11 != 3:", *_indented(spread)],
+                [line.replace("z[i, 0,", "c[i,") for line in spread],
+            ]
             others += [["for r in range(m.shape[1]):", f"    for c in range({columns}):", f"        {matrix}"]] * 3
         else:
             others += [["total += y[j, i % n]"], ["total += u[j, i]"]]
@@ -112,7 +124,7 @@ class Rows:
             lines += self.statement()
         here = ["i, 0, 0", "i, j, 0", "i, j, h"][self.axes - 1]
         lines += [f"out[{here}] {random.choice(['=', '=', '+='])} total + w + {kind}(count)"]
-        arrays = {"out": 3, "o": 2, "z": 3, "x": 2, "y": 2, "t": 2, "u": 2, "m": 3}
+        arrays = {"out": 3, "o": 2, "z": 3, "x": 2, "y": 2, "t": 2, "u": 2, "m": 3, "c": 2}
         parameters = "".join(f"{name}: Array{rank}D[{kind}], " for name, rank in arrays.items())
         heading = f"from pykern import Array3D, i16\n@kernel\ndef sample({parameters}bins: Array[i32]):\n"
         return heading + "".join(f"    {line}\n" for line in lines)
@@ -123,7 +135,7 @@ def case(seed, folder):
     size = (rows.rows, rows.others, rows.side)[: rows.axes]
     matrices, long_rows = (rows.rows, rows.side, rows.side), (rows.rows, rows.columns)
     shapes = [(*size, 1, 1)[:3], long_rows, matrices, long_rows, (rows.others, rows.columns)]
-    shapes += [(rows.columns, rows.others), (rows.others, rows.rows), matrices]
+    shapes += [(rows.columns, rows.others), (rows.others, rows.rows), matrices, matrices[:2]]
     arrays = [(numbers.random(shape) * 9).astype(oracle.TYPES[rows.kind]) for shape in shapes]
     sample = oracle.load(write(folder, rows.source())).sample
     return Case(sample, *arrays, np.arange(5, dtype=np.int32), size=size)

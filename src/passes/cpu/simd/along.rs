@@ -62,7 +62,7 @@ fn is_plain(function: &Function, range: &For) -> bool {
     turn.may_look_ahead
         && turn.accesses.iter().any(|access| turn.step_of(access) == Some(1))
         && turn.accesses.iter().all(|access| {
-            function.arrays[access.array.0].space == Space::Global
+            function.arrays[access.array.0].space != Space::Private
                 && matches!(turn.step_of(access), Some(0 | 1))
                 && turn.is_independent_in(access.array)
         })

@@ -2,7 +2,7 @@
 
 use super::along::{self, Candidates};
 use super::plan::{Setting, Vectors, uses_64_bits};
-use super::{groups, strips};
+use super::{distribute, groups, strips};
 use crate::analysis::lanes::Shapes;
 use crate::analysis::subscripts::Turn;
 use crate::ir::*;
@@ -51,10 +51,15 @@ pub fn vectorise_loops(kernel: &mut Function, items: &mut Block, setting: &Setti
     Some(vectors)
 }
 
-/// Cuts loops into strips. Those that are to run lane by lane become regions, which run for each work-item in turn, and are given back with their sums.
-pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom) -> Candidates {
+/// Cuts loops into strips. Those that are to run lane by lane become regions, which run for each work-item in turn, and
+/// are given back with their sums.
+pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom, width: usize) -> Candidates {
     if !freedom.may_restructure {
         return Candidates::default();
+    }
+    if !freedom.may_reassociate {
+        let candidates = along::candidates(function, items, true);
+        distribute::distribute(function, items, &candidates, width, freedom.is_forced);
     }
     let candidates = along::candidates(function, items, freedom.may_reassociate);
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
@@ -62,9 +67,10 @@ pub fn restructure(function: &mut Function, items: &mut Block, freedom: Freedom)
     rewrite(items, &mut |stmt, out| {
         let StmtKind::For(mut range) = stmt.kind else { return out.push(stmt) };
         let (turn, turns) = (Turn::of(&mut range), range.turns.unwrap_or(tuning::ASSUMED_TURNS));
-        let is_global = |array: ArrayId| original.arrays.get(array.0).is_some_and(|array| array.space == Space::Global);
+        let is_shared =
+            |array: ArrayId| original.arrays.get(array.0).is_some_and(|array| array.space != Space::Private);
         let gathers =
-            turn.accesses.iter().any(|access| is_global(access.array) && shapes.of(&access.offset).is_scattered());
+            turn.accesses.iter().any(|access| is_shared(access.array) && shapes.of(&access.offset).is_scattered());
         let has_region = any_stmt(&range.body, &mut |inner| matches!(inner.kind, StmtKind::Items(_)));
         let streams = match gathers && !range.is_fallback && !has_region {
             true => strips::streams(function, &range, &turn, &shapes),

@@ -10,6 +10,7 @@ mod alone;
 mod along;
 mod control;
 mod cost;
+mod distribute;
 mod faults;
 mod groups;
 mod induction;
@@ -68,7 +69,7 @@ impl Gang<'_> {
 /// The code for one gang. In `items`, [`Query::GangLane`] is all that tells its work-items apart.
 pub fn vectorise(function: &mut Function, mut items: Block, gang: &Gang, effects: &[Effects]) -> Block {
     prepare(function, &mut items);
-    let along = loops::restructure(function, &mut items, gang.freedom);
+    let along = loops::restructure(function, &mut items, gang.freedom, gang.vectors.width());
     let original = Function { vars: function.vars.clone(), arrays: function.arrays.clone(), ..Function::default() };
     let uniformity = Uniformity::of(&original, &items, effects);
     let liveness = Liveness::of(&items);

@@ -31,7 +31,7 @@ pub fn streams<'a>(function: &Function, range: &For, turn: &'a Turn, shapes: &Sh
         let is_same = |other: &&Access| other.array == access.array && is_at(other, access);
         let same = || turn.accesses.iter().filter(is_same);
         let stream = Stream { access, is_read: same().any(|a| !a.writes), is_written: same().any(|a| a.writes) };
-        if array.space == Space::Global
+        if array.space != Space::Private
             && !array.dtype.is_complex()
             && turn.step_of(access) == Some(1)
             && turn.can_foresee(access)

@@ -42,8 +42,8 @@ impl<'a> RowCopy<'a> {
         };
         let ExprKind::Load(from) = &loaded.kind else { return None };
         let copy = match [to, from].map(|place| function.arrays[place.array.0].space) {
-            [Space::Private, Space::Global] => RowCopy { row: from, private: to, is_back: false },
-            [Space::Global, Space::Private] => RowCopy { row: to, private: from, is_back: true },
+            [Space::Private, Space::Global | Space::Local] => RowCopy { row: from, private: to, is_back: false },
+            [Space::Global | Space::Local, Space::Private] => RowCopy { row: to, private: from, is_back: true },
             _ => return None,
         };
         // The only conversion that a tile makes is between an element and the lane that holds it.
