@@ -44,11 +44,16 @@ def dent(_: np.ndarray, cloth: np.ndarray) -> np.ndarray:
     return cloth[..., 1] - cloth[0, 0, 1]
 
 
+def planes(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The change in each of the nine directions, which Taichi's version has on the last axis."""
+    return np.moveaxis(last - first, last.shape.index(9), 0)
+
+
 JOBS = {
     "snow": Job(stirred_snowballs, steps=8),
     "path_tracer": Job(lambda shrink: (288 // shrink, 576 // shrink), steps=4, measure=patches, tolerance=0.05),
     "cloth": Job(lambda shrink: (256 // shrink,), steps=100, measure=dent),
-    "flow": Job(lambda shrink: (200 // shrink, 720 // shrink), steps=100),
+    "flow": Job(lambda shrink: (200 // shrink, 720 // shrink), steps=100, measure=planes),
 }
 
 

@@ -46,5 +46,5 @@ def simulate(height: int, width: int) -> Iterator[pk.DeviceArray]:
 
 if __name__ == "__main__":
     final = next(islice(simulate(200, 720), 12_000, None)).numpy()
-    down, across = np.tensordot(MOVES, final / final.sum(axis=0), (0, 0))
+    down, across = np.tensordot(MOVES, final, (0, 0)) / final.sum(axis=0)
     picture.save("flow.png", np.sqrt(50 * abs(np.gradient(down, axis=1) - np.gradient(across, axis=0))))

@@ -14,7 +14,7 @@ import pykern as pk
 from pykern import Array, Array3D, f32, ivec3, mat3, vec3, vec4
 
 GRAVITY = vec3(0, -2e-5, 0)
-SHEAR, BULK, HARDENING = 0.004, 0.003, 10
+SHEAR, BULK, HARDENING = 0.012, 0.008, 10
 # Snow yields when it is squeezed or stretched past these.
 LEAST, MOST = 0.975, 1.0075
 
@@ -27,13 +27,13 @@ class Particle:
     deformation: mat3  # the elastic part
     packing: f32  # the logarithm of the plastic gain in density
 
-    def nodes(self) -> list[tuple[ivec3, vec3, f32]]:
+    def nodes(self) -> list[tuple[tuple[int, ...], vec3, f32]]:
         """The 27 nodes around it, each with the way there and its weight in a quadratic spline."""
         corner = np.floor(self.position - 0.5)
         d = self.position - corner
         w = mat3(0.5 * (1.5 - d) ** 2, 0.75 - (d - 1) ** 2, 0.5 * (d - 0.5) ** 2)
         return [
-            (ivec3(corner) + ivec3(i, j, k), vec3(i, j, k) - d, w[i].x * w[j].y * w[k].z)
+            (tuple(ivec3(corner) + ivec3(i, j, k)), vec3(i, j, k) - d, w[i].x * w[j].y * w[k].z)
             for i, j, k in np.ndindex(3, 3, 3)
         ]
 
@@ -51,17 +51,15 @@ def scatter(particles: Array[Particle], grid: Array3D[vec4]) -> None:
     stress = 2 * SHEAR * stretch * (stretch - 1) + BULK * volume * (volume - 1)
     affine = p.gradient - 4 * np.exp(min(HARDENING * packing, 2)) * u * stress @ u.T
     for node, way, weight in p.nodes():
-        grid[tuple(node)] += weight * vec4(p.velocity + affine @ way, 1)
+        grid[node] += weight * vec4(p.velocity + affine @ way, 1)
 
 
 @pk.kernel
 def accelerate(grid: Array3D[vec4]) -> None:
     """Turns momentum into velocity, which is zero in the walls."""
-    node = ivec3(pk.global_id(0), pk.global_id(1), pk.global_id(2))
-    if mass := grid[tuple(node)].w:
-        grid[tuple(node)][:3] = (grid[tuple(node)][:3] / mass + GRAVITY) * (
-            2 < node.min() <= node.max() < len(grid) - 3
-        )
+    node = pk.global_id(0), pk.global_id(1), pk.global_id(2)
+    if mass := grid[node].w:
+        grid[node][:3] = (grid[node][:3] / mass + GRAVITY) * (2 < min(node) <= max(node) < len(grid) - 3)
 
 
 @pk.kernel
@@ -70,7 +68,7 @@ def gather(particles: Array[Particle], grid: Array3D[vec4]) -> None:
     i = pk.global_id(0)
     velocity, gradient = vec3(0), mat3(0)
     for node, way, weight in particles[i].nodes():
-        share = weight * grid[tuple(node)][:3]
+        share = weight * grid[node][:3]
         velocity += share
         gradient += np.outer(share, way)
     particles[i].velocity, particles[i].gradient = velocity, 4 * gradient
@@ -90,14 +88,15 @@ def simulate(size: int, positions: np.ndarray, velocities: np.ndarray) -> Iterat
 
 
 def snowballs(size: int, count: int) -> np.ndarray:
-    """The positions and the velocities. Of the points of a normal distribution, scaled so, a ball has an even share."""
+    """The positions and the velocities of their particles."""
+    # Points that cover a sphere in five dimensions evenly have a shadow that fills a ball evenly.
     points = np.random.default_rng(0).normal(size=(count, 5))
     ball = points[:, :3] / np.linalg.norm(points, axis=1, keepdims=True)
     side = np.sign(np.arange(count) - count / 2 + 0.5)[:, None]
-    return np.array([size * (0.11 * ball + side * (0.12, 0.04, 0.01) + 0.5), side * (-0.05, 0, 0)], np.float32)
+    return np.array([size * (0.11 * ball + side * (0.11, 0.03, 0.01) + 0.5), side * (-0.1, 0, 0)], np.float32)
 
 
 if __name__ == "__main__":
-    positions, velocities = snowballs(80, 60_000)
-    final = next(islice(simulate(80, positions, velocities), 500, None))
+    positions, velocities = snowballs(64, 60_000)
+    final = next(islice(simulate(64, positions, velocities), 460, None))
     picture.save_points("snow.png", final.numpy(), np.where(velocities[:, :1] > 0, (1, 1, 1), (0.4, 0.7, 1)), radius=2)

@@ -14,7 +14,7 @@ from harness.in_process import PACKAGE_FOLDER
 def struck_snow(snow):
     """Fast enough to yield at once, and near enough to a wall to stick."""
     positions, velocities = snow.snowballs(12, 6)
-    return 12, positions - 2, 8 * velocities
+    return 12, positions - 2, 4 * velocities
 
 
 # The arguments of `simulate`, the steps, and the error that is allowed, as a share of the largest change

@@ -10,7 +10,7 @@ from taichi.math import clamp, mat3, vec3, vec4
 
 ti.init(arch=ti.cpu)
 GRAVITY = vec3(0, -2e-5, 0)
-SHEAR, BULK, HARDENING = 0.004, 0.003, 10
+SHEAR, BULK, HARDENING = 0.012, 0.008, 10
 LEAST, MOST = 0.975, 1.0075
 
 
@@ -79,10 +79,10 @@ def snowballs(size: int, count: int) -> np.ndarray:
     points = np.random.default_rng(0).normal(size=(count, 5))
     ball = points[:, :3] / np.linalg.norm(points, axis=1, keepdims=True)
     side = np.sign(np.arange(count) - count / 2 + 0.5)[:, None]
-    return np.array([size * (0.11 * ball + side * (0.12, 0.04, 0.01) + 0.5), side * (-0.05, 0, 0)], np.float32)
+    return np.array([size * (0.11 * ball + side * (0.11, 0.03, 0.01) + 0.5), side * (-0.1, 0, 0)], np.float32)
 
 
 if __name__ == "__main__":
-    positions, velocities = snowballs(80, 60_000)
-    final = next(islice(simulate(80, positions, velocities), 500, None)).to_numpy()
+    positions, velocities = snowballs(64, 60_000)
+    final = next(islice(simulate(64, positions, velocities), 460, None)).to_numpy()
     picture.save_points("snow.png", final, np.where(velocities[:, :1] > 0, (1, 1, 1), (0.4, 0.7, 1)), radius=2)
