@@ -126,6 +126,9 @@ impl Diagnostic {
         main = main.elements(help.iter().map(|help| Level::HELP.message(printable(help))));
 
         let mut groups = vec![main];
+        // The Python package writes a function that calls the user's, if that takes more than a launch can pass.
+        let is_written = |span: Span| sources[span.file as usize].text[span.start as usize..].starts_with("_captured_");
+        let calls = Vec::from_iter(calls.iter().filter(|call| !is_written(call.0)));
         for (depth, (span, callee)) in calls.iter().enumerate() {
             if depth < CALLS_SHOWN || depth + 1 == calls.len() {
                 let title = Level::NOTE.secondary_title(format!("in `{callee}`, called here"));

@@ -86,6 +86,14 @@ impl Structure {
         leaves
     }
 
+    /// Whether it is one leaf, or a tuple of such.
+    pub fn is_flat(&self) -> bool {
+        match self {
+            Structure::Record { name: None, fields } => fields.iter().all(|item| matches!(item.1, Structure::Plain(_))),
+            _ => matches!(self, Structure::Plain(_)),
+        }
+    }
+
     /// The type and the shape of a number, an enum or a tensor in memory.
     pub fn numbers(&self) -> Option<(DType, &[usize])> {
         match self {

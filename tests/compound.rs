@@ -9,6 +9,7 @@ use pykern::{DType, Error, HostArray, Module, args};
 const SOURCE: &str = "
 from enum import Enum
 from typing import NamedTuple
+import numpy as np
 
 class Kind(Enum):
     SAND = 5
@@ -52,6 +53,9 @@ def weight(particles: Array[Particle], up: vec3):
     for i in prange(len(particles)):
         total += particles[i].mass * up.z
     return total
+
+def kicked(p: Particle, force: vec3, up: vec3):
+    return Particle(p.position + up, p.velocity + force / p.mass, p.mass), np.cross(force, up)
 ";
 
 #[repr(C)]
@@ -155,4 +159,17 @@ fn a_wrong_size_or_shape_is_refused_by_name() {
     refused(pour.launch(args![grid, Cell::zeroed(), 7]), Error::Type, &["`kind`", "SAND, WATER"]);
     let weight = module().function("weight").unwrap();
     refused(weight.call::<f64>(args![args![&flat, &flat, &[0.0_f32; 5]], up]), Error::Type, &["Array[vec3]"]);
+}
+
+#[test]
+fn a_vectorized_function_takes_and_gives_vectors_and_records() -> pykern::Result<()> {
+    let kicked = module().function("kicked")?;
+    let before = [2.0, 4.0].map(|mass| Particle { position: [1.0; 3], velocity: [0.0; 3], mass });
+    let (mut after, mut torques, forces) = (before, [[0.0_f32; 3]; 2], [[4.0_f32, 0.0, 0.0], [0.0, 0.0, 8.0]]);
+    let up = [0.0_f32, 1.0, 0.0];
+    let out = args![&mut after[..], &mut torques[..]];
+    pykern::vectorize(&kicked, out, args![&before[..], &forces[..], up])?;
+    assert_eq!(after[1], Particle { position: [1.0, 2.0, 1.0], velocity: [0.0, 0.0, 2.0], mass: 4.0 });
+    assert_eq!(torques, [[0.0, 0.0, 4.0], [-8.0, 0.0, 0.0]]);
+    Ok(())
 }

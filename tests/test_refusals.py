@@ -4,8 +4,7 @@ import textwrap
 
 import pytest
 
-from harness.command import pykern
-from harness.snippets import IMPORTS, assert_refused, write
+from harness.snippets import IMPORTS, assert_refused
 
 HEADER = """
 @kernel

@@ -9,6 +9,7 @@ use crate::backend::Backend;
 use crate::error::OrRaise;
 use crate::function::{Function, read_named};
 use crate::numpy::Numpy;
+use crate::structure::describe;
 use crate::threads::without_gil;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -57,14 +58,18 @@ impl Op {
     }
 }
 
-/// The shape of a vectorized function's results, their types, and whether they are a tuple.
+/// The shape of a vectorized function's results, their types, and what they are the leaves of.
 #[pyfunction]
-fn mapped(py: Python, function: &Function, operands: Vec<Object>) -> PyResult<(Vec<usize>, Vec<Py<PyAny>>, bool)> {
+fn mapped<'py>(
+    py: Python<'py>,
+    function: &Function,
+    operands: Vec<Object>,
+) -> PyResult<(Vec<usize>, Vec<Py<PyAny>>, Object<'py>)> {
     let mut arguments = Arguments::default();
     function.read(0, operands, &mut arguments)?;
     let mapped = unstable::mapped(&function.function, arguments.args()).or_raise()?;
     let dtypes = mapped.dtypes.into_iter().map(|dtype| descriptor(py, dtype)).collect::<PyResult<_>>()?;
-    Ok((mapped.shape, dtypes, mapped.is_tuple))
+    Ok((mapped.shape, dtypes, describe(py, mapped.structure.as_ref())?))
 }
 
 #[pyfunction]

@@ -1,6 +1,6 @@
 //! Functions that return a value: calling one on the CPU.
 
-use pykern::unstable::{self, Number, ParamType};
+use pykern::unstable::{self, Number, ParamType, SourceParam};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -10,7 +10,7 @@ use crate::argument::Arguments;
 use crate::error::OrRaise;
 use crate::kernel::Module;
 use crate::numpy::Numpy;
-use crate::structure::{Described, describe_sources};
+use crate::structure::{Described, describe, describe_sources};
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -22,6 +22,9 @@ pub struct Function {
     pub function: pykern::Function,
     #[pyo3(get)]
     parameters: Vec<String>,
+    /// For each of those, whether it is declared as an array.
+    #[pyo3(get)]
+    are_arrays: Vec<bool>,
 }
 
 impl Function {
@@ -57,7 +60,12 @@ impl Function {
     #[new]
     fn new(py: Python, module: &Module, name: &str) -> PyResult<Function> {
         let function = py.detach(|| module.0.function(name)).or_raise()?;
-        Ok(Function { parameters: unstable::parameter_names(&function), function })
+        let leaves = |param: &SourceParam| match &param.structure {
+            Some(structure) => Vec::from_iter(structure.leaves("").iter().map(|leaf| leaf.ty.rank() > 0)),
+            None => vec![false],
+        };
+        let are_arrays = unstable::function_sources(&function).params.iter().flat_map(leaves).collect();
+        Ok(Function { parameters: unstable::parameter_names(&function), are_arrays, function })
     }
 
     #[getter]
@@ -93,7 +101,13 @@ impl Function {
         Ok(objects)
     }
 
-    fn call<'py>(&self, args: &Bound<'py, PyTuple>, keywords: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
+    /// `assemble(structure, leaves)` makes a result that is more than a number or a tuple of numbers.
+    fn call<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        keywords: &Bound<'py, PyDict>,
+        assemble: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (py, mut arguments) = (args.py(), Arguments::default());
         self.read(0, self.in_order(args, keywords)?, &mut arguments)?;
         let args = arguments.args();
@@ -101,6 +115,9 @@ impl Function {
         let returned = arguments.writing(0, || unsafe { without_gil(py, || unstable::call(&self.function, args)) })?;
         let mut values = returned.values.into_iter().map(|(number, ty)| scalar(py, number, ty));
         match returned.is_tuple {
+            _ if returned.structure.is_some() => {
+                assemble.call1((describe(py, returned.structure.as_ref())?, values.collect::<PyResult<Vec<_>>>()?))
+            }
             true => Ok(PyTuple::new(py, values.collect::<PyResult<Vec<_>>>()?)?.into_any()),
             false => values.next().unwrap_or_else(|| Ok(py.None().into_bound(py))),
         }

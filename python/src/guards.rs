@@ -73,7 +73,7 @@ fn is_same(now: &Bound<PyAny>, then: &Bound<PyAny>) -> bool {
     now.is(then) || is_same_value(now, then)
 }
 
-/// A number, a shape or a bound method that is worked out again is a new object each time.
+/// A number, a vector, a shape or a bound method that is worked out again is a new object each time.
 #[cold]
 fn is_same_value(now: &Bound<PyAny>, then: &Bound<PyAny>) -> bool {
     let is_same_number =
@@ -90,7 +90,8 @@ fn is_same_value(now: &Bound<PyAny>, then: &Bound<PyAny>) -> bool {
 /// For two objects of one type.
 fn is_alike(now: &Bound<PyAny>, then: &Bound<PyAny>) -> PyResult<bool> {
     let (py, numpy) = (now.py(), Numpy::get(now.py())?);
-    if !numpy.is_array(now) && numpy.scalar(now).is_some() {
+    let is_tensor = || now.get_type().get_type().hasattr(intern!(py, "__numpy_dtype__"));
+    if !numpy.is_array(now) && (numpy.scalar(now).is_some() || is_tensor()?) {
         return now.call_method0(intern!(py, "tobytes"))?.eq(then.call_method0(intern!(py, "tobytes"))?);
     }
     let has_same = |name| PyResult::Ok(now.getattr(name)?.is(then.getattr(name)?));

@@ -152,6 +152,23 @@ impl<'a> Array<'a> {
         self.laid_out(Layout::existing(self.dtype(), &shape, &strides))
     }
 
+    /// A view for each index into its last `inner` axes, in C order.
+    pub fn components(&self, inner: usize) -> Result<Vec<Array<'a>>> {
+        let (outer, mut shifts) = (self.shape().len() - inner, vec![0]);
+        for (extent, stride) in self.axes().split_off(outer) {
+            shifts = shifts.iter().flat_map(|shift| (0..extent as isize).map(move |at| shift + at * stride)).collect();
+        }
+        let shifted = |shift: isize| {
+            let mut part = self.along(&self.axes()[..outer]);
+            match &mut part.place {
+                Place::Host(view) => view.origin = view.origin.wrapping_offset(shift),
+                Place::Device { storage, .. } => *storage = storage.view(storage.layout, shift)?,
+            }
+            Ok(part)
+        };
+        shifts.into_iter().map(shifted).collect()
+    }
+
     /// As the unsigned integers that have the same bits, unless it is complex.
     pub fn as_bits(&self) -> Array<'a> {
         self.laid_out(Layout::existing(self.dtype().as_bits(), self.shape(), self.layout().strides()))

@@ -1,21 +1,23 @@
-//! Applies a function of scalars to arrays, which broadcast as NumPy's do.
+//! Applies a function to the elements of arrays, which broadcast as NumPy's do.
 
 use std::cmp::Reverse;
 
 use super::arguments::{self, type_of};
 use super::array::{Array, Axis, device_for, join};
+use super::compound::with_numbers;
 use super::operands::{Named, Operands, Step};
 use crate::dtype::DType;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::limits::MAX_AXES;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::devices::device::Device;
 use crate::runtime::function::handle::Function;
 use crate::runtime::scope::call_site::Caller;
 use crate::signature::ParamType;
+use crate::structure::{SourceParam, Structure};
 
 /// Sets each element of `out` to `function` of the elements of `operands`, which are arrays or scalars and broadcast to
-/// its shape. `out` has one array for each value that the function returns.
+/// its shape. `out` has one array for each value that the function returns. Elements may be vectors, matrices or records.
 ///
 /// ```
 /// # use pykern::{Module, args};
@@ -28,7 +30,25 @@ use crate::signature::ParamType;
 #[track_caller]
 pub fn vectorize(function: &Function, out: &[Arg<'_>], operands: &[Arg<'_>]) -> Result<()> {
     let _caller = Caller::enter();
-    vectorize_on(None, function, out, operands)
+    let (name, params) = (function.name(), &function.definition().leaves.sources.params);
+    if operands.len() > params.len() {
+        return Err(error!(Type, "`{name}` takes {} arguments, but is given {}", params.len(), operands.len()));
+    }
+    with_numbers(name, params, operands, |operands| {
+        let results = match mapped(function, operands)?.structure {
+            Some(Structure::Record { name: None, fields }) => fields.into_iter().map(|(_, item)| Some(item)).collect(),
+            whole => vec![whole],
+        };
+        if out.len() != results.len() {
+            return Err(wrong_count(function, results.len(), out.len()));
+        }
+        let outs = Vec::from_iter(results.into_iter().map(|structure| SourceParam { name: "out".into(), structure }));
+        with_numbers(name, &outs, out, |out| vectorize_on(None, function, out, operands))
+    })
+}
+
+fn wrong_count(function: &Function, results: usize, outs: usize) -> Error {
+    error!(Type, "`{}` returns {results} values, but `out` has {outs}", function.name())
 }
 
 /// What [`vectorize`] makes of some operands.
@@ -37,14 +57,25 @@ pub struct Mapped {
     pub shape: Vec<usize>,
     /// The types of the function's values.
     pub dtypes: Vec<DType>,
-    /// Whether it gives them as a tuple.
-    pub is_tuple: bool,
+    /// What they are the leaves of.
+    pub structure: Option<Structure>,
+}
+
+/// A table that the function has captured, or an array within one of its arguments, is not taken by element.
+fn is_whole(named: &Named) -> bool {
+    named.declared.is_some_and(|ty| ty.rank() > 0)
+}
+
+fn by_element<'a>(named: &Named<'a>) -> Option<Array<'a>> {
+    Array::of(&named.arg).filter(|_| !is_whole(named))
 }
 
 /// Checks `function` for these operands.
 pub fn mapped(function: &Function, operands: &[Arg]) -> Result<Mapped> {
     let operands = arguments::matched(function, 0, operands)?;
-    if let Some(param) = function.declared().iter().find(|param| param.ty.is_some_and(|ty| ty.rank() > 0)) {
+    let own = &function.declared()[..function.declared().len() - function.definition().leaves.captured];
+    if let Some(param) = own.iter().find(|param| param.ty.is_some_and(|ty| ty.rank() > 0) && !param.name.contains('.'))
+    {
         return Err(error!(
             Type,
             "parameter `{}` of `{}` is an array, but a vectorized function takes numbers",
@@ -53,15 +84,15 @@ pub fn mapped(function: &Function, operands: &[Arg]) -> Result<Mapped> {
         ));
     }
     let element = |named: &Named| match type_of(&named.arg) {
-        ParamType::Array { dtype, .. } => ParamType::Sized(dtype),
-        scalar => scalar,
+        ParamType::Array { dtype, .. } if !is_whole(named) => ParamType::Sized(dtype),
+        other => other,
     };
     let summary = function.summary(&operands.iter().map(element).collect::<Vec<_>>())?;
     if summary.results.is_empty() {
         return Err(error!(Type, "`{}` returns nothing, so it cannot be vectorized", function.name()));
     }
     let mut shape = Vec::new();
-    for (name, array) in operands.iter().filter_map(|named| Some((named.name, Array::of(&named.arg)?))) {
+    for (name, array) in operands.iter().filter_map(|named| Some((named.name, by_element(named)?))) {
         shape = broadcast(&shape, array.shape()).ok_or_else(|| {
             error!(Value, "`{name}` has the shape {:?}, which cannot be broadcast with {shape:?}", array.shape())
         })?;
@@ -69,7 +100,7 @@ pub fn mapped(function: &Function, operands: &[Arg]) -> Result<Mapped> {
     Ok(Mapped {
         shape,
         dtypes: summary.results.iter().map(|ty| ty.dtype()).collect(),
-        is_tuple: summary.returns_a_tuple,
+        structure: summary.structure.clone(),
     })
 }
 
@@ -82,11 +113,11 @@ fn broadcast(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
     (0..a.len().max(b.len())).rev().map(both).collect()
 }
 
-/// As [`vectorize`], on a device that the arrays need not name.
+/// As [`vectorize`], with an array or a scalar for each number, on a device that the arrays need not name.
 pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], operands: &[Arg]) -> Result<()> {
     let device =
         &device_for(device, arguments::by_name(function, 0, operands).chain(out.iter().map(|out| ("out", out))))?;
-    let Mapped { shape, dtypes, is_tuple } = mapped(function, operands)?;
+    let Mapped { shape, dtypes, .. } = mapped(function, operands)?;
     let out = outputs(function, out, &shape, &dtypes)?;
     let (shape, operands) = (out[0].shape().to_vec(), arguments::matched(function, 0, operands)?);
     if out[0].len() == 0 {
@@ -94,8 +125,13 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
     }
 
     let mut arrays = out.clone();
-    for array in operands.iter().filter_map(|named| Array::of(&named.arg)) {
+    for array in operands.iter().filter_map(by_element) {
         arrays.push(array.apart_from(&out, device)?);
+    }
+    let overlaps_out =
+        |named: &&Named| Array::of(&named.arg).is_some_and(|own| out.iter().any(|out| own.overlaps(out)));
+    if let Some(Named { name, .. }) = operands.iter().filter(|named| is_whole(named)).find(overlaps_out) {
+        return Err(error!(Value, "`out` overlaps `{name}`, any element of which `{}` may read", function.name()));
     }
     let axes = common_axes(&shape, &arrays);
     let (size, indices, unravel) = spread(&Vec::from_iter(axes.iter().map(|axis| axis[0].0)));
@@ -123,7 +159,7 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
         .map(|(name, out)| Named::new(name, out.arg()))
         .chain(operands.iter().map(Named::again))
     {
-        let (arg, element) = match Array::of(&named.arg).and_then(|_| next.next()) {
+        let (arg, element) = match by_element(&named).and_then(|_| next.next()) {
             Some((view, indices)) => (Named::new(named.name, view.arg()), format!("args[{}][{indices}]", args.len())),
             None => (named, format!("args[{}]", args.len())),
         };
@@ -132,8 +168,8 @@ pub fn vectorize_on(device: Option<&Device>, function: &Function, out: &[Arg], o
     }
     let mut program = Operands::default();
     let (targets, values) = elements.split_at(out.len());
-    let comma = if is_tuple { "," } else { "" };
-    let statement = format!("{unravel}{}{comma} = {}", targets.join(", "), program.call(function, values.to_vec()));
+    let call = program.call_by_leaves(function, &values[..values.len() - function.definition().leaves.captured]);
+    let statement = format!("{unravel}{}, = {call}", targets.join(", "));
     launch(function.name(), device, program, &statement, &size, &args)
 }
 
@@ -149,7 +185,7 @@ fn spread(shape: &[usize]) -> (Vec<usize>, Vec<String>, String) {
 
 fn outputs<'a>(function: &Function, out: &[Arg<'a>], shape: &[usize], dtypes: &[DType]) -> Result<Vec<Array<'a>>> {
     if out.len() != dtypes.len() {
-        return Err(error!(Type, "`{}` returns {} values, but `out` has {}", function.name(), dtypes.len(), out.len()));
+        return Err(wrong_count(function, dtypes.len(), out.len()));
     }
     let out = out.iter().map(|out| Array::output(out, "out")).collect::<Result<Vec<_>>>()?;
     let kind = |dtype: DType| [dtype.is_integer(), dtype.is_float(), dtype.is_complex()].iter().position(|&is| is);

@@ -5,6 +5,7 @@
 
 pub mod arguments;
 mod array;
+mod compound;
 pub mod fused;
 mod lanes;
 pub mod map;

@@ -82,21 +82,37 @@ impl Operands {
 
     /// Imports a user's function, and gives the text of a call of it.
     pub fn call(&mut self, function: &Function, values: impl IntoIterator<Item = String>) -> String {
+        format!("{}({})", self.import(function), function.spell_arguments(values))
+    }
+
+    /// The same for a call that gives the leaves of the arguments, and gets a tuple of those of the result.
+    pub fn call_by_leaves(&mut self, function: &Function, leaves: &[String]) -> String {
+        format!("native.call_by_leaves({}, {})", self.import(function), leaves.join(", "))
+    }
+
+    fn import(&mut self, function: &Function) -> String {
         let number = self.functions.len();
         _ = writeln!(self.text, "import function_{number}");
         self.functions.push(function.clone());
-        format!("function_{number}.{}({})", function.name(), function.spell_arguments(values))
+        format!("function_{number}.{}", function.name())
     }
 
+    /// The last of `args` are the leaves of what the last function has captured.
     pub fn launch(&self, step: Step, size: impl Into<Size>, own: &[Arg], args: &[Named]) -> Result<()> {
         let mut params = String::new();
         (0..own.len()).for_each(|position| _ = write!(params, "pk_{position}, "));
-        let names: String = args.iter().flat_map(|named| [named.name, ", "]).collect();
+        let captured = self.functions.last().map_or(0, |last| last.definition().leaves.captured);
+        let listed = &args[..args.len() - captured];
+        // The compiler shows a middle dot as a dot.
+        let names = String::from_iter(listed.iter().flat_map(|named| [named.name, ", "])).replace('.', "·");
         let (name, (module, function)) = (step.name, step.entry.split_once('.').expect("an entry is in a module"));
-        let main = format!(
+        let mut main = format!(
             "import {module} as pk_library\ndef {name}({params}{names}):\n    pk_library.{function}({params}({names}))\n"
         );
-        let types = args.iter().filter_map(|named| Some((named.name.to_owned(), named.declared?))).collect();
+        if captured > 0 {
+            _ = writeln!(main, "from function_{} import __passed__", self.functions.len() - 1);
+        }
+        let types = listed.iter().filter_map(|named| Some((named.name.to_owned(), named.declared?))).collect();
 
         let cache = self.functions.last().map_or(&*BUILT_IN, Function::linked);
         let library = || Box::new(Library(self.text.clone())) as Box<dyn Imports>;

@@ -10,8 +10,8 @@ const WITHIN_GROUP: Parts = 4;
 const QUOTIENT: Parts = 8;
 const REMAINDER: Parts = 16;
 
-/// By array. Helpers have been inlined.
-pub fn indexed_by_id(kernel: &mut Function) -> Vec<bool> {
+/// By array that an id indexes, how many of its first axes always take a whole id. Helpers have been inlined.
+pub fn indexed_by_id(kernel: &mut Function) -> Vec<Option<usize>> {
     let (mut vars, mut changed) = (vec![0; kernel.vars.len()], true);
     while std::mem::take(&mut changed) {
         each_stmt(&kernel.body, &mut |stmt| {
@@ -24,12 +24,16 @@ pub fn indexed_by_id(kernel: &mut Function) -> Vec<bool> {
             changed |= std::mem::replace(&mut vars[var.0], parts) != parts;
         });
     }
-    let mut indexed = vec![false; kernel.arrays.len()];
+    let mut indexed = vec![None; kernel.arrays.len()];
     each_stmt_mut(&mut kernel.body, &mut |stmt| {
         stmt.each_place_mut(&mut |place| {
             let parts = place.indices.iter().fold(0, |parts, index| parts | parts_of(index, &vars));
             let has = |wanted: Parts| parts & wanted == wanted;
-            indexed[place.array.0] |= has(WHOLE) || has(GROUP | WITHIN_GROUP) || has(QUOTIENT | REMAINDER);
+            if has(WHOLE) || has(GROUP | WITHIN_GROUP) || has(QUOTIENT | REMAINDER) {
+                let whole = place.indices.iter().take_while(|index| parts_of(index, &vars) & WHOLE != 0).count();
+                let known = indexed[place.array.0].get_or_insert(whole);
+                *known = whole.min(*known);
+            }
         })
     });
     indexed

@@ -49,7 +49,7 @@ pub struct Checked {
     pub(crate) sites: Vec<Site>,
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) uses: OnceLock<Uses>,
-    pub(crate) indexed_by_id: OnceLock<Vec<bool>>,
+    pub(crate) indexed_by_id: OnceLock<Vec<Option<usize>>>,
     /// Each is rendered, and starts with `warning: `.
     pub warnings: Vec<String>,
     /// The kernels that were fused into this one, whose sites it has one after another.
@@ -149,16 +149,17 @@ impl Checked {
         !self.tells_items_apart
     }
 
-    /// By parameter, whether it is an array that the work-item's id indexes.
-    pub fn indexed_by_id(&self) -> &[bool] {
+    /// By parameter, if it is an array that the work-item's id indexes, how many of its first axes take a whole id.
+    pub fn indexed_by_id(&self) -> &[Option<usize>] {
         self.indexed_by_id.get_or_init(|| {
             deep(self.program.levels, || {
                 let mut program = self.program.clone();
                 inline_for_launch(&mut program);
                 let by_array = indexing::indexed_by_id(program.kernel_mut());
-                let is_indexed =
-                    |param: &crate::ir::Param| matches!(param.holder, Holder::Array(array) if by_array[array.0]);
-                program.kernel().params.iter().map(is_indexed).collect()
+                let of_param = |param: &crate::ir::Param| {
+                    if let Holder::Array(array) = param.holder { by_array[array.0] } else { None }
+                };
+                program.kernel().params.iter().map(of_param).collect()
             })
         })
     }

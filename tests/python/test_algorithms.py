@@ -261,10 +261,10 @@ def test_a_result_may_overlap_an_operand():
 def test_other_arrays_can_take_a_call_over():
     class Lazy:
         def __pykern_vectorize__(self, function, operands, out):
-            return function, operands, out
+            return function.name, operands, out
 
     lazy = Lazy()
-    assert axpb(2, x=lazy) == (axpb, (2, lazy), None)
+    assert axpb(2, x=lazy) == ("axpb", (2, lazy), None)
 
 
 def test_a_map_is_called_once_for_each_index(backend):
@@ -331,8 +331,8 @@ ONES = np.ones(3)
         (lambda: pk.sort(ONES, out=np.ones(3, int)), TypeError, "must be one of f64"),
         (lambda: pk.argsort(np.ones(300), out=np.ones(300, np.uint8)), TypeError, "cannot hold 300 indices"),
         (lambda: axpb(ONES, ONES[1:]), ValueError, "cannot be broadcast"),
-        (lambda: axpb(np.ones((2,) * 4), ONES), ValueError, "do not broadcast"),
-        (lambda: axpb(np.ones((3,) * 4), 1, out=ONES), ValueError, "`out` of function `axpb` has the shape"),
+        (lambda: axpb(np.ones((2,) * 9), ONES), ValueError, "do not broadcast"),
+        (lambda: axpb(np.ones((3,) * 9), 1, out=ONES), ValueError, "`out` of function `axpb` has the shape"),
         (lambda: pk.reduce(ONES, dtype=object), TypeError, "`dtype` was given"),
         (lambda: axpb(ONES), TypeError, "no argument for parameter `x`"),
         (lambda: axpb(ONES, 1, 2, 3), TypeError, "takes 3 arguments"),

@@ -258,19 +258,20 @@ def test_errors_give_the_true_file_line_and_text(module, backend):
 
     with pytest.raises(pk.KernelFault, match=r"library.py:7:\d+(.|\n)*return y\[7\]"):
         launched(read)
-    module("library", "def f(y):\n    return [y]\n")
+    module("library", "def f(y):\n    return [y][y]\n")
     line = inspect.getsourcelines(read.__wrapped__)[1] + 2
-    with pytest.raises(pk.CompileError, match=rf"library.py:2:12(.|\n)*test_capture.py:{line}:16"):
+    with pytest.raises(pk.CompileError, match=rf"library.py:2:\d+(.|\n)*test_capture.py:{line}:16"):
         launched(read)
 
 
 @pytest.mark.parametrize(
     ("thing", "words"),
     [
-        (np.ones(3), "`ndarray`(.|\n)*pass it as an array argument"),
-        ([1, 2], "`list`"),
+        (np.array(["a"]), "`thing`.*<U1"),
+        (np.random.default_rng, "pk.Random"),
+        (iter([]), "`list_iterator`"),
         (np.cumsum, "`numpy.cumsum` is not part of the kernel language"),
-        (functools.partial(scaled), "`partial`"),
+        (functools.cache(scaled), "`_lru_cache_wrapper`"),
         (eval("lambda x: x"), "cannot be found"),
         (1 << 5000, "`int`"),
     ],

@@ -103,5 +103,5 @@ def test_mistakes_name_their_parameter_or_line():
             kernel(*args, **named)
     with pytest.raises(pk.KernelFault, match=rf"test_defaults.py:{blend.__code__.co_firstlineno + 4}:"):
         kernel(X.copy(), X[:1], global_size=3)
-    with pytest.raises(pk.CompileError, match="`list`"):
-        pk.function(lambda v, table=[1, 2]: table[v])(0)  # noqa: B006
+    with pytest.raises(pk.CompileError, match="`list_iterator`"):
+        pk.function(lambda v, table=iter([]): table[v])(0)  # noqa: B008

@@ -230,7 +230,7 @@ A = np.arange(12).reshape(3, 4)
         (lambda x: x.change_mode("sum"), TypeError, "`mode` is REPLICA"),
         (lambda x: distributed_array([1j], THREE, MAX), TypeError, "no order"),
         (lambda x: distributed_array(A, comm="world"), TypeError, "communicator of mpi4py"),
-        (lambda x: distributed_array(np.zeros((1,) * 4)), ValueError, "limit of 3"),
+        (lambda x: distributed_array(np.zeros((1,) * 9)), ValueError, "limit of 8"),
         (lambda x: from_chunks([A, A.T]), ValueError, "cannot be joined"),
         (lambda x: from_chunks([A, A * 1.0]), ValueError, "one dtype"),
         (lambda x: from_chunks(A, {"c": ...}, shape=(3, 5)), ValueError, "needs the shape"),

@@ -24,6 +24,8 @@ def interpreter():
 
 def launch(case):
     def argument(value):
+        if isinstance(value, tuple):
+            return value
         return pk.LocalMem(value.count) if isinstance(value, oracle.LocalMem) else np.array(value)[()]
 
     kernel = pk.Kernel(case.path.read_text(), case.kernel.__name__, elementwise="--elementwise" in case.flags)

@@ -166,13 +166,25 @@ def test_a_kernel_made_from_another_keeps_its_other_options(from_text):
     plain(np.zeros(2), backend="c")
 
 
-def test_a_fault_explains_a_size_that_counts_every_element_of_the_rows():
+def test_the_size_counts_the_rows_that_the_id_picks_and_otherwise_every_element():
     @pk.kernel
     def fall(position: pk.Array2D[pk.f64]):
         position[pk.global_id(0), 2] -= 1
 
+    @pk.kernel
+    def sink(position: pk.Array2D[pk.f64]):
+        position[2, pk.global_id(0)] -= 1
+
+    @pk.kernel
+    def flatten(position: pk.Array2D[pk.f64], flat: pk.Array[pk.f64]):
+        i = pk.global_id(0)
+        flat[i] = position[i, 2] if i < len(position) else 7
+
+    fall(position := np.zeros((5, 3)))
+    flatten(position, flat := np.zeros(15))
+    assert flat.tolist() == [-1] * 5 + [7] * 10
     with pytest.raises(pk.KernelFault, match="size is 15: unless a global size is given"):
-        fall(np.zeros((5, 3)))
+        sink(position)
 
 
 def test_the_interpreter_is_named_like_any_back_end():

@@ -3,6 +3,7 @@
 import inspect
 import math
 import pickle
+import re
 
 import numpy as np
 import pykern as pk
@@ -140,5 +141,5 @@ def test_draws_of_32_bits_need_nothing_wider():
         value = generator.normal(dtype=f32) + generator.uniform(-1, 0.1, dtype=f32)
         out[pk.global_id(0)] = value + f32(generator.integers(1, 7, dtype=i32))
 
-    assert "double" not in draw.source("opencl")
-    assert "pk_vu64" not in draw.source("c", as_launched=True)
+    assert "double" not in draw.source("opencl", as_launched=True)
+    assert not re.search(r"pk_vu64[^;]", draw.source("c", as_launched=True))

@@ -1,6 +1,7 @@
 """A write to an object with two names shows through both, as in CPython, or else the kernel is refused."""
 
 import functools
+import re
 import textwrap
 
 import numpy as np
@@ -287,9 +288,7 @@ def refusal(body):
 
 
 def test_a_refusal_says_to_copy():
-    assert [
-        message for message in map(refusal, BODIES) if message and ".copy()" not in message.rpartition("^")[2]
-    ] == []
+    assert [each for each in map(refusal, BODIES) if each and not re.search(r"help: .*(\.copy\(\)|vec3\()", each)] == []
 
 
 def test_the_rest_agree_with_cpython(backend):

@@ -138,6 +138,6 @@ def test_full_checks_follow_each_element(body, finding):
     launch = pk.Kernel(text, checks="full")
     if finding:
         with pytest.raises(pk.KernelFault, match=finding):
-            launch(**arguments(0, 0), backend="c")
+            launch(**arguments(0, 0), global_size=8, backend="c")
     else:
-        launch(**arguments(0, 0), backend="c")
+        launch(**arguments(0, 0), global_size=8, backend="c")

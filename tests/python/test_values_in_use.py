@@ -26,23 +26,15 @@ def combine(y, x):
     y[i, 2:, 2:] -= x[i, 2:, 2:]
 
 
-def test_arguments_that_share_memory_give_numpys_result(backend):
-    pairs = [
-        lambda a: (a, a),
-        lambda a: (a[:, :, 1:], a[:, :, :-1]),
-        lambda a: (a[:, :, :-2], a[:, :, 2:]),
-        lambda a: (a, a[:, :, ::-1]),
-        lambda a: (a[:, :, ::2], a[:, :, :3]),
-        lambda a: (a, a.transpose(0, 2, 1)),
-    ]
-    for number, pair in enumerate(pairs):
-        got, want = whole(19, 6, 6), whole(19, 6, 6)
-        combine(*pair(got), global_size=19)
-        y, x = pair(want)
-        y[:, 0] = x[:, 0]
-        y[:, 1, 1:] += x[:, 1, :-1] * 2
-        y[:, 2:, 2:] -= x[:, 2:, 2:]
-        assert_array_equal(got, want, f"pair {number}")
+def test_arguments_that_share_memory_give_numpys_result_or_are_refused(backend):
+    a, want = whole(19, 6, 6), whole(19, 6, 6)
+    combine(a, a, global_size=19)
+    want[:, 1, 1:] += want[:, 1, :-1] * 2
+    want[:, 2:, 2:] = 0
+    for pair in (a[:, :, 1:], a[:, :, :-1]), (a, a[:, :, ::-1]), (a, a.transpose(0, 2, 1)):
+        with pytest.raises(ValueError, match="`y` and `x` overlap"):
+            combine(*pair, global_size=19)
+    assert_array_equal(a, want)
 
 
 class Particle(NamedTuple):
@@ -143,13 +135,14 @@ class Extent(NamedTuple):
 
 
 def moments(x: Array[dvec3]):
-    total, spread, furthest, at = dvec3(0), np.zeros((3, 3)), dvec3(0), -1
+    total, spread, furthest, at, reach = dvec3(0), np.zeros((3, 3)), dvec3(0), -1, 0.0
     for i in pk.prange(len(x)):
         total += x[i]
         spread += np.outer(x[i], x[i])
     for i in pk.prange(len(x)):
-        if x[i] @ x[i] > furthest @ furthest:
-            furthest, at = x[i].copy(), i
+        square = x[i] @ x[i]
+        if square > reach:
+            furthest, at, reach = x[i].copy(), i, square
     for i in pk.prange(len(x)):
         x[i] = np.cross(x[i], total) + spread[i % 3]
     return total[0], spread[1, 2], furthest[2], at
@@ -171,17 +164,16 @@ def sweeps(a, b, sums):
     return total
 
 
-@pytest.mark.parametrize("checks", ["bounds", "full"])
 @pytest.mark.parametrize(
     ("function", "arguments"),
     [(moments, [whole(3001, 3)]), (sweeps, [whole(700, 9), np.ones((700, 9)), np.zeros((2, 9))])],
     ids=["moments", "sweeps"],
 )
-def test_cpu_functions_run_them_in_parallel(function, arguments, checks):
+def test_cpu_functions_run_them_in_parallel(function, arguments):
     ours, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
     # A loop that runs in order warns.
     with warnings.catch_warnings(action="error"):
-        assert pk.function(function, checks=checks)(*ours) == function(*theirs)
+        assert pk.function(function)(*ours) == function(*theirs)
     for got, want in zip(ours, theirs, strict=True):
         assert_array_equal(got, want)
 

@@ -92,11 +92,7 @@ class Offset(type(WRAPPED["function"])):
 
 
 @pytest.mark.parametrize("inner", WRAPPED.values(), ids=list(WRAPPED))
-@pytest.mark.parametrize(
-    "wrap",
-    [lambda f: functools.update_wrapper(functools.partial(f, k=3), f), functools.cache, Proxy, Offset],
-    ids=["partial", "cache", "proxy", "subclass"],
-)
+@pytest.mark.parametrize("wrap", [functools.cache, Proxy, Offset], ids=["cache", "proxy", "subclass"])
 def test_a_wrapper_that_is_no_function_is_refused(wrap, inner):
     wrapper = wrap(inner)
     with pytest.raises(pk.CompileError, match=type(wrapper).__name__):
@@ -104,6 +100,11 @@ def test_a_wrapper_that_is_no_function_is_refused(wrap, inner):
     for use in pk.kernel, pk.function, pk.vectorize, Elementwise, lambda op: pk.reduce(X, op):
         with pytest.raises(TypeError):
             use(wrapper)
+
+
+def test_a_partial_keeps_its_arguments_though_it_looks_like_its_function():
+    wrapper = functools.update_wrapper(functools.partial(WRAPPED["plain"], k=3), WRAPPED["plain"])
+    assert pk.function(lambda v: wrapper(v))(5) == wrapper(5) != WRAPPED["plain"](5)
 
 
 def test_compyle_takes_no_types_from_what_is_wrapped():

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _native
 from .._arrays import _protocols
 from .._arrays._device_array import DeviceArray
+from .._arrays._device_records import DeviceRecords
 from .._context import _backends
 from .._errors import GraphError
 
@@ -41,12 +42,18 @@ class Place:
     """Where work runs: where its device arrays live, or else on the current back end, with results on the host."""
 
     def __init__(self, operands: Iterable[object], backend: str | None = None) -> None:
-        home = next((each._backend for each in operands if isinstance(each, DeviceArray)), None)
+        arrays = (next(each._leaves()) if isinstance(each, DeviceRecords) else each for each in operands)
+        home = next((each._backend for each in arrays if isinstance(each, DeviceArray)), None)
         self.on_device = home is not None
         self.backend = home if home and backend is None else _backends.resolve(backend)
 
-    def empty(self, shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
-        return _native.allocate(self.backend, dtype, shape, False) if self.on_device else np.empty(shape, dtype)
+    def empty(self, shape: Sequence[int], dtype: np.dtype[Any], kind: type | None = None) -> Any:
+        """`kind` is the class of the records, if `dtype` has fields."""
+        if not self.on_device:
+            return np.empty(shape, dtype)
+        if dtype.names:
+            return DeviceRecords._made(dtype, kind, lambda _, field: self.empty(shape, field))
+        return _native.allocate(self.backend, dtype.base, (*shape, *dtype.shape), False)
 
 
 def common_shape(what: str, shapes: Sequence[tuple[int, ...]], outs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:

@@ -82,6 +82,16 @@ def _converted(value):  # type: ignore[no-untyped-def]
     return value
 
 
+@functools.cache
+def _copier() -> Vectorized:
+    return Vectorized(_converted)
+
+
+def copy(source: Any, out: Any) -> None:
+    """As a launch, which a graph records."""
+    _copier()(source, out=out)
+
+
 def deliver(room: Any, out: Any) -> None:
     if room is not out:
-        Vectorized(_converted)(room if room.ndim else room[None], out=out if out.ndim else out[None])
+        copy(room if room.ndim else room[None], out if out.ndim else out[None])

@@ -13,6 +13,7 @@ from .. import _native
 from .._kernels._function import Captured
 from .._torch import untraced
 from . import _operands
+from ._compound import Elements
 from ._operands import Place, Reshaped
 from ._operators import Op, as_dtype, deliver, native_op, result_type, room_for
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def reduce(
     x: Any,
     op: Op = "sum",
-    initial: complex | None = None,
+    initial: Any = None,
     *,
     axis: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
@@ -38,6 +39,8 @@ def reduce(
     """
     if hook := getattr(type(x), "__pykern_reduce__", None):
         return hook(x, op, initial, axis, dtype, out, keepdims)
+    if elements := Elements.of(x, op, out, dtype=dtype):
+        return elements.reduce(initial, axis, keepdims)
     x, native = _operands.array(x, "`x`"), native_op(op)
     axes = range(x.ndim) if axis is None else sorted(normalize_axis_tuple(axis, x.ndim))
     shape = tuple(1 if k in axes else extent for k, extent in enumerate(x.shape) if keepdims or k not in axes)

@@ -11,6 +11,7 @@ from .. import _native
 from .._kernels._function import Captured
 from .._torch import untraced
 from . import _operands
+from ._compound import Elements
 from ._operands import Place, Reshaped
 from ._operators import Op, as_dtype, deliver, native_op, result_type, room_for
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def scan(
     x: Any,
     op: Op = "sum",
-    initial: complex | None = None,
+    initial: Any = None,
     *,
     exclusive: bool = False,
     segments: Any = None,
@@ -35,6 +36,8 @@ def scan(
     An `exclusive` scan leaves each element out of its own result. `segments` has the shape of `x`, and is true wherever
     the scan starts again, from `initial` if that is given.
     """
+    if elements := Elements.of(x, op, out, dtype=dtype, segments=segments):
+        return elements.scan(initial, exclusive, axis)
     x, native = _operands.array(x, "`x`"), native_op(op)
     segments = None if segments is None else _operands.array(segments, "`segments`")
     if segments is not None and segments.shape != x.shape:

@@ -49,6 +49,10 @@ class DeviceRecords(Fields):
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
+    def fill(self, value: Any) -> None:
+        """Sets every record to this one, or every number in them to this number."""
+        self[...] = value
+
     def copy(self) -> DeviceRecords:
         """A new array on the same device."""
         return self._changed(lambda field, _: field.copy())

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._values import _records
+from .._values._tensors import Tensor
 from . import _protocols
 
 
@@ -72,7 +73,10 @@ def class_of_first(data: Any) -> type | None:
     """That of the records in some lists, if they hold records that NumPy has no other meaning for."""
     while isinstance(data, list) and data:
         data = data[0]
-    return None if isinstance(data, tuple) else record_class(type(data))
+    is_a_row = isinstance(data, tuple) and not any(
+        isinstance(each, Tensor) or record_class(type(each)) for each in data
+    )
+    return None if is_a_row else record_class(type(data))
 
 
 class Fields:

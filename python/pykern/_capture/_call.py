@@ -64,6 +64,7 @@ def _take(subject: Subject, changes: Changes | None, passes: bool, call: Call | 
     snapshot.passed, snapshot.loose = capture.passing.passed, capture.passing.loose
     snapshot.attributes, snapshot.stored = capture.attributes, capture.stored
     snapshot.classes, snapshot.refused = capture.classes.by_full_name(), capture.refused
+    snapshot.kinds = capture.classes.kinds()
     snapshot.guards = capture.watch.guards()
     capture.close()
     return snapshot.behind(*caller) if caller else snapshot
@@ -170,8 +171,9 @@ class Call:
         value = place.value
         if not self._manner.passes or type(value) in _numbers.PLAIN:
             return True
-        if isinstance(value, tuple) and type(value) is not tuple:
-            return False
+        if isinstance(value, list) and not self._manner.broadcasts:
+            place.require("{1}({0}) is {2}", _holds_numbers, _holds_numbers(value))
+            return _holds_numbers(value)
         return isinstance(value, list | range) or self._manner.broadcasts and type(value) is tuple
 
     def _spell(self, capture: Capture, place: Argument, uses: Uses) -> str:
@@ -196,9 +198,8 @@ class Call:
         for name, structure in sources:
             if name not in places:
                 is_after_gap = True
-                if count_leaves(structure) != 1:
-                    raise TypeError(self._problem or self._missing(name))
-                next(names)
+                for _ in range(count_leaves(structure)):
+                    next(names)
                 continue
             variables = leaves.of(places[name], structure)
             # Only a form hands a launch on to a distributed array.
@@ -214,6 +215,17 @@ class Call:
             raise TypeError(self._problem)
         leaves = _leaves.Leaves(self._manner.what)
         for passed, (_, structure) in zip(snapshot.passed, captured, strict=True):
-            positional += leaves.of(_passing.read_again(self._cutter, passed), structure)
+            for variable in leaves.of(_passing.read_again(self._cutter, passed), structure):
+                leaf = next(names)
+                named.update({leaf: variable}) if is_after_gap else positional.append(variable)
+        for passed in snapshot.passed:
+            # The program may drop an array for another.
+            if passed.place.owner is not None:
+                passed.place.value = None
         keywords = ", ".join(f"{name!r}: {variable}" for name, variable in named.items())
         return self._cutter.finish(f"({''.join(each + ', ' for each in positional)}), {{{keywords}}}"), False
+
+
+def _holds_numbers(value: object) -> bool:
+    """Such a list was meant for an array."""
+    return not value or _holds_numbers(value[0]) if isinstance(value, list) else _numbers.is_number(value)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import enum
 import functools
 import re
+import typing
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import BuiltinMethodType, FunctionType, MethodWrapperType, ModuleType
 
 from .. import _numbers
 from .._errors import CompileError
 from .._values._records import field_names
-from .._values._tensors import TensorType
+from .._values._tensors import MOST_ELEMENTS, TensorType
 from . import _objects, _refusals, _spelling
 from ._classes import Classes
 from ._cutter import Argument
@@ -90,6 +91,7 @@ class Capture:
             self.passing.add(each.place, moved(each.annotation), each.shape)
         self.attributes |= snapshot.attributes
         self.stored |= snapshot.stored
+        self.classes.included_kinds += snapshot.kinds
         self.classes.included |= {name: moved(expression) for name, expression in snapshot.classes.items()}
         return f"_captured_{first}.{snapshot.name}"
 
@@ -105,15 +107,18 @@ class Capture:
         """Lets go of the functions at once, though the parts of a capture refer to each other."""
         vars(self).clear()
 
-    def bindings(self, values: list[tuple[str, Place, Uses]]) -> list[str]:
-        """Statements that bind each name to its value, or to the reason why a kernel cannot use it."""
+    def bindings(self, values: list[tuple[str, Place, Uses]], types: Mapping[str, object] = {}) -> list[str]:
+        """Statements that bind each name to its value, or to the reason why a kernel cannot use it.
+
+        Among `types`, that of an array says what its elements are.
+        """
         statements = []
         for name, place, uses in values:
             # An id such as `LID_0` is no constant, so it can be imported but not assigned.
             if isinstance(place.value, int) and (word := word_of(place.value)):
                 statements.append(f"from pykern import {word} as {name}")
                 continue
-            bound = self.or_refusal(place, functools.partial(self._bound, place, uses))
+            bound = self.or_refusal(place, functools.partial(self._bound, place, uses, types.get(name)))
             statements.append(f"{name} = " + re.sub(rf"^{_spelling.PASSED}(\d+)$", r"__passed__(\1)", bound))
         return [*_spelling.preamble(statements), *statements]
 
@@ -127,12 +132,15 @@ class Capture:
                 self.refused[message] = place.value
             return f"__uncaptured__({message!a})"
 
-    def _bound(self, place: Place, uses: Uses) -> str:
+    def _bound(self, place: Place, uses: Uses, kind: object) -> str:
         """An object of which only attributes are read becomes a file of those."""
+        if word_of(typing.get_origin(kind)) and is_array(place.value) and self.classes.is_concrete(kind):
+            return self.passing.add(place, str(self.classes.type_name(kind)))
         if self._is_needed_whole(place.value, uses):
             return self.expression(place, uses)
         self._check_room(place)
-        text = "\n".join(self.bindings([(name, place.attribute(name), uses[name]) for name in members(uses)]))
+        parts = [(name, place.attribute(name), uses[name]) for name in members(uses)]
+        text = "\n".join(self.bindings(parts, self.classes.field_types(type(place.value))))
         return f"_captured_{self.add_file(f'<{place.name}>', text)}"
 
     @staticmethod
@@ -145,6 +153,8 @@ class Capture:
                 return True
         if is_array(value):
             return is_used_as_array(value, uses)
+        if _objects.may_change_a_property(value, uses):
+            return True
         # Methods such as `dict.get` have no source, so the compiler must have the value.
         return (_numbers.is_number(value) or isinstance(value, tuple | list | dict | str | set | frozenset)) and any(
             isinstance(read_attribute(value, name), BuiltinMethodType | MethodWrapperType) or name == "_replace"
@@ -168,7 +178,7 @@ class Capture:
             place.fixed()
             return spelled
         self._check_room(place)
-        if len(self._within) >= _MAX_DEPTH or any(value is each for each in self._within):
+        if len(self._within) >= _MAX_DEPTH or sum(value is each for each in self._within) > 1:
             raise CompileError(f"`{place.name}` holds itself, or lies more than {_MAX_DEPTH} objects deep")
         self._within.append(value)
         try:
@@ -186,6 +196,8 @@ class Capture:
             return _objects.tensor(place)
         if field_names(type(value)) is not None:
             return _objects.record(self, place, uses)
+        if isinstance(place, Argument) and isinstance(value, tuple | list) and len(value) > MOST_ELEMENTS:
+            raise CompileError(f"`{place.name}` has more than {MOST_ELEMENTS} items\n  = help: make it an array")
         if isinstance(value, tuple):
             return f"({''.join(item + ', ' for item in listed(place.items()))})"
         if type(value) is list:

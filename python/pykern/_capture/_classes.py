@@ -90,6 +90,7 @@ class Classes:
         self._written: dict[type, str] = {}
         #: Likewise by their full names, for those that were captured in another process.
         self.included: dict[str, str] = {}
+        self.included_kinds: list[type] = []
         #: The records that the code is known to have, and the dtypes for which none of those would do.
         self._records: list[type] = earlier._records if earlier else []
         self._unmatched: list[np.dtype[Any]] = []
@@ -98,6 +99,9 @@ class Classes:
 
     def by_full_name(self) -> dict[str, str]:
         return self.included | {_full_name(kind): expression for kind, expression in self._written.items()}
+
+    def kinds(self) -> list[type]:
+        return [*dict.fromkeys([*self._written, *self._records, *self.included_kinds])]
 
     def local(self) -> dict[str, object]:
         """Those that were defined in a function, where a postponed annotation cannot find them."""
@@ -137,14 +141,14 @@ class Classes:
         return bool(spelled and not re.search(r"\b(Array(\dD)?|Local)\b(?!\[)", spelled))
 
     def field_types(self, kind: type) -> dict[str, object]:
-        """The value of each field's annotation, or None."""
+        """The value of each field's annotation, or None. A plain class has a field for each annotation."""
         if kind not in self._types:
             around = {**self._capture.types_around(), **self.local(), kind.__name__: kind}
             found: dict[str, object] = dict.fromkeys(field_names(kind) or ())
             for owner in reversed(kind.__mro__):
                 scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
                 for name, annotation in inspect.get_annotations(owner).items():
-                    if name in found:
+                    if name in found or field_names(kind) is None:
                         is_local = "<locals>" in owner.__qualname__
                         found[name] = _annotations.evaluate_in(annotation, scope, around if is_local else {})
             self._types[kind] = found
@@ -215,10 +219,11 @@ class Classes:
                 continue
             if is_operator(name) or name in _HOOKS or not name.startswith("__") and capture.may_name(name):
                 place = capture.watch.attribute(kind, name, f"{kind.__name__}.{name}")
-                lines.append(f"{name} = {self._value(place, above, functools.partial(self._member, place, member))}")
+                lines.append(f"{name} = {self._value(place, above, functools.partial(self.attribute, place, member))}")
         return lines
 
-    def _member(self, place: Place, member: Any) -> str:
+    def attribute(self, place: Place, member: Any) -> str:
+        """What to bind in a class's body for this member of it."""
         if isinstance(member, property | staticmethod | classmethod):
             inner = member.fget if isinstance(member, property) else member.__func__
             function = self._capture.expression(place.watch.constant(place.name, inner), _ANY)
@@ -252,10 +257,10 @@ class Classes:
             self._made[key] = f"_captured_{number}.{name}"
         return self._made[key]
 
-    def of_object(self, value: object, fields: list[str], others: dict[str, str]) -> str:
-        """A class that stands for that of a plain object."""
+    def of_object(self, value: object, fields: dict[str, str], others: dict[str, str]) -> str:
+        """A class that stands for that of a plain object, with these fields' types and these other members."""
         name, above = _name_of(value if isinstance(value, type) else type(value)), list[str]()
-        body = [f"{field}: object" for field in fields]
+        body = [f"{field}: {annotation}" for field, annotation in fields.items()]
         body += [f"{key} = {_named_if_refused(spelled, above)}" for key, spelled in others.items()]
         heading = ["@_pk_dataclasses.dataclass(frozen=True, eq=False)", f"class {name}:"]
         return self._made_of(type(value), name, above, heading, body)

@@ -21,6 +21,8 @@ from ._uses import WHOLE, Reads, Uses, own_nodes
 if TYPE_CHECKING:
     from ._capture import Capture
 
+_NO_SUPER = "a kernel cannot use `super`\nname the class, as in `Base.method(self)`"
+
 
 class FunctionFile:
     def __init__(self, capture: Capture, function: FunctionType, number: int) -> None:
@@ -77,6 +79,8 @@ class FunctionFile:
         values = [(name, self._look_up(name), uses) for name, uses in self.uses.items()]
         # The compiler finds what no scope binds among the built-ins, or says that it is not defined.
         below = self.capture.bindings([each for each in values if each[1].value is not MISSING])
+        if "super" in self.uses:
+            below.append(f"super = __uncaptured__({_NO_SUPER!a})")
         aliases = [f"{name} = {expression}" for name, expression in self.aliases.items()]
         below += [*_spelling.preamble([*aliases, *self.annotations.values()]), *aliases]
         blank = "\n" * (definition.first_line - 1 - len(above))

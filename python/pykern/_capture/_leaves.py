@@ -86,7 +86,7 @@ class Leaves:
         given = tuple(place.value.shape)
         if self._broadcasts and given[-len(shape) :] == shape != given:
             place.require("{0}.shape[{1}:] == {2} != {0}.shape", -len(shape), shape)
-            whole = place.derived(place.name, None, "{1}({0}, '')", _protocols.view)
+            whole = place.derived(place.name, None, "{1}({0}, {2})", _protocols.view, f"`{place.name}`")
             return [whole.derived("", None, "{0}[{1}]", (..., *at)).variable for at in np.ndindex(shape)]
         if given != shape:
             raise self._refusal(place, structure, f"an array of the shape {given}", ValueError)

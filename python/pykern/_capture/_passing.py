@@ -72,7 +72,7 @@ class Passing:
 
     def expression(self, place: Place, uses: Uses) -> str | None:
         """None unless the value is passed."""
-        return self._argument(place, uses) if isinstance(place, Argument) else self._captured(place, uses)
+        return self._argument(place, uses) if isinstance(place, Argument) else self.captured(place)
 
     def _unique(self, name: str, dot: str) -> str:
         name = dot.join(re.findall(r"\w+", name))
@@ -84,10 +84,11 @@ class Passing:
     def add(self, place: Place, annotation: str, shape: tuple[int, ...] | None = None, prefix: str = "") -> str:
         if not self._passes:
             raise _refusals.of_its_type(place, "pass it as an array argument, or if it is short, make it a tuple")
-        if all(each.place is not place for each in self.passed):
+        known = [(each.place, each.annotation) for each in self.passed]
+        if (place, annotation) not in known:
             self.passed.append(Passed(self._unique(prefix + place.name, "."), annotation, shape, place))
         place.is_passed = True
-        return f"{_spelling.PASSED}{[each.place for each in self.passed].index(place)}"
+        return f"{_spelling.PASSED}{[*known, (place, annotation)].index((place, annotation))}"
 
     def parameter(self, place: Argument, annotation: str | None, uses: Uses) -> str:
         name = place.name if place.is_whole else self._unique(place.name, DOT)
@@ -101,14 +102,23 @@ class Passing:
         self._loosen(key, is_likely=isinstance(value, int | np.integer | tuple))
         return True
 
+    def is_needed_constant(self, place: Argument) -> bool:
+        """For an integer within an argument, or a record that has one. A refusal has it tried."""
+        if not self._changes:
+            return False
+        if not (is_needed := (key := self._capture.watch.key_of(place)) in self._changes.needed):
+            self._loosen(key, is_likely=isinstance(place.value, int | np.integer))
+        return is_needed
+
     def _loosen(self, key: Key, is_likely: bool) -> None:
         if key not in self.loose:
             self.loose.insert(0 if is_likely else len(self.loose), key)
 
-    def _captured(self, place: Place, uses: Uses) -> str | None:
+    def captured(self, place: Place, declared: str | None = None) -> str | None:
+        """`declared` is the type of the field that holds it."""
         value = place.value
         if _numbers.is_number(value) or isinstance(type(value), TensorType):
-            kind = _spelling.type_name(type(value), _spelling.OURS)
+            kind = declared or _spelling.type_name(type(value), _spelling.OURS)
             is_wide = type(value) is int and value.bit_length() > 63
             if kind and not is_wide and not word_of(value) and self._keeps_changing(place, np.asarray(value).tolist()):
                 # A graph lets no one set a scalar that has this prefix.
@@ -116,8 +126,11 @@ class Passing:
             return None
         if not is_array(value):
             return None
+        if declared:
+            return self.add(place, declared)
         element, shape = self._layout(place)
-        is_small = 0 < math.prod(shape) <= MOST_ELEMENTS and not self._keeps_changing(place, shape)
+        is_small = 0 < math.prod(shape) <= MOST_ELEMENTS and not hasattr(value, "index_map")
+        is_small = is_small and not self._keeps_changing(place, shape)
         return self.add(place, _spelling.array_name(element, len(shape)), shape if is_small else None)
 
     def _layout(self, place: Place) -> tuple[str, tuple[int, ...]]:
@@ -138,10 +151,8 @@ class Passing:
             if not _numbers.is_number(value) or classes.has_more_than_a_number(value, uses):
                 return self.parameter(place, classes.type_name(type(value)), uses)
         if _numbers.is_number(value):
-            if self._changes and isinstance(value, int | np.integer) and not place.is_whole:
-                if (key := self._capture.watch.key_of(place)) in self._changes.needed:
-                    return None
-                self._loosen(key, is_likely=True)
+            if isinstance(value, int | np.integer) and not place.is_whole and self.is_needed_constant(place):
+                return None
             return self.parameter(place, classes.type_name(type(value)) if self.types_everything else None, uses)
         if isinstance(type(value), TensorType):
             return self.parameter(place, classes.type_name(type(value)), uses)

@@ -49,6 +49,8 @@ class Snapshot:
         self.attributes: set[str] = set()
         self.stored: set[str] = set()
         self.classes: dict[str, str] = {}
+        #: The classes of its records and enums.
+        self.kinds: list[type] = []
         self.guards = _NO_GUARDS
         #: What no kernel can use, by the message that refuses it. The interpreter's `print` can.
         self.refused: dict[str, object] = {}
@@ -81,6 +83,7 @@ class Snapshot:
         own, *others = ((name, renumber(text)) for name, text in self.parts)
         form = Snapshot(((own[0], renumber(caller)), *others, own), self.name)
         form.guards, form.refused, form.loose, form.dropped = self.guards, self.refused, self.loose, dropped
+        form.kinds = self.kinds
         form.passed = [each._replace(annotation=renumber(each.annotation)) for each in self.passed]
         return form
 
@@ -93,6 +96,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {name: getattr(self, name) for name in ("passed", "attributes", "stored", "classes")}
+        state["kinds"] = [kind for kind in self.kinds if "<locals>" not in kind.__qualname__]
         return Snapshot, (self.parts, self.name, self.heading), state
 
 

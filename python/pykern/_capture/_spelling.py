@@ -21,8 +21,8 @@ from ._notes import word_of
 OURS = "_pk_pykern."
 #: With its number, the name of a value that is passed.
 PASSED = "_pk_passed_"
-_MODULES = "builtins", "math", "cmath", "numpy", "numpy.linalg", "operator", "functools"
-_IMPORTED = {*_MODULES, "pykern", "dataclasses", "enum", "typing"}
+_MODULES = "builtins", "math", "cmath", "numpy", "numpy.linalg", "operator", "functools", "itertools", "dataclasses"
+_IMPORTED = {*_MODULES, "pykern", "enum", "typing"}
 _LARGEST_INT_BITS = 4096
 
 

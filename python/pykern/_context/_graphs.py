@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import enum
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self, SupportsIndex
+
+import numpy as np
 
 from .. import _native
 from .._torch import untraced
+from .._values._records import field_names
+from .._values._tensors import Tensor
 from ._scopes import scope
 
 
@@ -45,10 +50,21 @@ class Graph(_native.Graph):
 
         Scopes or a kernel before a name, as in `{"forces/dt": 0.1}`, narrow the choice.
         """
-        self._set([*values.items(), *scalars.items()])
+        self._set([part for name, value in [*values.items(), *scalars.items()] for part in _parts(name, value)])
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.operations)} operations>"
+
+
+def _parts(name: str, value: Any) -> Iterator[tuple[str, object]]:
+    """The numbers in a record, by their paths. A vector's are cut out later, where its length is checked."""
+    if fields := field_names(type(value)):
+        for field in fields:
+            yield from _parts(f"{name}.{field}", getattr(value, field))
+    elif isinstance(value, enum.Enum) and not isinstance(value, int | float):
+        yield name, list(type(value)).index(value)
+    else:
+        yield name, np.asarray(value) if isinstance(value, Tensor | tuple | list) else value
 
 
 def graph(*, fuse: bool = True) -> Graph:

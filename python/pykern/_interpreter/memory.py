@@ -88,6 +88,9 @@ class Elements(Array, View, NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Any]:
         return (self[k] for k in range(len(self)))
 
+    def __contains__(self, value: Any) -> bool:
+        return plain(value) in self.data
+
     def __getitem__(self, index: Any) -> Any:
         part = self.place(index)
         is_element = self.element_rank and isinstance(part, Elements) and not part.ndim

@@ -109,7 +109,10 @@ class Program:
         self._unbound = _Unbound(
             SUPPORT, __import__=self._import, __uncaptured__=_Refusal, __passed__=passed.__getitem__
         )
-        self.kernel = vars(self._module(0))[name]
+        self._failed: list[tuple[CodeType, ModuleType]] = []
+        main = self._module(0)
+        self._run_again()
+        self.kernel = vars(main)[name]
         self._open_to_debugging()
         self._refusals = [
             (names, name, value)
@@ -150,9 +153,20 @@ class Program:
         filename, statements = _compiled(self._files[number], self._name, self._has_barriers, self._has_queries)
         module = self._modules[number] = ModuleType(filename)
         vars(module).update({"__builtins__": self._unbound, vocabulary.INTERPRETED: True})
-        for statement in statements:
+        self._run([(statement, module) for statement in statements])
+        return module
+
+    def _run(self, statements: list[tuple[CodeType, ModuleType]]) -> None:
+        for statement, module in statements:
             try:
                 exec(statement, vars(module))
             except (ImportError, AttributeError, NameError):
-                continue  # The compiler has shown that the kernel does not depend on it.
-        return module
+                self._failed.append((statement, module))
+
+    def _run_again(self) -> None:
+        """A class and its methods name each other. The kernel needs no statement that still fails."""
+        while self._failed and len(self._files) > 1:
+            waiting, self._failed = self._failed, []
+            self._run(waiting)
+            if self._failed == waiting:
+                break

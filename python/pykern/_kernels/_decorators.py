@@ -8,6 +8,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from .. import _native
+from .._capture._notes import method_parts
+from ._methods import Method
 
 Fp = Literal["exact", "precise", "fused", "fast"]
 Checks = Literal["bounds", "full", "off"]
@@ -17,7 +19,9 @@ def decorate(make: Callable[..., Any], function: object, fp: Fp | None, checks: 
     """`make` of the function; or with none, a decorator that has these options."""
     if function is None:
         _native.check_options(fp, checks)
-        return functools.partial(make, fp=fp, checks=checks)
+        return functools.partial(decorate, make, fp=fp, checks=checks)
+    if parts := method_parts(function):
+        return Method(make(parts[0], fp=fp, checks=checks), parts[1])
     return make(function, fp=fp, checks=checks)
 
 

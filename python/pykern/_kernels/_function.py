@@ -20,6 +20,7 @@ from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
 from ._methods import Method, is_method
 from ._plans import Plan, Plans
+from ._results import assemble
 
 _Options = tuple[Fp | None, Checks | None, bool]
 _C = TypeVar("_C", bound="Captured")
@@ -149,7 +150,7 @@ class Function(Captured):
 
 
 def _call(plan: Plan[_native.Function], leaves: Sequence[Any], named: dict[str, Any]) -> Any:
-    return plan.form.call(tuple(leaves), named)
+    return plan.form.call(tuple(leaves), named, functools.partial(assemble, plan.kinds))
 
 
 @overload

@@ -14,6 +14,8 @@ from .._errors import CompileError
 #: For arguments of one set of types, which may still differ in a function, a string or a field's type.
 _MOST_PLANS = 32
 _MOST_SETS_OF_TYPES = 256
+#: After this many numbers have been made constants one at a time, all the rest are.
+_MOST_TRIES = 12
 
 _Form = TypeVar("_Form")
 _Result = TypeVar("_Result")
@@ -28,6 +30,8 @@ class Plan(NamedTuple, Generic[_Form]):
     is_as_given: bool
     #: Whether it passes numbers that could be constants.
     is_loose: bool
+    #: The classes that a result may have.
+    kinds: list[type]
 
 
 class Plans(Generic[_Form]):
@@ -84,7 +88,7 @@ class Plans(Generic[_Form]):
                 try:
                     form, compiled = self._build(snapshot)
                     cut, is_as_given = call.cut(snapshot, compiled)
-                    plan = Plan(snapshot.guards.hold, cut, form, is_as_given, bool(snapshot.loose))
+                    plan = Plan(snapshot.guards.hold, cut, form, is_as_given, bool(snapshot.loose), snapshot.kinds)
                     self._keep(key, plan)
                     leaves = cut(args, named, False)
                     assert leaves
@@ -92,10 +96,11 @@ class Plans(Generic[_Form]):
                 except CompileError as error:
                     errors.append(error)
                     if not (loose := [each for each in snapshot.loose if each not in needed]):
-                        raise errors[0] from None
+                        # With every constant that it may need, what is left is the true mistake.
+                        raise errors[-1 if "constant" in str(errors[0]) else 0] from None
                     self._by_types.pop(key, None)
-                    tried.append(loose[0])
-                    needed.add(loose[0])
+                    tried += loose[:1] if len(tried) < _MOST_TRIES else loose
+                    needed.update(tried)
                     continue
                 # Only the last is known to be needed. The others get another chance when they next change.
                 del tried[-1:]

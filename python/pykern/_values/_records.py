@@ -37,7 +37,10 @@ def convert_fields(kind: Any, convert: Callable[[tuple[Any, ...]], Iterable[Any]
 
 def dtype(kind: Any, /, *, align: bool = True) -> np.dtype[Any]:
     """The NumPy dtype of the elements of an `Array[kind]`. A record's is laid out as a C struct is, or else packed."""
-    around = sys._getframe(1).f_locals
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pykern."):
+        frame = frame.f_back
+    around = frame.f_locals
 
     def dtype_of(kind: Any, path: str, within: tuple[type, ...]) -> np.dtype[Any]:
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)

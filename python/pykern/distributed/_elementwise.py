@@ -11,6 +11,7 @@ import numpy as np
 from .. import _native
 from .._algorithms import _vectorize
 from .._algorithms._operands import common_shape
+from .._algorithms._results import is_flat
 from .._arrays._device_array import DeviceArray
 from . import _maps
 from ._boxes import Box
@@ -27,13 +28,18 @@ def apply(
     operation: Operation, compiled: _native.Function, operands: list[Any], outs: list[Any]
 ) -> tuple[list[Store], bool]:
     """The results, and whether the function gives a tuple. They have the map of `out`, or else of the first operand."""
-    for name, operand in zip(compiled.parameters, operands, strict=False):
-        if not isinstance(operand, Store) and operand is not ...:
+    for name, is_whole, operand in zip(compiled.parameters, compiled.are_arrays, operands, strict=False):
+        if is_whole and isinstance(operand, Store):
+            raise TypeError(f"{operation.name} may read any element of `{name}`, so that cannot be distributed")
+        if not isinstance(operand, Store) and operand is not ... and not is_whole:
             refuse_if_array(operand, f"parameter `{name}` of {operation.name}")
     if not all(isinstance(out, Store) for out in outs):
         raise TypeError(f"`out` of {operation.name} must be a distributed array, because an operand is")
     samples = [np.empty(1, each.dtype) if isinstance(each, Store) else each for each in operands]
-    _, dtypes, is_tuple = _native.mapped(compiled, samples)
+    _, dtypes, structure = _native.mapped(compiled, samples)
+    if not is_flat(structure):
+        raise TypeError(f"{operation.name} must return numbers to take distributed arrays\n  = help: write a kernel")
+    is_tuple = structure is not None
     if outs and len(outs) != len(dtypes):
         raise ValueError(f"{operation.name} gives {len(dtypes)} results, but `out` has {len(outs)} arrays")
 

@@ -116,7 +116,9 @@ class ArrayPlan:
         # An array that matches the launch gives each work-item the elements at its own ids, wherever those lie.
         shared = min(len(shape), len(space))
         matches = shape[:shared] in (space[:shared], leader.shape[:shared]) and not accumulates
-        nothing = Reach(None, (range(0),) * len(shape), (range(0),) * len(shape))
+        # Even an empty array of vectors has their axes.
+        empty = (range(0), *_boxes.whole(shape)[1:])
+        nothing = Reach(None, empty, empty)
         self.reaches = []
         for each in work:
             needed = (*map(_boxes.common, each.box, _boxes.whole(shape)), *_boxes.whole(shape)[shared:])

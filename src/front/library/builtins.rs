@@ -161,6 +161,7 @@ impl Lowerer<'_, '_> {
                 [(Value::Text(message), _)] => return Err(Diagnostic::new(span, &*message).into()),
                 _ => unreachable!("our libraries give a message"),
             },
+            Builtin::CallByLeaves => self.call_by_leaves(arguments)?,
             Builtin::Array(function) => self.array_function(function, arguments)?,
             Builtin::Create(creation) => self.create(creation, arguments)?,
             Builtin::Conjugate => {

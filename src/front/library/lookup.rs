@@ -1,13 +1,13 @@
-//! The vocabulary, for the Python package. A module is `builtins`, `math`, `numpy` or `pykern`.
+//! The vocabulary, for the Python package.
 
-use super::vocabulary::{Namespace, Word, lookup, names, namespace};
+use super::vocabulary::{Namespace, Word, lookup, names, namespace, of_module};
 use crate::front::session::signature::parse_type;
 use crate::front::spellings;
 use crate::signature::ParamType;
 
 /// Whether a kernel can use `name` from `module`.
 pub fn is_in_vocabulary(module: &str, name: &str) -> bool {
-    namespace(module).and_then(|namespace| lookup(namespace, name)).is_some()
+    namespace(module).and_then(|namespace| lookup(namespace, name)).is_some() || of_module(module, name).is_some()
 }
 
 /// The names that a kernel can use from `module`.

@@ -122,6 +122,8 @@ pub enum Builtin {
     At,
     /// Refuses, with this message, the call that led here.
     Refuse,
+    /// Calls a function with the leaves of its arguments, and gives those of its result.
+    CallByLeaves,
     Array(ArrayFunction),
     Create(Creation),
     /// `.conjugate()`
@@ -401,5 +403,6 @@ fn native() -> Table {
         ("keep_apart", Builtin::KeepApart),
         ("at", Builtin::At),
         ("refuse", Builtin::Refuse),
+        ("call_by_leaves", Builtin::CallByLeaves),
     ])
 }

@@ -21,6 +21,7 @@ use super::trivia;
 use crate::diagnostic::Diagnostic;
 use crate::dtype::DType;
 use crate::front::session::Session;
+use crate::front::session::entry::shown;
 use crate::front::session::names::AT_END;
 use crate::front::session::signature::Signature;
 use crate::front::source::file::{File, normal};
@@ -158,7 +159,7 @@ impl Lowerer<'_, '_> {
             };
             let mut value = match position == 0 && self.results.role == Role::Elementwise {
                 true => Scalar::count(Expr::query(Query::GlobalId(0))).into(),
-                false => self.receive(name, passed, &mut is_literal),
+                false => self.receive(&shown(name), passed, &mut is_literal),
             };
             let slot = self.slot(name);
             if matches!(value, Value::Scalar(_)) && matches!(passed, Passed::Fixed(_)) && !rebound.contains(&slot) {

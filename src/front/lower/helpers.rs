@@ -14,6 +14,8 @@ use crate::front::session::signature::{Parameter, Signature};
 use crate::front::source::files::SUPPORT;
 use crate::front::spellings::Spelling;
 use crate::front::types::compound::Type;
+use crate::front::types::identity::Token;
+use crate::front::types::object::Object;
 use crate::front::types::value::{FunctionRef, Scalar, Value};
 use crate::ir::*;
 
@@ -39,6 +41,37 @@ impl Lowerer<'_, '_> {
     pub fn call_standard(&mut self, file: &'static str, name: &str, arguments: Arguments) -> Res<Value> {
         let function = self.session.standard(file, name)?;
         self.invoke(function, arguments)
+    }
+
+    /// For `native.call_by_leaves(function, *leaves)`, which gives a tuple of the numbers in the result.
+    pub fn call_by_leaves(&mut self, arguments: Arguments) -> Res<Value> {
+        fn assembled(passed: &Passed, leaves: &mut dyn Iterator<Item = Value>) -> Option<Value> {
+            let mut each = |items: &[Passed]| items.iter().map(|item| assembled(item, leaves)).collect::<Option<_>>();
+            match passed {
+                Passed::Tuple(items) => each(items).map(Value::Tuple),
+                Passed::Object(form, items) => Some(Object::new(form.clone(), each(items)?).into()),
+                _ => leaves.next(),
+            }
+        }
+        let span = arguments.span;
+        let mut leaves = arguments.by_position()?.into_iter().map(|(value, _)| value);
+        let Some(Value::Function(function)) = leaves.next() else {
+            return Err(Diagnostic::new(span, "this is not a plain function").into());
+        };
+        let (signature, mut call) = (self.session.signature(function)?, Arguments::of("", [], span));
+        for (position, param) in signature.params.iter().enumerate() {
+            let passed = param.ty.as_ref().map(|ty| self.session.passed_for(ty, span)).transpose()?;
+            let Some(value) = assembled(&passed.unwrap_or(Passed::Unused), &mut leaves) else { break };
+            match position < signature.positional {
+                true => call.positional.push((value, span)),
+                false => call.keywords.push((param.name.to_string(), (value, span))),
+            }
+        }
+        let mut numbers = Vec::new();
+        self.call_helper(function, call, Vec::new())?.each(&mut |part| {
+            numbers.extend(matches!(part, Value::Scalar(_)).then(|| part.clone()));
+        });
+        Ok(Value::Tuple(numbers))
     }
 
     /// `surroundings` are the variables that a nested function reads.
@@ -180,7 +213,8 @@ impl Lowerer<'_, '_> {
         written.chain(instance.has_barrier.then_some(Write::Shared)).for_each(|write| self.note_memory_write(write));
         for (&number, changed) in instance.changed.iter().zip(changes.parts()) {
             let object = objects[number];
-            if objects.iter().filter(|other| other.identity.may_share(&object.identity)).count() > 1 {
+            let is_own = !object.identity.tokens.contains(&Token::Outside);
+            if is_own && objects.iter().filter(|other| other.identity.may_share(&object.identity)).count() > 1 {
                 let error = Diagnostic::new(span, "this call changes an object that it may be given twice");
                 return Err(error.help("pass a `.copy()` for one of them").into());
             }

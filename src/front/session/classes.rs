@@ -247,9 +247,6 @@ impl Reader<'_, '_> {
 
     /// The value of an expression in the class's body, which sees the constants above it.
     fn constant(&mut self, expr: &ast::Expr) -> Result<Value, Diagnostic> {
-        if let Some(message) = crate::front::source::syntax::uncaptured(expr) {
-            return Err(Diagnostic::without_place(message));
-        }
         let defaults = self.class.fields.iter().filter_map(|field| Some((&field.name, field.default.as_ref()?)));
         let earlier = defaults.chain(self.class.attributes.iter().map(|(name, attribute)| (name, attribute)));
         let earlier = earlier.filter_map(|(name, attribute)| match attribute {

@@ -114,9 +114,9 @@ struct Entry {
     captured: usize,
 }
 
-/// The Python package writes a path with middle dots, which a name may have.
-fn shown(name: &str) -> String {
-    name.replace('·', ".")
+/// The Python package writes a path with middle dots, which a name may have. A captured value's number follows a space.
+pub fn shown(name: &str) -> String {
+    name.split_once(' ').map_or(name, |(name, _)| name).replace('·', ".")
 }
 
 impl Session<'_> {

@@ -138,7 +138,8 @@ impl Callable {
         stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run).map(|()| {
             let values =
                 self.plan.results.iter().map(|&word| buffers.get(word)).zip(self.summary.results.iter().copied());
-            Returned { values: values.collect(), is_tuple: self.summary.returns_a_tuple }
+            let structure = self.summary.structure.as_ref().filter(|structure| !structure.is_flat()).cloned();
+            Returned { values: values.collect(), is_tuple: self.summary.returns_a_tuple, structure }
         })
     }
 

@@ -6,6 +6,7 @@ use crate::error::{Result, error};
 use crate::runtime::arrays::element::{self, Element};
 use crate::runtime::arrays::scalar::{self, Shown};
 use crate::signature::{Number, ParamType};
+use crate::structure::Structure;
 
 /// What a call gave.
 pub struct Returned {
@@ -13,6 +14,8 @@ pub struct Returned {
     pub values: Vec<(Number, ParamType)>,
     /// Whether it gave them as a tuple.
     pub is_tuple: bool,
+    /// What they are the leaves of, if that is more than a number or a tuple of numbers.
+    pub structure: Option<Structure>,
 }
 
 /// As Python would show it.

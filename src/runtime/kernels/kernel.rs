@@ -200,9 +200,9 @@ impl Kernel {
         self.0.leaves.of(("kernel", &self.0.name), args, work)
     }
 
-    /// How many of the first parameters may give a launch its size. What was captured does not.
+    /// How many parameters come before those for what was captured.
     #[inline]
-    pub(in crate::runtime) fn sizing_params(&self) -> usize {
+    pub(in crate::runtime) fn own_params(&self) -> usize {
         self.0.params.len().saturating_sub(self.0.leaves.captured)
     }
 

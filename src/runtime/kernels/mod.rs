@@ -2,7 +2,7 @@
 
 pub mod autotune;
 pub mod chain;
-mod cut;
+pub mod cut;
 pub mod definition;
 pub mod imports;
 pub mod infer;

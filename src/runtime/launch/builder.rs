@@ -117,8 +117,8 @@ impl<'k> Launch<'k> {
     /// The work-items along each of the kernel's axes.
     #[inline]
     pub(in crate::runtime) fn size(&self, kernel: &Checked, bound: &[Bound]) -> Result<[i64; MAX_AXES]> {
-        let shapes = || bound.iter().take(self.kernel.sizing_params()).map(|arg| arg.layout().map(Layout::shape));
-        let size = self.global_size.map_or_else(|| size::default_size(kernel, shapes), Ok)?;
+        let shapes = || bound.iter().map(|arg| arg.layout().map(Layout::shape));
+        let size = self.global_size.map_or_else(|| size::default_size(kernel, self.kernel.own_params(), shapes), Ok)?;
         size.flatten(kernel.axes, "global")
     }
 

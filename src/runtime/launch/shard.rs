@@ -44,8 +44,8 @@ impl Shardable {
 
     /// The size of a launch that is given none. `shapes` has an entry for each parameter.
     pub fn default_size(&self, shapes: &[Option<Vec<usize>>]) -> Result<[i64; MAX_AXES]> {
-        let shapes = || shapes.iter().take(self.kernel.sizing_params()).map(Option::as_deref);
-        size::default_size(&self.checked, shapes)?.flatten(self.axes(), "global")
+        let shapes = || shapes.iter().map(Option::as_deref);
+        size::default_size(&self.checked, self.kernel.own_params(), shapes)?.flatten(self.axes(), "global")
     }
 
     /// The size in the kernel's own axes and, if it runs whole groups, the local size that every shard must have.

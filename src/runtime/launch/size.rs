@@ -85,14 +85,18 @@ impl Size {
 }
 
 /// The size of a launch that is given none. `shapes` has an entry for each parameter, which is `None` unless it is an array.
+/// Those after the first `own` were captured, and count only if the id indexes them.
 #[inline]
-pub fn default_size<'a, S>(kernel: &Checked, shapes: impl Fn() -> S) -> Result<Size>
+pub fn default_size<'a, S>(kernel: &Checked, own: usize, shapes: impl Fn() -> S) -> Result<Size>
 where
     S: Iterator<Item = Option<&'a [usize]>>,
 {
     const HELP: &str = "help: give the launch a `global_size` (`--global-size` in the command)";
     // An array of vectors or matrices counts those, and not their numbers.
     let outer = |(at, shape): (usize, Option<&'a [usize]>)| {
+        if at >= own {
+            return kernel.indexed_by_id()[at].and(shape).map(|shape| (at, shape));
+        }
         let outer = shape?.get(..shape?.len().checked_sub(kernel.params[at].element_shape.len())?)?;
         (!outer.is_empty()).then_some((at, outer))
     };
@@ -104,7 +108,14 @@ where
     };
     let size = Size::covering(first_shape);
     let is_alike = |other: Size| other == size || other.flatten(kernel.axes, "") == size.flatten(kernel.axes, "");
-    let indexed = || arrays().filter(|&(at, _)| kernel.indexed_by_id()[at]);
+    let indexed = || arrays().filter(|&(at, _)| kernel.indexed_by_id()[at].is_some());
+    // Where the ids pick rows, as in `y[i, :] = 0`, the other axes are no part of the launch.
+    let has_rows = |(at, shape): (usize, &[usize])| {
+        (1..shape.len()).contains(&kernel.axes) && kernel.indexed_by_id()[at] >= Some(kernel.axes)
+    };
+    if has_rows((first, first_shape)) && indexed().all(|each| has_rows(each) || !is_alike(Size::covering(each.1))) {
+        return Ok(Size::covering(&first_shape[..kernel.axes]));
+    }
     if arrays().all(|(_, shape)| shape.iter().eq(first_shape))
         || indexed().any(|(_, shape)| is_alike(Size::covering(shape)))
     {
