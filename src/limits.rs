@@ -3,7 +3,7 @@
 pub const FILE_BYTES: usize = 4 << 20;
 /// Files that one module may import, directly or not.
 pub const FILES: usize = 1000;
-/// Levels of brackets, or of indentation.
+/// Levels of brackets, of indentation, or of values inside others.
 pub const NESTING: usize = 100;
 /// Operators in one chain, `elif` branches in one `if`, or constants that are each defined by the last.
 pub const CHAIN: usize = 1000;
@@ -28,12 +28,16 @@ pub const TENSOR: usize = 256;
 pub const FILLED_TENSOR: usize = 36;
 /// Operations and operands in one piece of arithmetic on slices.
 pub const LAZY: usize = 200;
+/// The same, with those in a sum or a product along an axis counted once for each term that is written out.
+pub const LAZY_WORK: usize = 5000;
 /// Elements of a slice that is assigned from itself in such a way that no order of writing them will do.
 pub const OVERLAPPED: usize = 1024;
 /// `for`s in a comprehension, factors of `itertools.product`, or lengths of `np.ndindex`.
 pub const FACTORS: usize = 8;
 /// Copies that a function's comprehensions and loops over tuples are written out in.
 pub const COPIES: usize = 50_000;
+/// A loop inside this many others is not tried again as a copy for each item. Each level doubles the work.
+pub const WRITTEN_OUT_DEPTH: usize = 4;
 /// Parameters of a kernel.
 pub const PARAMETERS: usize = 255;
 pub const PRIVATE_BYTES: usize = 256 << 10;

@@ -292,6 +292,39 @@ def test_a_constant_is_right_or_refused(head, value, tmp_path):
         assert re.search(rf"#define C {value}$", outcome.stdout, re.MULTILINE), str(outcome)
 
 
+OBJECTS = """
+import random, settings
+from dataclasses import dataclass
+@dataclass
+class P:
+    x: int = 1
+    table = [1]
+    def bump(self): self.x += 1
+L, D, M, R = [1, 2], {0: [1]}, np.array([[1, 2], [3, 4]]), P()
+def clear(a, b=L): a[0] = 0
+"""
+# Host code, and the expressions that are then no constants. The rest of these still are.
+PARTS = "L[0]", "D[0][0]", "int(M[0, 0])", "R.x", "P.table[0]", "settings.T[0]"
+CHANGES = {
+    "L[0] = 4; M[0][0] += 1; R.x = 4; settings.T.append(1)": "L int(M R settings",
+    "K = L; del K[0]; D[0].reverse(); P.table[0] = 4": "L D R P",
+    "clear(M.T); R.bump(); from settings import T; x = T.pop()": "int(M R settings",
+    "for row in M: row[0] = 4\nfor k, v in D.items(): v += [1]\nrandom.shuffle(L)": "L D int(M",
+    "T = (L, 1); T[0][0] = 4; x = np.add(M, 1, out=M); setattr(P, 'table', [4])": "L int(M R P",
+    "K = L[0]; K += 1; B = M.copy(); B[0][0] = 4; E = list(L); clear(E); print(D, R); E.append(L)": "",
+    "def f(): L[0] = 4\ndef g(M): M[0] = 4\ng([1])\nif __name__ == '__main__':\n    D[0] = 4": "",
+}
+
+
+@pytest.mark.parametrize(("code", "changed"), CHANGES.items(), ids=range(len(CHANGES)))
+def test_what_host_code_changes_is_no_constant(code, changed, tmp_path):
+    (tmp_path / "settings.py").write_text("T = [7]\n")
+    body = "".join(f"    y[0] = {part}\n" for part in PARTS)
+    outcome = pykern("check", write(tmp_path, f"{OBJECTS}{code}\n@kernel\ndef sample(y: Array[i32]):\n{body}"))
+    refused = {re.split(r"[\[.]", part)[0] for part in PARTS if f"y[0] = {part}" in outcome.stderr}
+    assert refused == set(changed.split()) and outcome.succeeded == (not changed), str(outcome)
+
+
 def test_the_command_warns_of_a_sum_that_narrows(tmp_path):
     body = "    s = 0\n    for v in x:\n        s += v\n    x[0] = s\n"
     outcome = pykern("check", write(tmp_path, f"@kernel\ndef sample(x: Array[u8]):\n{body}"))

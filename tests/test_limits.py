@@ -93,11 +93,22 @@ def doubling(body):
     return f"{helpers}def h30(v):\n    return v\n{HEADER}    x[i] = h0(x[i])\n"
 
 
+def nested_lists(n):
+    return HEADER + "    items = i\n" + "    items = [items]\n" * n
+
+
+def nested_functions(n):
+    lines = "".join(f"    def f{k + 1}(): return f{k}()\n" for k in range(n))
+    return f"{HEADER}    def f0(): return i\n{lines}    x[i] = f{n}()\n"
+
+
 # What to write, a size that is allowed, and one that is not.
 LIMITS = [
     (brackets, 95, 105),
     (calls, 95, 105),
     (indentation, 95, 105),
+    (nested_lists, 95, 105),
+    (nested_functions, 95, 5000),
     (operators, 990, 1010),
     (elifs, 990, 1010),
     (helper_instances, 1990, 2010),

@@ -162,7 +162,46 @@ u = out if i else grid  # error: 1-D; 2-D
 FUNCTIONS = """
 WEIGHTS[0] = 1  # error: list|constant
 
-WEIGHTS.append(1)  # error: length
+WEIGHTS.append(1)  # error: append
+
+items = []
+for e in out:
+    items.append(e)  # error: list of 0; length
+
+items = [1, 2]
+for e in items:  # error: grows
+    items.append(e)
+
+table = {"a": 1, "b": 2}
+for e in table.values():  # error: copy
+    table["b"] = e
+
+x[i].fill(0)  # error: only a copy
+
+def clear(w: vec3):
+    w[0] = 0
+clear(grid[i])  # error: only a copy
+
+total = v if i else 0
+v[0] = 1
+x[i] = total  # error: copy
+
+def make():
+    return lambda: v
+read = make()  # error: may yet be assigned
+v = v * 2
+
+out[i] = Loose(1) < Loose(2)  # error: comparison
+
+x[i] = max(v, 0)  # error: np.maximum
+
+x[i] = v.normalized()  # error: pk.normalize
+
+x[i] = np.sort(m)[0]  # error: one axis
+
+out[i] = np.zeros(2, "int7")[0]  # error: int7
+
+out[i] = (grid[:, :3] @ m @ m @ m @ m @ m @ m @ m @ m @ m @ m @ m @ m)[0, 0]  # error: limit
 
 out[i] = SETTINGS["loss"]  # error: loss
 
@@ -197,3 +236,9 @@ def test_a_limit_is_reached_and_named(body, limit, tmp_path):
     output_of("compile", write(tmp_path, f"{HEADER}    {body(limit)}\n"), "--as-launched")
     outcome = pykern("check", write(tmp_path, f"{HEADER}    {body(limit + max(limit // 16, 1))}\n"))
     assert outcome.refused and str(limit) in outcome.stderr.split("\n")[0], str(outcome)
+
+
+def test_an_update_that_only_numpy_would_show_to_the_caller_is_warned_of(tmp_path):
+    body = "    def add(total, w):\n        total += w\n    add(v, given)\n    x[i] = v\n"
+    outcome = pykern("check", write(tmp_path, HEADER + body))
+    assert outcome.succeeded and "`total[...]`" in outcome.stderr, str(outcome)

@@ -94,7 +94,7 @@ if _TYPE_CHECKING:
     from ._algorithms._sort import argsort, sort
     from ._algorithms._vectorize import vectorize
     from ._kernels._function import function, prange
-    from ._values._libraries import Quaternion, Random, Transform
+    from ._values._libraries import Quaternion, Random, Transform, lerp, normalize
     from ._values._records import dtype
 
 # fmt: off
@@ -110,6 +110,7 @@ __all__ = [
     "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "c64", "c128",
     "vec2", "vec3", "vec4", "dvec2", "dvec3", "dvec4", "ivec2", "ivec3", "ivec4", "vector",
     "mat2", "mat3", "mat4", "dmat2", "dmat3", "dmat4", "matrix", "dtype", "Quaternion", "Transform", "Random",
+    "lerp", "normalize",
     "global_id", "global_size", "group_id", "local_id", "local_size", "num_groups",
     "atomic_add", "atomic_cas", "atomic_exchange", "atomic_max", "atomic_min", "atomic_and", "atomic_or", "atomic_xor",
     "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange",
@@ -125,7 +126,7 @@ _LAZY = {
     "scan": "_algorithms._scan",
     **dict.fromkeys(["function", "prange"], "_kernels._function"),
     "vectorize": "_algorithms._vectorize",
-    **dict.fromkeys(["Quaternion", "Random", "Transform"], "_values._libraries"),
+    **dict.fromkeys(["Quaternion", "Random", "Transform", "lerp", "normalize"], "_values._libraries"),
     "dtype": "_values._records",
     "compyle": "compyle",
     "distributed": "distributed",

@@ -130,8 +130,8 @@ def attribute(value, name):
 
 
 def updated(old, new):
-    """What a name stands for after `name += ...`. A view is written through, and anything else is replaced."""
-    if type(old) is not Memory:
+    """What a name stands for after `name += ...`. A view or a list is written, and anything else is replaced."""
+    if type(old) not in (Memory, list):
         return new
-    old[...] = new
+    old[... if type(old) is Memory else slice(None)] = new
     return old

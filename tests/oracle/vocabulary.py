@@ -47,6 +47,14 @@ vec2, vec3, vec4, dvec2, dvec3, dvec4, ivec2, ivec3, ivec4 = (vector(n, T) for T
 mat2, mat3, mat4, dmat2, dmat3, dmat4 = (matrix(n, n, T) for T in (f32, f64) for n in (2, 3, 4))
 
 
+def normalize(v):
+    return v / np.linalg.norm(v)
+
+
+def lerp(a, b, t):
+    return a + (b - a) * t
+
+
 def kernel(function=None, **options):
     return function or kernel
 

@@ -105,6 +105,19 @@ for r in m:
     r[0] = 0
 return m[2]
 
+for k in (1, p):
+    q, p = p, dvec3(4, 5, 6)
+q[0] = 9
+return p
+
+q = p * 2
+for k in range(i):
+    r, p = p, dvec3(4, 5, 6)
+    r[0] = 9
+    row[0] += q[0]
+    q = p
+return q
+
 for r in m:
     m[2] += r
 return m[2]

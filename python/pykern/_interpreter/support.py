@@ -24,7 +24,10 @@ def _updated(operator: str, operation: Binary, old: Any, operand: Any) -> Any:
     if isinstance(old, memory.Elements):
         old[...] = operation(old, operand)
         return old
-    is_record = type(old) not in SCALAR_TYPES and not isinstance(old, np.ndarray | list | dict)
+    if isinstance(old, list):
+        old += operand
+        return old
+    is_record = type(old) not in SCALAR_TYPES and not isinstance(old, np.ndarray | dict)
     method = is_record and getattr(old, f"__i{tensors.FUNCTIONS[operator].rstrip('_')}__", None)
     return method(operand) if method else operation(old, operand)
 

@@ -135,6 +135,8 @@ WORDS: dict[str, Any] = {
     "fmax": in_float_type(np.fmax),
     "rint": in_float_type(np.rint),
     "tgamma": STAND_INS[math.gamma],
+    "normalize": lambda v: tensors.BINARY["Div"](v, tensors.norm(v)),
+    "lerp": lambda a, b, t: tensors.BINARY["Add"](a, tensors.BINARY["Mult"](tensors.BINARY["Sub"](b, a), t)),
     "vector": lambda length, dtype: _tensors.vector(length, declared_type(dtype)),
     "matrix": lambda rows, columns, dtype: _tensors.matrix(rows, columns, declared_type(dtype)),
     **dict.fromkeys(("Array", "Local", *(f"Array{rank}D" for rank in range(2, _native.MAX_RANK + 1))), ArrayType()),

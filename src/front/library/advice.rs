@@ -16,14 +16,16 @@ pub fn for_builtin(name: &str) -> Option<&'static str> {
         "ord" => "write the character's number",
         "ascii" | "format" | "repr" | "str" => NO_TEXT,
         "bytearray" | "bytes" | "memoryview" => "use an array of `u8`",
-        "dict" => "write the dict in braces",
+
         "frozenset" | "set" => "use a tuple, or `private_array(n, f32)`",
         "filter" => "write a generator expression",
         "iter" | "next" => LOOP,
+        "slice" => "write it in the brackets, as in `a[start:stop]`",
+        "super" => "name the class, as in `Base.method(self)`",
         "getattr" | "setattr" => "write the attribute's name",
         "callable" | "hasattr" | "issubclass" => "test the value with `isinstance`",
         "hash" | "id" => "write the hash function as a helper",
-        "sorted" => "sort a `private_array` in a loop",
+        "sorted" => "use `np.sort` for a few numbers, or sort a `private_array` in a loop",
         "eval" | "exec" | "input" | "open" => ON_THE_HOST,
         _ => return None,
     })
@@ -41,7 +43,30 @@ pub fn for_member(module: &str, name: &str) -> Option<&'static str> {
         ("numpy", "append" | "delete" | "insert" | "nonzero" | "unique") => {
             "a kernel cannot allocate: pass an array that is large enough, and count what is put in it"
         }
-        ("numpy", "sort" | "argsort") => "sort before the launch, or sort a `private_array` in a loop",
+        ("numpy", "argsort") => "sort before the launch, or sort a `private_array` in a loop",
+        ("numpy", "ndenumerate" | "nditer") => "loop over `np.ndindex(a.shape)`",
+        ("numpy", "linspace") => "scale `np.arange(n)`",
+        ("functools", "reduce") | ("numpy", "einsum" | "tensordot" | "convolve" | "cumprod") => LOOP,
+        ("math", "dist") => "write `np.linalg.norm(p - q)`",
+        ("operator", "itemgetter" | "attrgetter") => "write a `lambda`",
+        ("copy", "copy" | "deepcopy") => "write `v.copy()`, or `dataclasses.replace(record)`",
+        _ => return None,
+    })
+}
+
+/// For a method that vectors and matrices have in other libraries.
+pub fn for_method(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "norm" | "length" => "write `np.linalg.norm(v)`",
+        "norm_sqr" | "length_sq" => "write `v @ v`",
+        "normalized" | "normalize" => "write `pk.normalize(v)`",
+        "cross" => "write `np.cross(a, b)`",
+        "outer_product" => "write `np.outer(a, b)`",
+        "inverse" => "write `np.linalg.inv(m)`",
+        "determinant" => "write `np.linalg.det(m)`",
+        "cast" => "write `v.astype(i32)`",
+        "sort" => "write `v = np.sort(v)`",
+        "xy" | "xyz" | "rgb" => "take a slice, as in `v[:3]`",
         _ => return None,
     })
 }

@@ -1,6 +1,7 @@
 //! NumPy's names for what is done with whole arrays, and the methods that values have.
 
 use super::arrays::ArrayFunction::{self, *};
+use super::collections::Collecting;
 use super::creation::{Creation, Joining};
 use super::vocabulary::{Builtin, Namespace, Table, Word, add, lookup};
 use crate::front::types::object::{Form, Reduction};
@@ -21,6 +22,9 @@ const STATISTICS: [(&str, ArrayFunction); 11] = [
     ("std", Variance { is_root: true }),
 ];
 
+const STANDARD: [&str; 11] =
+    ["allclose", "count_nonzero", "ptp", "inner", "flip", "diff", "roll", "cumsum", "sort", "searchsorted", "interp"];
+
 fn array(function: ArrayFunction) -> Word {
     Word::Function(Builtin::Array(function))
 }
@@ -35,14 +39,19 @@ pub fn numpy() -> Table {
     add(&mut table, array, [("amin", Reduce(Reduction::Min)), ("amax", Reduce(Reduction::Max))]);
     add(&mut table, array, [("dot", Dot), ("matmul", Matmul), ("cross", Cross), ("outer", Outer), ("trace", Trace)]);
     add(&mut table, array, [("transpose", Transpose), ("where", Where), ("array_equal", Equal), ("shape", Shape)]);
-    add(&mut table, array, [("astype", AsType), ("copy", Copy)]);
+    add(&mut table, array, [("astype", AsType), ("copy", Copy), ("clip", Clip), ("ndim", Rank)]);
+    add(&mut table, array, STANDARD.map(|name| (name, Standard(name))));
     for (name, value) in [("zeros", Some(0)), ("empty", Some(0)), ("ones", Some(1)), ("full", None)] {
         table.insert(name.into(), create(Creation::Filled { value, is_like: false }));
         table.insert(format!("{name}_like"), create(Creation::Filled { value, is_like: true }));
     }
     add(&mut table, |copies| create(Creation::Array { copies }), [("array", true), ("asarray", false)]);
     add(&mut table, create, [("eye", Creation::Eye), ("identity", Creation::Eye), ("arange", Creation::Range)]);
-    add(&mut table, create, [("diag", Creation::Diagonal), ("dtype", Creation::DType)]);
+    add(
+        &mut table,
+        create,
+        [("diag", Creation::Diagonal), ("diagonal", Creation::Diagonal), ("dtype", Creation::DType)],
+    );
     add(&mut table, create, [("reshape", Creation::Reshape), ("ravel", Creation::Flatten { copies: false })]);
     let joinings = [
         ("concatenate", Joining::Concatenate),
@@ -70,15 +79,29 @@ pub fn linalg() -> Table {
 
 /// The built-in that a method of `owner` is, once `owner` is its first argument.
 pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
-    const AS_FUNCTIONS: [&str; 8] = ["dot", "trace", "transpose", "reshape", "ravel", "clip", "round", "astype"];
+    const AS_FUNCTIONS: [&str; 11] = [
+        "cumsum",
+        "diagonal",
+        "searchsorted",
+        "dot",
+        "trace",
+        "transpose",
+        "reshape",
+        "ravel",
+        "clip",
+        "round",
+        "astype",
+    ];
     let is_array = owner.is_numeric_array();
     Some(match (name, owner.form()) {
         ("conjugate" | "conj", _) if is_array || matches!(owner, Value::Scalar(_)) => Builtin::Conjugate,
         ("copy", Some(Form::List | Form::Dict(_))) => Builtin::Array(Copy),
-        ("get", Some(Form::Dict(_))) => Builtin::Create(Creation::Get),
-        ("keys", Some(Form::Dict(_))) => Builtin::Create(Creation::Keys),
-        ("values", Some(Form::Dict(_))) => Builtin::Create(Creation::Values),
-        ("items", Some(Form::Dict(_))) => Builtin::Create(Creation::Items),
+        ("append", Some(Form::List)) => Builtin::Collect(Collecting::Append),
+        ("extend", Some(Form::List)) => Builtin::Collect(Collecting::Extend),
+        ("get", Some(Form::Dict(_))) => Builtin::Collect(Collecting::Get),
+        ("keys", Some(Form::Dict(_))) => Builtin::Collect(Collecting::Keys),
+        ("values", Some(Form::Dict(_))) => Builtin::Collect(Collecting::Values),
+        ("items", Some(Form::Dict(_))) => Builtin::Collect(Collecting::Items),
         _ if let (Value::Scalar(_), Some(name)) =
             (owner, super::methods::OF_NUMBERS.into_iter().find(|own| *own == name)) =>
         {
@@ -86,9 +109,10 @@ pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
         }
         _ if !is_array => return None,
         ("copy", _) => Builtin::Array(Copy),
+        ("view", _) => Builtin::Array(View),
         ("fill", _) => Builtin::Array(Fill),
         ("flatten", _) => Builtin::Create(Creation::Flatten { copies: true }),
-        ("tolist", _) => Builtin::Create(Creation::ToList),
+        ("tolist", _) => Builtin::Collect(Collecting::ToList),
         _ if AS_FUNCTIONS.contains(&name) || STATISTICS.iter().any(|(known, _)| *known == name) => {
             let Word::Function(function) = lookup(Namespace::Numpy, name)? else { return None };
             function

@@ -3,7 +3,7 @@
 use rustpython_parser::ast::{CmpOp, Operator};
 
 use super::reductions::Along;
-use super::vocabulary::{Builtin, Flavour};
+use super::vocabulary::{Builtin, Flavour, Operands};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, F64};
 use crate::front::lower::call::{Argument, Arguments};
@@ -30,14 +30,20 @@ pub enum ArrayFunction {
     Outer,
     Trace,
     Transpose,
+    Clip,
     Where,
     Equal,
     AsType,
     Copy,
     Fill,
     Shape,
+    /// `np.ndim`
+    Rank,
     /// A function of `kernels/std/linalg.py`.
     Linalg(&'static str),
+    /// One of `kernels/std/arrays.py`.
+    Standard(&'static str),
+    View,
 }
 
 impl Lowerer<'_, '_> {
@@ -67,15 +73,19 @@ impl Lowerer<'_, '_> {
                 self.trace(matrix, span)
             }
             Transpose => self.transpose(arguments),
+            Clip => self.clip(arguments),
             Where => self.map(Elementwise::Where, arguments.named(["condition", "x", "y"])?.into(), span),
             Equal => {
                 let [left, right] = arguments.named(["a1", "a2"])?.map(|(value, span)| self.expect_array(value, span));
                 self.array_equal(left?, right?, span)
             }
             AsType => {
-                let (_, [(value, _), (dtype, at)]) = (arguments.keyword("copy"), arguments.named(["x", "dtype"])?);
-                let dtype = self.expect_element_type(dtype, at)?;
-                self.map(Elementwise::Cast(dtype), vec![(value, span)], span)
+                let copies = arguments.keyword("copy").map_or(Ok(1), |flag| self.constant_integer(flag, "`copy`"))?;
+                let [(value, _), (dtype, at)] = arguments.named(["x", "dtype"])?;
+                match self.numpy_dtype(dtype, at)? {
+                    dtype if copies == 0 && value.is_numeric_array() => self.cast_array(value, dtype, span),
+                    dtype => self.map(Elementwise::Cast(dtype), vec![(value, span)], span),
+                }
             }
             Copy => match arguments.named(["a"])? {
                 [(Value::Object(object), _)] if object.form.is_mutable() => {
@@ -89,6 +99,7 @@ impl Lowerer<'_, '_> {
                         let Value::Part(tensor, all) = self.as_part(tensor) else { unreachable!("it is a tensor") };
                         self.store_part(&tensor, all, value, at)?
                     }
+                    [(Value::Part(tensor, part), _), (value, at)] => self.store_part(&tensor, part, value, at)?,
                     [(array, _), (value, at)] if array.is_stored() => self.fill(array, None, value, at)?,
                     _ => {
                         return Err(Diagnostic::new(
@@ -100,12 +111,24 @@ impl Lowerer<'_, '_> {
                 }
                 Ok(Value::None)
             }
-            Shape => {
+            Shape | Rank => {
                 let [(value, at)] = arguments.named(["a"])?;
-                match self.as_numeric(value, at)? {
-                    Value::Scalar(_) => Ok(Value::Tuple(Vec::new())),
-                    array => self.attribute(array, "shape", span),
+                let shape = match self.as_numeric(value, at)? {
+                    Value::Scalar(_) => Value::Tuple(Vec::new()),
+                    array => self.attribute(array, "shape", span)?,
+                };
+                Ok(if function == Shape { shape } else { Scalar::count(number(shape.parts().len())).into() })
+            }
+            View => {
+                let [(array, _), (dtype, at)] = arguments.named(["a", "dtype"])?;
+                let op = Elementwise::Bits(self.numpy_dtype(dtype, at)?);
+                self.map(op, vec![(array.clone(), span)], span).map(|bits| bits.viewing(&array))
+            }
+            Standard(name) => {
+                for (value, span) in arguments.positional.iter_mut().filter(|(value, _)| Self::is_sequence(value)) {
+                    *value = self.tensor_from(value.clone(), None, *span)?;
                 }
+                self.call_standard("arrays", name, arguments)
             }
             Linalg(name) => {
                 for (value, span) in
@@ -116,6 +139,24 @@ impl Lowerer<'_, '_> {
                 self.call_standard("linalg", name, arguments)
             }
         }
+    }
+
+    /// `np.clip`, either of whose bounds may be missing.
+    fn clip(&mut self, mut arguments: Arguments) -> Res<Value> {
+        let mut bound = |position, names: [&str; 2]| {
+            let given = arguments.optional(position, names[0]).or_else(|| arguments.keyword(names[1]));
+            given.filter(|bound| bound.0 != Value::None)
+        };
+        let (high, low) = (bound(2, ["a_max", "max"]), bound(1, ["a_min", "min"]));
+        let name = match (&low, &high) {
+            (Some(_), Some(_)) => "clip",
+            (Some(_), None) => "maximum",
+            (None, Some(_)) => "minimum",
+            (None, None) => "positive",
+        };
+        let (span, op) = (arguments.span, Builtin::Library(name, Operands::Alike, Flavour::Numpy));
+        let op = Elementwise::Builtin(op, arguments.callee.as_str().into());
+        self.map(op, arguments.named(["a"])?.into_iter().chain(low).chain(high).collect(), span)
     }
 
     pub fn expect_array(&mut self, value: Value, span: Span) -> Res<Value> {
@@ -160,6 +201,10 @@ impl Lowerer<'_, '_> {
             Value::Scalar(number) => self.tensor_from(Value::Tuple(vec![number.into()]), None, span)?,
             array => array,
         };
+        if let Some((_, span)) = axis.as_ref().filter(|axis| Self::is_sequence(&axis.0)) {
+            let error = Diagnostic::new(*span, "in a kernel, `axis` is one axis");
+            return Err(error.help("reduce along one, and then along the next").into());
+        }
         let axis = axis.map(|axis| self.axis_among(axis, self.shape_of(&array).len())).transpose()?;
         let keeps_axes =
             keeps_axes.map(|flag| self.constant_integer(flag, "`keepdims`")).transpose()?.is_some_and(|flag| flag != 0);
@@ -167,10 +212,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn optional_dtype(&mut self, dtype: Option<Argument>) -> Res<Option<DType>> {
-        dtype
-            .filter(|dtype| dtype.0 != Value::None)
-            .map(|(dtype, span)| self.expect_element_type(dtype, span))
-            .transpose()
+        dtype.filter(|dtype| dtype.0 != Value::None).map(|(dtype, span)| self.numpy_dtype(dtype, span)).transpose()
     }
 
     fn statistic(&mut self, function: ArrayFunction, mut arguments: Arguments) -> Res<Value> {

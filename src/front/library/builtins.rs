@@ -2,7 +2,8 @@
 
 use rustpython_parser::ast;
 
-use super::creation::Creation;
+use super::arrays::ArrayFunction;
+use super::collections::Collecting;
 use super::integers::OfIntegers;
 use super::type_queries::{Category, TypeQuery};
 use super::vocabulary::{Builtin, Fold};
@@ -25,7 +26,7 @@ impl Lowerer<'_, '_> {
             (Builtin::Print, _) => return self.print(call).map(|()| Value::None),
             (Builtin::Fold(fold), _) => return self.fold_call(fold, call, span),
             (Builtin::MinMax(op), [_]) => return self.fold_call(Fold::Extreme(op), call, span),
-            (Builtin::Create(Creation::Sequence { is_list }), [items])
+            (Builtin::Collect(Collecting::Sequence { is_list }), [items])
                 if call.keywords.is_empty() && !items.is_starred_expr() =>
             {
                 return Self::collection(self.listed(items)?, is_list, span);
@@ -60,6 +61,9 @@ impl Lowerer<'_, '_> {
         let span = arguments.span;
         let is_array = |(value, _): &Argument| value.is_numeric_array() || Self::is_sequence(value);
         if builtin.is_elementwise() && arguments.positional.iter().any(is_array) {
+            if matches!(builtin, Builtin::Library("is_near", ..)) {
+                return self.array_function(ArrayFunction::Standard("isclose"), arguments);
+            }
             let name = arguments.callee.as_str().into();
             return self.map(Elementwise::Builtin(builtin, name), arguments.by_position()?, span);
         }
@@ -163,6 +167,7 @@ impl Lowerer<'_, '_> {
             },
             Builtin::CallByLeaves => self.call_by_leaves(arguments)?,
             Builtin::Array(function) => self.array_function(function, arguments)?,
+            Builtin::Collect(function) => self.collect(function, arguments)?,
             Builtin::Create(creation) => self.create(creation, arguments)?,
             Builtin::Conjugate => {
                 let [(number, _)] = self.operands(arguments)?;

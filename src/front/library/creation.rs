@@ -1,4 +1,4 @@
-//! The functions that make vectors, matrices, their types, and collections.
+//! The functions that make vectors, matrices and their types.
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::F64;
@@ -38,15 +38,6 @@ pub enum Creation {
     TensorType(usize),
     /// `np.dtype`
     DType,
-    Sequence {
-        is_list: bool,
-    },
-    ToList,
-    Partial,
-    Keys,
-    Values,
-    Items,
-    Get,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,27 +114,7 @@ impl Lowerer<'_, '_> {
             }
             Creation::DType => {
                 let [(ty, at)] = arguments.named(["dtype"])?;
-                Ok(Value::Type(ParamType::Sized(self.expect_element_type(ty, at)?)))
-            }
-            Creation::Sequence { is_list } => match &arguments.by_position()?[..] {
-                [] => Self::collection(Vec::new(), is_list, span),
-                [(value, at)] => Self::collection(self.expect_items(value, *at)?, is_list, span),
-                _ => Err(Diagnostic::new(span, "this takes one argument").into()),
-            },
-            Creation::ToList => {
-                let [(value, at)] = arguments.named(["a"])?;
-                self.python_list(value, at)
-            }
-            Creation::Partial => {
-                let (names, named): (Vec<_>, Vec<_>) = std::mem::take(&mut arguments.keywords).into_iter().unzip();
-                if arguments.positional.is_empty() {
-                    return Err(Diagnostic::new(span, "`partial` takes a function").into());
-                }
-                let items = arguments.positional.into_iter().chain(named).map(|(value, _)| value);
-                Ok(Object::new(Form::Partial(names.into()), items.collect()).into())
-            }
-            Creation::Keys | Creation::Values | Creation::Items | Creation::Get => {
-                self.dict_method(creation, arguments)
+                Ok(Value::Type(ParamType::Sized(self.numpy_dtype(ty, at)?)))
             }
         }
     }
@@ -304,33 +275,5 @@ impl Lowerer<'_, '_> {
         });
         let joined = self.tensor_from(Value::Tuple(blocks.flatten().cloned().collect()), None, span)?;
         Ok(Object::new(Form::Tensor(shape.into()), joined.parts().to_vec()).into())
-    }
-
-    fn python_list(&mut self, value: Value, span: Span) -> Res<Value> {
-        if let Value::Scalar(number) = value {
-            let class = crate::front::types::ty::Class::python(number.dtype());
-            return self.cast(number, class, span).map(Value::Scalar);
-        }
-        let items = self.expect_items(&value, span)?.into_iter().map(|item| self.python_list(item, span));
-        Self::collection(items.collect::<Res<_>>()?, true, span)
-    }
-
-    fn dict_method(&mut self, method: Creation, mut arguments: Arguments) -> Res<Value> {
-        let (span, (dict, _)) = (arguments.span, arguments.positional.remove(0));
-        let Value::Object(dict @ Object { form: Form::Dict(_), .. }) = dict else {
-            unreachable!("it is a method of a dict")
-        };
-        if method == Creation::Get {
-            let (default, [(key, _)]) = (arguments.optional(1, "default"), arguments.named(["key"])?);
-            return self.look_up(dict, key, Some(default.map_or(Value::None, |default| default.0)), span);
-        }
-        arguments.exactly(0)?;
-        let pairs = self.expect_items(&dict.clone().into(), span)?.into_iter().zip(dict.items);
-        let item = |(key, value)| match method {
-            Creation::Keys => key,
-            Creation::Values => value,
-            _ => Value::Tuple(vec![key, value]),
-        };
-        Self::collection(pairs.map(item).collect(), false, span)
     }
 }

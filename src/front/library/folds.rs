@@ -121,6 +121,7 @@ impl Lowerer<'_, '_> {
             // No variable is first a number and then a vector, so it starts as a vector.
             (Some(Value::Object(mut vector)), Value::Scalar(mut start)) => {
                 self.flow.env = env;
+                self.begin_copy(items)?;
                 self.pin_expr("start", &mut start.expr);
                 let start = self.assigned_as(start, Class::sized(vector.dtype()), span)?;
                 vector.items.fill(start.into());
@@ -140,6 +141,11 @@ impl Lowerer<'_, '_> {
     fn better(&mut self, op: BinaryOp, best: Value, next: Value, has_keys: bool, span: Span) -> Res<Value> {
         if let (Value::Scalar(_), Value::Scalar(_)) = (&best, &next) {
             return self.min_max(op, Arguments::of("min", [best, next], span)).map(Value::Scalar);
+        }
+        if !has_keys && [&best, &next].into_iter().any(Value::is_array) {
+            let name = if op == BinaryOp::Min { "minimum" } else { "maximum" };
+            let error = Diagnostic::new(span, "Python cannot tell which is greater when one is a vector or an array");
+            return Err(error.help(format!("to compare by element, write `np.{name}(a, b)`")).into());
         }
         let beats = if op == BinaryOp::Min { ast::CmpOp::Lt } else { ast::CmpOp::Gt };
         let rank = |value: &Value| (if has_keys { &value.parts()[0] } else { value }.clone(), span);

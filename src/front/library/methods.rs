@@ -26,7 +26,7 @@ impl Lowerer<'_, '_> {
             }
             "astype" | "view" => {
                 let [(dtype, dtype_span)] = arguments.named(["dtype"])?;
-                let (dtype, number) = (self.expect_element_type(dtype, dtype_span)?, self.cast(number, class, span)?);
+                let (dtype, number) = (self.numpy_dtype(dtype, dtype_span)?, self.cast(number, class, span)?);
                 if name == "view" {
                     self.bit_cast(number, dtype, span)
                 } else {
@@ -65,7 +65,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `number.view(dtype)`
-    fn bit_cast(&mut self, number: Scalar, dtype: DType, span: Span) -> Res<Scalar> {
+    pub fn bit_cast(&mut self, number: Scalar, dtype: DType, span: Span) -> Res<Scalar> {
         let (from, to) = (number.dtype(), Class::sized(dtype));
         let unsigned = |float: DType| match float {
             F16 => U16,

@@ -16,7 +16,7 @@ use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
 
 /// NumPy adds up to `PAIRWISE_BLOCK` numbers in this many running sums, and splits any more in two.
-const PAIRWISE_LANES: usize = 8;
+pub const PAIRWISE_LANES: usize = 8;
 const PAIRWISE_BLOCK: usize = 128;
 
 /// Which axes a reduction is along.
@@ -129,7 +129,9 @@ impl Lowerer<'_, '_> {
         let is_position = matches!(reduction, Reduction::ArgMin | Reduction::ArgMax);
         let dtype = if is_position { I64 } else { Self::dtype_of(&array) };
         let lazy = Lazy { recipe: Recipe::Reduce(reduction), dtype, span };
-        let Some(shape) = constant else { return Ok(Object::new(Form::Lazy(lazy), vec![array]).into()) };
+        let Some(shape) = constant else {
+            return self.within_limit(Object::new(Form::Lazy(lazy), vec![array]).into(), span);
+        };
         let array = [array];
         let elements = positions(&shape).map(|position| self.lazy_element(&lazy, &array, &numbers(&position)));
         let mut elements = elements.collect::<Res<Vec<_>>>()?;
@@ -294,6 +296,17 @@ impl Lowerer<'_, '_> {
                 .into());
             }
             Self::set_element_rank(side, 0);
+            // Each of its elements would be worked out again for each row or column of the other.
+            let is_small =
+                constant_shape(&self.shape_of(side)).is_some_and(|shape| check_tensor_shape(&shape, span).is_ok());
+            if is_small && self.work_of(side) > PAIRWISE_LANES {
+                *side = self.kept(side, span)?.expect("its shape is constant");
+            }
+        }
+        if [&left, &right].into_iter().all(|side| Self::dtype_of(side) == F16) {
+            let (left, right) = (self.cast_array(left, F32, span)?, self.cast_array(right, F32, span)?);
+            let product = self.matrix_product((left, span), (right, span), span)?;
+            return self.cast_array(product, F16, span);
         }
         let (mut rows, mut columns) = (self.shape_of(&left), self.shape_of(&right));
         if rows.len() + columns.len() > 2 || !left.is_tensor() || !right.is_tensor() {

@@ -2,8 +2,8 @@
 
 use rustpython_parser::ast;
 
-use super::creation::Creation;
-use super::vocabulary::{Builtin, Namespace, Table, Word, add, functions};
+use super::collections::Collecting;
+use super::vocabulary::{Builtin, NUMPY_TYPES, Namespace, Table, Word, add, functions, lookup};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, Bool, F16, F32, F64, I64};
 use crate::front::lower::call::Arguments;
@@ -103,6 +103,29 @@ pub fn limit(dtype: DType, name: &str, span: Span) -> Result<Value, Diagnostic> 
 }
 
 impl Lowerer<'_, '_> {
+    /// A type that one of NumPy's functions is given. A string has NumPy's meaning there, so `"i8"` has 64 bits.
+    pub fn numpy_dtype(&mut self, value: Value, span: Span) -> Res<DType> {
+        let Value::Text(text) = &value else { return self.expect_element_type(value, span) };
+        let code = |dtype: DType| {
+            let kinds = [
+                (Category::Signed, 'i'),
+                (Category::Unsigned, 'u'),
+                (Category::Floating, 'f'),
+                (Category::Complex, 'c'),
+            ];
+            format!("{}{}", kinds.iter().find(|(kind, _)| kind.holds(dtype)).map_or('b', |kind| kind.1), dtype.size())
+        };
+        let named = match [Namespace::Numpy, Namespace::Builtins].map(|namespace| lookup(namespace, text)) {
+            [Some(Word::Type(ty)), _] | [_, Some(Word::Type(ty))] => Some(ty.dtype()),
+            _ => NUMPY_TYPES.into_iter().map(|(_, dtype)| dtype).find(|&dtype| code(dtype) == **text),
+        };
+        named.ok_or_else(|| {
+            Diagnostic::new(span, format!("`{text}` is not a dtype that a kernel knows"))
+                .help("write a type, such as `f32`")
+                .into()
+        })
+    }
+
     pub fn type_query(&mut self, query: TypeQuery, arguments: Arguments) -> Res<Value> {
         match query {
             TypeQuery::IsInstance => {
@@ -113,10 +136,10 @@ impl Lowerer<'_, '_> {
             }
             TypeQuery::IsSubtype => {
                 let [(own, own_span), (other, other_span)] = arguments.positional_only()?;
-                let dtype = self.expect_element_type(own, own_span)?;
+                let dtype = self.numpy_dtype(own, own_span)?;
                 let is_subtype = match other {
                     Value::Builtin(Builtin::Category(category)) => category.holds(dtype),
-                    other => self.expect_element_type(other, other_span)? == dtype,
+                    other => self.numpy_dtype(other, other_span)? == dtype,
                 };
                 Ok(Scalar::condition(Expr::bool(is_subtype)).into())
             }
@@ -133,7 +156,7 @@ impl Lowerer<'_, '_> {
                 self.discard(number.into());
                 dtype
             }
-            ty => self.expect_element_type(ty, span)?,
+            ty => self.numpy_dtype(ty, span)?,
         };
         if !(if of_floats { Category::Inexact } else { Category::Integer }).holds(dtype) {
             let error = Diagnostic::new(span, format!("`{name}` cannot take {dtype}"));
@@ -173,14 +196,17 @@ fn belongs(value: &Value, class: &Value) -> Option<bool> {
         Value::Builtin(Builtin::Category(Category::Array)) => value.is_array(),
         Value::Builtin(Builtin::Category(Category::Text)) => matches!(value, Value::Text(_)),
         Value::Builtin(Builtin::Category(category)) => is_number(&|own| !own.python && category.holds(own.dtype)),
-        &Value::Builtin(Builtin::Create(Creation::Sequence { is_list })) => {
+        &Value::Builtin(Builtin::Collect(Collecting::Sequence { is_list })) => {
             Lowerer::is_sequence(value) && (value.form() == Some(&Form::List)) == is_list
         }
+        Value::Builtin(Builtin::Collect(Collecting::Dict)) => matches!(value.form(), Some(Form::Dict(_))),
         // The member of an `IntEnum` is a number that does not know its class.
         Value::Class(class) if matches!(class.kind, ClassKind::IntEnum { .. }) => {
             number.is_none_or(|own| own.lineage == Lineage::Plain).then_some(false)?
         }
-        Value::Class(class) => matches!(value.form(), Some(Form::Record(own) | Form::Member(own)) if own == class),
+        Value::Class(class) => {
+            matches!(value.form(), Some(Form::Record(own) | Form::Member(own)) if own.is_kind_of(class))
+        }
         Value::Compound(ty) if let Type::Tensor(dtype, shape) = &**ty => {
             value.form() == Some(&Form::Tensor(shape.clone())) && Lowerer::dtype_of(value) == *dtype
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::arrays::ArrayFunction;
 use super::cmath;
+use super::collections::Collecting;
 use super::creation::Creation;
 use super::integers::{self, OfIntegers};
 use super::operators::{self, Operator};
@@ -126,6 +127,7 @@ pub enum Builtin {
     CallByLeaves,
     Array(ArrayFunction),
     Create(Creation),
+    Collect(Collecting),
     /// `.conjugate()`
     Conjugate,
     /// `_replace` and `dataclasses.replace`
@@ -218,7 +220,7 @@ pub fn namespace(dotted: &str) -> Option<Namespace> {
 /// A name from one of the other modules of Python's library, most of whose names no kernel has a use for.
 pub fn of_module(module: &str, name: &str) -> Option<Builtin> {
     Some(Builtin::OfClasses(match (module, name) {
-        ("functools", "partial") => return Some(Builtin::Create(Creation::Partial)),
+        ("functools", "partial") => return Some(Builtin::Collect(Collecting::Partial)),
         ("dataclasses", "replace") => return Some(Builtin::Replace),
         ("dataclasses", "dataclass") => ClassWord::Dataclass,
         ("dataclasses", "field") => ClassWord::Field,
@@ -286,8 +288,9 @@ fn builtins() -> Table {
         ("str", Builtin::Category(Category::Text)),
         ("print", Builtin::Print),
         ("type", Builtin::TypeOf),
-        ("tuple", Builtin::Create(Creation::Sequence { is_list: false })),
-        ("list", Builtin::Create(Creation::Sequence { is_list: true })),
+        ("tuple", Builtin::Collect(Collecting::Sequence { is_list: false })),
+        ("list", Builtin::Collect(Collecting::Sequence { is_list: true })),
+        ("dict", Builtin::Collect(Collecting::Dict)),
         ("property", Builtin::OfClasses(ClassWord::Property)),
         ("staticmethod", Builtin::OfClasses(ClassWord::StaticMethod)),
         ("classmethod", Builtin::OfClasses(ClassWord::ClassMethod)),
@@ -358,11 +361,7 @@ fn numpy() -> Table {
     let library = |operands| move |name| Word::Function(Builtin::Library(name, operands, Flavour::Numpy));
     add(&mut table, library(Operands::Floats), [("rad2deg", "degrees"), ("deg2rad", "radians")]);
     add(&mut table, library(Operands::Floats), ["signbit", "heaviside", "logaddexp"].map(|name| (name, name)));
-    add(
-        &mut table,
-        library(Operands::Alike),
-        ["sign", "square", "minimum", "maximum", "clip"].map(|name| (name, name)),
-    );
+    add(&mut table, library(Operands::Alike), ["sign", "square", "minimum", "maximum"].map(|name| (name, name)));
     add(&mut table, library(Operands::Alike), [("conj", "conjugate"), ("conjugate", "conjugate")]);
     let operators = [
         ("add", Add),

@@ -4,6 +4,7 @@ use super::lowerer::{Lowerer, Res};
 use super::objects::records::bound;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
+use crate::front::library::advice;
 use crate::front::library::array_words::method;
 use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
@@ -27,6 +28,9 @@ impl Lowerer<'_, '_> {
             matches!(owner.form(), Some(Form::Records(class)) if class.fields.iter().any(|field| **field == *name));
         match owner {
             Value::Object(records) if is_field => return self.field_of_records(records, name, span),
+            Value::Part(..) if name == "fill" => {
+                return Ok(bound(Value::Builtin(method(&owner, name).expect("it is an array")), owner));
+            }
             _ if owner.is_numeric_array() && COMPONENTS.contains(&name) => return self.component(owner, name, span),
             _ => {}
         }
@@ -60,8 +64,8 @@ impl Lowerer<'_, '_> {
                 span,
             )
             .into()),
-            (Value::Object(Object { form: Form::List, .. }), "append" | "extend" | "insert" | "pop" | "remove") => {
-                let error = Diagnostic::new(span, "the length of a list cannot change in a kernel");
+            (Value::Object(Object { form: Form::List, .. }), "insert" | "pop" | "remove" | "clear") => {
+                let error = Diagnostic::new(span, "a list can only grow at its end in a kernel");
                 Err(error.help("use `private_array(n, f32)`, and keep a count").into())
             }
             (owner, _) => Ok(self.session.member(&owner, name, span)?),
@@ -122,12 +126,19 @@ impl Lowerer<'_, '_> {
                 self.permute(&mut array, &Vec::from_iter((0..axes).rev()));
                 return Ok(array);
             }
+            "real" if is_numeric && !Self::dtype_of(&array).is_complex() => return Ok(array),
             "real" | "imag" if is_numeric => {
-                return self.map(Elementwise::Part { imaginary: name == "imag" }, vec![(array, span)], span);
+                let part = Elementwise::Part { imaginary: name == "imag" };
+                return self.map(part, vec![(array.clone(), span)], span).map(|part| part.viewing(&array));
             }
             _ if let Some(method) = method(&array, name) => return Ok(bound(Value::Builtin(method), array)),
             _ if let Some(Form::Records(class)) = array.form() => {
                 return Self::field_named(class, name, span).map(|_| Value::None);
+            }
+            _ if let Some(help) = advice::for_method(name) => {
+                return Err(Diagnostic::new(span, format!("{} has no attribute `{name}`", array.describe()))
+                    .help(help)
+                    .into());
             }
             _ => {
                 return Err(no_attribute(

@@ -5,6 +5,7 @@ use rustpython_parser::ast;
 use super::lowerer::{Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::source::file::normal;
+use crate::front::source::syntax;
 use crate::front::types::compound::Type;
 use crate::front::types::object::{Elementwise, Form, Object};
 use crate::front::types::ty::Class;
@@ -104,7 +105,33 @@ impl Lowerer<'_, '_> {
         let mut earlier = [callee];
         let arguments = self.after(&mut earlier, |lowerer| lowerer.arguments(call, wants_integer))?;
         let [callee] = earlier;
-        self.invoke(callee, Arguments { is_statement, ..arguments })
+        let (written, receiver) = (self.writes.len(), callee.parts().get(1).cloned());
+        let result = self.invoke(callee, Arguments { is_statement, ..arguments })?;
+        self.refuse_lost_writes(call, receiver, written, is_statement).map(|()| result)
+    }
+
+    /// Refuses `particles[i].move()` and `clear(x[i])`, which are meant to change an array and would change a copy.
+    fn refuse_lost_writes(
+        &self,
+        call: &ast::ExprCall,
+        receiver: Option<Value>,
+        written: usize,
+        is_statement: bool,
+    ) -> Res<()> {
+        let mut parts =
+            [&*call.func].into_iter().chain(&call.args).chain(call.keywords.iter().map(|keyword| &keyword.value));
+        let is_for_its_writes = is_statement && parts.all(|part| part.is_constant_expr() || syntax::is_path(part));
+        let receiver = receiver.filter(|_| call.func.is_attribute_expr() && syntax::is_path(&call.func));
+        let own = Vec::from_iter(receiver.iter().flat_map(Value::mutable_objects));
+        if !self
+            .lost_writes(written)
+            .any(|lost| is_for_its_writes || own.iter().any(|own| own.identity.may_share(lost)))
+        {
+            return Ok(());
+        }
+        let error = Diagnostic::new(self.span_of(call), "this call changes only a copy")
+            .note("an array's element is a copy, and so is an argument that its parameter's type converts");
+        Err(error.help("give a `.copy()` of it a name, change that, and store it back").into())
     }
 
     pub fn call_with(&mut self, callee: Value, values: impl IntoIterator<Item = Value>, span: Span) -> Res<Value> {

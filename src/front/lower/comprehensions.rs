@@ -5,6 +5,7 @@ use rustpython_parser::ast;
 use super::iterables::Iterable;
 use super::kept::Kept;
 use super::lowerer::{Fail, Lowerer, Res};
+use super::objects::collections::too_many;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::source::file::normal;
 use crate::front::source::{scopes, syntax};
@@ -88,11 +89,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         self.consume(source, Consumer::Lists, &mut |lowerer, item| {
             size += item.size();
             if size >= limits::TUPLE {
-                return Err(Diagnostic::new(
-                    span,
-                    format!("this holds more than the limit of {} values", limits::TUPLE),
-                )
-                .into());
+                return Err(too_many(span));
             }
             let mut functions = Vec::new();
             item.each(&mut |part| match part {
@@ -211,8 +208,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             consumer == Consumer::Lists
                 || !self.scope.in_function
                 || iterable.any(&|part| matches!(part, Iterable::Items(..)))
-                || copies(length) <= tuning::WRITTEN_OUT_TURNS
-                    && !iterable.any(&|part| matches!(part, Iterable::Range(range) if range.parallel))
+                || copies(length) <= tuning::WRITTEN_OUT_TURNS && !iterable.is_parallel()
         };
         match iterable.known_length().filter(is_written_out) {
             Some(length) => {

@@ -116,7 +116,7 @@ impl Lowerer<'_, '_> {
             }
         });
         match planned {
-            Ok(Some((iterable, iteration))) => self.counted_loop(repeat, &iterable, iteration),
+            Ok(Some((iterable, iteration))) => self.loop_or_write_out(repeat, &iterable, iteration),
             Ok(None) => {}
             // Its body is still checked.
             Err(fail) => {
@@ -126,6 +126,20 @@ impl Lowerer<'_, '_> {
                     .settle_loop(self.span, None, |lowerer| (lowerer.flow.env.clone(), lowerer.block(&repeat.body)));
                 self.finish_loop(Block::new(), at_end, exits, |lowerer| lowerer.statements(&repeat.orelse));
             }
+        }
+    }
+
+    /// A short loop is written out if its body needs the items as constants, as for a slice of a vector.
+    fn loop_or_write_out(&mut self, repeat: &ast::StmtFor, iterable: &Iterable, iteration: Iteration) {
+        let may_retry =
+            self.errors.is_empty() && self.loops.len() < limits::WRITTEN_OUT_DEPTH && !iterable.is_parallel();
+        let length = iterable.known_length().filter(|length| may_retry && (1..=limits::PICKED).contains(length));
+        let before = length.map(|_| self.checkpoint());
+        self.counted_loop(repeat, iterable, iteration);
+        if let Some((length, before)) = length.zip(before).filter(|_| !self.errors.is_empty()) {
+            self.go_back(&before);
+            let outcome = self.write_out(repeat, iterable, length);
+            self.report(outcome);
         }
     }
 
@@ -199,17 +213,14 @@ impl Lowerer<'_, '_> {
         finished: Option<VarId>,
         mut turn: impl FnMut(&mut Self) -> T,
     ) -> (T, LoopExits) {
-        let (env, results, cursor) = (self.flow.env.clone(), self.results.clone(), self.cursor);
-        let (errors, arrays, declared) = (self.errors.len(), self.function.arrays.len(), self.declared.clone());
-        let (warnings, made) = (self.warnings.len(), self.made.clone());
+        let (before, arrays) = (self.checkpoint(), self.function.arrays.len());
         loop {
-            self.made.clone_from(&made);
             let head = self.flow.enter_loop(span, ArrayId(arrays));
             self.loops.push(LoopExits { finished, ..LoopExits::default() });
             let lowered = turn(self);
             let mut exits = self.loops.pop().unwrap_or_default();
             self.flow.absorb(exits.continues.take());
-            match self.flow.close_loop(head, self.loops.len()) {
+            match self.flow.close_loop(head, self.loops.len(), |token| before.precedes(token)) {
                 None => return (lowered, exits),
                 Some(limits::ROUNDS..) => {
                     let message =
@@ -219,13 +230,7 @@ impl Lowerer<'_, '_> {
                         .into()));
                     return (lowered, exits);
                 }
-                Some(_) => {
-                    (self.flow.env, self.results, self.cursor, self.declared) =
-                        (env.clone(), results.clone(), cursor, declared.clone());
-                    self.errors.truncate(errors);
-                    self.warnings.truncate(warnings);
-                    self.function.arrays.truncate(arrays);
-                }
+                Some(_) => self.go_back(&before),
             }
         }
     }
@@ -233,6 +238,9 @@ impl Lowerer<'_, '_> {
     /// `at_end` is the point where the loop's condition has failed.
     fn finish_loop(&mut self, mut nest: Block, at_end: Env, exits: LoopExits, otherwise: impl FnOnce(&mut Self)) {
         self.flow.env = at_end;
+        if !self.errors.is_empty() {
+            self.flow.poison_after(self.span);
+        }
         match exits.finished.filter(|_| exits.breaks.is_some()) {
             Some(finished) => {
                 self.emit(StmtKind::Assign(finished, Expr::bool(true)));

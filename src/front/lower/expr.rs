@@ -3,6 +3,7 @@
 use rustpython_parser::ast;
 
 use super::lowerer::{Fail, Lowerer, Res};
+use super::objects::collections::{too_deep, too_many};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
 use crate::front::library::vocabulary::Builtin;
@@ -31,6 +32,16 @@ impl Lowerer<'_, '_> {
             ast::Expr::List(list) => self.display(&list.elts, true, span)?,
             ast::Expr::ListComp(_) => Self::collection(self.listed(expr)?, true, span)?,
             ast::Expr::Dict(dict) => self.dict(dict, span)?,
+            ast::Expr::DictComp(ast::ExprDictComp { range, key, value, generators }) => {
+                let (elts, ctx) = (vec![(**key).clone(), (**value).clone()], ast::ExprContext::Load);
+                let elt = Box::new(ast::ExprTuple { range: *range, elts, ctx }.into());
+                let pairs =
+                    self.listed(&ast::ExprListComp { range: *range, elt, generators: generators.clone() }.into())?;
+                Self::dict_of(
+                    pairs.iter().map(|pair| ((pair.parts()[0].clone(), span), pair.parts()[1].clone())),
+                    span,
+                )?
+            }
             ast::Expr::Slice(slice) => self.slice(slice)?,
             ast::Expr::Lambda(lambda) => self.lambda(lambda, span)?,
             ast::Expr::NamedExpr(named) if self.scope.in_function => {
@@ -62,6 +73,15 @@ impl Lowerer<'_, '_> {
         self.finish_value(value, span)
     }
 
+    /// What an expression means, with no code, no effect and no error.
+    pub fn glance(&mut self, expr: &ast::Expr) -> Option<Value> {
+        let (env, written) = (self.flow.env.clone(), self.writes.len());
+        let outcome = self.capture(|lowerer| lowerer.expr(expr));
+        self.flow.env = env;
+        self.writes.truncate(written);
+        outcome.ok().map(|(_, value)| value)
+    }
+
     /// An expression that is a whole statement.
     pub fn dropped_expr(&mut self, expr: &ast::Expr) -> Res<Value> {
         let (ast::Expr::Call(call), span) = (expr, self.span_of(expr)) else { return self.expr(expr) };
@@ -81,9 +101,10 @@ impl Lowerer<'_, '_> {
             scalar.expr = self.shallow(scalar.expr.take());
         }
         if value.form().is_some() && value.size() > limits::TUPLE {
-            return Err(
-                Diagnostic::new(span, format!("this holds more than the limit of {} values", limits::TUPLE)).into()
-            );
+            return Err(too_many(span));
+        }
+        if value.depth() > limits::NESTING + 1 {
+            return Err(too_deep(span));
         }
         self.identify(&mut value, span);
         Ok(value)
@@ -208,7 +229,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn truth_of(&mut self, value: Value, span: Span) -> Res<Expr> {
-        if let Some(method) = self.special_method(&value, "__bool__")? {
+        if let Some(method) = self.special_method(&value, "__bool__")?.or(self.special_method(&value, "__len__")?) {
             let result = self.call_with(method, [], span)?;
             return self.truth_of(result, span);
         }
@@ -216,7 +237,7 @@ impl Lowerer<'_, '_> {
             Value::None => false,
             Value::Text(text) => !text.is_empty(),
             _ if Self::is_sequence(&value) || matches!(value.form(), Some(Form::Dict(_))) => !value.parts().is_empty(),
-            _ if matches!(value.form(), Some(Form::Member(_))) => true,
+            _ if matches!(value.form(), Some(Form::Member(_) | Form::Record(_))) => true,
             _ => return self.expect_scalar(value, span).and_then(|scalar| self.truth(scalar, span)),
         };
         self.discard(value);
@@ -266,8 +287,19 @@ impl Lowerer<'_, '_> {
     /// `and` and `or` give one of their operands.
     fn and_or(&mut self, op: &ast::ExprBoolOp, span: Span) -> Res<Value> {
         let is_and = op.op == ast::BoolOp::And;
-        let mut result = self.scalar(&op.values[0])?;
-        for operand in &op.values[1..] {
+        let (mut first, mut rest) = (&op.values[0], &op.values[1..]);
+        let mut value = self.expr(first)?;
+        // What is not a number has a constant truth, as the `None` in `scale or 1` has.
+        while !matches!(value, Value::Scalar(_)) {
+            let Some((next, later)) = rest.split_first() else { return Ok(value) };
+            match self.truth_of(value.clone(), self.span_of(first))?.as_int() {
+                Some(truth) if (truth != 0) != is_and => return Ok(value),
+                Some(_) => (value, first, rest) = (self.expr(next)?, next, later),
+                None => break,
+            }
+        }
+        let mut result = self.expect_scalar(value, self.span_of(first))?;
+        for operand in rest {
             let is_condition = |scalar: &Scalar| scalar.class().python && scalar.dtype() == DType::Bool;
             let decided =
                 result.expr.is_literal() && result.ty.known.as_ref().is_some_and(|known| known.is_zero() == is_and);

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::front::types::constant::Const;
-use crate::front::types::identity::Identity;
+use crate::front::types::identity::{Identity, Token};
 use crate::front::types::object::Form;
 use crate::front::types::ty::Ty;
 use crate::front::types::value::Value;
@@ -89,6 +89,10 @@ impl State {
                 | (State::Object { form: Form::Tensor(_), .. }, State::Scalar(_)) => {
                     State::Conflict { message, help: "make it a vector on both, as in `best = vec3(1)`" }
                 }
+                (State::Object { form: Form::List, .. }, State::Object { form: Form::List, .. }) => State::Conflict {
+                    message,
+                    help: "the length of a list is a constant: use `private_array(n, f32)`, and keep a count",
+                },
                 _ => State::Conflict { message, help: "give it one kind of value on every path, or use two names" },
             }
         };
@@ -103,11 +107,12 @@ impl State {
             ) if (form, length) == (same, count) => {
                 State::Object { form: form.clone(), length: *length, identity: identity.join(theirs) }
             }
-            (State::Scalar(Ty { known: Some(zero), .. }), tensor @ State::Object { form: Form::Tensor(_), .. })
-            | (tensor @ State::Object { form: Form::Tensor(_), .. }, State::Scalar(Ty { known: Some(zero), .. }))
-                if zero.is_zero() =>
+            (State::Scalar(Ty { known: Some(zero), .. }), State::Object { form, length, identity })
+            | (State::Object { form, length, identity }, State::Scalar(Ty { known: Some(zero), .. }))
+                if zero.is_zero() && matches!(form, Form::Tensor(_)) =>
             {
-                tensor.clone()
+                // It is not surely that tensor.
+                State::Object { form: form.clone(), length: *length, identity: identity.viewed() }
             }
             (State::Array(ours), State::Array(theirs)) if ours[0].has_type_of(&theirs[0]) => {
                 State::Array(join_frames(ours, theirs))
@@ -129,7 +134,7 @@ impl State {
     }
 }
 
-const MAKE_IT_EARLIER: &str = "make it before the branch or loop";
+const MAKE_IT_EARLIER: &str = "make it before the branch or loop, and give it new elements with `a[...] = b`";
 
 /// The order depends only on which there are, so that a loop's states can settle.
 pub fn join_frames(ours: &[Frame], theirs: &[Frame]) -> Vec<Frame> {
@@ -236,13 +241,6 @@ impl Flow {
         self.nodes.len() - 1
     }
 
-    /// Changes what is known of a slot that has no variable, and not whether it has been assigned.
-    pub fn restate(&mut self, slot: Slot, state: State) {
-        let may_be_unset = self.may_be_unset(slot);
-        let node = self.define(slot, state);
-        self.nodes[node].may_be_unset = may_be_unset;
-    }
-
     /// Takes a slot back to having no value.
     pub fn forget(&mut self, slot: Slot) {
         self.env.iter_mut().for_each(|env| env.set(slot, UNSET));
@@ -311,7 +309,12 @@ impl Flow {
 
     /// Takes the current point back to the head of a loop that is inside `depth` others, and leaves it unreachable.
     /// Gives how often the loop has been lowered in vain, unless it brought back only what its head had assumed.
-    pub fn close_loop(&mut self, LoopHead { span, first_array, entry, head }: LoopHead, depth: usize) -> Option<usize> {
+    pub fn close_loop(
+        &mut self,
+        LoopHead { span, first_array, entry, head }: LoopHead,
+        depth: usize,
+        is_its_own: impl Fn(Token) -> bool,
+    ) -> Option<usize> {
         let mut back = self.env.take()?;
         let returning = self.carried.entry(span.start).or_default();
         let (mut settled, mut retyped) = (true, false);
@@ -323,6 +326,9 @@ impl Flow {
                 },
                 state => state.clone(),
             };
+            if let State::Object { identity, .. } = &mut state {
+                identity.tokens = identity.tokens.iter().map(|&token| if is_its_own(token) { token.aged() } else { token }).collect();
+            }
             if let Some(earlier) = returning.states.get(&slot).filter(|_| returning.rounds > FREE_ROUNDS) {
                 state = if state == State::Poisoned { earlier.clone() } else { Self::at_head(&state, earlier) };
             }
@@ -344,6 +350,15 @@ impl Flow {
             self.carried.range_mut(span.start + 1..span.end).for_each(|(_, inner)| inner.states.clear());
         }
         (!settled).then_some(rounds)
+    }
+
+    /// Has what a loop failed to assign cause no more errors after it.
+    pub fn poison_after(&mut self, span: Span) {
+        let states = self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states);
+        let failed = states.filter(|&(&slot, state)| *state == State::Poisoned && *self.lookup(slot).1 == State::Unset);
+        Vec::from_iter(failed.map(|(&slot, _)| slot))
+            .into_iter()
+            .for_each(|slot| _ = self.define(slot, State::Poisoned));
     }
 
     /// Replaces the provisional variables of `function` by real ones.

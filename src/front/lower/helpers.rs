@@ -199,8 +199,11 @@ impl Lowerer<'_, '_> {
         let mut receipt = Receipt { passed, arrays: &packing.arrays, vars: Vec::new(), made: Default::default(), span };
         let mut value =
             instance.result.as_ref().map_or(Value::None, |result| self.receive_result(result, &mut receipt));
-        let changes =
+        let mut changes =
             instance.changes.as_ref().map_or(Value::None, |changes| self.receive_result(changes, &mut receipt));
+        [&mut value, &mut changes]
+            .into_iter()
+            .try_for_each(|returned| self.bring_home(returned, &call.values, span))?;
         let stmt = StmtKind::Call { callee: instance.id, args, results: receipt.vars };
         match stmt {
             _ if instance.closes_a_cycle => self.emit_counted(stmt, span),
@@ -213,8 +216,11 @@ impl Lowerer<'_, '_> {
         written.chain(instance.has_barrier.then_some(Write::Shared)).for_each(|write| self.note_memory_write(write));
         for (&number, changed) in instance.changed.iter().zip(changes.parts()) {
             let object = objects[number];
-            let is_own = !object.identity.tokens.contains(&Token::Outside);
-            if is_own && objects.iter().filter(|other| other.identity.may_share(&object.identity)).count() > 1 {
+            let mut sharers = 0;
+            let shares =
+                |part: &Value| matches!(part, Value::Object(other) if other.identity.may_share(&object.identity));
+            call.values.iter().for_each(|(value, _)| value.each(&mut |part| sharers += usize::from(shares(part))));
+            if sharers > 1 && !object.identity.tokens.contains(&Token::Outside) {
                 let error = Diagnostic::new(span, "this call changes an object that it may be given twice");
                 return Err(error.help("pass a `.copy()` for one of them").into());
             }

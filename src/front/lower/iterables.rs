@@ -56,6 +56,10 @@ impl Iterable {
         }
     }
 
+    pub fn is_parallel(&self) -> bool {
+        self.any(&|part| matches!(part, Iterable::Range(range) if range.parallel))
+    }
+
     /// Whether it, or any iterable in it, passes the test.
     pub fn any(&self, test: &impl Fn(&Iterable) -> bool) -> bool {
         test(self)
@@ -301,7 +305,7 @@ impl Lowerer<'_, '_> {
             Iterable::Items(Kept::Frozen(items), _) if let Some(position) = position.as_int() => {
                 items.parts()[position as usize].clone()
             }
-            Iterable::Items(items, _) => match (self.recall(items, span)?, position.as_int()) {
+            Iterable::Items(items, length) => match (self.recall_items(items, *length, span)?, position.as_int()) {
                 (items, Some(position)) => items.parts()[position as usize].clone(),
                 (items, None) => self.pick(items.parts().to_vec(), position, span)?,
             },
@@ -340,10 +344,17 @@ impl Lowerer<'_, '_> {
         })
     }
 
+    fn recall_items(&mut self, items: &Kept, length: usize, span: Span) -> Res<Value> {
+        let items = self.recall(items, span)?;
+        if items.parts().len() == length { Ok(items) } else { refuse(span, "this list grows while it is looped over") }
+    }
+
     /// What happens once the last item has been taken: a strict `zip` compares its lengths.
     pub fn exhaust(&mut self, iterable: &Iterable, span: Span) -> Res<()> {
         match iterable {
-            Iterable::Enumerate(inner, _) => self.exhaust(inner, span)?,
+            Iterable::Items(items @ Kept::Named(_), length) => _ = self.recall_items(items, *length, span)?,
+            Iterable::Enumerate(inner, _) | Iterable::Map(_, inner) => self.exhaust(inner, span)?,
+            Iterable::Zip(parts, None) => parts.iter().try_for_each(|part| self.exhaust(part, span))?,
             Iterable::Zip(parts, Some(site)) => {
                 let lengths = parts.iter().map(|part| self.length(part, span)).collect::<Res<Vec<_>>>()?;
                 for pair in lengths.windows(2).filter(|pair| pair[0] != pair[1]) {

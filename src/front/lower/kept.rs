@@ -22,7 +22,7 @@ impl Lowerer<'_, '_> {
         let mut can_change = false;
         value.each(&mut |part| {
             if let Value::Object(object) = part {
-                can_change |= matches!(object.form, Form::Lazy(_))
+                can_change |= matches!(object.form, Form::Lazy(_) | Form::Closure { is_at_home: true, .. })
                     || object.identity.tokens.iter().any(|&token| token != Token::Outside);
             }
         });

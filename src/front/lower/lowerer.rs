@@ -4,13 +4,13 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use rustpython_parser::ast::Ranged;
+use rustpython_parser::ast::{self, Ranged};
 
 use super::arrays::overlap::Apart;
 use super::bindings::Sums;
 use super::comprehensions::Comprehensions;
 use super::control::LoopExits;
-use super::flow::{Carried, Flow, Slot};
+use super::flow::{Carried, Env, Flow, Slot};
 use super::objects::sharing::{Sharing, Write};
 use super::results::Results;
 use crate::diagnostic::{Diagnostic, Span};
@@ -18,6 +18,7 @@ use crate::front::session::Session;
 use crate::front::source::file::File;
 use crate::front::spellings::{PYKERN, Spelling};
 use crate::front::types::compound::Type;
+use crate::front::types::identity::Token;
 use crate::front::types::value::{FunctionRef, Scalar, Value};
 use crate::front::types::view::{Frame, View};
 use crate::ir::*;
@@ -134,7 +135,7 @@ pub struct Lowerer<'a, 'f> {
     pub callee_private_bytes: usize,
     /// What has been written so far, in order.
     pub writes: Vec<Write>,
-    /// How many objects this statement has made, by the offset of the expression that made them.
+    /// How many objects this statement, or the outermost loop around it, has made, by the offset of the expression that made them.
     pub made: FxHashMap<u32, usize>,
     /// What the variables that hold a view's geometry were given.
     pub pinned: FxHashMap<VarId, Expr>,
@@ -143,8 +144,28 @@ pub struct Lowerer<'a, 'f> {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// A point from which a statement can be lowered again.
+pub struct Checkpoint {
+    env: Env,
+    results: Results,
+    cursor: usize,
+    declared: FxHashMap<Slot, Type>,
+    made: FxHashMap<u32, usize>,
+    /// Where the statement starts.
+    start: u32,
+    /// How many statements, arrays, errors and warnings there were.
+    counts: [usize; 4],
+}
+
 /// Deeper expressions are split, for the sake of C compilers and of readers.
 const DEEPEST: usize = 24;
+
+impl Checkpoint {
+    /// Whether the object was made after this point.
+    pub fn precedes(&self, token: Token) -> bool {
+        matches!(token, Token::Latest(offset, nth) if nth >= self.made.get(&offset).copied().unwrap_or(0) && offset >= self.start)
+    }
+}
 
 impl<'a, 'f> Lowerer<'a, 'f> {
     pub fn new(session: &'a mut Session<'f>, scope: &'a Scope, flow: Flow) -> Self {
@@ -186,6 +207,37 @@ impl<'a, 'f> Lowerer<'a, 'f> {
 
     pub fn span_of(&self, node: &impl Ranged) -> Span {
         self.scope.file.span(node)
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            env: self.flow.env.clone(),
+            results: self.results.clone(),
+            cursor: self.cursor,
+            declared: self.declared.clone(),
+            made: self.made.clone(),
+            start: self.span.start,
+            counts: [self.out.len(), self.function.arrays.len(), self.errors.len(), self.warnings.len()],
+        }
+    }
+
+    pub fn go_back(&mut self, to: &Checkpoint) {
+        (self.flow.env, self.results, self.cursor) = (to.env.clone(), to.results.clone(), to.cursor);
+        (self.declared, self.made) = (to.declared.clone(), to.made.clone());
+        let [statements, arrays, errors, warnings] = to.counts;
+        self.out.truncate(statements);
+        self.function.arrays.truncate(arrays);
+        self.errors.truncate(errors);
+        self.warnings.truncate(warnings);
+    }
+
+    /// Asks something of the text of the function being lowered.
+    pub fn definition_passes(&self, test: impl FnOnce(&ast::StmtFunctionDef) -> bool) -> bool {
+        let def = self.scope.function.and_then(|function| match self.session.inner.get(&function) {
+            Some(def) => Some(&**def),
+            None => self.scope.file.function(function.binding)?.ok(),
+        });
+        def.is_some_and(test)
     }
 
     pub fn emit(&mut self, kind: StmtKind) {

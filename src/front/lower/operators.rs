@@ -119,10 +119,31 @@ impl Lowerer<'_, '_> {
         Ok(Scalar::condition(self.comparison(op, left, right, span)?).into())
     }
 
+    /// The tuple that a list or a record compares as.
+    fn compared_items(&mut self, value: &Value, op: CmpOp, span: Span) -> Res<Argument> {
+        let mut items = value.parts().to_vec();
+        if let Some(Form::Record(class)) = value.form().filter(|_| !Self::is_sequence(value)) {
+            let (definition, is_equality) = (self.session.class(class)?, matches!(op, CmpOp::Eq | CmpOp::NotEq));
+            if definition.lacks_equality || !is_equality && !definition.has_order {
+                let error = Diagnostic::new(span, format!("the class `{}` does not have this comparison", class.name));
+                return Err(error.help("compare its fields").into());
+            }
+            let mut fields = definition.fields.iter();
+            items.retain(|_| fields.next().is_some_and(|field| field.compare));
+        }
+        Ok((Value::Tuple(items), span))
+    }
+
     /// A comparison of records, lists, members of enums or compound types, if it is one.
     pub fn compare_objects(&mut self, op: CmpOp, left: &Value, right: &Value, span: Span) -> Res<Option<Expr>> {
         let is_negated = matches!(op, CmpOp::NotEq | CmpOp::IsNot);
         let as_asked = |holds: Expr| Ok(Some(if is_negated { holds.negated() } else { holds }));
+        for (own, other) in [(left, right), (right, left)].into_iter().filter(|_| op == CmpOp::NotEq) {
+            if let Some(method) = self.special_method(own, "__ne__")? {
+                let result = self.call_with(method, [other.clone()], span)?;
+                return self.truth_of(result, span).map(Some);
+            }
+        }
         for (name, (own, other)) in comparison_methods(op).into_iter().flatten().zip([(left, right), (right, left)]) {
             if let Some(method) = self.special_method(own, name)? {
                 let result = self.call_with(method, [other.clone()], span)?;
@@ -148,8 +169,15 @@ impl Lowerer<'_, '_> {
                 self.discard(Value::Tuple(vec![left.clone(), right.clone()]));
                 return as_asked(Expr::bool(false));
             }
-            let [ours, theirs] = [left, right].map(|side| (Value::Tuple(side.parts().to_vec()), span));
+            let (ours, theirs) = (self.compared_items(left, op, span)?, self.compared_items(right, op, span)?);
             return as_asked(self.comparison(CmpOp::Eq, ours, theirs, span)?);
+        }
+        if matches!(op, CmpOp::Lt | CmpOp::LtE | CmpOp::Gt | CmpOp::GtE)
+            && (has_fields(left) || has_fields(right))
+            && (left.form() == right.form() || is_like_a_tuple(left) && is_like_a_tuple(right))
+        {
+            let (ours, theirs) = (self.compared_items(left, op, span)?, self.compared_items(right, op, span)?);
+            return self.comparison(op, ours, theirs, span).map(Some);
         }
         if is_identity && left.form().is_some() && right.form().is_some() {
             return Err(

@@ -35,17 +35,16 @@ impl Lowerer<'_, '_> {
                 return Err(error.help("write `raise ValueError(\"message\")`").into());
             }
         };
-        // The arguments are not evaluated on the device, so those that are not constant strings are quoted.
-        let env = self.flow.env.clone();
-        let mut parts = Vec::new();
-        for argument in arguments {
-            parts.push(match self.capture(|lowerer| lowerer.expr(argument)) {
-                Ok((_, Value::Text(text))) => text.to_string(),
-                _ => self.scope.file.text(self.span_of(argument)).to_owned(),
-            });
-        }
-        self.flow.env = env;
+        let parts = Vec::from_iter(arguments.iter().map(|argument| self.quoted(argument)));
         Ok(if parts.is_empty() { name.to_owned() } else { format!("{name}: {}", parts.join(", ")) })
+    }
+
+    /// A fault's message. It is not evaluated on the device, so one that is not a constant string is quoted.
+    pub fn quoted(&mut self, message: &ast::Expr) -> String {
+        match self.glance(message) {
+            Some(Value::Text(text)) => text.to_string(),
+            _ => self.scope.file.text(self.span_of(message)).to_owned(),
+        }
     }
 
     /// A fault where one of Python's own functions would raise.

@@ -179,6 +179,11 @@ impl Lowerer<'_, '_> {
             Some((earlier, first)) => {
                 let error = Diagnostic::new(span, "no one type holds both this result and an earlier one")
                     .label(first, "the earlier result");
+                let error = if own.has_views() {
+                    error.help("return both from one place, as in `return a if c else b`")
+                } else {
+                    error
+                };
                 (earlier.join(&own).ok_or(error)?, first)
             }
             None => (own, span),

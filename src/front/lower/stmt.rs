@@ -22,7 +22,9 @@ impl Lowerer<'_, '_> {
                 break;
             }
             self.span = self.span_of(stmt);
-            self.made.clear();
+            if self.loops.is_empty() {
+                self.made.clear();
+            }
             self.trivia_up_to(self.span.start as usize, position == 0);
             let (end, emitted) = (self.span.end as usize, self.out.len());
             let outcome = self.lending_variables(stmt, |lowerer| lowerer.statement(stmt));
@@ -103,11 +105,7 @@ impl Lowerer<'_, '_> {
 
     fn assertion(&mut self, assertion: &ast::StmtAssert) -> Res<()> {
         let failed = self.test(&assertion.test)?.negated();
-        // The message is not evaluated on the device, so one that is not constant is quoted.
-        let message = assertion.msg.as_deref().map(|message| match self.capture(|lowerer| lowerer.expr(message)) {
-            Ok((_, Value::Text(text))) => text.to_string(),
-            _ => self.scope.file.text(self.span_of(message)).to_owned(),
-        });
+        let message = assertion.msg.as_deref().map(|message| self.quoted(message));
         if failed.as_int() != Some(0) {
             let site = self.site(self.span, SiteKind::Assert(message));
             self.emit(Stmt::when(failed, vec![StmtKind::Fault(site, Vec::new()).into()]).kind);

@@ -1,12 +1,13 @@
 //! What a value can be assigned to: a name, several targets, an element, a slice or a field.
 
-use rustpython_parser::ast;
+use rustpython_parser::ast::{self, Ranged};
 
 use super::lowerer::{Lowerer, Res};
 use super::operators::method_stem;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::source::file::normal;
-use crate::front::source::syntax;
+use crate::front::source::{scopes, syntax};
+use crate::front::types::identity::Token;
 use crate::front::types::object::{Form, Object};
 use crate::front::types::value::Value;
 use crate::ir::*;
@@ -178,9 +179,20 @@ impl Lowerer<'_, '_> {
         }
         let mut result = match self.special_method(&current, &format!("__i{}__", method_stem(assign.op)))? {
             Some(method) => self.call_with(method, [operand], self.span)?,
-            None if current.form() == Some(&Form::List) => {
-                let error = Diagnostic::new(self.span, "the length of a list cannot change in a kernel");
-                return Err(error.help("make a new one, as in `a = a + b`").into());
+            None if let Value::Object(list @ Object { form: Form::List, .. }) = &current => {
+                if assign.op != ast::Operator::Add {
+                    let error = Diagnostic::new(self.span, "a list can only grow at its end in a kernel");
+                    return Err(error.help("make a new one, as in `a = a * 2`").into());
+                }
+                let added = self.expect_items(&operand, value_span)?;
+                return self.extend_list(list, added, self.span);
+            }
+            None if target.is_none() && self.is_updated_in_vain(&current, assign) => {
+                let name = self.scope.file.text(span);
+                let warning = Diagnostic::new(self.span, format!("this makes a new `{name}`, which is never read"))
+                    .note("vectors and matrices are values, so no other name sees an update of one");
+                self.warnings.push(warning.help(format!("to change it in place, update `{name}[...]`")));
+                self.binary_values(assign.op, (current, span), (operand, value_span), self.span, wants_integer)?
             }
             None => self.binary_values(assign.op, (current, span), (operand, value_span), self.span, wants_integer)?,
         };
@@ -189,6 +201,20 @@ impl Lowerer<'_, '_> {
             Some(target) => self.store_to(target, result, self.span),
             None => self.assign(&assign.target, result, self.span),
         }
+    }
+
+    /// Whether `v += d` must be meant to change a caller's vector, or a matrix's row, as it would an `ndarray`.
+    fn is_updated_in_vain(&self, current: &Value, update: &ast::StmtAugAssign) -> bool {
+        let (Value::Object(Object { form: Form::Tensor(_) | Form::Lazy(_), identity, .. }), ast::Expr::Name(name)) =
+            (current, &*update.target)
+        else {
+            return false;
+        };
+        let may_follow = |stmt: &ast::Stmt| {
+            stmt.start() > update.start() || !self.loops.is_empty() && stmt.start() != update.start()
+        };
+        (identity.is_view || identity.tokens.iter().any(|token| matches!(token, Token::Passed(_))))
+            && !self.definition_passes(|def| scopes::is_read(def, &name.id, may_follow))
     }
 
     /// `a[k] += value`, for one number.

@@ -73,7 +73,9 @@ impl Lowerer<'_, '_> {
                 limits::PICKED,
                 items.len()
             );
-            return Err(Diagnostic::new(span, message).help("pass an array as an argument").into());
+            return Err(Diagnostic::new(span, message)
+                .help("make it an `np.array`, or pass an array as an argument")
+                .into());
         }
         let first = items[0].describe();
         let unlike = |item: &Value| {

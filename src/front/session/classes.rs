@@ -6,11 +6,12 @@ use std::sync::Arc;
 use rustpython_parser::ast;
 
 use super::Session;
-use super::signature::head_name;
+
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::library::vocabulary::{Builtin, ClassWord};
 use crate::front::lower::lowerer::{Lowerer, Scope};
 use crate::front::source::file::{File, normal};
+use crate::front::source::syntax::head_name;
 use crate::front::spellings::PYKERN;
 use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
@@ -26,6 +27,10 @@ pub struct ClassDefinition {
     attributes: Vec<(Name, Attribute)>,
     /// Those of an enum's members.
     pub values: Vec<Value>,
+    /// It is a dataclass with `eq=False`, whose instances equal only themselves.
+    pub lacks_equality: bool,
+    /// It is a dataclass with `order=True`.
+    pub has_order: bool,
 }
 
 #[derive(Clone)]
@@ -35,6 +40,10 @@ pub struct Field {
     /// With none, it keeps what it is given.
     pub ty: Option<Type>,
     pub default: Option<Attribute>,
+    /// The options of `dataclasses.field`.
+    pub init: bool,
+    pub kw_only: bool,
+    pub compare: bool,
 }
 
 #[derive(Clone)]
@@ -77,6 +86,14 @@ impl ClassDefinition {
         self.attributes.iter().rev().find(|(known, _)| **known == *name).map(|(_, attribute)| attribute)
     }
 
+    /// The values of its attributes and of its fields' defaults.
+    pub fn constants(&self) -> impl Iterator<Item = Value> {
+        let defaults = self.fields.iter().filter_map(|field| field.default.as_ref());
+        defaults
+            .chain(self.attributes.iter().map(|(_, attribute)| attribute))
+            .filter_map(|attribute| attribute.value().ok())
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(|field| &*field.name).chain(self.attributes.iter().map(|(name, _)| &**name))
     }
@@ -91,6 +108,8 @@ struct Reader<'s, 'f> {
     kind: ClassKind,
     class: ClassDefinition,
     members: Vec<Name>,
+    /// The fields from here on can be given only by name.
+    kw_only: bool,
 }
 
 impl Session<'_> {
@@ -104,21 +123,26 @@ impl Session<'_> {
         binding: usize,
         def: &ast::StmtClassDef,
     ) -> Result<Value, Diagnostic> {
-        let (kind, class) = self.ancestry(file, binding, def)?;
+        let (kind, bases, mut class) = self.ancestry(file, binding, def)?;
+        let mut option =
+            |name| def.decorator_list.iter().find_map(|decorator| self.option(file, binding, decorator, name));
+        (class.lacks_equality, class.has_order) = (option("eq") == Some(false), option("order") == Some(true));
+        let kw_only = option("kw_only") == Some(true);
         let name = file.bindings[binding].name.clone();
-        let mut reader = Reader { session: self, file: file.clone(), binding, name, kind, class, members: Vec::new() };
-        def.body.iter().try_for_each(|stmt| reader.statement(stmt))?;
-        let Reader { name, class, members, .. } = reader;
-        if class.fields.len() + members.len() > limits::TUPLE {
-            return Err(Diagnostic::new(
-                file.span(def),
-                format!("this class has more fields than the limit of {}", limits::TUPLE),
-            ));
+        let mut reader =
+            Reader { session: self, file: file.clone(), binding, name, kind, class, members: Vec::new(), kw_only };
+        for stmt in &def.body {
+            reader.statement(stmt)?;
+            if reader.class.fields.len() + reader.members.len() > limits::TUPLE {
+                let message = format!("this class has more fields than the limit of {}", limits::TUPLE);
+                return Err(Diagnostic::new(file.bindings[binding].span, message));
+            }
         }
+        let Reader { name, class, members, .. } = reader;
         let fields = class.fields.iter().map(|field| field.name.clone()).chain(members).collect();
         let definition = FunctionRef::new(file.id, binding);
         self.classes.insert(definition, Rc::new(class));
-        Ok(Value::Class(Rc::new(ClassHeading { definition, name, fields, kind })))
+        Ok(Value::Class(Rc::new(ClassHeading { definition, name, fields, kind, bases })))
     }
 
     fn class_word(&mut self, file: &Arc<File>, binding: usize, expr: &ast::Expr) -> Option<ClassWord> {
@@ -130,13 +154,22 @@ impl Session<'_> {
         }
     }
 
+    /// The truth of a keyword in a call of `dataclass` or `field`, if it is given and is not `None`.
+    fn option(&mut self, file: &Arc<File>, binding: usize, call: &ast::Expr, name: &str) -> Option<bool> {
+        let keyword = call.as_call_expr()?.keywords.iter().find(|keyword| keyword.arg.as_deref() == Some(name))?;
+        match self.constant(file, binding, &keyword.value) {
+            Ok(Value::Scalar(flag)) => Some(flag.known_int() != Some(0)),
+            _ => None,
+        }
+    }
+
     /// What kind of class it is, and what it inherits.
     fn ancestry(
         &mut self,
         file: &Arc<File>,
         binding: usize,
         def: &ast::StmtClassDef,
-    ) -> Result<(ClassKind, ClassDefinition), Diagnostic> {
+    ) -> Result<(ClassKind, Vec<FunctionRef>, ClassDefinition), Diagnostic> {
         let refusal = || {
             Diagnostic::new(
                 file.bindings[binding].span,
@@ -146,14 +179,7 @@ impl Session<'_> {
         };
         let mut dataclass = None;
         for decorator in &def.decorator_list {
-            let is_set = |session: &mut Session, keyword: &ast::Keyword| matches!(session.constant(file, binding, &keyword.value), Ok(Value::Scalar(flag)) if flag.known_int() != Some(0));
-            let keywords = decorator.as_call_expr().map_or(&[][..], |call| &call.keywords);
-            let mut option = |name: &str| {
-                keywords
-                    .iter()
-                    .find(|keyword| keyword.arg.as_deref() == Some(name))
-                    .map(|keyword| is_set(self, keyword))
-            };
+            let mut option = |name| self.option(file, binding, decorator, name);
             let (is_frozen, is_usual) = (option("frozen") == Some(true), option("init") != Some(false));
             match self.class_word(file, binding, decorator) {
                 Some(ClassWord::Dataclass) if is_usual => dataclass = Some(ClassKind::Dataclass { is_frozen }),
@@ -168,18 +194,24 @@ impl Session<'_> {
         }
         let base = match &def.bases[..] {
             _ if !def.keywords.is_empty() => return Err(refusal()),
-            [] => return dataclass.map(|kind| (kind, ClassDefinition::default())).ok_or_else(refusal),
-            [base] => self.constant(file, binding, base).map_err(|_| refusal())?,
+            [] => return dataclass.map(|kind| (kind, Vec::new(), ClassDefinition::default())).ok_or_else(refusal),
+            [base] => self
+                .constant(file, binding, base)
+                .map_err(|why| if why.message().contains("the limit of") { why } else { refusal() })?,
             _ => return Err(refusal()),
         };
         let kind = match (&base, dataclass) {
             (Value::Builtin(Builtin::OfClasses(ClassWord::Base(kind))), None) => *kind,
             (Value::Class(base), Some(kind)) if matches!(base.kind, ClassKind::Dataclass { .. }) => {
-                return Ok((kind, ClassDefinition::clone(&*self.class(base)?)));
+                return Ok((
+                    kind,
+                    [&base.bases[..], &[base.definition]].concat(),
+                    ClassDefinition::clone(&*self.class(base)?),
+                ));
             }
             _ => return Err(refusal()),
         };
-        Ok((kind, ClassDefinition::default()))
+        Ok((kind, Vec::new(), ClassDefinition::default()))
     }
 
     /// A function that is defined inside what a binding defines.
@@ -202,7 +234,7 @@ impl Reader<'_, '_> {
             ast::Stmt::Expr(docstring) if docstring.value.is_constant_expr() => {}
             ast::Stmt::FunctionDef(def) => self.method(def)?,
             ast::Stmt::AnnAssign(assign) if let ast::Expr::Name(name) = &*assign.target => match &assign.value {
-                _ if head_name(&assign.annotation) == "KW_ONLY" => {}
+                _ if head_name(&assign.annotation) == "KW_ONLY" => self.kw_only = true,
                 Some(value) if self.is_enum() || head_name(&assign.annotation) == "ClassVar" => {
                     self.assignment(&name.id, value)?
                 }
@@ -281,10 +313,14 @@ impl Reader<'_, '_> {
         span: Span,
     ) -> Result<(), Diagnostic> {
         let ty = self.session.annotation(&self.file, self.binding, annotation, &PYKERN)?;
+        let options =
+            default.filter(|call| self.session.class_word(&self.file, self.binding, call) == Some(ClassWord::Field));
+        let [init, kw_only, compare] =
+            [("init", true), ("kw_only", self.kw_only), ("compare", true)].map(|(name, usual)| {
+                options.and_then(|call| self.session.option(&self.file, self.binding, call, name)).unwrap_or(usual)
+            });
         let default = match default {
-            Some(ast::Expr::Call(call))
-                if self.session.class_word(&self.file, self.binding, &call.func) == Some(ClassWord::Field) =>
-            {
+            Some(ast::Expr::Call(call)) if options.is_some() => {
                 let option = |name: &str| call.keywords.iter().find(|keyword| keyword.arg.as_deref() == Some(name));
                 match (option("default"), option("default_factory")) {
                     (Some(default), _) => Some(Attribute::Value(self.constant(&default.value))),
@@ -297,7 +333,7 @@ impl Reader<'_, '_> {
             }
             default => default.map(|default| Attribute::Value(self.constant(default))),
         };
-        let field = Field { name: normal(name).into(), span, ty, default };
+        let field = Field { name: normal(name).into(), span, ty, default, init, kw_only, compare };
         match self.class.fields.iter_mut().find(|inherited| inherited.name == field.name) {
             Some(inherited) => *inherited = field,
             None => self.class.fields.push(field),

@@ -1,5 +1,6 @@
 //! Lowers one kernel and what it reaches, compiling each helper once for each set of argument types.
 
+mod changed;
 pub mod classes;
 mod discover;
 pub mod entry;

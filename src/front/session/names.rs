@@ -126,7 +126,11 @@ impl Session<'_> {
                 None => {}
             }
         }
-        direct.map(|binding| self.binding_value(file, binding, span))
+        let value = self.binding_value(file, direct?, span);
+        Some(value.and_then(|value| match self.change_of(file, name, &value) {
+            Some(cause) => Err(not_constant(name, span, cause, "this may change it")),
+            None => Ok(value),
+        }))
     }
 
     /// The last binding of `name` whose branches are taken. Where that cannot be told, only a lone import or `def` will do.
@@ -376,9 +380,7 @@ pub fn undefined<'a>(name: &str, span: Span, locals: impl Iterator<Item = &'a st
             error.help("only a kernel can stop at one, when it is launched from Python on the `python` back end")
         }
         "atomic_sub" => error.help("add the negative with `atomic_add`"),
-        "atomic_and" | "atomic_or" | "atomic_xor" => {
-            error.help("repeat `atomic_cas` until it finds the value expected")
-        }
+
         "true" | "false" => error.help("Python writes `True` and `False`"),
         "threadIdx" | "get_local_id" => error.help("use `local_id(0)`"),
         "blockIdx" | "get_group_id" => error.help("use `group_id(0)`"),

@@ -12,7 +12,7 @@ use crate::front::library::vocabulary::Builtin;
 use crate::front::source::file::{File, normal};
 use crate::front::source::files::{Files, MAIN, SourceFile};
 use crate::front::source::scopes::parameters;
-use crate::front::source::syntax;
+use crate::front::source::syntax::{self, head_name};
 use crate::front::spellings::{self, PYKERN, Spelling};
 use crate::front::types::compound::Type;
 use crate::front::types::value::{FunctionRef, Value};
@@ -60,16 +60,6 @@ pub fn parse_type(text: &str) -> Result<ParamType, Diagnostic> {
         .type_in_string(&files.get(MAIN), text, &PYKERN)
         .and_then(|ty| ty.as_plain())
         .ok_or_else(unknown)
-}
-
-/// The last name in `typing.Any` or `NDArray[...]`.
-pub fn head_name(expr: &ast::Expr) -> &str {
-    match expr {
-        ast::Expr::Name(name) => &name.id,
-        ast::Expr::Attribute(attribute) => &attribute.attr,
-        ast::Expr::Subscript(subscript) => head_name(&subscript.value),
-        _ => "",
-    }
 }
 
 impl Session<'_> {

@@ -11,6 +11,7 @@ use rustpython_parser::text_size::TextSize;
 use rustpython_parser::{Parse, ParseErrorType};
 use unicode_normalization::UnicodeNormalization;
 
+use super::changes::{self, Changes};
 use super::scan::{self, Extent};
 use super::{reflection, syntax};
 use crate::diagnostic::{Diagnostic, Source, Span};
@@ -44,6 +45,7 @@ pub struct File {
     reflective: Vec<usize>,
     /// The last statement that may assign any name at all, and how many bindings come before it.
     pub reflection: Option<(Span, usize)>,
+    changes: OnceLock<Changes>,
     /// Outside any function. It may be no more than syntax newer than the parser.
     pub first_syntax_error: Option<Diagnostic>,
 }
@@ -137,6 +139,7 @@ impl File {
             patches: Vec::new(),
             reflective,
             reflection: None,
+            changes: OnceLock::new(),
             first_syntax_error: None,
         };
         deep(file.height, || (0..file.statements.len()).for_each(|index| file.bind_top_level(index)));
@@ -188,6 +191,15 @@ impl File {
             }
             _ => None,
         }
+    }
+
+    /// What importing it may change in place.
+    pub fn changes(&self) -> &Changes {
+        let find = || {
+            let parsed = self.statements.iter().filter_map(|statement| self.parse(&statement.extent).ok());
+            changes::find(self, &Vec::from_iter(parsed.flatten()))
+        };
+        self.changes.get_or_init(|| deep(self.height, find))
     }
 
     /// The number of the line where a span of this file starts.

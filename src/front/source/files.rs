@@ -44,11 +44,13 @@ static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
 
 /// The files of `kernels/std` that are read only when a kernel uses them. Unlike the support library, they are checked
 /// as a user's code is.
-const STANDARD: [(&str, &str); 4] = [
+const STANDARD: [(&str, &str); 6] = [
+    ("arrays", include_str!("../../../kernels/std/arrays.py")),
     ("linalg", include_str!("../../../kernels/std/linalg.py")),
     ("random", include_str!("../../../kernels/std/random.py")),
     ("rotations", include_str!("../../../kernels/std/rotations.py")),
     ("sums", include_str!("../../../kernels/std/sums.py")),
+    ("vectors", include_str!("../../../kernels/std/vectors.py")),
 ];
 
 pub struct Files {

@@ -17,6 +17,16 @@ fn parameter_names(arguments: &ast::Arguments) -> impl Iterator<Item = &str> {
     parameters(arguments).map(|param| &param.def).chain(arguments.vararg.as_deref()).map(|param| param.arg.as_str())
 }
 
+/// The `for`s of a comprehension. Anything else has none.
+pub fn generators(expr: &Expr) -> &[ast::Comprehension] {
+    match expr {
+        Expr::ListComp(ast::ExprListComp { generators, .. })
+        | Expr::DictComp(ast::ExprDictComp { generators, .. })
+        | Expr::GeneratorExp(ast::ExprGeneratorExp { generators, .. }) => generators,
+        _ => &[],
+    }
+}
+
 fn clauses(generators: &[ast::Comprehension]) -> impl Iterator<Item = &Expr> {
     generators.iter().flat_map(|clause| std::iter::once(&clause.iter).chain(&clause.ifs))
 }
@@ -51,6 +61,7 @@ pub fn operands(expr: &Expr) -> Vec<&Expr> {
         | Expr::GeneratorExp(ast::ExprGeneratorExp { elt, generators, .. }) => {
             clauses(generators).chain([&**elt]).collect()
         }
+        Expr::DictComp(dict) => clauses(&dict.generators).chain([&*dict.key, &*dict.value]).collect(),
         _ => syntax::unpacked(expr).into_iter().flatten().collect(),
     }
 }
@@ -85,16 +96,12 @@ pub fn each_read_name<'a>(expr: &'a Expr, visit: &mut dyn FnMut(&'a str)) {
             defaults(&lambda.args).for_each(|default| each_read_name(default, visit));
             own.extend(parameter_names(&lambda.args).map(str::to_owned));
         }
-        Expr::ListComp(ast::ExprListComp { generators, .. })
-        | Expr::GeneratorExp(ast::ExprGeneratorExp { generators, .. }) => {
-            each_read_name(&generators[0].iter, visit);
-            generators
-                .iter()
-                .for_each(|clause| syntax::each_target_name(&clause.target, &mut |name| own.push(name.into())));
-        }
         _ => {}
     }
-    let skipped = usize::from(matches!(expr, Expr::ListComp(_) | Expr::GeneratorExp(_)));
+    let clauses = generators(expr);
+    clauses.iter().take(1).for_each(|first| each_read_name(&first.iter, visit));
+    clauses.iter().for_each(|clause| syntax::each_target_name(&clause.target, &mut |name| own.push(name.into())));
+    let skipped = clauses.len().min(1);
     for operand in operands(expr).into_iter().skip(skipped) {
         each_read_name(operand, &mut |name| {
             if !own.iter().any(|bound| bound == name) {
@@ -144,4 +151,27 @@ pub fn free_names(def: &ast::StmtFunctionDef) -> Vec<String> {
     free.sort_unstable();
     free.dedup();
     free
+}
+
+/// Whether a function reads a name in a statement that `counts`, other than as the target of an update.
+pub fn is_read(def: &ast::StmtFunctionDef, name: &str, counts: impl Fn(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    for stmt in &def.body {
+        syntax::each_statement(stmt, &mut |stmt| match stmt {
+            Stmt::FunctionDef(inner) => found |= free_names(inner).iter().any(|free| free == name),
+            _ if !counts(stmt) => {}
+            Stmt::AugAssign(update) if update.target.is_name_expr() => {
+                each_read_name(&update.value, &mut |read| found |= read == name)
+            }
+            _ => expressions(stmt).into_iter().for_each(|expr| each_read_name(expr, &mut |read| found |= read == name)),
+        });
+    }
+    found
+}
+
+/// Whether a function binds a name in more than one place.
+pub fn is_rebound(def: &ast::StmtFunctionDef, name: &str) -> bool {
+    let mut count = parameter_names(&def.args).filter(|own| normal(own) == name).count();
+    each_local_name(def, &mut |own| count += usize::from(normal(own) == name));
+    count > 1
 }

@@ -27,6 +27,16 @@ pub fn uncaptured(expr: &Expr) -> Option<&str> {
     string(call.args.first()?)
 }
 
+/// Whether it is a name, and then only attributes and subscripts.
+pub fn is_path(expr: &Expr) -> bool {
+    match expr {
+        Expr::Attribute(ast::ExprAttribute { value, .. }) | Expr::Subscript(ast::ExprSubscript { value, .. }) => {
+            is_path(value)
+        }
+        _ => expr.is_name_expr(),
+    }
+}
+
 pub fn is_none(expr: &Expr) -> bool {
     matches!(expr, Expr::Constant(ast::ExprConstant { value: Constant::None, .. }))
 }
@@ -111,7 +121,7 @@ pub fn unsupported_expression(expr: &Expr) -> (&'static str, &'static str) {
     match expr {
         Expr::Set(_) => ("a set, other than after `in`,", "use a tuple"),
         Expr::SetComp(_) => ("a set comprehension", "use a list comprehension"),
-        Expr::DictComp(_) => ("a dict comprehension", "write each key in braces, or use a list"),
+
         Expr::GeneratorExp(_) => {
             ("keeping a generator expression", "give it straight to `sum`, `min`, `max`, `any`, `all` or `tuple`")
         }
@@ -142,7 +152,7 @@ pub fn unsupported_statement(stmt: &Stmt) -> (&'static str, &'static str) {
         Stmt::With(_) => ("`with`", "kernels have no context managers"),
         Stmt::Try(_) | Stmt::TryStar(_) => ("`try`", "test for the condition with `if`"),
         Stmt::Global(_) => ("`global`", "pass an array and write to that"),
-        Stmt::Nonlocal(_) => ("`nonlocal`", "pass an array and write to that"),
+        Stmt::Nonlocal(_) => ("`nonlocal`", "return the new value, or keep it in a list of one and assign `cell[0]`"),
         _ => ("a `type` alias inside a function", TO_THE_TOP),
     }
 }
@@ -198,5 +208,15 @@ pub fn imported_names(stmt: &Stmt) -> Option<usize> {
             Some(names.len())
         }
         _ => None,
+    }
+}
+
+/// The last name in `typing.Any` or `NDArray[...]`.
+pub fn head_name(expr: &Expr) -> &str {
+    match expr {
+        Expr::Name(name) => &name.id,
+        Expr::Attribute(attribute) => &attribute.attr,
+        Expr::Subscript(subscript) => head_name(&subscript.value),
+        _ => "",
     }
 }

@@ -51,5 +51,6 @@ pub fn words() -> Table {
     }
     add(&mut table, |rank| Word::Function(Builtin::Create(Creation::TensorType(rank))), [("vector", 1), ("matrix", 2)]);
     add(&mut table, Word::Standard, [("Random", "random"), ("Quaternion", "rotations"), ("Transform", "rotations")]);
+    add(&mut table, Word::Standard, [("normalize", "vectors"), ("lerp", "vectors")]);
     table
 }

@@ -4,14 +4,21 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Token {
-    /// The last object that was made at this offset in the file. The number tells apart those of one statement.
+    /// The last object that was made at this offset in the file. The number tells apart those of one turn of a loop.
     Latest(u32, usize),
-    /// Any that was made there before it.
+    /// Any that was made there in an earlier turn.
     Earlier(u32, usize),
     /// Among the objects in a helper's arguments, that with this number.
     Passed(usize),
     /// A constant, or an argument of the launch.
     Outside,
+}
+
+impl Token {
+    /// What it is in the next turn of the loop that made it.
+    pub fn aged(self) -> Token {
+        if let Token::Latest(offset, nth) = self { Token::Earlier(offset, nth) } else { self }
+    }
 }
 
 /// It has no tokens until it is given to a name or an expression.

@@ -80,6 +80,8 @@ pub enum Elementwise {
     Builtin(Builtin, Name),
     /// `astype`
     Cast(DType),
+    /// `view`
+    Bits(DType),
     /// `.real` or `.imag`
     Part {
         imaginary: bool,

@@ -73,6 +73,14 @@ pub struct ClassHeading {
     /// Or an enum's members.
     pub fields: Vec<Name>,
     pub kind: ClassKind,
+    /// The dataclasses that it is derived from.
+    pub bases: Vec<FunctionRef>,
+}
+
+impl ClassHeading {
+    pub fn is_kind_of(&self, other: &ClassHeading) -> bool {
+        self.definition == other.definition || self.bases.contains(&other.definition)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -266,6 +274,14 @@ impl Value {
         });
     }
 
+    /// The same, as a view that NumPy would give of `whole`: a write to either makes the other stale.
+    pub fn viewing(mut self, whole: &Value) -> Value {
+        if let (Value::Object(view), Value::Object(whole)) = (&mut self, whole) {
+            view.identity = whole.identity.viewed();
+        }
+        self
+    }
+
     /// The views in it.
     pub fn views(&self) -> Vec<&View> {
         let mut views = Vec::new();
@@ -281,6 +297,11 @@ impl Value {
             _ => {}
         });
         objects
+    }
+
+    /// How many values lie one inside another.
+    pub fn depth(&self) -> usize {
+        1 + self.parts().iter().map(Value::depth).max().unwrap_or(0)
     }
 
     /// The number of values in it, itself and its tuples counted too.

@@ -24,7 +24,7 @@ struct Indexed<'a> {
 
 fn fancy_index(span: Span) -> Fail {
     Diagnostic::new(span, "NumPy would take this index as a list of positions, which kernels do not support")
-        .help("for one index on each axis, write `a[tuple(cell)]`")
+        .help("for one index on each axis, write `a[tuple(cell)]`; for a mask, use `np.where`")
         .into()
 }
 
@@ -49,7 +49,10 @@ impl Lowerer<'_, '_> {
     /// What is indexed, and the index.
     pub fn subscripted(&mut self, subscript: &ast::ExprSubscript) -> Res<(Value, Value)> {
         let mut owner = [self.reference(&subscript.value)?];
-        let index = self.after(&mut owner, |lowerer| lowerer.expr(&subscript.slice))?;
+        let index = self.after(&mut owner, |lowerer| match &*subscript.slice {
+            starred @ ast::Expr::Starred(_) => lowerer.sequence([starred]).map(Value::Tuple),
+            index => lowerer.expr(index),
+        })?;
         let [owner] = owner;
         Ok((owner, index))
     }
@@ -109,11 +112,7 @@ impl Lowerer<'_, '_> {
     pub fn peek(&mut self, expr: &ast::Expr) -> Option<Value> {
         let is_path =
             expr.is_name_expr() || matches!(expr, ast::Expr::Attribute(attribute) if attribute.value.is_name_expr());
-        let (env, written) = (self.flow.env.clone(), self.writes.len());
-        let value = is_path.then(|| self.capture(|lowerer| lowerer.expr(expr)).ok()).flatten();
-        self.flow.env = env;
-        self.writes.truncate(written);
-        value.map(|(_, value)| value)
+        is_path.then(|| self.glance(expr))?
     }
 
     /// The element type of the array under any subscripts.

@@ -4,13 +4,15 @@ use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::Bool;
+use crate::front::library::reductions::PAIRWISE_LANES;
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
-use crate::front::lower::objects::tensors::check_tensor_shape;
+use crate::front::lower::objects::tensors::{check_tensor_shape, shape_of_tensor};
 use crate::front::types::geometry::{Pick, chosen, compared, constant_shape, numbers, positions};
 use crate::front::types::object::{Elementwise, Form, Lazy, Object, Recipe};
 use crate::front::types::ty::Class;
 use crate::front::types::value::{Scalar, Value};
+use crate::front::types::view::View;
 use crate::ir::*;
 use crate::limits;
 
@@ -59,12 +61,31 @@ impl Lowerer<'_, '_> {
     }
 
     /// A lazy array repeats the work of those that it is made from.
-    fn within_limit(&self, lazy: Value, span: Span) -> Res<Value> {
-        if lazy.size() <= limits::LAZY {
-            return Ok(lazy);
-        }
-        let message = format!("this arithmetic on slices has more operations than the limit of {}", limits::LAZY);
+    pub fn within_limit(&self, lazy: Value, span: Span) -> Res<Value> {
+        let limit = match lazy.size() {
+            ..=limits::LAZY if self.work_of(&lazy) <= limits::LAZY_WORK => return Ok(lazy),
+            ..=limits::LAZY => limits::LAZY_WORK,
+            _ => limits::LAZY,
+        };
+        let message = format!("this arithmetic on slices has more operations than the limit of {limit}");
         Err(Diagnostic::new(span, message).help("store a part of it in an array").into())
+    }
+
+    /// The operations that are written for one element.
+    pub fn work_of(&self, value: &Value) -> usize {
+        let inner: usize = value
+            .parts()
+            .iter()
+            .filter(|_| matches!(value.form(), Some(Form::Lazy(_))))
+            .map(|item| self.work_of(item))
+            .sum();
+        match value.form() {
+            Some(Form::Lazy(Lazy { recipe: Recipe::Reduce(_), .. })) => {
+                let length = self.shape_of(&value.parts()[0]).pop().and_then(|length| constant_shape(&[length]));
+                inner * length.filter(|length| Self::is_short(length)).map_or(PAIRWISE_LANES, |length| length[0])
+            }
+            _ => inner + 1,
+        }
     }
 
     pub fn lazy_element(&mut self, lazy: &Lazy, items: &[Value], position: &[Expr]) -> Res<Scalar> {
@@ -95,6 +116,7 @@ impl Lowerer<'_, '_> {
             }
             Elementwise::Cast(dtype) => self.written_cast(next().0, Class::sized(dtype), span)?,
             Elementwise::Part { imaginary } => self.part(next().0, imaginary),
+            Elementwise::Bits(dtype) => self.bit_cast(next().0, dtype, span)?,
             Elementwise::Copy => next().0,
             Elementwise::Where => {
                 let (condition, then, otherwise) = (next().0, next().0, next().0);
@@ -212,13 +234,18 @@ impl Lowerer<'_, '_> {
 
     /// A tensor as a private array, which a loop can index. Any other array stays as it is.
     pub fn in_memory(&mut self, array: Value, span: Span) -> Res<Value> {
-        let Some(Form::Tensor(shape)) = array.form().cloned() else { return Ok(array) };
-        let view = self.scratch_array("vector", Self::dtype_of(&array), &shape, span)?;
-        for position in positions(&shape).map(|position| numbers(&position)) {
-            let element = self.element_of(&array, &position)?;
-            self.emit(StmtKind::Store(view.place(&position), element.expr));
+        match &array {
+            Value::Object(tensor) if array.is_tensor() => self.tensor_in_memory(tensor, span).map(Value::Array),
+            _ => Ok(array),
         }
-        Ok(Value::Array(view))
+    }
+
+    pub fn tensor_in_memory(&mut self, tensor: &Object, span: Span) -> Res<View> {
+        let view = self.scratch_array("vector", tensor.dtype(), shape_of_tensor(tensor), span)?;
+        for (at, position) in positions(shape_of_tensor(tensor)).enumerate() {
+            self.emit(StmtKind::Store(view.place(&numbers(&position)), tensor.element(at).expr.clone()));
+        }
+        Ok(view)
     }
 
     /// A lazy array whose shape is constant, worked out now.

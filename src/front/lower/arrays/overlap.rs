@@ -281,6 +281,8 @@ impl Lowerer<'_, '_> {
         let dtype = Self::dtype_of(value);
         let queue = self.scratch_array("queue", dtype, &[room], span)?;
         let in_queue = |turn: &Expr| queue.place(&[Expr::binary(BinaryOp::BitAnd, turn.clone(), number(room - 1))]);
+        // An array is declared in the innermost block that uses it, and this one must outlast a turn.
+        self.emit(StmtKind::Store(queue.place(&[number(0)]), Expr::zero(dtype)));
         self.count_up(number(0), count.clone().plus(delay.clone()), |lowerer, turn| {
             let write = |lowerer: &mut Self| {
                 let earlier = lowerer.save("earlier", turn.clone().minus(delay.clone()));

@@ -21,6 +21,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         if let Some(Form::Records(_)) = target.form() {
             return self.fill_records(target, op, value, span);
         }
+        if op == Some(ast::Operator::MatMult) {
+            self.pin("at", &mut target);
+            let product = self.matrix_product((target.clone(), span), (value, span), span)?;
+            self.check_in_place(ast::Operator::Add, &target, &product, span)?;
+            return self.fill(target, None, product, span);
+        }
         let dtype = Self::dtype_of(&target);
         let mut value = match value {
             _ if Self::is_sequence(&value) && Self::shape_of(self, &target).is_empty() => {

@@ -2,7 +2,9 @@
 
 use rustpython_parser::ast;
 
+use super::collections::{too_deep, too_many};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::front::lower::call::Argument;
 use crate::front::lower::flow::State;
 use crate::front::lower::kept::Kept;
 use crate::front::lower::lowerer::{Lowerer, Res};
@@ -11,6 +13,7 @@ use crate::front::source::scopes;
 use crate::front::types::object::{Form, Object};
 use crate::front::types::value::{FunctionRef, Value};
 use crate::ir::Name;
+use crate::limits;
 
 impl Lowerer<'_, '_> {
     /// The function that a `def` or a `lambda` makes. It has yet to read the variables around it.
@@ -63,6 +66,9 @@ impl Lowerer<'_, '_> {
             let error = Diagnostic::new(span, format!("the nested function `{}` calls itself", def.name));
             return Err(error.help("write a loop, or in a CPU function move it to the top of the file").into());
         }
+        if self.session.enclosing.len() >= limits::NESTING {
+            return Err(too_deep(span));
+        }
         let (mut names, mut variables, mut is_at_home) = (Vec::<Name>::new(), Vec::new(), true);
         for name in scopes::free_names(&def) {
             let item = self.comprehension_variable(&name, self.span_of(&*def).start);
@@ -73,16 +79,52 @@ impl Lowerer<'_, '_> {
             }
         }
         self.session.enclosing.push(function);
+        let mut size = 0;
         let mut read = |variable| {
             if let Kept::Named(slot) = variable
                 && *self.flow.lookup(slot).1 != State::Unset
             {
                 self.require_assigned(slot, span);
             }
-            self.recall(&variable, span)
+            let value = self.recall(&variable, span)?;
+            size += value.size();
+            if size > limits::TUPLE { Err(too_many(span)) } else { Ok(value) }
         };
         let items = variables.into_iter().map(&mut read).collect::<Res<_>>();
         self.session.enclosing.pop();
         Ok(Object::new(Form::Closure { function, names: names.into(), is_at_home }, items?).into())
+    }
+
+    /// Has the nested functions that come back from a call, which was `given` them, follow this function's variables again.
+    pub fn bring_home(&self, returned: &mut Value, given: &[Argument], span: Span) -> Res<()> {
+        let was_given = |wanted: &dyn Fn(FunctionRef, bool) -> bool| {
+            let mut found = false;
+            for (value, _) in given {
+                value.each(&mut |part| {
+                    found |= matches!(part.form(), Some(&Form::Closure { function, is_at_home, .. }) if wanted(function, is_at_home))
+                });
+            }
+            found
+        };
+        let mut is_stranded = false;
+        returned.each_mut(&mut |part| {
+            let Value::Object(Object { form: Form::Closure { function, names, is_at_home }, .. }) = part else {
+                return;
+            };
+            *is_at_home = was_given(&|other, is_at_home| other == *function && is_at_home);
+            is_stranded |= *is_at_home && was_given(&|other, is_at_home| other == *function && !is_at_home);
+            // One that a nested function has made holds this one's variables as they were.
+            let owner = |function: &FunctionRef| self.session.owners.get(function);
+            let mut around = std::iter::successors(owner(function), |function| owner(function));
+            if let Some(maker) =
+                around.find(|maker| owner(maker) == self.scope.function.as_ref() && owner(maker).is_some())
+            {
+                let shared = scopes::free_names(&self.session.inner[maker]);
+                let mut read = shared.iter().filter(|name| names.iter().any(|own| **own == ***name));
+                is_stranded |= read.any(|name| self.definition_passes(|def| scopes::is_rebound(def, name)));
+            }
+        });
+        let error = || Diagnostic::new(span, "this gives a function that reads a variable which may yet be assigned");
+        if is_stranded { Err(error().help("pass the variable as an argument").into()) } else { Ok(()) }
     }
 }

@@ -3,6 +3,7 @@
 use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
+use crate::front::lower::call::Argument;
 use crate::front::lower::lowerer::{Fail, Lowerer, Res};
 use crate::front::types::constant::Const;
 use crate::front::types::geometry::Pick;
@@ -11,8 +12,12 @@ use crate::front::types::value::{ClassKind, Scalar, Value};
 use crate::ir::*;
 use crate::limits;
 
-fn too_many(span: Span) -> Fail {
+pub fn too_many(span: Span) -> Fail {
     Diagnostic::new(span, format!("this holds more than the limit of {} values", limits::TUPLE)).into()
+}
+
+pub fn too_deep(span: Span) -> Fail {
+    Diagnostic::new(span, format!("the values in this nest deeper than the limit of {}", limits::NESTING)).into()
 }
 
 /// The same constant with no trace of where it came from, so that equal keys compare equal.
@@ -109,23 +114,29 @@ impl Lowerer<'_, '_> {
             let error = || Diagnostic::new(self.span_of(value), "unpacking with `**` is not supported in a dict");
             written.extend([key.as_ref().ok_or_else(error)?, value]);
         }
+        let values = self.sequence(written.iter().copied())?;
+        let entry =
+            |(pair, written): (&[Value], &[&ast::Expr])| ((pair[0].clone(), self.span_of(written[0])), pair[1].clone());
+        Self::dict_of(values.chunks(2).zip(written.chunks(2)).map(entry), span)
+    }
+
+    /// A dict of these keys and values.
+    pub fn dict_of(entries: impl IntoIterator<Item = (Argument, Value)>, span: Span) -> Res<Value> {
         let (mut keys, mut items) = (Vec::new(), Vec::new());
-        for (pair, written) in self.sequence(written.iter().copied())?.chunks(2).zip(written.chunks(2)) {
-            let error =
-                || Diagnostic::new(self.span_of(written[0]), "the keys of a dict must be constants in a kernel");
-            let key = as_key(&pair[0]).ok_or_else(error)?;
-            match keys.iter().position(|known| as_key(known).as_ref() == Some(&key)) {
-                Some(at) => items[at] = pair[1].clone(),
-                None => {
-                    keys.push(match &pair[0] {
-                        Value::Scalar(Scalar { ty, .. }) if let Some(known) = &ty.known => {
-                            Scalar { expr: known.to_expr(ty.class.dtype, None), ty: ty.clone() }.into()
-                        }
-                        _ => key,
-                    });
-                    items.push(pair[1].clone());
-                }
+        for ((key, key_span), value) in entries {
+            let error = || Diagnostic::new(key_span, "the keys of a dict must be constants in a kernel");
+            let plain = as_key(&key).ok_or_else(error)?;
+            if let Some(Some(at)) = Self::position_of_key(&keys, &key) {
+                items[at] = value;
+                continue;
             }
+            keys.push(match key {
+                Value::Scalar(Scalar { ty, .. }) if let Some(known) = ty.known.clone() => {
+                    Scalar { expr: known.to_expr(ty.class.dtype, None), ty }.into()
+                }
+                _ => plain,
+            });
+            items.push(value);
         }
         Some(Value::from(Object::new(Form::Dict(keys.into()), items)))
             .filter(|dict| dict.size() <= limits::TUPLE)
@@ -171,6 +182,11 @@ impl Lowerer<'_, '_> {
             let error = || Diagnostic::new(span, "only a constant key that a dict already has can be assigned");
             let position = Self::position_of_key(keys, &index).flatten().ok_or_else(error)?;
             return self.write_items(collection, vec![(position, value)], span);
+        }
+        if index.form() == Some(&Form::Slice) {
+            return Err(Diagnostic::new(span, "a slice of a list cannot be assigned in a kernel")
+                .help("assign each item")
+                .into());
         }
         let position = self.position_in(collection.items.len(), index, "list", span)?;
         if let Some(at) = position.as_int() {

@@ -34,8 +34,9 @@ impl Lowerer<'_, '_> {
             (Type::Tensor(dtype, shape), value) if value.is_numeric_array() || Self::is_sequence(&value) => {
                 Some(self.fit_tensor(value, *dtype, shape, span)?)
             }
-            (Type::Class(class), value) => Some(value)
-                .filter(|value| matches!(value.form(), Some(Form::Record(own) | Form::Member(own)) if own == class)),
+            (Type::Class(class), value) => Some(value).filter(
+                |value| matches!(value.form(), Some(Form::Record(own) | Form::Member(own)) if own.is_kind_of(class)),
+            ),
             (Type::Tuple(types), Value::Tuple(items)) if types.len() == items.len() => {
                 let fitted = items.into_iter().zip(types).map(|(item, ty)| self.fit(item, ty, what, span));
                 Some(Value::Tuple(fitted.collect::<Res<_>>()?))

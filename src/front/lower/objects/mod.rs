@@ -1,7 +1,7 @@
 //! Values that are made of others, and that live in variables.
 
 mod closures;
-mod collections;
+pub mod collections;
 mod enums;
 mod fit;
 pub mod records;

@@ -5,6 +5,7 @@ use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Fail, Lowerer, Res};
 use crate::front::session::classes::{Attribute, Field};
+use crate::front::types::compound::Type;
 use crate::front::types::object::{Form, Object};
 use crate::front::types::value::{ClassKind, ClassRef, Value};
 
@@ -16,7 +17,7 @@ pub fn bound(function: Value, first: Value) -> Value {
 impl Lowerer<'_, '_> {
     pub fn construct_record(&mut self, class: &ClassRef, arguments: Arguments) -> Res<Value> {
         let (definition, span) = (self.session.class(class)?, arguments.span);
-        let mut given = Self::by_field(class, arguments)?;
+        let mut given = Self::by_field(class, &definition.fields, arguments)?;
         let mut items = Vec::new();
         for (field, given) in definition.fields.iter().zip(&mut given) {
             let (value, span) = match (given.take(), &field.default) {
@@ -25,6 +26,11 @@ impl Lowerer<'_, '_> {
                     (self.invoke(factory.clone(), Arguments::of("", [], span))?, span)
                 }
                 (None, Some(default)) => (default.value()?, span),
+                // `__post_init__` gives it its value.
+                (None, None) if !field.init => {
+                    items.push(self.blank(field.ty.as_ref(), span)?);
+                    continue;
+                }
                 (None, None) => {
                     let message = format!("this call of `{}` is missing the argument `{}`", class.name, field.name);
                     return Err(Diagnostic::new(span, message).into());
@@ -48,17 +54,32 @@ impl Lowerer<'_, '_> {
         self.local(slot, span)
     }
 
-    fn by_field(class: &ClassRef, arguments: Arguments) -> Res<Vec<Option<Argument>>> {
-        let Arguments { positional, keywords, span, .. } = arguments;
-        if positional.len() > class.fields.len() {
-            let message =
-                format!("`{}` has {} fields, and is given {}", class.name, class.fields.len(), positional.len());
-            return Err(Diagnostic::new(span, message).into());
+    fn blank(&mut self, ty: Option<&Type>, span: Span) -> Res<Value> {
+        match ty.filter(|ty| ty.as_scalar().is_some() || matches!(ty, Type::Tensor(..))) {
+            Some(ty) => self.call_with(ty.clone().into(), [], span),
+            None => Ok(Value::None),
         }
-        let mut given: Vec<_> = positional.into_iter().map(Some).collect();
-        given.resize(class.fields.len(), None);
+    }
+
+    fn by_field(class: &ClassRef, fields: &[Field], arguments: Arguments) -> Res<Vec<Option<Argument>>> {
+        let Arguments { positional, keywords, span, .. } = arguments;
+        let (count, mut positional) = (positional.len(), positional.into_iter());
+        let is_positional = |field: &Field| field.init && !field.kw_only;
+        let mut given = Vec::from_iter(fields.iter().map(|field| is_positional(field).then(|| positional.next())?));
+        if positional.len() > 0 {
+            let taken = count - positional.len();
+            let how = if taken < fields.len() { " that it takes by position" } else { "" };
+            return Err(Diagnostic::new(
+                span,
+                format!("`{}` has {taken} fields{how}, and is given {count}", class.name),
+            )
+            .into());
+        }
         for (name, argument) in keywords {
             let (at, span) = (Self::field_named(class, &name, argument.1)?, argument.1);
+            if !fields[at].init {
+                return Err(Diagnostic::new(span, format!("`{}` does not take the field `{name}`", class.name)).into());
+            }
             if given[at].replace(argument).is_some() {
                 return Err(Diagnostic::new(span, format!("`{}` is given the field `{name}` twice", class.name)).into());
             }
@@ -89,7 +110,9 @@ impl Lowerer<'_, '_> {
             return Err(Diagnostic::new(span, format!("expected a record, found {}", record.describe())).into());
         };
         let is_kept = |(name, _): &(String, Argument)| keywords.iter().all(|(changed, _)| changed != name);
-        let fields = class.fields.iter().zip(items).map(|(name, item)| (name.to_string(), (item, span)));
+        let definition = self.session.class(&class)?;
+        let fields = definition.fields.iter().zip(items).filter(|(field, _)| field.init);
+        let fields = fields.map(|(field, item)| (field.name.to_string(), (item, span)));
         let kept: Vec<_> = fields.filter(is_kept).collect();
         self.construct_record(&class, Arguments { keywords: [kept, keywords].concat(), ..Arguments::of("", [], span) })
     }

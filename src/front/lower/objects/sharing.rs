@@ -20,6 +20,7 @@ const LAZY_HELP: &str = "use it before the write, or give it a constant length, 
 /// What has been found in any pass over a function.
 #[derive(Default)]
 pub struct Sharing {
+    /// By [`Token::aged`].
     holders: BTreeMap<Token, BTreeSet<Slot>>,
     lazies: BTreeSet<Slot>,
     /// The objects in its arguments that it writes to.
@@ -37,13 +38,13 @@ impl Sharing {
     pub fn note_holder(&mut self, slot: Slot, form: &Form, identity: &Identity) {
         self.lazies.extend(matches!(form, Form::Lazy(_)).then_some(slot));
         for &token in &identity.tokens {
-            self.holders.entry(token).or_default().insert(slot);
+            self.holders.entry(token.aged()).or_default().insert(slot);
         }
     }
 }
 
 impl Lowerer<'_, '_> {
-    /// Tells apart the things that are made at one place in one statement.
+    /// Tells apart the things that are made at one place, in one statement or in the copies of a loop's body.
     pub fn next_made(&mut self, span: Span) -> (u32, usize) {
         let count = self.made.entry(span.start).or_default();
         *count += 1;
@@ -56,16 +57,7 @@ impl Lowerer<'_, '_> {
             return Token::Outside;
         }
         let (offset, nth) = self.next_made(span);
-        let (latest, earlier) = (Token::Latest(offset, nth), Token::Earlier(offset, nth));
-        for (slot, mut state) in self.holders_of(&Identity::of(latest)) {
-            if let State::Object { form, identity, .. } = &mut state {
-                identity.tokens.remove(&latest);
-                identity.tokens.insert(earlier);
-                self.scope.sharing.borrow_mut().note_holder(slot, form, identity);
-            }
-            self.flow.restate(slot, state);
-        }
-        latest
+        Token::Latest(offset, nth)
     }
 
     /// Gives an identity to each new object in `value`.
@@ -81,8 +73,9 @@ impl Lowerer<'_, '_> {
     /// The slots that may hold the object here.
     fn holders_of(&self, identity: &Identity) -> Vec<(Slot, State)> {
         let sharing = self.scope.sharing.borrow();
-        let slots =
-            BTreeSet::from_iter(identity.tokens.iter().filter_map(|token| sharing.holders.get(token)).flatten());
+        let slots = BTreeSet::from_iter(
+            identity.tokens.iter().filter_map(|token| sharing.holders.get(&token.aged())).flatten(),
+        );
         let holds = |(_, state): &(Slot, &State)| matches!(state, State::Object { identity: own, .. } if own.may_share(identity));
         let states = slots.into_iter().map(|&slot| (slot, self.flow.lookup(slot).1));
         states.filter(holds).map(|(slot, state)| (slot, state.clone())).collect()
@@ -100,8 +93,8 @@ impl Lowerer<'_, '_> {
         (sure, doubtful)
     }
 
-    /// Replaces some items of an object, by their positions.
-    pub fn write_items(&mut self, object: &Object, mut changes: Vec<(usize, Value)>, span: Span) -> Res<()> {
+    /// Has `write` change an object in the slots that surely hold it.
+    fn change(&mut self, object: &Object, span: Span, write: impl FnOnce(&mut Self, &[Slot]) -> Res<()>) -> Res<()> {
         for token in &object.identity.tokens {
             match *token {
                 Token::Outside => {
@@ -113,19 +106,7 @@ impl Lowerer<'_, '_> {
             }
         }
         let (sure, doubtful) = self.sure_holders(object);
-        for (_, value) in &mut changes {
-            match sure.len() {
-                0 => self.discard(value.clone()),
-                1 => {}
-                _ => self.pin("value", value),
-            }
-        }
-        self.simultaneously(|lowerer| {
-            let mut writes = sure.iter().flat_map(|slot| changes.iter().map(move |change| (*slot, change)));
-            writes.try_for_each(|(slot, (position, value))| {
-                lowerer.bind_parts(lowerer.part_slot(slot, object.form.label(*position)), value.clone(), span)
-            })
-        })?;
+        write(self, &sure)?;
         let line = self.scope.file.line_of(self.span);
         for slot in doubtful {
             let message = format!("perhaps the same object as one that line {line} changes through another name");
@@ -133,6 +114,52 @@ impl Lowerer<'_, '_> {
         }
         self.writes.push(Write::Object(object.identity.clone()));
         Ok(())
+    }
+
+    /// Replaces some items of an object, by their positions.
+    pub fn write_items(&mut self, object: &Object, mut changes: Vec<(usize, Value)>, span: Span) -> Res<()> {
+        self.change(object, span, |lowerer, sure| {
+            for (_, value) in &mut changes {
+                match sure.len() {
+                    0 => lowerer.discard(value.clone()),
+                    1 => {}
+                    _ => lowerer.pin("value", value),
+                }
+            }
+            lowerer.simultaneously(|lowerer| {
+                let mut writes = sure.iter().flat_map(|slot| changes.iter().map(move |change| (*slot, change)));
+                writes.try_for_each(|(slot, (position, value))| {
+                    lowerer.bind_parts(lowerer.part_slot(slot, object.form.label(*position)), value.clone(), span)
+                })
+            })
+        })
+    }
+
+    /// Adds items to the end of a list.
+    pub fn extend_list(&mut self, list: &Object, added: Vec<Value>, span: Span) -> Res<()> {
+        if list.identity.tokens.iter().any(|token| matches!(token, Token::Passed(_) | Token::Outside)) {
+            let error = Diagnostic::new(span, "a function can `append` only to a list that it has made");
+            return Err(error.help("make a new one, as in `a + [b]`").into());
+        }
+        if added.iter().flat_map(Value::mutable_objects).any(|inner| inner.identity.may_share(&list.identity)) {
+            return Err(Diagnostic::new(span, "a list cannot hold itself in a kernel").into());
+        }
+        let mut longer = Self::collection([list.items.clone(), added].concat(), true, span)?;
+        self.pin("item", &mut longer);
+        self.change(list, span, |lowerer, sure| {
+            let longer = Object { items: longer.parts().to_vec(), ..list.clone() };
+            lowerer.simultaneously(|lowerer| {
+                sure.iter().try_for_each(|&slot| lowerer.bind_parts(slot, longer.clone().into(), span))
+            })
+        })
+    }
+
+    /// The objects that have been written since there had been this many writes, and that nothing holds.
+    pub fn lost_writes(&self, written: usize) -> impl Iterator<Item = &Identity> {
+        self.writes[written..].iter().filter_map(|write| match write {
+            Write::Object(changed) if !changed.is_view && self.holders_of(changed).is_empty() => Some(changed),
+            _ => None,
+        })
     }
 
     /// Notes a write to memory, which a lazy array must not be read after.

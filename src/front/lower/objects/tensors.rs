@@ -3,12 +3,13 @@
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, F64};
 use crate::front::lower::call::Arguments;
-use crate::front::lower::lowerer::{Fail, Lowerer, Res};
+use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::constant::Const;
 use crate::front::types::geometry::{Geometry, chosen, compared, constant_shape, numbers, positions};
-use crate::front::types::object::{Form, Object, shape_text};
+use crate::front::types::object::{Elementwise, Form, Lazy, Object, Recipe, shape_text};
 use crate::front::types::ty::{Class, promote_sized};
 use crate::front::types::value::{Scalar, Value};
+use crate::front::types::view::View;
 use crate::ir::*;
 use crate::structure::tensor_name;
 use crate::{limits, tuning};
@@ -64,12 +65,6 @@ pub fn check_tensor_shape(shape: &[usize], span: Span) -> Res<()> {
     Err(Diagnostic::new(span, message).into())
 }
 
-fn not_constant(span: Span) -> Fail {
-    Diagnostic::new(span, "a slice of a vector or a matrix must have constant bounds")
-        .help("index its elements in a loop")
-        .into()
-}
-
 impl Lowerer<'_, '_> {
     /// All of a tensor, ready to be indexed. Its elements are evaluated, though only some may be used.
     pub fn as_part(&mut self, tensor: Object) -> Value {
@@ -88,7 +83,12 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn load_part(&mut self, tensor: Object, mut geometry: Geometry, span: Span) -> Res<Value> {
-        let shape = constant_shape(&shape_of_part(&geometry)).ok_or_else(|| not_constant(span))?;
+        let Some(shape) = constant_shape(&shape_of_part(&geometry)).filter(|shape| !shape.contains(&0)) else {
+            let (whole, dtype) = (Value::from(tensor.clone()), tensor.dtype());
+            let part = Value::Array(View { geometry, ..self.tensor_in_memory(&tensor, span)? });
+            let copy = Form::Lazy(Lazy { recipe: Recipe::Map(Elementwise::Copy), dtype, span });
+            return Ok(Value::from(Object::new(copy, vec![part])).viewing(&whole));
+        };
         check_tensor_shape(&shape, span)?;
         geometry.each_expr_mut(&mut |index| self.pin_expr("at", index));
         let element = |position: Vec<usize>| Self::tensor_element(&tensor, &geometry.indices(&numbers(&position)));
@@ -100,7 +100,13 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn store_part(&mut self, tensor: &Object, mut geometry: Geometry, value: Value, span: Span) -> Res<()> {
-        let shape = constant_shape(&shape_of_part(&geometry)).ok_or_else(|| not_constant(span))?;
+        let Some(shape) = constant_shape(&shape_of_part(&geometry)).filter(|shape| !shape.contains(&0)) else {
+            let whole = self.tensor_in_memory(tensor, span)?;
+            self.fill(Value::Array(View { geometry, ..whole.clone() }), None, value, span)?;
+            let mut changed = self.all_elements(Value::Array(whole), shape_of_tensor(tensor))?;
+            self.settle(&mut changed);
+            return self.write_items(tensor, changed.parts().iter().cloned().enumerate().collect(), span);
+        };
         let mut values = self.elements_as(value, tensor.dtype(), &shape, span)?;
         geometry.each_expr_mut(&mut |index| self.pin_expr("at", index));
         if geometry.origin.iter().any(|index| !index.is_literal()) {
