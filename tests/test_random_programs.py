@@ -24,6 +24,7 @@ def test_agrees_with_cpython(configuration, seed, tmp_path):
 
 
 VALUES_COUNTS = {"c": 10, "opencl": 4, "cuda": 4, "c-vector": 6, "c-clang": 2, "c-sanitized": 2, "opencl-as-gpu": 2}
+VALUES_COUNTS |= {configurations.PLAIN: 8}
 VALUES_RUNS = [
     (name, 100 * number + k)
     for number, name in enumerate(configurations.chosen(VALUES_COUNTS))

@@ -71,6 +71,7 @@ impl<'a> Uniformity<'a> {
                 Variation::Never => false,
                 Variation::Always => true,
             },
+            Compound(..) => unreachable!("no pass follows the one that makes it"),
             Unary(..) | Binary(..) | Compare(..) | And(_) | Or(_) | Select(_) | Convert(_) | Reinterpret(_) => {
                 by_operands()
             }

@@ -5,6 +5,7 @@ use super::printer::{Printer, WIDTH};
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::options::Backend;
+use crate::structure::Structure;
 
 /// `offsets` names the parameters that place CUDA's local arguments after the first.
 pub fn notes(kernel: &PlainKernel, printer: &Printer, offsets: &[(ArrayId, String)]) -> Vec<String> {
@@ -32,6 +33,14 @@ pub fn notes(kernel: &PlainKernel, printer: &Printer, offsets: &[(ArrayId, Strin
     let bytes: usize =
         per_item.map(|array| Array { shape: array.shape[1..].into(), ..array.clone() }.fixed_bytes()).sum();
     sentences.extend((bytes > 0).then(|| format!("It takes {bytes} bytes of stack for each work-item of a group.")));
+    let holds_records = |param: &Param| match param.holder {
+        Holder::Array(array) => matches!(function.arrays[array.0].element.as_deref(), Some(Structure::Record { .. })),
+        Holder::Var(_) => false,
+    };
+    if function.params.iter().any(holds_records) {
+        sentences
+            .push("An array of records is laid out as C lays out their structs, which is NumPy's `align=True`.".into());
+    }
     sentences.extend(kernel.assumptions.iter().map(|assumption| (*assumption).to_owned()));
     let mut lines = wrap(&sentences.join(" "));
 
@@ -50,7 +59,7 @@ pub fn notes(kernel: &PlainKernel, printer: &Printer, offsets: &[(ArrayId, Strin
             (Meaning::Query(Query::LocalSize(axis)), _) => format!("the size of a group along axis {axis}"),
             (Meaning::Query(Query::NumGroups(axis)), _) => format!("the number of groups along axis {axis}"),
             (Meaning::Argument(position), Holder::Array(array)) => {
-                let Array { space, shape, .. } = &function.arrays[array.0];
+                let Array { space, shape, element, .. } = &function.arrays[array.0];
                 let place = match backend {
                     _ if *space != Space::Local => {
                         (shape.len() > 1).then(|| format!("{} dimensions, in C order", shape.len()))
@@ -60,10 +69,16 @@ pub fn notes(kernel: &PlainKernel, printer: &Printer, offsets: &[(ArrayId, Strin
                     Backend::Cuda if offsets.iter().any(|(placed, _)| *placed == array) => continue,
                     Backend::Cuda => Some("starts the dynamic shared memory, and is not passed".into()),
                 };
-                let element =
-                    (kernel.types[position] == DType::F16).then(|| "the bits of half-precision floats".to_owned());
-                place.into_iter().chain(element).collect::<Vec<_>>().join("; ")
+                let whole =
+                    element.as_deref().map(|element| Structure::Array { rank: 1, element: element.clone().into() });
+                let leaves = kernel.types.iter().skip(position).take(whole.map_or(1, |whole| whole.leaves("").len()));
+                let halves = leaves.copied().any(|ty| ty == DType::F16).then(|| match element {
+                    Some(_) => "a half-precision float is held as its bits".to_owned(),
+                    None => "the bits of half-precision floats".to_owned(),
+                });
+                place.into_iter().chain(halves).collect::<Vec<_>>().join("; ")
             }
+            (Meaning::Argument(_), Holder::Var(var)) => members_of(function, var).unwrap_or_default(),
             _ => continue,
         };
         rows.extend((!meaning.is_empty()).then_some((name, meaning)));
@@ -80,6 +95,17 @@ pub fn notes(kernel: &PlainKernel, printer: &Printer, offsets: &[(ArrayId, Strin
     let widest = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     lines.extend(rows.into_iter().map(|(name, meaning)| format!("  {name:widest$}  {meaning}")));
     lines
+}
+
+/// What a number means, if it is a member of an enum.
+fn members_of(function: &Function, var: VarId) -> Option<String> {
+    function.groupings.named.iter().find_map(|grouping| match &grouping.structure {
+        Structure::Enum { name, members } if grouping.name == function.vars[var.0].name => {
+            let members = members.iter().enumerate().map(|(at, member)| format!("{at} for {member}"));
+            Some(format!("a member of {name}: {}", Vec::from_iter(members).join(", ")))
+        }
+        _ => None,
+    })
 }
 
 fn wrap(text: &str) -> Vec<String> {

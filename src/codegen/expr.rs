@@ -31,12 +31,12 @@ pub struct Text {
 }
 
 impl Text {
-    fn new(code: String, binding: Binding, ty: DType) -> Text {
+    pub fn new(code: String, binding: Binding, ty: DType) -> Text {
         Text { code, binding, ty: if ty.size() < 4 { I32 } else { ty } }
     }
 
     /// In brackets, unless it binds at least this tightly.
-    fn at_least(self, binding: Binding) -> String {
+    pub fn at_least(self, binding: Binding) -> String {
         if self.binding >= binding { self.code } else { format!("({})", self.code) }
     }
 }
@@ -82,6 +82,9 @@ impl Printer<'_> {
                 Some(name) => atom(name),
                 None => self.literal(*value, ty, false),
             },
+            ExprKind::Var(var) if self.function.vars[var.0].is_pointer => {
+                Text::new(format!("*{}", self.vars[var.0]), Binding::Prefix, ty)
+            }
             ExprKind::Var(var) => atom(self.vars[var.0].clone()),
             ExprKind::Load(place) => atom(self.place(place)),
             ExprKind::Address(place) => Text::new(self.address(place), Binding::Prefix, ty),
@@ -175,7 +178,11 @@ impl Printer<'_> {
                 self.file.uses_math = true;
                 atom(self.overloaded(&format!("{prefix}{}{suffix}", function.name), operands))
             }
-            ExprKind::Call(callee, args) => atom(self.call(*callee, args, &[])),
+            ExprKind::Call(callee, args) => match self.program.functions[callee.0].notation {
+                Some(Notation::Operator(symbol)) => self.operation(symbol, args),
+                _ => atom(self.call(*callee, args, &[])),
+            },
+            ExprKind::Compound(op, operands) => self.compound(expr, op, operands),
             ExprKind::Intrinsic(overload, operands) => atom(self.intrinsic(*overload, operands)),
             ExprKind::Extent(..)
             | ExprKind::Stride(..)
@@ -195,7 +202,7 @@ impl Printer<'_> {
         Text::new(code, binding, ty)
     }
 
-    fn cast(&mut self, value: Text, ty: DType) -> Text {
+    pub fn cast(&mut self, value: Text, ty: DType) -> Text {
         Text::new(format!("({}){}", self.type_name(ty, false), value.at_least(Binding::Prefix)), Binding::Prefix, ty)
     }
 
@@ -230,8 +237,13 @@ impl Printer<'_> {
 
     /// Where C converts it to its type anyway: assigned, passed, returned or used as an index.
     pub fn converted(&mut self, expr: &Expr) -> String {
+        self.operand(expr).code
+    }
+
+    /// The same, for an overloaded operator.
+    pub fn operand(&mut self, expr: &Expr) -> Text {
         let [_, bare] = self.forms(expr, false);
-        bare.code
+        bare
     }
 
     /// Two operands of one type, with the fewest casts that still have C compute in that type.
@@ -313,12 +325,17 @@ impl Printer<'_> {
 
     pub fn place(&mut self, place: &Place) -> String {
         let mut text = self.arrays[place.array.0].clone();
-        for index in &place.indices {
-            // Only a conversion that keeps the value may go, since any integer type can be an index. `char` draws a warning.
-            let is_kept = !matches!(&index.kind, ExprKind::Convert(inner) if inner.ty == DType::I8 || !index.facts.proven && !keeps_values(inner.ty, index.ty));
-            text += &format!("[{}]", if is_kept { self.converted(index) } else { self.exact(index).code });
+        let array = &self.function.arrays[place.array.0];
+        for index in place.indices.iter().take(array.indices()) {
+            text += &format!("[{}]", self.index(index));
         }
-        text
+        self.within(text, place)
+    }
+
+    pub fn index(&mut self, index: &Expr) -> String {
+        // Only a conversion that keeps the value may go, since any integer type can be an index. `char` draws a warning.
+        let is_kept = !matches!(&index.kind, ExprKind::Convert(inner) if inner.ty == DType::I8 || !index.facts.proven && !keeps_values(inner.ty, index.ty));
+        if is_kept { self.converted(index) } else { self.exact(index).code }
     }
 
     fn address(&mut self, place: &Place) -> String {

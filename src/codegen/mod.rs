@@ -12,6 +12,7 @@ mod plain;
 mod printer;
 mod printf;
 mod stmt;
+mod structs;
 mod templates;
 
 pub use launched::{Launched, launched};

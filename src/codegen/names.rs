@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dtype::DType;
 use crate::ir::math;
 
 #[derive(Default)]
@@ -80,11 +79,14 @@ pub fn safe(name: &str, usage: Usage, cautious: bool) -> String {
     safe
 }
 
+/// A Python name, and a word for the type that it has.
+pub type Owner = (crate::ir::Name, String);
+
 /// The identifiers in use at one point of a file.
 #[derive(Clone, Default)]
 pub struct Namer {
     /// With the type of each that several variables of one Python name may share.
-    visible: FxHashMap<String, Option<(crate::ir::Name, DType)>>,
+    visible: FxHashMap<String, Option<Owner>>,
     order: Vec<String>,
     /// The next number to try after each name.
     numbers: FxHashMap<String, usize>,
@@ -96,7 +98,7 @@ impl Namer {
     }
 
     /// `name`, or else it with `hint` or a number added.
-    pub fn take(&mut self, name: String, hint: Option<&str>, shared_by: Option<(crate::ir::Name, DType)>) -> String {
+    pub fn take(&mut self, name: String, hint: Option<&str>, shared_by: Option<Owner>) -> String {
         let chosen = if self.is_taken(&name) { self.vary(&name, hint) } else { name };
         self.visible.insert(chosen.clone(), shared_by);
         self.order.push(chosen.clone());
@@ -118,7 +120,7 @@ impl Namer {
     }
 
     /// A visible variable that was declared for this Python name and type.
-    pub fn shared(&self, name: &str, owner: &(crate::ir::Name, DType)) -> Option<String> {
+    pub fn shared(&self, name: &str, owner: &Owner) -> Option<String> {
         let stem = name.trim_end_matches('_');
         let candidates = [name.to_owned(), format!("{stem}_{}{}", owner.1, &name[stem.len()..])];
         candidates

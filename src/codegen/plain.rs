@@ -44,6 +44,7 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend) -> String {
     let names: Vec<_> =
         kernels.iter().map(|kernel| (!kernel.is_hidden).then(|| file.name_kernel(&kernel.program))).collect();
     kernels.iter().for_each(|kernel| file.name_constants(&kernel.program));
+    kernels.iter().for_each(|kernel| file.name_structs(&kernel.program));
     for (kernel, name) in kernels.iter().zip(names) {
         file.add(&kernel.program, kernel.sites, |printer| {
             (name.map(|name| print_kernel(printer, kernel, name)).unwrap_or_default(), ())
@@ -52,8 +53,9 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend) -> String {
     let support = templates::scalar_support(&file);
     let constants: Vec<_> = file.constants.iter().map(|(_, name, text)| format!("#define {name} {text}")).collect();
     let constants = constants.join("\n");
-    let parts =
-        [&support, &constants].into_iter().chain(&file.functions).map(String::as_str).filter(|part| !part.is_empty());
+    let (structs, functions) = (file.struct_definitions(), || file.operations.iter().chain(&file.functions));
+    let parts = [&support, &constants, &structs].into_iter().chain(functions());
+    let parts = parts.map(String::as_str).filter(|part| !part.is_empty());
     templates::PLAIN.render(&Values {
         dialect: file.dialect.id,
         title: file.dialect.title,
@@ -66,11 +68,7 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend) -> String {
         }),
         uses_math: file.uses_math
             && (backend == Backend::C
-                || file
-                    .functions
-                    .iter()
-                    .chain([&constants])
-                    .any(|text| text.contains("INFINITY") || text.contains("NAN"))),
+                || functions().chain([&constants]).any(|text| text.contains("INFINITY") || text.contains("NAN"))),
         uses_printf: file.uses_printf,
         uses_bool: file.types.contains(&DType::Bool),
         uses_f64: file.uses_f64(),

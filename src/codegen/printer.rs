@@ -8,11 +8,13 @@ use super::declarations::Declarations;
 use super::dialect::Dialect;
 use super::literal;
 use super::names::{Namer, Usage, safe};
+use super::structs::Struct;
 use crate::analysis::effects::{Effects, effects};
 use crate::dtype::DType;
 use crate::ir::intrinsic::Home;
 use crate::ir::*;
 use crate::options::Backend;
+use crate::structure::Structure;
 
 /// Lines are broken past this column, where there is a good place.
 pub const WIDTH: usize = 100;
@@ -27,6 +29,8 @@ pub struct File {
     pub globals: Namer,
     /// The macro for each named constant and its text, in order.
     pub constants: Vec<(Name, String, String)>,
+    /// Each follows those that it holds.
+    pub structs: Vec<Struct>,
     pub intrinsics: Vec<Overload>,
     pub types: BTreeSet<DType>,
     pub uses_math: bool,
@@ -35,6 +39,8 @@ pub struct File {
     /// The text of each function, with its name left out, and that name.
     known: FxHashMap<(Name, String), String>,
     pub functions: Vec<String>,
+    /// The helpers for arithmetic on vectors and matrices, and ours that they may call.
+    pub operations: Vec<String>,
 }
 
 /// What a kernel's heading has that a helper's does not.
@@ -66,6 +72,7 @@ impl File {
             stateful: false,
             globals: Namer::default(),
             constants: Vec::new(),
+            structs: Vec::new(),
             intrinsics: Vec::new(),
             types: BTreeSet::new(),
             uses_math: false,
@@ -73,6 +80,7 @@ impl File {
             uses_64_bit_atomics: false,
             known: FxHashMap::default(),
             functions: Vec::new(),
+            operations: Vec::new(),
         }
     }
 
@@ -143,7 +151,9 @@ impl File {
             let key = (function.name.clone(), text);
             if !self.known.contains_key(&key) {
                 let name = self.name_helper(function);
-                self.functions.push(key.1.replace(UNNAMED, &name));
+                let comes_first = function.support && !self.structs.is_empty();
+                let texts = if comes_first { &mut self.operations } else { &mut self.functions };
+                texts.push(key.1.replace(UNNAMED, &name));
                 self.known.insert(key.clone(), name);
             }
             names[id.0] = self.known[&key].clone();
@@ -155,21 +165,35 @@ impl File {
 
     fn name_helper(&mut self, function: &Function) -> String {
         let first = function.params.first().map(|param| match param.holder {
-            Holder::Var(var) => function.vars[var.0].ty,
-            Holder::Array(array) => function.arrays[array.0].dtype,
+            Holder::Var(var) => self.word_for(function.vars[var.0].structure.as_deref(), function.vars[var.0].ty),
+            Holder::Array(id) => self.word_for(function.arrays[id.0].element.as_deref(), function.arrays[id.0].dtype),
         });
-        if !function.support {
-            return self.globals.take(
-                safe(&function.name, Usage::Function, self.launched),
-                first.map(DType::name),
-                None,
-            );
+        let first = first.as_deref();
+        if let Some(Notation::Operator(symbol)) = function.notation {
+            return format!("operator{symbol}");
+        } else if !function.support || function.notation.is_some() {
+            let name = if self.launched { function.name.to_string() } else { without_underscores(&function.name) };
+            let hint = first.filter(|first| !name.starts_with(first) || self.launched);
+            return self.globals.take(safe(&name, Usage::Function, self.launched), hint, None);
         }
         let name = match (&*function.name, first, function.results.first()) {
             ("to_integer", Some(from), Some(to)) => format!("pk_{from}_to_{to}"),
             (name, ..) => format!("pk_{name}"),
         };
-        self.globals.take(name, first.map(DType::name), None)
+        self.globals.take(name, first, None)
+    }
+
+    /// What tells a name apart from the same name with another type.
+    fn word_for(&self, structure: Option<&Structure>, ty: DType) -> String {
+        structure.map_or(ty.name(), |structure| self.name_of_type(structure)).into()
+    }
+}
+
+/// `Dual.add` for the method `Dual.__add__`.
+fn without_underscores(name: &str) -> String {
+    match name.strip_suffix("__").and_then(|name| name.rsplit_once("__")) {
+        Some((class, method)) => format!("{class}{method}"),
+        None => name.into(),
     }
 }
 
@@ -207,6 +231,7 @@ impl<'a> Printer<'a> {
         let mut namer = Namer::default();
         let mut reserve = |name: &String| _ = (!namer.is_taken(name)).then(|| namer.take(name.clone(), None, None));
         file.constants.iter().for_each(|(_, identifier, _)| reserve(identifier));
+        file.structs.iter().for_each(|known| reserve(&known.name));
         function.each_call(&mut |callee, _| reserve(&callees[callee.0]));
         Printer {
             declarations: Declarations::of(function, file.dialect.backend != Backend::C),
@@ -243,10 +268,11 @@ impl<'a> Printer<'a> {
     pub fn name_var(&mut self, id: VarId) -> bool {
         let var = &self.function.vars[id.0];
         let name = safe(&var.name, Usage::Variable, self.file.launched);
-        let owner = var.split.then(|| (var.name.clone(), var.ty));
+        let word = var.split.then(|| self.file.word_for(var.structure.as_deref(), var.ty));
+        let owner = word.clone().map(|word| (var.name.clone(), word));
         let shared = owner.as_ref().and_then(|owner| self.namer.shared(&name, owner));
         let is_new = shared.is_none();
-        self.vars[id.0] = shared.unwrap_or_else(|| self.namer.take(name, var.split.then_some(var.ty.name()), owner));
+        self.vars[id.0] = shared.unwrap_or_else(|| self.namer.take(name, word.as_deref(), owner));
         is_new
     }
 
@@ -277,6 +303,10 @@ impl<'a> Printer<'a> {
             Holder::Array(array) => array,
             Holder::Var(var) => {
                 self.name_var(var);
+                if let Var { structure: Some(structure), is_pointer, .. } = &self.function.vars[var.0] {
+                    let star = if *is_pointer { "*" } else { "" };
+                    return format!("{} {star}{}", self.file.name_of_type(structure), self.vars[var.0]);
+                }
                 // A `bool` has no fixed size in OpenCL, so it cannot come from the host.
                 let from_host =
                     in_kernel.is_some() && (self.file.launched || self.file.dialect.backend == Backend::OpenCl);
@@ -290,8 +320,8 @@ impl<'a> Printer<'a> {
         let array = &self.function.arrays[id.0];
         let is_table = array.shape[0] != Dim::Passed && !self.file.launched;
         let constant = if self.effects.writes[id.0] || is_table && array.shape.len() > 1 { "" } else { "const " };
-        let element =
-            format!("{}{constant}{}", self.file.dialect.pointer_to(array.space), self.type_name(array.dtype, false));
+        let element = self.type_of(array.element.as_deref(), array.dtype, false);
+        let element = format!("{}{constant}{element}", self.file.dialect.pointer_to(array.space));
         let is_input = array.space == Space::Global && !self.effects.writes[id.0];
         match in_kernel {
             _ if is_table => format!("{element} {}{}", self.arrays[id.0], self.dimensions(id)),
@@ -316,7 +346,7 @@ impl<'a> Printer<'a> {
         let mut params: Vec<_> = state.into_iter().collect();
         params.extend(function.params.iter().map(|param| self.parameter(param.holder, None)));
         let result = match function.results[..] {
-            [only] => self.type_name(only, false),
+            [only] => self.type_of(function.returned.as_deref(), only, false),
             ref several => {
                 for (position, &ty) in several.iter().enumerate() {
                     let name = self.new_name(&format!("result_{position}"));

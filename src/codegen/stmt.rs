@@ -54,9 +54,9 @@ impl<'a> Printer<'a> {
                         StmtKind::For(range) => range.counter == var && is_confined,
                         _ => stmt.assigned() == [var] && !stmt.any_node(&mut |expr| expr.as_var() == Some(var)),
                     };
-                    let Var { ty, wide, .. } = self.function.vars[var.0];
+                    let Var { ty, wide, ref structure, .. } = self.function.vars[var.0];
                     if self.name_var(var) {
-                        let ty = self.type_name(ty, wide);
+                        let ty = self.type_of(structure.as_deref(), ty, wide);
                         if declares_it {
                             own_type = ty + " "
                         } else {
@@ -74,14 +74,16 @@ impl<'a> Printer<'a> {
                         ""
                     };
                     let levels = array.shape.len() + usize::from(array.dtype.is_complex());
-                    let zeros = if stmt.kind == StmtKind::Clear(id) {
+                    let zeros = if stmt.kind == StmtKind::Clear(id) && array.element.is_some() {
+                        " = {0}".into()
+                    } else if stmt.kind == StmtKind::Clear(id) {
                         format!(" = {}0{}", "{".repeat(levels), "}".repeat(levels))
                     } else {
                         String::new()
                     };
                     let text = format!(
                         "{space}{} {}{}{aligned}{zeros};",
-                        self.type_name(array.dtype, false),
+                        self.type_of(array.element.as_deref(), array.dtype, false),
                         self.arrays[id.0],
                         self.dimensions(id)
                     );
@@ -98,7 +100,16 @@ impl<'a> Printer<'a> {
             var.map_or(String::new(), |var| format!("{own_type}{} = ", printer.vars[var.0]))
         };
         let text = match &stmt.kind {
-            StmtKind::Assign(var, value) if !own_type.is_empty() => assigning(self, Some(var)) + &self.converted(value),
+            StmtKind::Assign(var, value) if !own_type.is_empty() => {
+                assigning(self, Some(var)) + &self.initialiser(value)
+            }
+            StmtKind::Assign(_, Expr { kind: ExprKind::Compound(Compound::Replace, pair), .. }) => {
+                let target = self.exact(&pair[0]).code;
+                self.update(target, &pair[1])
+            }
+            StmtKind::Assign(var, value) if self.function.vars[var.0].is_pointer => {
+                self.update(format!("*{}", self.vars[var.0]), value)
+            }
             StmtKind::Assign(var, value) => self.update(self.vars[var.0].clone(), value),
             StmtKind::Store(place, value) => {
                 let target = self.place(place);
@@ -175,14 +186,14 @@ impl<'a> Printer<'a> {
             && operator(*op).1 != Binding::Atom
         {
             let first = if let ExprKind::Convert(inner) = &pair[0].kind { inner } else { &pair[0] };
-            if matches!(first.kind, ExprKind::Var(_) | ExprKind::Load(_))
+            if matches!(first.kind, ExprKind::Var(_) | ExprKind::Load(_) | ExprKind::Compound(..))
                 && let Some((left, right)) = self.operands(*op, &pair[0], &pair[1], true)
                 && left.code == target
             {
                 return format!("{target} {}= {}", operator(*op).0, right.code);
             }
         }
-        format!("{target} = {}", self.converted(value))
+        self.overloaded_update(&target, value).unwrap_or_else(|| format!("{target} = {}", self.converted(value)))
     }
 
     fn give_back(&mut self, stmt: &Stmt, values: &[Expr]) {
@@ -208,7 +219,10 @@ impl<'a> Printer<'a> {
             element += &format!("[{at}]");
             self.depth += 1;
         }
-        let text = format!("{element} = {};", self.converted(&Expr::zero(array.dtype)));
+        let zero = array.element.as_ref().map_or(Expr::zero(array.dtype), |element| {
+            Expr::build(element, &mut element.paths().into_iter().map(|(_, dtype)| Expr::zero(dtype)))
+        });
+        let text = format!("{element} = {};", self.converted(&zero));
         self.line(&text);
         self.depth -= array.shape.len();
         self.namer.release(mark);
@@ -252,7 +266,8 @@ impl<'a> Printer<'a> {
     }
 
     fn atomic(&mut self, op: AtomicOp, place: &Place, operands: &[Expr]) -> String {
-        let Array { dtype, space, is_exclusive, .. } = self.function.arrays[place.array.0];
+        let array @ &Array { dtype, space, is_exclusive, .. } = &self.function.arrays[place.array.0];
+        let dtype = array.structure_at(place).and_then(|part| part.as_number()).unwrap_or(dtype);
         let operands: Vec<_> = std::iter::once(Expr::new(ExprKind::Address(place.clone()), dtype))
             .chain(operands.iter().cloned())
             .collect();
@@ -293,11 +308,11 @@ fn break_point(line: &str, room: usize) -> Option<usize> {
     for (at, byte) in line.bytes().enumerate().take(room + 1) {
         let after = &line[at..];
         let looseness = match byte {
-            b'(' | b'[' => {
+            b'(' | b'[' | b'{' => {
                 depth += 1;
                 None
             }
-            b')' | b']' => {
+            b')' | b']' | b'}' => {
                 depth = depth.saturating_sub(1);
                 None
             }

@@ -1,7 +1,7 @@
 //! Expressions.
 
 use super::math::Math;
-use super::{ArrayId, FuncId, Mark, Name, Overload, SiteId, VarId};
+use super::{ArrayId, Compound, FuncId, Mark, Name, Overload, SiteId, VarId};
 use crate::dtype::DType;
 use crate::limits::MAX_AXES;
 
@@ -67,6 +67,8 @@ pub enum ExprKind {
     Intrinsic(Overload, Vec<Expr>),
     /// A pointer to an element, for an intrinsic. `ty` is the element's.
     Address(Place),
+    /// Only readable source has these, once its last pass has run.
+    Compound(Compound, Vec<Expr>),
 }
 
 /// Floats are held as `f64`, already rounded to the expression's type.
@@ -352,6 +354,7 @@ impl Expr {
             Load(_) | Call(..) | Index(..) | Require(..) | Intrinsic(..) => false,
             Literal(..) | Var(_) | Extent(..) | Stride(..) | Query(_) | Hardware(..) | Address(_) => true,
             Unary(..) | Compare(..) | And(_) | Or(_) | Select(_) | Reinterpret(_) | Complex(_) => true,
+            Compound(..) => true,
         }
     }
 

@@ -11,6 +11,7 @@
 //! What holds only from some pass on is a program's [`Stage`].
 
 mod build;
+mod compound;
 mod expr;
 mod foreign;
 pub mod intrinsic;
@@ -25,6 +26,7 @@ mod walk;
 use std::sync::Arc;
 
 pub use build::{keeps_values, number};
+pub use compound::{Compound, Grouping, Groupings, Notation, WHOLE};
 pub use expr::{
     Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, HardwareQuery, Literal, Place, Query, Requirement, UnaryOp,
 };
@@ -40,6 +42,7 @@ pub use walk::{
 
 use crate::diagnostic::Span;
 use crate::dtype::DType;
+use crate::structure::Structure;
 
 pub type Name = Arc<str>;
 
@@ -79,6 +82,10 @@ pub struct Function {
     pub arrays: Vec<Array>,
     pub labels: usize,
     pub body: Block,
+    pub groupings: Groupings,
+    /// The struct that is its one result. This and the next are only for readable source.
+    pub returned: Option<Arc<Structure>>,
+    pub notation: Option<Notation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,11 +127,22 @@ pub struct Var {
     /// One of the variables that a Python name was split into. Those of one name are never live together, so those
     /// of one type too may share a C variable.
     pub split: bool,
+    /// The front end made it to hold a value that has no name in the source.
+    pub is_temporary: bool,
+    /// It is a struct of this type. This and the next are only for readable source.
+    pub structure: Option<Arc<Structure>>,
+    /// It is a parameter that stands for the caller's own struct.
+    pub is_pointer: bool,
 }
 
 impl Var {
     /// Ends the name of the flag that says whether a name has been assigned.
     pub const ASSIGNED: &str = ".assigned";
+
+    fn new(name: &str, ty: DType) -> Var {
+        let (wide, fits_i32, split, is_temporary, structure, is_pointer) = Default::default();
+        Var { name: name.into(), ty, wide, fits_i32, split, is_temporary, structure, is_pointer }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,23 +167,32 @@ pub struct Array {
     pub dtype: DType,
     pub space: Space,
     pub shape: Vec<Dim>,
-    /// A place in it has one index, the offset in elements, rather than one for each axis.
+    /// A place in it has one index, the offset in elements, rather than one for each axis. The axes in
+    /// `element_shape` keep theirs.
     pub is_flat: bool,
     /// On the CPU, no other thread touches it, so its atomics need not be atomic.
     pub is_exclusive: bool,
     /// The lengths of its last axes, if those hold vectors or matrices. They are indexed with no check, so a launch
     /// refuses an argument that has others.
     pub element_shape: Vec<usize>,
+    /// Its elements are structs of this type. Only readable source has such arrays.
+    pub element: Option<Arc<Structure>>,
 }
 
 impl Array {
     pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
-        Array { name: name.into(), dtype, space, shape, is_flat: false, is_exclusive: false, element_shape: Vec::new() }
+        let (is_flat, is_exclusive, element_shape, element) = Default::default();
+        Array { name: name.into(), dtype, space, shape, is_flat, is_exclusive, element_shape, element }
     }
 
     /// How many indices name one of its elements.
     pub fn indices(&self) -> usize {
-        if self.is_flat { 1 } else { self.shape.len() }
+        if self.is_flat { 1 + self.element_shape.len() } else { self.shape.len() }
+    }
+
+    /// How many axes it has before those of its elements.
+    pub fn outer_rank(&self) -> usize {
+        self.shape.len() - self.element_shape.len()
     }
 
     /// The number of elements, if the shape is fixed.
@@ -174,7 +201,8 @@ impl Array {
     }
 
     pub fn fixed_bytes(&self) -> usize {
-        self.fixed_len().unwrap_or(0) * self.dtype.size()
+        let element = self.element.as_ref().and_then(|element| element.c_layout());
+        self.fixed_len().unwrap_or(0) * element.map_or(self.dtype.size(), |(size, _)| size)
     }
 }
 
@@ -375,14 +403,13 @@ impl Program {
 
 impl Function {
     pub fn add_var(&mut self, name: &str, ty: DType) -> VarId {
-        self.vars.push(Var { name: name.into(), ty, wide: false, fits_i32: false, split: false });
+        self.vars.push(Var::new(name, ty));
         VarId(self.vars.len() - 1)
     }
 
     /// A new variable that can hold `value`.
     pub fn add_var_for(&mut self, name: &str, value: &Expr) -> VarId {
-        let (ty, wide, fits_i32) = (value.ty, value.wide, value.facts.fits_i32);
-        self.vars.push(Var { name: name.into(), ty, wide, fits_i32, split: false });
+        self.vars.push(Var { wide: value.wide, fits_i32: value.facts.fits_i32, ..Var::new(name, value.ty) });
         VarId(self.vars.len() - 1)
     }
 

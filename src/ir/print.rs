@@ -220,6 +220,7 @@ impl<'a> Writer<'a> {
             ExprKind::Or(pair) => infix("or", pair),
             ExprKind::Select(parts) => format!("choose({})", self.exprs(&parts[..])),
             ExprKind::Convert(inner) => format!("{}({})", type_name(expr.ty, expr.wide), self.expr(inner)),
+            ExprKind::Compound(..) => unreachable!("no pass follows the one that makes it"),
             ExprKind::Reinterpret(inner) => format!("as_{}({})", expr.ty, self.expr(inner)),
             ExprKind::Complex(parts) => format!("{}({})", expr.ty, self.exprs(&parts[..])),
             ExprKind::Math(function, operands) => format!("{}({})", function.name, self.exprs(operands)),

@@ -24,7 +24,7 @@ macro_rules! children {
                     Binary(_, pair) | Compare(_, pair) | Index(_, pair) => pair.$iter().for_each(visit),
                     And(pair) | Or(pair) | Complex(pair) => pair.$iter().for_each(visit),
                     Select(operands) => operands.$iter().for_each(visit),
-                    Math(_, operands) | Intrinsic(_, operands) => operands.$iter().for_each(visit),
+                    Math(_, operands) | Intrinsic(_, operands) | Compound(_, operands) => operands.$iter().for_each(visit),
                     Call(_, args) => args.$iter().for_each(|arg| arg.$each_operand(visit)),
                 }
             }

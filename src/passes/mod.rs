@@ -13,5 +13,6 @@ pub mod loops;
 pub mod lower;
 pub mod queries;
 pub mod quirks;
+pub mod regroup;
 pub mod simplify;
 pub mod support;

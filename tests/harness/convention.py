@@ -13,6 +13,7 @@ import oracle
 from oracle.memory import OutOfBounds, unspecified
 
 _KERNEL = re.compile(r"^(// One call runs .*\n(?://.*\n)*)void (\w+)\(([^)]*)\)", re.MULTILINE)
+_STRUCT = re.compile(r"^typedef struct \{([^}]*)} (\w+);", re.MULTILINE)
 _AXES = {"one": 1, "two": 2, "three": 3}
 _DTYPES = {"float": "f4", "double": "f8", "bool": "?", "pk_c64": "c8", "pk_c128": "c16"}
 # What the oracle takes when a case gives no group.
@@ -30,12 +31,35 @@ class Parameter:
     is_pointer: bool
     # What the comment says of it.
     meaning: str
+    dtype: np.dtype
 
-    @property
-    def dtype(self):
-        if "the bits of half-precision floats" in self.meaning:
-            return np.dtype(np.float16)
-        return np.dtype(_DTYPES.get(self.type, self.type.removesuffix("_t")))
+
+def _dtypes(source):
+    """A function that gives the dtype of each of the source's types. That of a vector or a matrix has a shape."""
+    bodies = {name: body for body, name in _STRUCT.findall(source)}
+
+    def dtype(name):
+        if name in _DTYPES or name not in bodies:
+            return np.dtype(_DTYPES.get(name, name.removesuffix("_t")))
+        if re.fullmatch(r"\w*(vec|mat)[\dx]+(_\d+)?", name):
+            part, members, length = re.fullmatch(r" (\w+) ([\w, ]+)(?:\[(\d+)])?; ", bodies[name]).groups()
+            return np.dtype((dtype(part).base, (int(length or members.count(",") + 1), *dtype(part).shape)))
+        return np.dtype([(field, dtype(kind)) for kind, field in re.findall(r"(\w+) (\w+);", bodies[name])], align=True)
+
+    return dtype
+
+
+def _numbers(array):
+    """Views of the fields of an array, in order."""
+    return [view for name in array.dtype.names for view in _numbers(array[name])] if array.dtype.names else [array]
+
+
+def copy_fields(target, source):
+    """Copies by position. C holds a `bool` and an `f16` as their bits."""
+    for ours, theirs in zip(_numbers(target), _numbers(source), strict=True):
+        assert ours.shape == theirs.shape
+        assert ours.dtype == theirs.dtype or {ours.dtype.char, theirs.dtype.char} in ({"?", "B"}, {"e", "H"})
+        ours[...] = theirs.view(ours.dtype)
 
 
 class Convention:
@@ -44,14 +68,15 @@ class Convention:
         meanings = dict(re.findall(r"^//   (\w+) +(.+)", comment, re.MULTILINE))
         self.prose = " ".join(re.findall(r"^// (\S.*)", comment, re.MULTILINE))
         self.axes = _AXES[re.search(r"in (\w+) dimension", self.prose)[1]]
+        dtype = _dtypes(source)
         self.parameters = [
-            Parameter(name, kind, bool(star), meanings.get(name, ""))
+            Parameter(name, kind, bool(star), meanings.get(name, ""), dtype(kind))
             for kind, star, name in re.findall(r"(\w+) (\*?)(\w+)(?:,|$)", declarations)
         ]
 
     def arguments(self, case):
         """An array for each parameter. The case's own come first, in order."""
-        size = self._flatten(case.size or case.arguments[case.arrays()[0]].shape)
+        size = self._flatten(case.size or self._first_shape(case))
         group = self._flatten(case.group or _GROUP)
         groups = [-(-wanted // each) for wanted, each in zip(size, group, strict=True)]
         declared = inspect.signature(case.kernel).parameters
@@ -72,6 +97,14 @@ class Convention:
         added = [np.array(_implied(each.meaning, values, launch), each.dtype) for each in self.parameters[own:]]
         return [*values.values(), *added]
 
+    def _first_shape(self, case):
+        """That of the first array, without its elements' axes."""
+        first = next(
+            parameter for parameter in self.parameters if parameter.is_pointer and "local" not in parameter.meaning
+        )
+        shape = case.arguments[case.arrays()[0]].shape
+        return shape[: len(shape) - first.dtype.ndim]
+
     def _flatten(self, extents):
         """Axes that the kernel does not name are multiplied into its last."""
         extents = (*extents, 1, 1)
@@ -89,18 +122,22 @@ class Convention:
 def _argument(parameter, value, group_items):
     if isinstance(value, oracle.LocalMem):
         assert "room for one group's local memory" in parameter.meaning, parameter
-        return unspecified(value.count * group_items, parameter.dtype).data
+        is_half = "the bits of half-precision floats" in parameter.meaning
+        return unspecified(value.count * group_items, np.dtype(np.float16) if is_half else parameter.dtype).data
     assert parameter.is_pointer == isinstance(value, np.ndarray), parameter
     if not parameter.is_pointer:
-        return np.array(value, parameter.dtype)
-    assert parameter.dtype == value.dtype or (parameter.type, value.dtype) == ("uint8_t", bool), parameter
-    assert value.ndim == 1 or f"{value.ndim} dimensions, in C order" in parameter.meaning, parameter
-    return value
+        return np.array(value, parameter.dtype.base)
+    rank = value.ndim - parameter.dtype.ndim
+    assert rank == 1 or f"{rank} dimensions, in C order" in parameter.meaning, parameter
+    assert "half-precision" in parameter.meaning or all(each.dtype != np.float16 for each in _numbers(value)), parameter
+    laid_out = np.zeros(value.shape[:rank], parameter.dtype)
+    copy_fields(laid_out, value)
+    return laid_out
 
 
 def _implied(meaning, values, launch):
     if found := re.fullmatch(r"the number of elements in (\w+)", meaning):
-        return values[found[1]].size
+        return len(values[found[1]])
     if found := re.fullmatch(r"(\w+)\.shape\[(\d)]", meaning):
         return values[found[1]].shape[int(found[2])]
     found = re.fullmatch(r"(.+) along axis (\d)", meaning)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .command import SCRATCH, execute, pykern
-from .convention import Convention
+from .convention import Convention, copy_fields
 
 # Without -frounding-math gcc turns `0.0 - (double)i` into `-(double)i`.
 _GCC = ["gcc", "-frounding-math", "-O1", "-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -31,11 +31,11 @@ def run(case, folder, timeout):
     for value, path in zip(values, paths, strict=True):
         value.tofile(path)
     outcome = execute([program, *paths], timeout=timeout)
-    return outcome, {
-        name: np.fromfile(path, value.dtype).reshape(value.shape)
-        for name, value, path in zip(case.arguments, values, paths, strict=False)
-        if name in case.arrays()
-    }
+    after = {name: case.arguments[name].copy() for name in case.arrays()}
+    for name, value, path in zip(case.arguments, values, paths, strict=False):
+        if name in after:
+            copy_fields(after[name], np.fromfile(path, value.dtype).reshape(value.shape))
+    return outcome, after
 
 
 def _caller(convention):

@@ -21,6 +21,7 @@ use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::loops;
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::queries::Geometry;
+use crate::passes::regroup::{self, arrays, temporaries};
 use crate::passes::simplify::{copies, fold, scopes, unused};
 use crate::signature::ParamType;
 use crate::stack::deep;
@@ -37,6 +38,7 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
     let mut job = Plain { kernel, backend, geometry, assumptions: Vec::new(), prologue: Block::new() };
     let mut program = kernel.program.clone();
     run(Plain::PLAIN, &mut job, &mut program, &mut Dump::off());
+    regroup::regroup(&mut program, backend == Backend::Cuda);
     PlainKernel {
         program,
         sites: &kernel.sites,
@@ -69,11 +71,14 @@ impl<'a> Plain<'a> {
         each_function("drop-unused", unused::drop_unused),
         on_program("find-ranges", Self::find_ranges),
         each_function("apply-ranges", fold::apply_ranges).establishes(ChecksPlaced),
-        each_function("coalesce-copies", copies::coalesce),
+        each_function("forward-copies", temporaries::forward_copies),
+        each_function("tidy-indices", fold::tidy_indices),
+        each_function("coalesce-copies", copies::coalesce_numbers),
         on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
         on_program("split-at-barriers", Self::split_at_barriers).when(Self::is_c),
         on_program("schedule", Self::ask_the_hardware).when(|job| !job.is_c()).establishes(Scheduled),
+        on_program("choose-elements", |_, program| arrays::choose_elements(program)),
         on_program("flatten-arrays", |_, program| offsets::flatten_arrays(program, &Addressing::Dense))
             .establishes(Flat),
         on_program("schedule", Self::loop_over_work_items).when(Self::is_c).establishes(Scheduled),

@@ -122,6 +122,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn bind_parts(&mut self, slot: Slot, value: Value, span: Span) -> Res<()> {
+        self.note_grouping(slot, &value);
         match value {
             Value::Scalar(scalar) => {
                 if let Some(zero) = scalar.ty.known.as_ref().filter(|known| known.is_zero()) {

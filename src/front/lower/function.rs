@@ -251,6 +251,7 @@ impl Lowerer<'_, '_> {
             return Err(self.errors);
         }
 
+        self.note_results();
         self.session.warnings.extend(self.warnings);
         let mut function = self.function;
         function.body = self.out;

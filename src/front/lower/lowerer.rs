@@ -331,6 +331,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
 
     pub fn save(&mut self, name: &str, value: Expr) -> Expr {
         let var = self.function.add_var(name, value.ty);
+        self.function.vars[var.0].is_temporary = true;
         self.emit(StmtKind::Assign(var, value));
         self.function.read(var)
     }

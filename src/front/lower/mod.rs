@@ -14,6 +14,7 @@ mod expr;
 pub mod flow;
 mod full_width;
 pub mod function;
+mod groupings;
 mod helpers;
 mod iterables;
 mod iteration;

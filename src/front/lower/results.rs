@@ -248,6 +248,7 @@ impl Lowerer<'_, '_> {
     pub fn receive_result(&mut self, returned: &Returned, receipt: &mut Receipt) -> Value {
         let mut variable = |lowerer: &mut Self, class: Class| {
             let var = lowerer.function.add_var("result", class.dtype);
+            lowerer.function.vars[var.0].is_temporary = true;
             receipt.vars.push(var);
             lowerer.function.read(var)
         };

@@ -46,6 +46,7 @@ impl Verifier<'_> {
             ExprKind::Convert(inner) => {
                 ty != Bool && inner.wide == expr.wide && inner.ty.is_complex() == ty.is_complex()
             }
+            ExprKind::Compound(..) => false,
             ExprKind::Reinterpret(inner) => inner.ty.size() == ty.size() && inner.wide == expr.wide,
             ExprKind::Complex(parts) => ty.is_complex() && parts.iter().all(|part| is_scalar(part, ty.part())),
             ExprKind::Math(function, operands) => {

@@ -6,7 +6,7 @@ use crate::dtype::DType::I64;
 use crate::ir::*;
 
 pub enum Addressing {
-    /// Arrays are in C order, and fixed ones keep their axes.
+    /// Arrays are in C order. Fixed ones keep their axes, and others those of their elements.
     Dense,
     /// Arrays come with strides, and all are flat.
     Strided {
@@ -27,7 +27,12 @@ impl Addressing {
 
 /// The kernel's own queries are left for scheduling.
 pub fn flatten_arrays(program: &mut Program, addressing: &Addressing) {
-    program.each_function_mut(|function| declare_ahead(function, addressing));
+    program.each_function_mut(|function| {
+        if matches!(addressing, Addressing::Strided { .. }) {
+            function.arrays.iter_mut().for_each(|array| array.element_shape.clear());
+        }
+        declare_ahead(function, addressing);
+    });
     for id in program.callees_first() {
         let function = &mut program.functions[id.0];
         let mut function = if function.recursive { function.clone() } else { std::mem::take(function) };
@@ -66,7 +71,7 @@ fn declare_ahead(function: &mut Function, addressing: &Addressing) {
     // A fault names the work-item.
     let mut meanings = Vec::from_iter(is_strided.then_some(Meaning::Query(Query::GlobalId(0))));
     for (id, array) in function.arrays.iter().enumerate().filter(|(_, array)| array.shape[0] == Dim::Passed) {
-        for axis in 0..array.shape.len() {
+        for axis in 0..array.outer_rank() {
             meanings.push(Meaning::Extent(ArrayId(id), axis));
             meanings.extend(is_strided.then_some(Meaning::Stride(ArrayId(id), axis)));
         }
@@ -105,8 +110,8 @@ fn pass_implicitly(function: &mut Function, queries_too: bool) {
 fn name_for(function: &Function, meaning: Meaning) -> String {
     match meaning {
         Meaning::Extent(array, axis) => {
-            let Array { name, shape, .. } = &function.arrays[array.0];
-            match [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]].get(shape.len() - 1) {
+            let (name, rank) = (&function.arrays[array.0].name, function.arrays[array.0].outer_rank());
+            match [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]].get(rank - 1) {
                 Some(axes) => format!("{name}_{}", axes[axis]),
                 None => format!("{name}_shape_{axis}"),
             }
@@ -138,7 +143,7 @@ impl Addresses<'_> {
     }
 
     fn stride(&self, array: ArrayId, axis: usize) -> Expr {
-        let rank = self.function.arrays[array.0].shape.len();
+        let rank = self.function.arrays[array.0].outer_rank();
         let is_fixed = |dims: &[Dim]| dims.iter().all(|dim| matches!(dim, Dim::Fixed(_)));
         // A passed array has fixed axes only where they are dense.
         if self.is_dense(array) || is_fixed(&self.function.arrays[array.0].shape[(axis + 1).min(rank - 1)..]) {
@@ -155,6 +160,7 @@ impl Addresses<'_> {
         if place.indices.is_empty() || !self.addressing.flattens(&self.function.arrays[array.0]) {
             return;
         }
+        let within = place.indices.split_off(self.function.arrays[array.0].outer_rank().min(place.indices.len()));
         let (count, mut offset) = (place.indices.len(), Expr::zero(I64));
         for (axis, index) in place.indices.drain(..).enumerate() {
             let index = self.part(index, array);
@@ -169,6 +175,7 @@ impl Addresses<'_> {
         } else {
             offset
         });
+        place.indices.extend(within);
     }
 
     /// Adds the arguments for the parameters that laying out has given the callee.

@@ -7,14 +7,24 @@ use crate::ir::*;
 
 /// Has calls, atomics and loops write straight to the variable that their own is then copied to.
 pub fn coalesce(function: &mut Function) {
+    coalesce_into(function, &|_| true);
+}
+
+/// The same, but it leaves the numbers of a vector or a record to be assigned in order.
+pub fn coalesce_numbers(function: &mut Function) {
+    let groupings = function.groupings.clone();
+    coalesce_into(function, &|var| !groupings.has_leaf(&var.name));
+}
+
+fn coalesce_into(function: &mut Function, is_target: &dyn Fn(&Var) -> bool) {
     let (reads, assignments) = (function.read_counts(), function.assignment_counts());
     let vars = &function.vars;
     let visit = |block: &mut Block| {
         for at in (0..block.len()).rev() {
             if matches!(block[at].kind, StmtKind::Call { .. } | StmtKind::Atomic { .. }) {
-                take_copies(block, at, &reads, vars);
+                take_copies(block, at, &reads, vars, is_target);
             } else {
-                assign_directly(block, at, &reads, &assignments, vars);
+                assign_directly(block, at, &reads, &assignments, vars, is_target);
             }
         }
     };
@@ -28,11 +38,21 @@ pub fn coalesce(function: &mut Function) {
 }
 
 /// `t = e; x = s; y = t` becomes `y = e; x = s`, where `s` and `t` are the temporaries of a tuple assignment.
-fn assign_directly(block: &mut Block, at: usize, reads: &[usize], assignments: &[usize], vars: &[Var]) {
+fn assign_directly(
+    block: &mut Block,
+    at: usize,
+    reads: &[usize],
+    assignments: &[usize],
+    vars: &[Var],
+    is_target: &dyn Fn(&Var) -> bool,
+) {
     let is_temporary = |var: &VarId| !vars[var.0].split && (reads[var.0], assignments[var.0]) == (1, 1);
     let (StmtKind::Assign(temporary, _), mut names) = (&block[at].kind, FxHashSet::default()) else { return };
     for (offset, copy) in block[at + 1..].iter().enumerate().take_while(|_| is_temporary(temporary)) {
         let StmtKind::Assign(target, value) = &copy.kind else { return };
+        if !is_target(&vars[target.0]) {
+            return;
+        }
         let Some(source) =
             value.as_var().filter(is_temporary).filter(|_| vars[target.0].split && names.insert(&vars[target.0].name))
         else {
@@ -46,13 +66,13 @@ fn assign_directly(block: &mut Block, at: usize, reads: &[usize], assignments: &
     }
 }
 
-fn take_copies(block: &mut Block, at: usize, reads: &[usize], vars: &[Var]) {
+fn take_copies(block: &mut Block, at: usize, reads: &[usize], vars: &[Var], is_target: &dyn Fn(&Var) -> bool) {
     let mut taken = FxHashSet::default();
     while let Some(Stmt { kind: StmtKind::Assign(target, value), .. }) = block.get(at + 1) {
         let (target, source) = (*target, value.as_var().filter(|source| reads[source.0] == 1 && !vars[source.0].split));
         // `a, a = f()` would have both results written to one place, in no known order.
         match block[at].assigned_mut().iter_mut().find(|result| Some(**result) == source) {
-            Some(result) if taken.insert(&vars[target.0].name) => *result = target,
+            Some(result) if is_target(&vars[target.0]) && taken.insert(&vars[target.0].name) => *result = target,
             _ => return,
         }
         block.remove(at + 1);

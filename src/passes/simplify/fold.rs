@@ -47,6 +47,36 @@ pub fn apply_ranges(function: &mut Function) {
     });
 }
 
+/// Writes what views and unrolled loops leave in an index as a person would.
+pub fn tidy_indices(function: &mut Function) {
+    let unnamed = |expr: &Expr| expr.as_int().filter(|_| matches!(expr.kind, ExprKind::Literal(_, None)));
+    each_expr_mut(&mut function.body, &mut |expr| {
+        let (ty, ExprKind::Binary(op, pair)) = (expr.ty, &mut expr.kind) else { return };
+        let [left, right] = &mut **pair;
+        match (*op, unnamed(right), &mut right.kind) {
+            _ if ty != DType::I64 => {}
+            (BinaryOp::Add | BinaryOp::Subtract, Some(0), _) => *expr = left.take(),
+            (BinaryOp::Add | BinaryOp::Subtract, Some(value), _) if value < 0 && value > i64::MIN.into() => {
+                *op = if *op == BinaryOp::Add { BinaryOp::Subtract } else { BinaryOp::Add };
+                *right = Expr::int(-value, ty);
+            }
+            // `start + k * -1`
+            (BinaryOp::Add, _, ExprKind::Binary(BinaryOp::Multiply, factors))
+                if unnamed(&factors[1]) == Some(-1) && factors[0].facts.non_negative =>
+            {
+                (*op, *right) = (BinaryOp::Subtract, factors[0].take());
+            }
+            // `k * (n == 1 ? 0 : 1)`, along an axis that may be broadcast
+            (BinaryOp::Multiply, _, ExprKind::Select(parts))
+                if (unnamed(&parts[1]), unnamed(&parts[2])) == (Some(0), Some(1)) && left.is_stable() =>
+            {
+                *expr = Expr::select(parts[0].take(), parts[1].take(), left.take());
+            }
+            _ => {}
+        }
+    });
+}
+
 /// Removes the tests whose outcome is known, and the code that they rule out.
 pub fn fold_branches(function: &mut Function) {
     each_expr_mut(&mut function.body, &mut |expr| {

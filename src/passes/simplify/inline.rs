@@ -68,6 +68,7 @@ struct View {
 fn expand(caller: &mut Function, callee: &Function, args: Vec<Arg>, results: &[VarId], out: &mut Block) -> StmtKind {
     let first_var = caller.vars.len();
     caller.vars.extend(callee.vars.iter().map(|var| Var { split: false, ..var.clone() }));
+    callee.groupings.named.iter().for_each(|grouping| caller.groupings.note(grouping.clone()));
     let (first_label, assignments) = (caller.labels, callee.assignment_counts());
     caller.labels += callee.labels;
     let end = caller.add_label();

@@ -3,6 +3,7 @@
 use super::fold;
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::signature::ParamType;
 
 pub fn single(dtype: DType) -> DType {
     match dtype {
@@ -17,6 +18,9 @@ pub fn to_single(function: &mut Function) {
     function.vars.iter_mut().for_each(|var| var.ty = single(var.ty));
     function.arrays.iter_mut().for_each(|array| array.dtype = single(array.dtype));
     function.results.iter_mut().for_each(|result| *result = single(*result));
+    for grouping in &mut function.groupings.named {
+        grouping.structure.retype(false, &|ty| ParamType::Sized(single(ty.dtype())));
+    }
     function.foreign.iter_mut().for_each(|foreign| foreign.single = true);
     each_expr_mut(&mut function.body, &mut |expr| {
         expr.ty = single(expr.ty);

@@ -2,17 +2,26 @@
 
 import shutil
 
+from harness.configurations import PLAIN
+from harness.convention import NotAllowed
+
 from ..trial import TIMEOUT_SECONDS, expectation, judge, report
 from .programs import generate
 
 
 def trial(seed, configuration, folder, shrink_seconds):
-    """How it ended ("agreed", "faulted alike", "refused" or "failed"), and a report if it failed."""
+    """How it ended ("agreed", "faulted alike", "refused", "left out" or "failed"), and a report if it failed."""
     program, scratch = generate(seed), folder / f"{seed}-{configuration}"
     scratch.mkdir()
     case = program.case(scratch / "random_kernel.py")
     want = expectation(case)
-    outcome, got = case.run(configuration, scratch, timeout=TIMEOUT_SECONDS)
+    try:
+        if configuration == PLAIN and (want.arrays is None or want.may_overflow):
+            raise NotAllowed("readable source has no checks")
+        outcome, got = case.run(configuration, scratch, timeout=TIMEOUT_SECONDS)
+    except NotAllowed:
+        shutil.rmtree(scratch)
+        return "left out", None
     asks_for_a_copy = outcome.refused and ".copy()" in outcome.stderr.rpartition("^")[2]
     if asks_for_a_copy and program.shares:
         ending = "refused"

@@ -21,7 +21,11 @@ impl Lowerer<'_, '_> {
                 let number = number.named(&class.fields[position]).unwrap_or_else(|| number.clone());
                 number.of_lineage(lineage).into()
             }
-            _ => Object::new(Form::Member(class.clone()), vec![Scalar::count(number(position)).into()]).into(),
+            _ => {
+                let number = Scalar::count(number(position));
+                let number = number.named(&class.fields[position]).unwrap_or(number);
+                Object::new(Form::Member(class.clone()), vec![number.into()]).into()
+            }
         };
         Ok(self.session.class(class)?.values.iter().enumerate().map(member).collect())
     }

@@ -110,6 +110,7 @@ pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>
 fn call_from_a_kernel(program: &mut Program) -> Vec<VarId> {
     let callee = program.kernel();
     let (mut kernel, mut args) = (Function { name: callee.name.clone(), ..Function::default() }, Vec::new());
+    kernel.groupings.named.clone_from(&callee.groupings.named);
     for param in &callee.params {
         let (holder, arg) = match param.holder {
             Holder::Var(var) => {
