@@ -32,13 +32,14 @@ fn a_wrong_argument_is_refused_by_name_before_anything_runs() {
 #[test]
 fn an_image_without_its_shape_or_size_is_explained() {
     let k = kernel("image: Array3D[u8]", &["image[global_id(0), global_id(1), 2] = 1"]);
+    let mixed = kernel("image: Array3D[u8]", &["image[global_id(0), 0, global_id(1)] = 1"]);
     for device in devices() {
         let (mut image, launch) = (vec![0_u8; 4 * 5 * 3], k.on(&device));
         refused(launch.launch(args![&mut image]), Error::Type, &["`image`", "reshape"]);
         let shaped = HostArray::from(&mut image).reshape(&[4, 5, 3]).unwrap();
-        refused(launch.launch(args![shaped]), Error::Fault, &["size is (4, 15)", "global size"]);
-        let shaped = HostArray::from(&mut image).reshape(&[4, 5, 3]).unwrap();
-        launch.global_size([4, 5]).launch(args![shaped]).unwrap();
+        refused(mixed.on(&device).launch(args![shaped]), Error::Fault, &["size is (4, 15)", "global size"]);
+        image.fill(0);
+        launch.launch(args![HostArray::from(&mut image).reshape(&[4, 5, 3]).unwrap()]).unwrap();
         assert_eq!(image, [0, 0, 1].repeat(20));
     }
 }

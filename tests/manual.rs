@@ -57,6 +57,7 @@ def swap(out: Array3D[u8], image: Array3D[u8]):
 }
 
 #[test]
+#[rustfmt::skip]
 fn records() -> Result<()> {
     use pykern::{Kernel, args};
 
@@ -68,7 +69,6 @@ fn records() -> Result<()> {
         mass: f32,
     }
 
-    #[rustfmt::skip]
     let fall = Kernel::new("
 from typing import NamedTuple
 

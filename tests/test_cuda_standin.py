@@ -110,7 +110,10 @@ SCRIPTS = {
         700,
     ),
     "a misaligned vector": ("launch(kernel('*(int4*)(a + 2 * blockDim.x) = {1, 2, 3, 4};')); wait()", 716),
-    "a division by zero": ("launch(kernel('*a /= (int)threadIdx.x;')); wait()", 719),
+    "a division by zero": (
+        r"""launch(kernel('printf("%x", *a / (int)(blockDim.x - gridDim.x));')); wait()""",
+        "5a5a5a5a",
+    ),
     "a lane outside its mask": ("launch(kernel('__syncwarp(1);'), block=(2, 1, 1)); wait()", 719),
     "a lane that never comes": (
         "launch(kernel('if (threadIdx.x) __syncwarp(); __syncthreads();'), block=(2, 1, 1)); wait()",

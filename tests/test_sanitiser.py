@@ -22,6 +22,8 @@ ON_PURPOSE = {
     "conversion overflow": [
         "arrays-private_arrays",
         "arrays-rows_and_types",
+        "atomics-bitwise",
+        "atomics-bitwise_in_a_group",
         "barriers-values_cross_barriers",
         "carried_values-saturates_and_wraps_before_widening",
         "compyle_spelling-declared_types",

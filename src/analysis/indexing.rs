@@ -30,7 +30,9 @@ pub fn indexed_by_id(kernel: &mut Function) -> Vec<Option<usize>> {
             let parts = place.indices.iter().fold(0, |parts, index| parts | parts_of(index, &vars));
             let has = |wanted: Parts| parts & wanted == wanted;
             if has(WHOLE) || has(GROUP | WITHIN_GROUP) || has(QUOTIENT | REMAINDER) {
-                let whole = place.indices.iter().take_while(|index| parts_of(index, &vars) & WHOLE != 0).count();
+                // With no quotient beside it, a remainder is an id that wraps round.
+                let is_id = if has(QUOTIENT) { WHOLE } else { WHOLE | REMAINDER };
+                let whole = place.indices.iter().take_while(|index| parts_of(index, &vars) & is_id != 0).count();
                 let known = indexed[place.array.0].get_or_insert(whole);
                 *known = whole.min(*known);
             }

@@ -265,7 +265,7 @@ def raise_before_a_barrier(k: Array[i32]):
 
 @kernel
 def strict_zip(k: Array[i32]):
-    k[0] = sum(a * b for a, b in zip(k, range(40 + (global_id(0) == 7)), strict=True))  # error: zip; lengths; 7
+    sum(a * b for a, b in zip(k, range(40 + (global_id(0) == 7)), strict=True))  # error: zip; lengths; 7
 
 
 @kernel

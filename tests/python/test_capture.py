@@ -270,7 +270,7 @@ def test_errors_give_the_true_file_line_and_text(module, backend):
         (np.array(["a"]), "`thing`.*<U1"),
         (np.random.default_rng, "pk.Random"),
         (iter([]), "`list_iterator`"),
-        (np.cumsum, "`numpy.cumsum` is not part of the kernel language"),
+        (np.unique, "`numpy.unique` is not part of the kernel language"),
         (functools.cache(scaled), "`_lru_cache_wrapper`"),
         (eval("lambda x: x"), "cannot be found"),
         (1 << 5000, "`int`"),

@@ -228,6 +228,12 @@ def halve(out, x):
     out[global_id(0) // 2] += x[global_id(0)]
 
 
+@pk.kernel
+def first_of_the_next(pairs, out):
+    i, j = global_id(0), global_id(1)
+    out[i, j] = pairs[(i + 1) % len(pairs), j, 0]
+
+
 @pytest.mark.parametrize("where", [None, "python"])
 def test_the_default_size(where, backend):
     x = np.zeros(100)
@@ -239,6 +245,9 @@ def test_the_default_size(where, backend):
     for kernel in (count, halve):
         with pytest.raises(ValueError, match=r"has shape 50.*shape 100\n.*`global_size`"):
             kernel(counts[:50], keys, backend=where)
+    pairs, firsts = np.arange(24).reshape(3, 4, 2), np.zeros((3, 4), int)
+    first_of_the_next(pairs, firsts, backend=where)
+    assert_equal(firsts, np.roll(pairs[..., 0], -1, axis=0))
 
 
 def test_a_sum_that_narrows_is_warned_of_once():

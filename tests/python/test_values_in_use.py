@@ -232,3 +232,22 @@ def test_random_numbers_are_the_hosts_in_any_launch(backend):
 def test_random_numbers_run_in_vector_lanes():
     arguments = particles(100_000), np.zeros((100_000, 3), f32), (0, 0, 0), 0.1, 0
     assert "lanes" in step.explain(*arguments, backend="c")
+
+
+def test_a_captured_array_of_records_has_its_methods(backend):
+    class Weight(NamedTuple):
+        mass: pk.f32
+
+        def share(self):
+            return self.mass / weights[0].mass
+
+    shares = np.zeros(2)
+
+    @pk.kernel
+    def divide(out):
+        out[pk.global_id(0)] = weights[pk.global_id(0)].share()
+
+    for where in (backend, "python"):
+        weights, shares[:] = pk.asarray([Weight(4), Weight(1)], Weight, where), 0
+        divide(shares, backend=where)
+        assert shares.tolist() == [1, 0.25]

@@ -43,6 +43,10 @@ def launch(
     checked.launch(_Launch(files, name, refused, checked, objects).run)
 
 
+def _maker(structure: Any, leaves: list[Any]) -> Callable[[Any], Any]:
+    return lambda kind: joined(structure, kind, iter(leaves))
+
+
 def _indices(shape: Axes) -> Iterator[Axes]:
     """With axis 0 slowest. Unlike `itertools.product`, it holds none of them."""
     return ((i, j, k) for i in range(shape[0]) for j in range(shape[1]) for k in range(shape[2]))
@@ -89,7 +93,7 @@ class _Launch:
         if self.passed:
             # Any constant of the files may hold what is passed, so they are run again.
             leaves = itertools.islice(self._leaves(scalars), sum(map(count_of, self.structures)), None)
-            passed = [joined(structure, None, leaves) for structure in self.passed]
+            passed = [_maker(each, list(itertools.islice(leaves, count_of(each)))) for each in self.passed]
             program = Program(self.files, self.name, self.checked.has_barriers, passed)
         else:
             program = _load(self.files, self.name, self.checked.has_barriers)

@@ -8,15 +8,16 @@ import dataclasses
 import functools
 import importlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from .._capture import _source
+from .._capture import _source, _spelling
 from .._capture._heading import Files
 from . import records, rewrite, vocabulary
+from .records import declared_type
 from .support import SUPPORT
 from .vocabulary import NAMESPACES
 
@@ -91,7 +92,7 @@ class _Refusal(str):
 def _compiled(file: tuple[str, str], name: str, has_barriers: bool, has_queries: bool) -> tuple[str, list[CodeType]]:
     """The file's name, and the code of each of its statements."""
     filename, text = file
-    statements = _parse(text)
+    statements = [each for each in _parse(text) if "__passed__" not in _names(each, ast.Store)]
     if filename == TEXT:
         statements, filename = _reached(statements, name), _source.remember(name, text)
     rewriter = rewrite.ModuleRewriter(has_barriers, has_queries)
@@ -99,16 +100,24 @@ def _compiled(file: tuple[str, str], name: str, has_barriers: bool, has_queries:
     return filename, [compile(tree, filename, "exec", dont_inherit=True) for tree in trees]
 
 
-class Program:
-    """`passed` has the captured arrays and numbers that the launch passes for the user."""
+@functools.lru_cache(maxsize=64)
+def _passed_types(text: str) -> list[str]:
+    """The first file ends in a list of what is passed, with the annotation of each."""
+    listed: Any = _parse(text)[-1]
+    return [ast.unparse(entry.elts[1]) for entry in listed.value.elts]
 
-    def __init__(self, files: Files, name: str, has_barriers: bool, passed: Sequence[object] = ()) -> None:
+
+class Program:
+    """`passed` makes each captured array or number that the launch passes for the user, given its declared type."""
+
+    def __init__(
+        self, files: Files, name: str, has_barriers: bool, passed: Sequence[Callable[[Any], object]] = ()
+    ) -> None:
+        self._passed = passed
         self._files, self._name, self._has_barriers = files, name, has_barriers
         self._has_queries = any(re.search(r"[LG](ID|DIM)_\d", text) for _, text in files)
         self._modules: dict[int, ModuleType] = {}
-        self._unbound = _Unbound(
-            SUPPORT, __import__=self._import, __uncaptured__=_Refusal, __passed__=passed.__getitem__
-        )
+        self._unbound = _Unbound(SUPPORT, __import__=self._import, __uncaptured__=_Refusal, __passed__=self._take)
         self._failed: list[tuple[CodeType, ModuleType]] = []
         main = self._module(0)
         self._run_again()
@@ -128,6 +137,11 @@ class Program:
                 names[name] = refused[message]
             else:
                 names.pop(name, None)
+
+    def _take(self, number: int) -> object:
+        annotation, names = _passed_types(self._files[0][1])[number], {"__builtins__": self._unbound}
+        exec("\n".join(_spelling.preamble([annotation])), names)
+        return self._passed[number](declared_type(eval(annotation, names), compyle=False))
 
     def _open_to_debugging(self) -> None:
         """With the files loaded, no host code can run. `breakpoint()` imports `pdb` through its caller's built-ins."""

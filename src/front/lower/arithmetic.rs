@@ -226,6 +226,10 @@ impl Lowerer<'_, '_> {
                     self.without_overflow(Expr::binary(Multiply, product, base.clone()), class, signs[0], span)
                 });
             }
+            // As NumPy does for an array. No `pow` is nearer.
+            Some([-1.0, 0.0]) if exponent.is_literal() && dtype.is_float() => {
+                Expr::binary(Divide, Expr::int(1, I64).to(dtype), base)
+            }
             _ if dtype.is_float() => Expr::math(&math::POW, vec![base, exponent]),
             _ if dtype.is_signed() && known.is_none() && !(signs[1] && dtype == I64) => {
                 let exponent = self.require(Requirement::NonNegative, SiteKind::NegativeExponent, exponent, span);

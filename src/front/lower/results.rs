@@ -125,7 +125,7 @@ impl Lowerer<'_, '_> {
         }
         if self.results.role != Role::Helper {
             return Err(Diagnostic::new(span, "a kernel cannot return a value")
-                .help("write it to an array that the kernel is given")
+                .help("write it to an array that the kernel is given, or make this a `pk.function`, which runs on the CPU")
                 .into());
         }
         let declared = annotation.as_ref().and_then(Returned::declared);

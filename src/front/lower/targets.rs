@@ -123,9 +123,10 @@ impl Lowerer<'_, '_> {
             _ => Value::None,
         };
         match elements {
-            Value::Object(Object { form: Form::Lazy(_), .. }) => {
-                refuse("the result of arithmetic on slices has no memory to write to", "store it in an array first")
-            }
+            Value::Object(Object { form: Form::Lazy(_), .. }) => refuse(
+                "the result of arithmetic on slices has no memory to write to",
+                "store it in an array first, or give it a constant length, as in `vec3(...)`",
+            ),
             _ if !elements.views().is_empty() || matches!(elements, Value::Part(..)) => Ok(Target::Elements(elements)),
             _ => refuse("cannot assign to this", "a target is a name, an element, a slice, or a field of a record"),
         }

@@ -226,7 +226,8 @@ impl Session<'_> {
                 if let Some(Value::Scalar(number)) = default { Some(number.class().as_type()) } else { None };
             let Some(ty) = ty.clone().or(given(name).or(defaulted).map(Type::Plain)) else {
                 let help = format!(
-                    "annotate it, as in `{name}: Array[f32]`, or give its type (`--type {name}=TYPE` in the command)"
+                    "annotate it, as in `{name}: Array[f32]`, or give its type (`types=` of `pk.Kernel`, or \
+                     `--type {name}=TYPE` in the command)"
                 );
                 errors.push(Diagnostic::new(*span, format!("the parameter `{name}` has no type")).help(help));
                 continue;

@@ -269,6 +269,12 @@ impl Session<'_> {
         path: &[usize],
         annotation: Option<&ast::Expr>,
     ) -> Result<Value, Diagnostic> {
+        // In `a, b = 1, f()`, `a` is a constant whatever `b` is.
+        if let (Some(parts), [position, rest @ ..]) = (syntax::unpacked(expr), path)
+            && let Some(part) = parts.get(*position).filter(|_| !parts.iter().any(ast::Expr::is_starred_expr))
+        {
+            return self.assigned_constant(file, binding, part, rest, annotation);
+        }
         let mut value = self.constant(file, binding, expr)?;
         for &position in path {
             value = match value {

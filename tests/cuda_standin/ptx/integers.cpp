@@ -10,11 +10,11 @@ using Wide = unsigned __int128;
 
 template <class T> Word high_half(T a, T b) { return Wide(a) * Wide(b) >> 8 * sizeof(T); }
 
-// Hardware gives some value here. It came from C, where the result is undefined.
-template <class T> T divisor(T a, T b, const Op* op, const Thread& thread) {
+// Hardware gives some value here, so NVRTC may move a division ahead of the test that guards it. A result that is used shows.
+template <class T> Word divided(T a, T b, bool is_remainder) {
     bool overflows = std::is_signed_v<T> && sizeof(T) >= 4 && b == T(-1) && a == T(Word(1) << (8 * sizeof(T) - 1));
-    if (b == 0 || overflows) crash(Crash::FAILED, "an integer division with no defined result", op, thread);
-    return b;
+    if (b == 0 || overflows) return 0x5A5A5A5A5A5A5A5A;
+    return is_remainder ? a % b : a / b;
 }
 
 // `detail` says whether the carry, or the borrow, is kept.
@@ -59,9 +59,9 @@ bool decode_integer(Instruction& in) {
         add_or_subtract(in, type, false, in.temporary(take_product(in, type), in.source(1), in.source(2)),
                         in.source(3));
     } else if (in.is("div")) {
-        in.emit_plain(ON_INTEGERS(take_type(), a / divisor(a, b, op, thread)), 2);
+        in.emit_plain(ON_INTEGERS(take_type(), divided(a, b, false)), 2);
     } else if (in.is("rem")) {
-        in.emit_plain(ON_INTEGERS(take_type(), a % divisor(a, b, op, thread)), 2);
+        in.emit_plain(ON_INTEGERS(take_type(), divided(a, b, true)), 2);
     } else if (in.is("min")) {
         in.emit_plain(ON_INTEGERS(take_type(), a < b ? a : b), 2);
     } else if (in.is("max")) {

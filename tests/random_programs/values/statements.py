@@ -55,11 +55,13 @@ class Statements(Expressions):
         a, b = (self.filled_in(scope, each.text) for each in self.random.choice(pairs))
         return Statement(f"{a}, {b} = {b}, {a}")
 
-    def stored(self, scope, kind):
+    def stored(self, scope, kind, symbol):
         """A value that elements of this kind can take, often of another dtype or shape."""
         dtypes = self.view_dtypes(scope) if kind.is_view else self.dtypes
         dtypes = [each for each in dtypes if kind.is_float or each[0] != "f"]
-        dtype = self.random.choice(dtypes) if self.chance(0.3) else kind.dtype
+        # NumPy refuses to update unsigned elements by signed ones.
+        mixes = symbol == "=" or kind.dtype[0] != "u"
+        dtype = self.random.choice(dtypes) if mixes and self.chance(0.3) else kind.dtype
         return self.value(scope, Kind(dtype, self.narrower(kind.shape)), self.random.choice([0, 1, 2]))
 
     def write_part(self, scope):
@@ -68,7 +70,8 @@ class Statements(Expressions):
         if not (target := self.part(scope, [each for each in sources if getattr(each.kind, "shape", ())], shape)):
             return None
         whole = self.random.choice(["[:]", "[...]"]) if shape and not target.text.endswith("]") else ""
-        return Statement(f"{target.text}{whole} {self.symbol(target.kind)} {{}}", (self.stored(scope, target.kind),))
+        symbol = self.symbol(target.kind)
+        return Statement(f"{target.text}{whole} {symbol} {{}}", (self.stored(scope, target.kind, symbol),))
 
     def write_view(self, scope):
         if not (views := [each for each in scope.views if each.own]):
@@ -79,11 +82,11 @@ class Statements(Expressions):
         if self.chance(0.15):
             length = self.random.randint(2, min(self.length // 2, 4))
             extents, kind = [Extent(str(length), is_count=True)], Kind(view.dtype, (length,))
-        target = self.view(scope, view, extents)
-        value = self.stored(scope, kind)
+        target, symbol = self.view(scope, view, extents), self.symbol(kind)
+        value = self.stored(scope, kind, symbol)
         if kind.is_view and self.chance(self.daring * 5):
             value = self.value(scope, Kind(view.dtype, (self.extent(scope),)), 0)
-        return Statement(f"{target}{'[:]' * target.endswith('.T')} {self.symbol(kind)} {{}}", (value,))
+        return Statement(f"{target}{'[:]' * target.endswith('.T')} {symbol} {{}}", (value,))
 
     def write_elements(self, scope):
         """A slice of an array of vectors or of records."""

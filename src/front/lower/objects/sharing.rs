@@ -211,7 +211,9 @@ impl Lowerer<'_, '_> {
             {
                 let message = "this changes an array while a result that is worked out from it is still to be used";
                 let error = Diagnostic::new(span, message).note("arithmetic on slices has no memory of its own");
-                outcome = Err(error.help("go through the elements in a loop").into());
+                outcome = Err(error
+                    .help("go through the elements in a loop, or give it a constant length, as in `vec3(...)`")
+                    .into());
             }
             let (Value::Object(object) | Value::Part(object, _)) = value else { return };
             if writes.iter().any(|write| matches!(write, Write::Object(changed) if changed.may_share(&object.identity)))
