@@ -19,6 +19,10 @@ pub const MAX_SCALARISED_ELEMENTS: usize = 64;
 pub const MAX_WRITTEN_OUT_ELEMENTS: usize = 16;
 /// A run-time index picks among no more items than this by testing for each in turn, and among more by halving.
 pub const MAX_CHAINED_CHOICES: usize = 8;
+/// A loop that picks among variables by its counter is written out if that leaves no more than this share of its work.
+pub const MOST_LEFT_OF_PICKING_LOOP: f64 = 0.7;
+/// Such loops may grow a function by this many nodes.
+pub const MAX_PICKING_GROWTH: usize = 8000;
 /// The most nodes that are evaluated again after a barrier, in place of one load.
 pub const MAX_RECOMPUTED_NODES: usize = 40;
 /// The bytes of fixed arrays that a CPU kernel keeps on its stack. The rest go to its thread's scratch memory.
@@ -47,6 +51,8 @@ pub const REMEMBERED_LAUNCHES: usize = 32;
 pub const MAX_VARIANTS: usize = 12;
 /// After this many analyses, a brief launch settles for more general code, since it would end sooner than another.
 pub const MAX_ANALYSES: usize = 64;
+/// An integer that is mere data gets code for this many of its values. Then it gets code for any, if that needs no more checks.
+pub const EXACT_VALUES: usize = 2;
 /// The work-items, times the turns of their loops, in a launch that counts as brief.
 pub const BRIEF_LAUNCH: i64 = 1 << 14;
 
@@ -128,6 +134,8 @@ pub const MIN_VECTOR_GAIN: f64 = 1.1;
 
 /// Larger kernels take the C compiler too long in vector form.
 pub const MAX_VECTORISED_NODES: usize = 8000;
+/// A gang with a few 64-bit values keeps all its lanes if that costs no more than this many gangs of half as many.
+pub const MOST_COST_OF_MIXED_LANES: f64 = 1.5;
 /// Past this, further copies of a gang's code gain less than they cost the C compiler.
 pub const MAX_COPIED_NODES: usize = 1000;
 /// Up to this many nodes, a gang is short: without a loop the processor overlaps it with the next by itself, and with

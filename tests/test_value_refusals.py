@@ -178,6 +178,14 @@ for e in table.values():  # error: copy
 
 x[i].fill(0)  # error: only a copy
 
+x[i].reshape(1, 3)[0, 1] = 0  # error: only a copy
+
+np.asarray(x[i])[1] += 1  # error: only a copy
+
+x[i].real[0] = 0  # error: only a copy
+
+(lambda w: w)(x[i]).y = 0  # error: only a copy
+
 def clear(w: vec3):
     w[0] = 0
 clear(grid[i])  # error: only a copy

@@ -3,7 +3,7 @@
 The generator is Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3", 2011).
 Its key is the seed, and its counter is the number of the block followed by the stream, each with its low word first.
 
-A draw of 32 bits computes in 32 bits throughout, since one wider value would halve a kernel's vector lanes.
+A draw of 32 bits keeps no wider value in a variable, so that it fills a kernel's vector lanes.
 """
 
 import math
@@ -102,15 +102,12 @@ def _words(integer: Any) -> tuple[u32, u32]:
 
 def _sum(word: u32, step: u32) -> u32:
     """Modulo 2**32."""
-    return word + step if word <= LOW_32 - step else word - (LOW_32 - step) - 1
+    return u32(u64(word) + u64(step) & LOW_32)
 
 
 def _product(a: u32, b: u32) -> tuple[u32, u32]:
     """Its high word and its low word."""
-    low = (a & 0xFFFF) * (b & 0xFFFF)
-    across = (a >> 16) * (b & 0xFFFF) + (low >> 16)
-    middle = (a & 0xFFFF) * (b >> 16) + (across & 0xFFFF)
-    return (a >> 16) * (b >> 16) + (across >> 16) + (middle >> 16), middle << 16 | low & 0xFFFF
+    return u32(u64(a) * u64(b) >> 32), u32(u64(a) * u64(b) & LOW_32)
 
 
 def _float_type(dtype: Any) -> Any:

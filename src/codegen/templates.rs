@@ -65,6 +65,7 @@ fn needs(overload: Overload) -> Vec<Overload> {
         AtomicAdd if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],
         TransposeIn => vec![TransposeSquares.of(lane_type(ty)), WithPiece.of(ty), Store.of(offsets)],
         TransposeOut => vec![TransposeSquares.of(lane_type(ty)), Load.of(offsets)],
+        AddToRows => vec![TransposeSquares.of(ty)],
         Interleave => vec![Load.of(lane_type(ty))],
         Count => vec![Select.of(ty)],
         MathLibmvec | ScalarLibmvec => vec![like(ImportLibmvec)],

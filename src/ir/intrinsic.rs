@@ -221,6 +221,8 @@ table! {
         Absolute "absolute" (Vector) -> Vector, Pure, ByOperands, Instruction;
         /// Adds one in the lanes that are set.
         Count "count" (Vector, MASK) -> Vector, Pure, ByOperands, Instruction;
+        /// The high words of the products of `u32`s.
+        MultiplyHigh "multiply_high" (Vector, Vector) -> Vector, Pure, ByOperands, Instruction;
         Divide "divide" (Vector, Vector) -> Vector, Pure, ByOperands, PerLane;
         Remainder "remainder" (Vector, Vector) -> Vector, Pure, ByOperands, PerLane;
         Convert "convert" (SuffixVector) -> Vector, Pure, ByOperands, Instruction;
@@ -252,6 +254,9 @@ table! {
         TransposeOut "transpose_out" (Pointer, LONG, Pointer, INTS, LONG) -> Nothing, Writes, ByOperands, Transposition;
         /// `TransposeOut` for rows that touch, and so have as many columns as the suffix's stride.
         Interleave "interleave" (Pointer, LONG, Pointer) -> Nothing, Writes, ByOperands, Shuffles;
+        /// Adds to a row for each active lane, one lane after another. It takes the rows as a scatter would, and a vector for
+        /// each column: as many as a transposition moves.
+        AddToRows "add_to_rows" (Pointer, INTS, MASK, Vector, More) -> Nothing, Writes, ByOperands, PerLane;
         /// Loads one 128 bits of a vector, for those that load several.
         WithPiece "with_piece" (Vector, INT, Pointer, LONG) -> Vector, Reads, ByOperands, Instruction;
         /// The shuffles of the transpositions.

@@ -136,8 +136,25 @@ def in_local_memory(keys: Array[i32], counts: Array2D[i32], bytes_: Array2D[u8])
     counts[group_id(0), lane], bytes_[group_id(0), lane] = tile[lane], small[lane]
 
 
+def add_rows(keys, narrow, wide):
+    k = keys[global_id(0)]
+    if k % 5:
+        narrow[k, :3] += np.array((k, 1, k & 3), narrow.dtype) * 3
+    wide[k // 2] -= np.array((1, k, k * k, 7, 8, k & 1, 3), wide.dtype)
+
+
+@kernel
+def rows(keys: Array[i32], a: Array2D[f32], b: Array2D[f32], c: Array2D[u32], d: Array2D[i32], e: Array2D[f64]):
+    add_rows(keys, a, b)
+    add_rows(keys, c, d)
+    k = keys[global_id(0)]
+    e[k, 1:] += np.array((k, 0.5, 2))
+
+
 def cases():
     random = np.random.default_rng(11)
+    sums = [np.ones((12, width), kind) for width, kind in ((3, f32), (7, f32), (4, u32), (7, i32), (4, f64))]
+    yield Case(rows, np.arange(300, dtype=i32) ** 2 % 17 % 12, *sums, fp=None)
     keys = random.integers(0, 12, 300, i32)
     yield Case(words, keys, *(np.ones(12, kind) for kind in (i32, u32, i64, u64, f32, f64)))
     many = random.integers(0, 5000, 200_000, i32)

@@ -151,6 +151,7 @@ def arguments(
     grid[i, j] = turn * grid[i][j].T + gravity[:2] * scale + cell[j % 2]
     grid[i, j][0, 1] += gravity[i % 3] + grid.shape[1]
     grid[i][j][1] -= shift
+    grid[i, j].T[1] *= shift
     gravity += 1
     grid[i, j][1].x *= gravity.z
     if j == 0:

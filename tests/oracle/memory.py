@@ -95,7 +95,7 @@ class Memory(np.lib.mixins.NDArrayOperatorsMixin):
         if name in COMPONENTS:
             return self[COMPONENTS[name]]
         if name == "T":
-            return Memory(self.data.transpose(*range(self.ndim)[::-1], *range(self.ndim, self.data.ndim)), self.element)
+            return Memory(self.data.T, None if isinstance(self.element, Tensor) else self.element)
         return int(np.prod(self.shape)) if name == "size" else getattr(self.data, name)
 
     def __setattr__(self, name, value):

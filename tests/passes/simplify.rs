@@ -42,8 +42,9 @@ fn helpers_are_inlined_and_leave_no_scope() {
 }
 
 #[test]
-fn a_loop_counts_in_its_own_variable() {
-    launch("for k in range(n):\n    a[i] += b[k]").removes("coalesce-copies", "i64 = k.");
+fn an_atomic_gives_its_result_straight_to_its_variable() {
+    let body = "t = i32(0)\nif b[i] > 0:\n    t = atomic_add(small, 0, 1)\nx[i] = t";
+    launch(body).adds("coalesce-copies", "t: i32 = atomic_add");
 }
 
 #[test]
@@ -82,4 +83,22 @@ fn dividing_by_a_power_of_two_is_a_shift_or_a_mask() {
 fn a_division_of_numbers_that_are_not_negative_is_cs_own() {
     on_cuda("x[i] = i // 7").lacks("floor_divide");
     on_cuda("x[i] = x[i] // 7").adds("legalise", "floor_divide");
+}
+
+#[test]
+fn a_repeated_conversion_is_checked_once() {
+    let passes = launch("t = b[i]\na[i] = small[int(t)] + small[int(t) + 1]").run();
+    assert_eq!(passes.after("number-values").matches("i64(t)").count(), 1, "{}", passes.after("number-values"));
+}
+
+#[test]
+fn a_value_that_is_only_passed_round_a_loop_is_read_at_its_source() {
+    let body = "u = v = s\nfor k in range(n):\n    u, v = v, u\n    d[i] += u";
+    launch(body).adds("number-values", "+ s)");
+}
+
+#[test]
+fn a_loop_that_picks_among_variables_is_written_out() {
+    let body = "t, u = b[i], a[i]\nfor v in (t, u, t * u, -t):\n    if v < 0:\n        continue\n    a[i] += v";
+    launch(body).removes("unroll-picks", "range(");
 }

@@ -96,3 +96,23 @@ fn a_private_array_has_the_lanes_elements_side_by_side() {
 fn lanes_that_may_meet_faults_out_of_order_have_a_scalar_body_to_find_the_first() {
     launch("a[i] = math.exp(b[x[i]] + b[x[i] + 5])").adds("schedule", "in_order()");
 }
+
+#[test]
+fn a_few_64_bit_values_leave_the_lanes_full() {
+    let body = "t = b[i]\nfor k in range(n):\n    t = t * t + 1\nd[i] = t";
+    assert!(launch(body).run().source.contains("vectors of 8 lanes"));
+    assert!(launch(&body.replace("b[i]", "d[i]")).run().source.contains("vectors of 4 lanes"));
+}
+
+#[test]
+fn a_wide_product_that_is_cut_to_a_word_stays_in_32_bits() {
+    let launch = launch("x[i] = u32(u64(u32(x[i])) * 0x9E3779B1 >> 32) + u32(u64(u32(x[i])) * 77 + 5)");
+    launch.adds("schedule", "multiply_high_u32(");
+    assert!(launch.run().source.contains("vectors of 8 lanes"));
+}
+
+#[test]
+fn a_vector_is_added_to_a_threads_own_copy_as_one_row() {
+    let body = "t = math.exp(b[i])\npoints[x[i], :4] += t * np.array((t, 1, 2, t * t), f32)";
+    launch(body).adds("schedule", "add_to_rows_4_f32(");
+}

@@ -182,6 +182,19 @@ pub fn fingerprint(program: &Program) -> Vec<u8> {
     bytes
 }
 
+/// How many checks and atomic updates the findings leave in an analysed program.
+pub fn checks_left(program: &Program) -> usize {
+    let mut count = 0;
+    for function in program.callees_first().into_iter().map(|id| &program.functions[id.0]) {
+        each_expr(&function.body, &mut |expr| {
+            let is_check = matches!(expr.kind, ExprKind::Index(Some(_), _) | ExprKind::Require(..));
+            let is_marked = expr.mark.check().is_some() || matches!(expr.mark, Mark::Updated(_));
+            count += usize::from(is_check && !expr.facts.proven || is_marked);
+        });
+    }
+    count
+}
+
 /// As [`fingerprint`], but only what shows in source that is neither checked nor narrowed.
 pub fn plain_form(program: &Program) -> Vec<bool> {
     let mut flags = Vec::new();

@@ -8,7 +8,8 @@ use crate::limits::MAX_AXES;
 use crate::options::{Checks, Fp};
 use crate::passes::checks::{omit, shared_updates};
 use crate::passes::cpu::interior;
-use crate::passes::simplify::{copies, float_choices, fma, scalarise, scopes, unused};
+use crate::passes::loops::picks;
+use crate::passes::simplify::{copies, float_choices, fma, numbering, scalarise, scopes, unused};
 use crate::target::Target;
 
 /// A kernel on its way to one target.
@@ -27,8 +28,10 @@ impl<'a> Compilation<'a> {
         on_program("inline", |_, program| inline_for_launch(program)),
         each_function("strip-trivia", unused::strip_trivia),
         each_function::<Self>("drop-checks", omit::drop_checks).when(|job| job.checks == Checks::Off),
+        each_function("unroll-picks", picks::unroll_picks),
         each_function("scalarise-arrays", scalarise::promote_arrays),
         each_function("flatten-scopes", scopes::flatten_scopes),
+        each_function("number-values", numbering::number_values),
         each_function("drop-unused", unused::drop_unused),
         each_function("coalesce-copies", copies::coalesce),
     ];

@@ -19,7 +19,7 @@ use super::pipeline::{Compilation, Dump};
 use crate::abi::Artifact;
 use crate::analysis::effects::effects;
 use crate::analysis::magnitudes::steering_params;
-use crate::analysis::ranges::Bounds;
+use crate::analysis::ranges::{Bounds, checks_left};
 use crate::fork::Forgetful;
 use crate::ir::Program;
 use crate::limits::MAX_AXES;
@@ -125,8 +125,7 @@ impl<T: Default> Variants<T> {
     fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
         let (mut arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
         if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
-            let find = || deep(self.kernel.program.levels, || steering_params(self.prepared().kernel()));
-            arrangement.magnitudes = gauge::gauge(facts, self.steering_params.get_or_init(find));
+            arrangement.magnitudes = gauge::gauge(facts, self.steering_params());
             self.memory().history.temper(&mut arrangement.magnitudes);
         }
         let work = self.work(facts.args, size);
@@ -141,6 +140,17 @@ impl<T: Default> Variants<T> {
                 self.analyse(arrangement, bounds::exact(&self.kernel, facts.args, size, arrangement), work)
             })
         })
+    }
+
+    fn steering_params(&self) -> &[bool] {
+        let find = || deep(self.kernel.program.levels, || steering_params(self.prepared().kernel()));
+        self.steering_params.get_or_init(find)
+    }
+
+    /// Whether two bounds differ only in integers that neither bound a loop nor scale an index, such as a seed.
+    fn differ_only_in_data(&self, a: &Bounds, b: &Bounds) -> bool {
+        let is_data = |at: usize| self.kernel.params[at].ty.rank() == 0 && !self.steering_params()[at];
+        a.global_size == b.global_size && (0..a.params.len()).all(|at| a.params[at] == b.params[at] || is_data(at))
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory<T>> {
@@ -173,7 +183,7 @@ impl<T: Default> Variants<T> {
 
     fn analyse(&self, arrangement: Arrangement, mut bounds: Bounds, work: i64) -> Arc<Variant<T>> {
         let general = bounds::general(&self.kernel, arrangement);
-        let (wider, may_settle, count) = {
+        let (wider, may_settle, count, keeps_changing) = {
             let mut memory = self.memory();
             memory.misses += 1;
             let latest = memory.recent.iter().find(|known| known.arrangement == arrangement);
@@ -182,6 +192,7 @@ impl<T: Default> Variants<T> {
                 latest.map(|latest| bounds::widened(&latest.bounds, &bounds, &general)),
                 memory.misses > tuning::MAX_ANALYSES && work <= tuning::BRIEF_LAUNCH,
                 count,
+                memory.recent.iter().filter(|known| known.arrangement == arrangement).count() >= tuning::EXACT_VALUES,
             )
         };
         let find = |found: &[u8]| {
@@ -198,6 +209,11 @@ impl<T: Default> Variants<T> {
             let (found_wider, program_wider) = self.annotated(&wider);
             if found_wider == found {
                 bounds = wider;
+            } else if keeps_changing
+                && self.differ_only_in_data(&bounds, &wider)
+                && checks_left(&program_wider) <= checks_left(&program)
+            {
+                (found, program, bounds) = (found_wider, program_wider, wider);
             } else if may_settle {
                 (found, program, bounds, most_work) = (found_wider, program_wider, wider, tuning::BRIEF_LAUNCH);
             }
@@ -297,6 +313,19 @@ mod tests {
             assert!(source(&variants, &args, [size, 1], true).contains("pk_fault") || !is_short, "turn {turn}");
         }
         assert!(variants.memory().variants.len() <= tuning::MAX_VARIANTS + 1);
+    }
+
+    #[test]
+    fn a_seed_that_keeps_changing_is_soon_not_analysed() {
+        let text = "import pykern as pk\ndef draw(x: Array[f32], seed: int):\n    \
+                    x[global_id(0)] = pk.Random(seed, global_id(0)).random(dtype=f32)";
+        let file = SourceFile { name: "draw.py".into(), bytes: text.into() };
+        let kernel = Module::parse(file, None).unwrap().check("draw", &Settings::default()).unwrap();
+        let variants = Variants::new(Arc::new(kernel), Target::cuda(), Checks::Bounds);
+        for seed in 1..50 {
+            source(&variants, &[vector(1 << 20), ArgFacts::Int(seed * 1_000_003)], [1 << 20, 1], true);
+        }
+        assert!(variants.memory().misses <= tuning::EXACT_VALUES + 1);
     }
 
     #[test]

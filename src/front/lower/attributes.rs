@@ -31,6 +31,11 @@ impl Lowerer<'_, '_> {
             Value::Part(..) if name == "fill" => {
                 return Ok(bound(Value::Builtin(method(&owner, name).expect("it is an array")), owner));
             }
+            // It stays an element that has not been read, so that a store to a part of it reaches the array.
+            Value::Array(mut view) if name == "T" && view.rank() == 0 && view.element_rank > 0 => {
+                view.geometry.permute(&Vec::from_iter((0..view.element_rank).rev()));
+                return Ok(Value::Array(view));
+            }
             _ if owner.is_numeric_array() && COMPONENTS.contains(&name) => return self.component(owner, name, span),
             _ => {}
         }

@@ -133,6 +133,13 @@ impl Lowerer<'_, '_> {
     }
 
     fn store_to(&mut self, target: Target, value: Value, span: Span) -> Res<()> {
+        if let Target::Elements(Value::Part(owner, _)) | Target::Field(Value::Object(owner), _) = &target
+            && self.is_unnamed(owner)
+        {
+            let error = Diagnostic::new(self.span, "this changes only a copy, which nothing keeps")
+                .note("an array's element is a copy once it is given to a function or a method");
+            return Err(error.help("give a `.copy()` of it a name, change that, and store it back").into());
+        }
         match target {
             Target::Elements(Value::Part(tensor, geometry)) => self.store_part(&tensor, geometry, value, span),
             Target::Elements(elements) => self.fill(elements, None, value, span),

@@ -4,4 +4,5 @@ pub mod carry;
 pub mod invariants;
 pub mod lengths;
 pub mod loads;
+pub mod picks;
 pub mod unroll;

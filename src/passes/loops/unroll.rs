@@ -102,6 +102,11 @@ pub fn unroll_loops(kernel: &mut Function) {
     kernel.body = Unroller { kernel, room }.block(body, &mut Constants::default());
 }
 
+/// Propagates constants and folds branches, and lets nothing grow.
+pub fn fold_constants(kernel: &mut Function, block: Block, known: &mut Constants) -> Block {
+    Unroller { kernel, room: 0 }.block(block, known)
+}
+
 struct Unroller<'a> {
     kernel: &'a mut Function,
     /// By how many nodes the kernel may yet grow.

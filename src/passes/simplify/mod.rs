@@ -7,6 +7,7 @@ pub mod fold;
 pub mod ids;
 pub mod inline;
 pub mod narrow;
+pub mod numbering;
 pub mod precision;
 pub mod scalarise;
 pub mod scopes;

@@ -162,6 +162,12 @@ impl Lowerer<'_, '_> {
         })
     }
 
+    /// Whether the kernel made it, and no name can see a write to it.
+    pub fn is_unnamed(&self, object: &Object) -> bool {
+        object.identity.tokens.iter().all(|token| matches!(token, Token::Latest(..) | Token::Earlier(..)))
+            && self.holders_of(&object.identity).is_empty()
+    }
+
     /// Notes a write to memory, which a lazy array must not be read after.
     pub fn note_memory_write(&mut self, write: Write) {
         let lazies = self.scope.sharing.borrow().lazies.clone();

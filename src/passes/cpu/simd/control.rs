@@ -103,9 +103,15 @@ impl Vectoriser<'_> {
 
     /// `ends_level` is whether nothing follows the block that needs a lane to be active.
     pub fn block(&mut self, block: &[Stmt], ends_level: bool) {
-        for (position, stmt) in block.iter().enumerate() {
+        let mut rest = block;
+        while let [stmt, after @ ..] = rest {
+            if let Some(length) = self.add_to_rows(rest) {
+                rest = &rest[length..];
+                continue;
+            }
             self.statement(stmt);
-            let needs_a_lane = !ends_level || position + 1 < block.len();
+            rest = after;
+            let needs_a_lane = !ends_level || !rest.is_empty();
             let stmt = std::slice::from_ref(stmt);
             if needs_a_lane && (!self.divergent_exits(stmt).is_empty() || self.drops_failed_lanes(stmt)) {
                 self.leave_if_empty();
@@ -113,7 +119,7 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn statement(&mut self, stmt: &Stmt) {
+    pub fn statement(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::Assign(var, value) => self.assign(*var, value, self.uniformity.is_partial(stmt)),
             StmtKind::Store(place, value) => self.store(place, value),
@@ -138,13 +144,7 @@ impl Vectoriser<'_> {
                 _ => self.repeat(stmt, &range.body),
             },
             StmtKind::Items(alone) => self.along_each_lane(&alone[0]),
-            StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None }
-                if self.function.arrays[place.array.0].is_exclusive
-                    && self.shapes.of(place.offset()) == Shape::Linear(1) =>
-            {
-                let old = Expr::new(ExprKind::Load(place.clone()), operands[0].ty);
-                self.store(place, &Expr::binary(BinaryOp::Add, old, operands[0].clone()))
-            }
+            StmtKind::Atomic { .. } => self.atomic(stmt),
             StmtKind::Scope(label, body) => {
                 let (own, leave) = (self.function.add_label(), StmtKind::Leave(*label));
                 self.labels.insert(*label, own);
@@ -327,7 +327,7 @@ impl Vectoriser<'_> {
     }
 
     /// Runs an atomic or a print for each active lane in turn.
-    fn lane_by_lane(&mut self, stmt: &Stmt) {
+    pub fn lane_by_lane(&mut self, stmt: &Stmt) {
         for copy in 0..self.vectors.copies {
             let counter = self.function.add_var("lane", I64);
             let lane = self.function.read(counter);

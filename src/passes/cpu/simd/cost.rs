@@ -41,27 +41,48 @@ pub fn scalar_cost(kernel: &Function, items: &[Stmt], setting: &Setting, [lanes,
         }
         _ => inside,
     };
-    let total = cost(&items, along.map_or(1, |vectors| vectors.lanes), &adjust);
+    let total = cost(&items, &|stmt| own_cost(stmt, along.map_or(1, |vectors| vectors.lanes)), &adjust);
     if autovectoriser.is_narrow(&kernel, &items) { total / (2 * full) as f64 } else { total }
 }
 
-/// The cost of one gang of one vector.
-pub fn vector_cost(block: &[Stmt], lanes: usize) -> f64 {
+/// The cost of one gang of one vector. If it `is_mixed`, its 64-bit lanes fill two registers.
+pub fn vector_cost(block: &[Stmt], lanes: usize, is_mixed: bool) -> f64 {
     // Lanes wait for the longest loop among them.
     let waits = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::While { condition, .. } if condition.is_literal());
-    cost(block, lanes, &|stmt, inside| if waits(stmt) { inside * tuning::DIVERGENCE_COST } else { inside })
+    let own = |stmt: &Stmt| own_cost(stmt, lanes) + if is_mixed { cost_of_mixing(stmt, lanes) } else { 0.0 };
+    cost(block, &own, &|stmt, inside| if waits(stmt) { inside * tuning::DIVERGENCE_COST } else { inside })
 }
 
-/// `adjust` is given each statement that has blocks, with what they cost.
-fn cost(block: &[Stmt], lanes: usize, adjust: &impl Fn(&Stmt, f64) -> f64) -> f64 {
+/// A C compiler does arithmetic on such lanes by halves, and the rest one by one.
+fn cost_of_mixing(stmt: &Stmt, lanes: usize) -> f64 {
+    let (is_long, by_lane) = (|expr: &Expr| expr.wide && expr.ty.size() == 8, tuning::LANE_COST * lanes as f64);
+    let mut total = match &stmt.kind {
+        StmtKind::Perform(overload, _) if overload.ty.is_some_and(|ty| ty.size() == 8) => by_lane,
+        _ => 0.0,
+    };
+    stmt.each_node(&mut |expr| {
+        let mut touches = is_long(expr);
+        expr.each_child(&mut |operand| touches |= is_long(operand));
+        total += match &expr.kind {
+            _ if !touches || expr.calls(Intrinsic::Splat) || expr.calls(Intrinsic::Lane) => 0.0,
+            ExprKind::Binary(BinaryOp::Divide, _) => tuning::DIVISION_COST,
+            ExprKind::Intrinsic(..) | ExprKind::Convert(_) => by_lane,
+            _ => 1.0,
+        };
+    });
+    total
+}
+
+/// `own_cost` is that of a statement without its blocks. `adjust` is given each statement that has blocks, with what they cost.
+fn cost(block: &[Stmt], own_cost: &impl Fn(&Stmt) -> f64, adjust: &impl Fn(&Stmt, f64) -> f64) -> f64 {
     let of = |stmt: &Stmt| {
-        let blocks = stmt.blocks().map(|inner| cost(inner, lanes, adjust));
+        let blocks = stmt.blocks().map(|inner| cost(inner, own_cost, adjust));
         let inside = match &stmt.kind {
             StmtKind::If { then, otherwise, .. } if otherwise.is_empty() && ends_in_fault(then) => 0.0,
             StmtKind::If { .. } => blocks.fold(0.0, f64::max),
             _ => blocks.sum(),
         };
-        let own = own_cost(stmt, lanes);
+        let own = own_cost(stmt);
         if stmt.is_loop() { adjust(stmt, (own + inside) * turns_of(stmt)) } else { own + adjust(stmt, inside) }
     };
     block.iter().map(of).sum()

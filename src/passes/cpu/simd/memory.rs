@@ -95,7 +95,7 @@ impl Vectoriser<'_> {
     }
 
     /// An index in 32-bit lanes if it is known to fit, and else in 64.
-    fn offsets(&mut self, index: &Expr, copy: usize, fits: bool) -> Expr {
+    pub fn offsets(&mut self, index: &Expr, copy: usize, fits: bool) -> Expr {
         let narrow = if fits { index.clone().to(I32) } else { index.clone() };
         match &narrow.kind {
             ExprKind::Convert(inner) if lane_type(inner.ty) == I32 && narrow.ty == I64 => self.vector(inner, copy),

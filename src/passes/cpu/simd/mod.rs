@@ -8,6 +8,7 @@
 
 mod alone;
 mod along;
+mod atomics;
 mod control;
 mod cost;
 mod distribute;
@@ -22,6 +23,7 @@ mod prefetch;
 mod strips;
 mod transpose;
 mod values;
+mod words;
 
 use rustc_hash::FxHashMap;
 
@@ -115,6 +117,7 @@ fn prepare(function: &mut Function, items: &mut Block) {
     });
     expand_clears(function, items, |_| true);
     hoist_in(function, items, |expr| !expr.is_harmless_node(), |_, _, _| {});
+    atomics::name_operands(function, items);
     induction::split_inductions(function, items);
 }
 

@@ -18,7 +18,7 @@ pub struct Vectors {
     pub copies: usize,
     /// How many rows of that many vectors run in step.
     pub rows: usize,
-    /// Some lanes have 64 bits.
+    /// Lanes of 64 bits fill one register.
     pub has_64_bits: bool,
     pub math: VectorMath,
     /// Full gangs get code of their own, with no mask.
@@ -59,9 +59,9 @@ impl Vectors {
         self.lanes * self.copies
     }
 
-    /// Whether each vector in `block` fits a register, as instructions that are named need it to.
+    /// Whether the templates have code for each vector in `block`.
     pub fn can_hold(self, block: &[Stmt], cpu: Cpu) -> bool {
-        cpu.isa == Isa::Portable || self.lanes < full_lanes(cpu) || !uses_64_bits(block)
+        cpu.isa == Isa::Portable || self.lanes < full_lanes(cpu) || !uses_64_bits(block) || can_mix(block, cpu)
     }
 
     /// With as many rows as leave half the registers for operands. Each work-item keeps `carried` values through a
@@ -85,12 +85,20 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
         .map(|(items, weight)| (vectorise(&mut scratch, items.clone(), &trial, effects), *weight))
         .collect();
 
-    let has_64_bits = tried.iter().any(|(block, _)| uses_64_bits(block));
+    let cost_of = |lanes: usize, is_mixed: bool| -> f64 {
+        tried.iter().map(|(block, weight)| weight * vector_cost(block, lanes, is_mixed)).sum()
+    };
+    let is_any_long = tried.iter().any(|(block, _)| uses_64_bits(block));
+    let is_mixed = is_any_long
+        && row.is_none_or(|row| row > full / 2)
+        && tried.iter().all(|(block, _)| can_mix(block, cpu))
+        && cost_of(full, true) < tuning::MOST_COST_OF_MIXED_LANES * cost_of(full / 2, false);
+    let has_64_bits = is_any_long && !is_mixed;
     let nodes: usize = tried.iter().map(|(block, _)| size_of_usual_paths(block)).sum();
     let is_halved = has_64_bits || row.is_some_and(|row| row <= full / 2);
     let lanes = if is_halved && cpu.isa > Isa::Portable { full / 2 } else { full };
 
-    let as_vectors: f64 = tried.iter().map(|(block, weight)| weight * vector_cost(block, lanes)).sum();
+    let as_vectors = cost_of(lanes, is_mixed);
     let busy_lanes = row.map_or(lanes as f64, |row| row as f64 / row.div_ceil(lanes) as f64);
     let busy_lanes = busy_lanes.min(setting.length.unwrap_or(busy_lanes));
     let as_scalars = regions.iter().map(|(items, weight)| weight * scalar_cost(kernel, items, setting, [lanes, full]));
@@ -191,6 +199,12 @@ fn registers(cpu: Cpu) -> usize {
 
 pub fn uses_64_bits(block: &[Stmt]) -> bool {
     any_stmt(block, &mut |stmt| stmt.any_node(&mut |expr| expr.wide && expr.ty.size() == 8) || moves_64_bits(stmt))
+}
+
+/// Whether its 64-bit lanes may fill two registers, so that the others fill one.
+fn can_mix(block: &[Stmt], cpu: Cpu) -> bool {
+    let needs_a_register = |expr: &Expr| expr.ty.size() == 8 && expr.calls(Intrinsic::MathLibmvec);
+    cpu.isa == Isa::Avx2 && !any_stmt(block, &mut |stmt| stmt.any_node(&mut { needs_a_register }))
 }
 
 fn moves_64_bits(stmt: &Stmt) -> bool {

@@ -12,7 +12,7 @@ use crate::ir::*;
 use crate::passes::queries::{less, lesser};
 
 /// The elements of each row in a tile.
-fn tile_columns(dtype: DType) -> usize {
+pub fn tile_columns(dtype: DType) -> usize {
     16 / lane_type(dtype).size().clamp(4, 8)
 }
 

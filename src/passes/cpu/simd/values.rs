@@ -135,6 +135,9 @@ impl Vectoriser<'_> {
                     _ => convert(value, ty, true),
                 }
             }
+            (_, ExprKind::Convert(inner)) if inner.ty.is_integer() && inner.ty.size() == 8 && ty.size() == 4 => {
+                convert(self.low_word(inner, copy), expr.ty, expr.facts.proven)
+            }
             (_, ExprKind::Convert(inner)) => convert(self.vector(inner, copy), expr.ty, expr.facts.proven),
             (_, ExprKind::Reinterpret(inner)) => self.vector(inner, copy).reinterpret(ty),
             (_, ExprKind::Math(function, operands)) => self.math(function, operands, copy),
