@@ -60,6 +60,7 @@ fn needs(overload: Overload) -> Vec<Overload> {
         ScatterNear => vec![like(Scatter), StoreMasked.of(ty), Ramp.of(offsets), are_apart],
         LoadMasked => vec![Load.of(ty)],
         LoadStrided => vec![Load.of(ty), WithPiece.of(ty)],
+        LoadStridedMasked => vec![like(LoadStrided), Gather.of(ty).with(Suffix::Type(I32)), Ramp.of(I32)],
         StoreMasked | StoreNonTemporal => vec![Store.of(ty)],
         Lesser | Greater | Absolute => vec![Compare.of(ty).with(Suffix::Comparison(Comparison::Less)), Select.of(ty)],
         AtomicAdd if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],

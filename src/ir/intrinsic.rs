@@ -232,6 +232,8 @@ table! {
         LoadMasked "load_masked" (Pointer, MASK) -> Vector, Reads, ByOperands, Instruction;
         /// Elements that are the suffix's stride apart.
         LoadStrided "load_every" (Pointer) -> Vector, Reads, ByOperands, Shuffles;
+        /// The same, which gathers unless every lane is set.
+        LoadStridedMasked "load_every_masked" (Pointer, MASK) -> Vector, Reads, ByOperands, PerLane;
         Gather "gather" (Pointer, SuffixVector, MASK) -> Vector, Reads, ByOperands, PerLane;
         /// A gather that first tests whether its offsets are consecutive, as they probably are.
         GatherNear "gather_near" (Pointer, SuffixVector, MASK) -> Vector, Reads, ByOperands, Instruction;

@@ -121,12 +121,14 @@ impl Vectoriser<'_> {
 
     pub fn load(&mut self, place: &Place, ty: DType, copy: usize) -> Expr {
         // One channel of neighbouring pixels, or one coordinate of points: a few whole vectors, shuffled.
-        if let (Shape::Linear(stride @ 2..=4), None) = (self.shapes.of(place.offset()), self.mask(copy))
+        if let Shape::Linear(stride @ 2..=4) = self.shapes.of(place.offset())
             && !self.is_private(place)
         {
-            let first = Place::at_offset(place.array, self.base_of_copy(place.offset(), stride, copy));
-            let overload = Intrinsic::LoadStrided.of(ty).with(Suffix::Stride(stride as u8));
-            return Expr::intrinsic(overload, vec![Expr::new(ExprKind::Address(first), ty)]);
+            let (first, mask) =
+                (Place::at_offset(place.array, self.base_of_copy(place.offset(), stride, copy)), self.mask(copy));
+            let intrinsic = if mask.is_some() { Intrinsic::LoadStridedMasked } else { Intrinsic::LoadStrided };
+            let operands = [Expr::new(ExprKind::Address(first), ty)].into_iter().chain(mask).collect();
+            return Expr::intrinsic(intrinsic.of(ty).with(Suffix::Stride(stride as u8)), operands);
         }
         let (overload, operands) = self.transfer(&LOADS, place, ty, copy);
         Expr::intrinsic(overload, operands)

@@ -121,7 +121,10 @@ pub fn choose(kernel: &Function, regions: &[(Block, f64)], setting: &Setting) ->
             let named = tried.iter().map(|(block, _)| named_loads(block)).max().unwrap_or(0);
             [tuning::MAX_VECTORS_IN_FLIGHT, 2].into_iter().find(|copies| copies * named < registers(cpu)).unwrap_or(1)
         }
-        _ if !has(&Stmt::is_source_loop) => 1 + usize::from(nodes > tuning::SHORT_GANG_NODES || has(&gathers)),
+        _ if !has(&Stmt::is_source_loop) => {
+            let has_room = tried.iter().all(|(block, _)| 2 * named_loads(block) < registers(cpu));
+            1 + usize::from(has_room && (nodes > tuning::SHORT_GANG_NODES || has(&gathers)))
+        }
         0..=tuning::SHORT_GANG_NODES if held <= may_hold => tuning::MAX_VECTORS_IN_FLIGHT,
         _ => 2,
     };
