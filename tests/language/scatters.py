@@ -151,6 +151,11 @@ def rows(keys: Array[i32], a: Array2D[f32], b: Array2D[f32], c: Array2D[u32], d:
     e[k, 1:] += np.array((k, 0.5, 2))
 
 
+@kernel
+def segments(values: Array2D[f32], keys: Array[i32], sums: Array2D[f32]):
+    sums[keys[global_id(0)], global_id(1)] += values[global_id(0), global_id(1)]
+
+
 def cases():
     random = np.random.default_rng(11)
     sums = [np.ones((12, width), kind) for width, kind in ((3, f32), (7, f32), (4, u32), (7, i32), (4, f64))]
@@ -162,6 +167,9 @@ def cases():
     want = {"a": i32(counts), "b": u32(-i64(totals)), "c": i64([totals.sum()]), "d": u64(-3 * counts)}
     want |= {"e": f32(totals / 4), "f": f64([-totals.sum()])}
     yield Case(words, many, *map(np.zeros_like, want.values()), want=want, fp=None, label="on-every-thread")
+    values, sums = np.ones((len(many), 16), f32), np.zeros((3, 16), f32)
+    want = {"values": values, "keys": many % 3, "sums": sums + f32(np.bincount(many % 3))[:, None]}
+    yield Case(segments, values, many % 3, sums, want=want, fp=None, label="on-every-thread")
     # The second has so few elements that each thread keeps copies of its own.
     for length in (12, 4):
         sums = [np.zeros(length, kind) for kind in (u8, i16, bool, f16, c64, c128)]

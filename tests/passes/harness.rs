@@ -88,7 +88,8 @@ impl Launch {
         let facts = LaunchFacts { args, requested_size, local_size, disjoint: !punned, punned };
         let mut dump = Dump::on();
         let artifact = Compilation { kernel, target: self.target, checks: self.checks }.of_launch(&facts, &mut dump);
-        Passes { dump, source: artifact.source }
+        let accumulators = artifact.abi.updated.iter().filter(|array| array.combine.is_some()).count();
+        Passes { dump, source: artifact.source, accumulators }
     }
 
     #[track_caller]
@@ -114,6 +115,8 @@ impl Launch {
 pub struct Passes {
     dump: Dump,
     pub source: String,
+    /// The arrays that the driver is told to give each thread a copy of.
+    pub accumulators: usize,
 }
 
 impl Passes {

@@ -116,3 +116,11 @@ fn a_vector_is_added_to_a_threads_own_copy_as_one_row() {
     let body = "t = math.exp(b[i])\npoints[x[i], :4] += t * np.array((t, 1, 2, t * t), f32)";
     launch(body).adds("schedule", "add_to_rows_4_f32(");
 }
+
+#[test]
+fn an_accumulator_is_copied_for_each_thread_though_no_atomic_is_left() {
+    for body in ["m[x[i], j] += p[i, j]", "points[x[i], :4] += math.exp(b[i])"] {
+        let passes = launch(body).run();
+        assert!(!passes.last().contains("atomic_add") && passes.accumulators == 1, "{}", passes.last());
+    }
+}

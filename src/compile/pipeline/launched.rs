@@ -233,7 +233,8 @@ impl<'a> Emission<'a> {
         );
         let items_in_block = block.map_or(1, |block| block.iter().product::<u32>() as usize);
         let turns_in_block = items_in_block.div_ceil(vectors.map_or(1, |vectors| vectors.lanes));
-        let has_atomics = target.is_c() && effects(program)[program.entry.0].atomics;
+        // In vectors, the atomics on an accumulator may all have become loads and stores.
+        let has_atomics = target.is_c() && (!plan.accumulators.is_empty() || effects(program)[program.entry.0].atomics);
         let written = kernel.params.iter().enumerate().filter(|(_, param)| has_atomics && param.written);
         let updated = written.filter_map(|(param, declared)| {
             let ty = declared.ty;
