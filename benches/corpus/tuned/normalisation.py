@@ -45,3 +45,42 @@ def min_max_scale(i, out, x):
             high = x[i, k]
     for k in range(x.shape[1]):
         out[i, k] = (x[i, k] - low) / (high - low)
+
+
+def with_gaps(rows, columns):
+    """A tenth of the values are missing, and marked with -999."""
+    table = rand(rows, columns, dtype=f64) * 30
+    table[rand(rows, columns, seed=6) < 0.1] = -999.0
+    return table
+
+
+@job(lambda: ((8, 256), [zeros(8, 256, 1024), *(rand(2, 8, 256, 1024) - 0.5), rand(1024), f32(1e-6)], 1e-5))
+def residual_rms_norm(b, t, y, x, residual, weight, eps):
+    hidden = x.shape[2]
+    squares = f32(0.0)
+    for h in range(hidden):
+        v = x[b, t, h] + residual[b, t, h]
+        y[b, t, h] = v
+        squares += v * v
+    rms = math.sqrt(squares / hidden + eps)
+    for h in range(hidden):
+        y[b, t, h] *= weight[h] / rms
+
+
+@job(lambda: ((6007,), [zeros(6007, 173, dtype=f64), with_gaps(6007, 173), -999.0], 1e-11))
+def z_score_with_gaps(row, z, table, missing):
+    """Welford's mean and variance, over the values that are there."""
+    count = 0
+    mean = 0.0
+    m2 = 0.0
+    for value in table[row]:
+        if value == missing:
+            continue
+        count += 1
+        delta = value - mean
+        mean += delta / count
+        m2 += delta * (value - mean)
+    std = math.sqrt(m2 / (count - 1)) if count > 1 else 1.0
+    for col in range(table.shape[1]):
+        value = table[row, col]
+        z[row, col] = 0.0 if value == missing else (value - mean) / std

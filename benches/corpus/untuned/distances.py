@@ -2,46 +2,71 @@
 
 import math
 
-from words import f64, i32, ints, job, private_array, rand, zeros
+import numpy as np
 
-EARTH_RADIUS_KM = 6371.0
-CLUSTERS = 8
-
-
-def places(count):
-    """Latitudes and longitudes, in degrees."""
-    return rand(count, dtype=f64) * 140 - 70, rand(count, dtype=f64, seed=9) * 360 - 180
+from words import f32, f64, ints, job, rand, u8, zeros
 
 
-@job(lambda: ((512, 383), [zeros(512, 383, dtype=f64), *places(512), *places(383)], 1e-10))
-def haversine(i, j, km, lat_a, lon_a, lat_b, lon_b):
-    phi1 = math.radians(lat_a[i])
-    phi2 = math.radians(lat_b[j])
-    dphi = phi2 - phi1
-    dlambda = math.radians(lon_b[j] - lon_a[i])
-    h = math.sin(dphi / 2) ** 2 + math.cos(phi1) * math.cos(phi2) * math.sin(dlambda / 2) ** 2
-    km[i, j] = 2 * EARTH_RADIUS_KM * math.asin(math.sqrt(h))
+def mixture(samples=30000, components=12, features=13):
+    means, variances = rand(components, features, dtype=f64), 0.05 + rand(components, features, dtype=f64, seed=4)
+    log_norms = -np.log(components) - 0.5 * np.log(2 * np.pi * variances).sum(axis=1)
+    x = rand(samples, features, dtype=f64)
+    return (samples,), [zeros(samples, components, dtype=f64), x, means, variances, log_norms], 1e-11
 
 
-@job(lambda: ((1024,), [zeros(1024), rand(1024, 10), ints(CLUSTERS, 1024, dtype=i32)], 1e-4))
-def silhouette(i, score, x, labels):
-    n, features = x.shape
-    sums = private_array(CLUSTERS, f64)
-    sizes = private_array(CLUSTERS, i32)
-    for c in range(CLUSTERS):
-        sums[c] = 0.0
-        sizes[c] = 0
-    for other in range(n):
-        d2 = 0.0
+def coded_vectors(queries=10, vectors=40000, subspaces=16):
+    tables, codes = rand(queries, subspaces, 256), ints(256, vectors, subspaces, dtype=u8)
+    return (queries, vectors), [zeros(queries, vectors), tables, codes], 1e-5
+
+
+def labelled_batch(n=384, dim=96):
+    return (n,), [zeros(n), rand(n, dim) - 0.5, ints(24, n, dtype=np.int64), f32(0.2)], 1e-4
+
+
+@job(mixture)
+def responsibilities(n, resp, x, means, variances, log_norms):
+    """The expectation step for a mixture of Gaussians with diagonal covariances."""
+    components, features = means.shape
+    largest = -math.inf
+    for k in range(components):
+        mahalanobis = 0.0
         for f in range(features):
-            diff = x[i, f] - x[other, f]
-            d2 += diff * diff
-        sums[labels[other]] += math.sqrt(d2)
-        sizes[labels[other]] += 1
-    own = labels[i]
-    a = sums[own] / (sizes[own] - 1)
-    b = math.inf
-    for c in range(CLUSTERS):
-        if c != own and sizes[c] > 0:
-            b = min(b, sums[c] / sizes[c])
-    score[i] = (b - a) / max(a, b)
+            mahalanobis += (x[n, f] - means[k, f]) ** 2 / variances[k, f]
+        resp[n, k] = log_norms[k] - 0.5 * mahalanobis
+        largest = max(largest, resp[n, k])
+    total = 0.0
+    for k in range(components):
+        resp[n, k] = math.exp(resp[n, k] - largest)
+        total += resp[n, k]
+    for k in range(components):
+        resp[n, k] /= total
+
+
+@job(coded_vectors)
+def quantised_distance(q, v, distances, tables, codes):
+    """Product quantisation: each byte of a code picks a partial distance from the query's tables."""
+    distance = f32(0.0)
+    for m in range(codes.shape[1]):
+        distance += tables[q, m, codes[v, m]]
+    distances[q, v] = distance
+
+
+@job(labelled_batch)
+def hardest_triplet(anchor, loss, embeddings, labels, margin):
+    """The triplet loss with the farthest sample of the same class and the nearest of another."""
+    farthest_positive = 0.0
+    nearest_negative = 1e30
+    for other in range(len(labels)):
+        if other == anchor:
+            continue
+        squared = f32(0.0)
+        for d in range(embeddings.shape[1]):
+            gap = embeddings[anchor, d] - embeddings[other, d]
+            squared += gap * gap
+        distance = math.sqrt(squared)
+        if labels[other] == labels[anchor]:
+            if distance > farthest_positive:
+                farthest_positive = distance
+        elif distance < nearest_negative:
+            nearest_negative = distance
+    loss[anchor] = max(farthest_positive - nearest_negative + margin, 0.0)

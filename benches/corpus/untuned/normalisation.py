@@ -2,43 +2,72 @@
 
 import math
 
-from words import f32, f64, job, rand, zeros
+import numpy as np
+
+from words import f32, f64, ints, job, rand, zeros
+
+ACTIVATIONS = (8, 64, 56, 56)
 
 
-def with_gaps(rows, columns):
-    """A tenth of the values are missing, and marked with -999."""
-    table = rand(rows, columns, dtype=f64) * 30
-    table[rand(rows, columns, seed=6) < 0.1] = -999.0
-    return table
+def attention_scores(heads=48, tokens=197):
+    scores = rand(heads, tokens, tokens) * 40 - 20
+    return (heads, tokens), [zeros(heads, tokens, tokens), scores, f32(0.125)], 1e-5
 
 
-@job(lambda: ((8, 256), [zeros(8, 256, 1024), *(rand(2, 8, 256, 1024) - 0.5), rand(1024), f32(1e-6)], 1e-5))
-def residual_rms_norm(b, t, y, x, residual, weight, eps):
-    hidden = x.shape[2]
-    squares = f32(0.0)
-    for h in range(hidden):
-        v = x[b, t, h] + residual[b, t, h]
-        y[b, t, h] = v
-        squares += v * v
-    rms = math.sqrt(squares / hidden + eps)
-    for h in range(hidden):
-        y[b, t, h] *= weight[h] / rms
+def read_counts(cells=2500, genes=480):
+    counts = ints(30, cells, genes) * (rand(cells, genes) < 0.35)
+    return (cells,), [zeros(cells, genes, dtype=f64), counts.astype(np.int64), 1e4], 1e-12
 
 
-@job(lambda: ((6007,), [zeros(6007, 173, dtype=f64), with_gaps(6007, 173), -999.0], 1e-11))
-def z_score_with_gaps(row, z, table, missing):
-    """Welford's mean and variance, over the values that are there."""
-    count = 0
-    mean = 0.0
-    m2 = 0.0
-    for value in table[row]:
-        if value == missing:
-            continue
-        count += 1
-        delta = value - mean
-        mean += delta / count
-        m2 += delta * (value - mean)
-    std = math.sqrt(m2 / (count - 1)) if count > 1 else 1.0
-    for col in range(table.shape[1]):
-        value = table[row, col]
-        z[row, col] = 0.0 if value == missing else (value - mean) / std
+@job(lambda: ((8, 16), [zeros(*ACTIVATIONS), rand(*ACTIVATIONS), rand(64), rand(64, seed=2), 16, 1e-5], 1e-4))
+def group_norm(n, g, y, x, scale, shift, groups, eps):
+    _, channels, height, width = x.shape
+    per_group = channels // groups
+    first = g * per_group
+    total = 0.0
+    total_sq = 0.0
+    for c in range(first, first + per_group):
+        for h in range(height):
+            for w in range(width):
+                value = x[n, c, h, w]
+                total += value
+                total_sq += value * value
+    count = per_group * height * width
+    mean = total / count
+    inv_std = 1.0 / math.sqrt(total_sq / count - mean * mean + eps)
+    for c in range(first, first + per_group):
+        for h in range(height):
+            for w in range(width):
+                y[n, c, h, w] = (x[n, c, h, w] - mean) * inv_std * scale[c] + shift[c]
+
+
+@job(attention_scores)
+def causal_softmax(head, query, probs, scores, scale):
+    """A token attends to itself and to those before it."""
+    row = scores[head, query]
+    peak = row[0]
+    for key in range(1, query + 1):
+        if row[key] > peak:
+            peak = row[key]
+    denominator = f32(0.0)
+    for key in range(query + 1):
+        weight = math.exp((row[key] - peak) * scale)
+        probs[head, query, key] = weight
+        denominator += weight
+    for key in range(len(row)):
+        if key <= query:
+            probs[head, query, key] /= denominator
+        else:
+            probs[head, query, key] = 0.0
+
+
+@job(read_counts)
+def log_normalise_counts(cell, expression, counts, target):
+    """Scales each cell's counts to the same total, and takes logarithms."""
+    genes = counts.shape[1]
+    library_size = 0
+    for gene in range(genes):
+        library_size += counts[cell, gene]
+    factor = target / library_size if library_size > 0 else 0.0
+    for gene in range(genes):
+        expression[cell, gene] = math.log1p(counts[cell, gene] * factor)

@@ -1,36 +1,68 @@
 """Pooling and strided images."""
 
-from words import f32, helper, i32, ints, job, rand, u8, zeros
+import numpy as np
+
+from words import f32, i32, ints, job, rand, u8, zeros
 
 
-def nv12_frame(height, width):
-    return ints(256, height, width, dtype=u8), ints(256, height // 2, width, dtype=u8, seed=3)
+def sensor_frame(height=1080, width=1440):
+    return (height - 2, width - 2), [zeros(height, width, 3, dtype=u8), ints(256, height, width, dtype=u8)], 0
 
 
-@job(lambda: ((256, 14, 14), [zeros(256, 14, 14), rand(256, 100, 75)], 1e-5))
-def adaptive_average_pool(channel, oy, ox, pooled, features):
-    in_h, in_w = features.shape[1], features.shape[2]
-    out_h, out_w = pooled.shape[1], pooled.shape[2]
-    top, bottom = oy * in_h // out_h, ((oy + 1) * in_h + out_h - 1) // out_h
-    left, right = ox * in_w // out_w, ((ox + 1) * in_w + out_w - 1) // out_w
-    acc = f32(0.0)
-    for y in range(top, bottom):
-        for x in range(left, right):
-            acc += features[channel, y, x]
-    pooled[channel, oy, ox] = acc / ((bottom - top) * (right - left))
+def photo(side=416):
+    mean, std = f32([0.485, 0.456, 0.406]), f32([0.229, 0.224, 0.225])
+    return (side, side), [zeros(3, side, side), ints(256, 750, 1000, 3, dtype=u8), mean, std], 1e-5
 
 
-@helper
-def to_byte(value):
-    return u8(max(0, min(255, value)))
+def padded_sentences(batch=96, tokens=128, hidden=384):
+    mask = (np.arange(tokens) < 20 + ints(tokens - 19, batch, 1)).astype(np.int64)
+    return (batch, hidden), [zeros(batch, hidden), rand(batch, tokens, hidden) - 0.5, mask], 1e-5
 
 
-@job(lambda: ((720, 1280), [zeros(720, 1280, 3, dtype=u8), *nv12_frame(720, 1280)], 0))
-def nv12_to_rgb(y, x, rgb, luma, chroma):
-    """BT.601 in fixed point. Each 2 by 2 block of pixels shares a pair of chroma bytes."""
-    c = i32(luma[y, x]) - 16
-    d = i32(chroma[y // 2, (x // 2) * 2]) - 128
-    e = i32(chroma[y // 2, (x // 2) * 2 + 1]) - 128
-    rgb[y, x, 0] = to_byte((298 * c + 409 * e + 128) >> 8)
-    rgb[y, x, 1] = to_byte((298 * c - 100 * d - 208 * e + 128) >> 8)
-    rgb[y, x, 2] = to_byte((298 * c + 516 * d + 128) >> 8)
+@job(sensor_frame)
+def demosaic(row, col, rgb, raw):
+    """Bilinear interpolation of an RGGB mosaic, leaving out the border."""
+    y, x = row + 1, col + 1
+    centre = i32(raw[y, x])
+    across = i32(raw[y, x - 1]) + i32(raw[y, x + 1])
+    down = i32(raw[y - 1, x]) + i32(raw[y + 1, x])
+    if y % 2 == x % 2:
+        corners = i32(raw[y - 1, x - 1]) + i32(raw[y - 1, x + 1]) + i32(raw[y + 1, x - 1]) + i32(raw[y + 1, x + 1])
+        green = (across + down) // 4
+        if y % 2 == 0:
+            red, blue = centre, corners // 4
+        else:
+            red, blue = corners // 4, centre
+    elif y % 2 == 0:
+        red, green, blue = across // 2, centre, down // 2
+    else:
+        red, green, blue = down // 2, centre, across // 2
+    rgb[y, x, 0] = red
+    rgb[y, x, 1] = green
+    rgb[y, x, 2] = blue
+
+
+@job(photo)
+def resize_to_planes(oy, ox, tensor, image, mean, std):
+    """Shrinks interleaved bytes bilinearly into a network's normalised input."""
+    height, width, channels = image.shape
+    sy = (oy + 0.5) * height / tensor.shape[1] - 0.5
+    sx = (ox + 0.5) * width / tensor.shape[2] - 0.5
+    y0, x0 = int(sy), int(sx)
+    y1, x1 = min(y0 + 1, height - 1), min(x0 + 1, width - 1)
+    fy, fx = sy - y0, sx - x0
+    for c in range(channels):
+        upper = image[y0, x0, c] * (1 - fx) + image[y0, x1, c] * fx
+        lower = image[y1, x0, c] * (1 - fx) + image[y1, x1, c] * fx
+        tensor[c, oy, ox] = ((upper * (1 - fy) + lower * fy) / 255 - mean[c]) / std[c]
+
+
+@job(padded_sentences)
+def masked_mean_pool(b, h, sentence, states, mask):
+    total = f32(0.0)
+    kept = 0
+    for t in range(states.shape[1]):
+        if mask[b, t] == 1:
+            total += states[b, t, h]
+            kept += 1
+    sentence[b, h] = total / max(kept, 1)

@@ -1,37 +1,72 @@
 """Scans along rows."""
 
-from words import f32, f64, job, rand, u8, zeros
+import math
 
-# A Butterworth low-pass at a fifth of the Nyquist frequency: b0, b1, b2, a1 and a2.
-LOW_PASS = (0.06745527, 0.13491055, 0.06745527, -1.1429805, 0.4128016)
+import numpy as np
 
-
-@job(lambda: ((64,), [zeros(64, 32768), rand(64, 32768) - 0.5, f32(LOW_PASS)], 1e-5))
-def biquad(channel, filtered, audio, coefficients):
-    b0, b1, b2 = coefficients[0], coefficients[1], coefficients[2]
-    a1, a2 = coefficients[3], coefficients[4]
-    z1 = z2 = f32(0.0)
-    for n, sample in enumerate(audio[channel]):
-        y = b0 * sample + z1
-        z1 = b1 * sample - a1 * y + z2
-        z2 = b2 * sample - a2 * y
-        filtered[channel, n] = y
+from words import f64, i32, ints, job, rand, u8, zeros
 
 
-def rollouts(envs=1531, steps=999):
-    rewards, values = rand(envs, steps, dtype=f64), rand(envs, steps + 1, dtype=f64, seed=2)
-    done = u8(rand(envs, steps, seed=3) < 0.02)
-    return (envs,), [zeros(envs, steps, dtype=f64), rewards, values, done, 0.99, 0.95], 1e-12
+def wrapped_phases(rows=700, samples=2001):
+    phases = (rand(rows, samples, dtype=f64) * 2 - 0.6).cumsum(axis=1)
+    return (rows,), [zeros(rows, samples, dtype=f64), (phases + np.pi) % (2 * np.pi) - np.pi], 1e-12
 
 
-@job(rollouts)
-def advantages(env, out, rewards, values, done, gamma, lam):
-    """Generalised advantage estimation: a backward scan that starts again at the end of each episode."""
-    running = 0.0
-    for t in range(rewards.shape[1] - 1, -1, -1):
-        if done[env, t]:
-            running = rewards[env, t] - values[env, t]
+def scanlines(rows=1400, width=1728):
+    """Runs that are twelve pixels long on average."""
+    page = u8((rand(rows, width) < 1 / 12).cumsum(axis=1) % 2)
+    return (rows,), [zeros(rows, width + 1, dtype=i32), page], 0
+
+
+def daily_closes(tickers=600, days=1511):
+    closes = 200 + (ints(201, tickers, days) - 100).cumsum(axis=1) / 100
+    return (tickers,), [zeros(tickers, days, dtype=f64), closes, 20], 1e-8
+
+
+@job(wrapped_phases)
+def unwrap_phase(row, unwrapped, phase):
+    correction = 0.0
+    unwrapped[row, 0] = phase[row, 0]
+    for t in range(1, phase.shape[1]):
+        jump = phase[row, t] - phase[row, t - 1]
+        if jump > math.pi:
+            correction -= 2 * math.pi
+        elif jump < -math.pi:
+            correction += 2 * math.pi
+        unwrapped[row, t] = phase[row, t] + correction
+
+
+@job(scanlines)
+def run_lengths(y, runs, page):
+    """Column 0 gets the number of runs, and the next columns their lengths."""
+    count = 0
+    length = 1
+    for x in range(1, page.shape[1]):
+        if page[y, x] == page[y, x - 1]:
+            length += 1
         else:
-            delta = rewards[env, t] + gamma * values[env, t + 1] - values[env, t]
-            running = delta + gamma * lam * running
-        out[env, t] = running
+            count += 1
+            runs[y, count] = length
+            length = 1
+    runs[y, count + 1] = length
+    runs[y, 0] = count + 1
+
+
+@job(daily_closes)
+def rolling_deviation(ticker, deviation, closes, window):
+    """Keeps running sums over the window, and gives zero until it is full."""
+    prices = closes[ticker]
+    total = 0.0
+    total_sq = 0.0
+    for day in range(len(prices)):
+        total += prices[day]
+        total_sq += prices[day] ** 2
+        if day >= window:
+            old = prices[day - window]
+            total -= old
+            total_sq -= old**2
+        if day >= window - 1:
+            variance = (total_sq - total * total / window) / (window - 1)
+            deviation[ticker, day] = math.sqrt(max(variance, 0.0))
+        else:
+            deviation[ticker, day] = 0.0

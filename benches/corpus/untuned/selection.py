@@ -1,50 +1,76 @@
-"""Medians and peaks."""
+"""Quantiles, votes and sampling."""
 
-from words import f32, ints, job, private_array, rand, u8, zeros
+import numpy as np
 
-FRAMES = 31
+from words import f64, i32, ints, job, private_array, rand, zeros
 
-
-@job(lambda: ((128, 256), [zeros(128, 256, dtype=u8), ints(256, FRAMES, 128, 256, dtype=u8)], 0))
-def median_background(y, x, background, video):
-    """Each pixel's median over time, by Hoare's selection."""
-    samples = private_array(FRAMES, u8)
-    for t in range(FRAMES):
-        samples[t] = video[t, y, x]
-    k = FRAMES // 2
-    lo, hi = 0, FRAMES - 1
-    while lo < hi:
-        pivot = samples[k]
-        i, j = lo, hi
-        while i <= j:
-            while samples[i] < pivot:
-                i += 1
-            while samples[j] > pivot:
-                j -= 1
-            if i <= j:
-                samples[i], samples[j] = samples[j], samples[i]
-                i += 1
-                j -= 1
-        if j < k:
-            lo = i
-        if k < i:
-            hi = j
-    background[y, x] = samples[k]
+MEMBERS = 21
+CLASSES = 19
 
 
-@job(lambda: ((3001,), [zeros(3001, 40), rand(3001, 1111), f32(0.97), 12], 0))
-def pick_peaks(trace, heights, signal, threshold, spacing):
-    """The first local maxima that reach a threshold and are far enough apart, padded with zeros."""
-    most = heights.shape[1]
-    found = 0
-    last = -spacing
-    for t in range(1, signal.shape[1] - 1):
-        v = signal[trace, t]
-        if v >= threshold and v > signal[trace, t - 1] and v >= signal[trace, t + 1] and t - last >= spacing:
-            heights[trace, found] = v
-            last = t
-            found += 1
-            if found == most:
-                break
-    for slot in range(found, most):
-        heights[trace, slot] = 0.0
+def forecasts(cells=20000):
+    temperatures, levels = 270 + 30 * rand(MEMBERS, cells, dtype=f64), np.array([0.1, 0.5, 0.9])
+    return (cells,), [zeros(len(levels), cells, dtype=f64), temperatures, levels], 1e-12
+
+
+def label_map(height=270, width=363):
+    return (height, width), [zeros(height, width, dtype=np.int64), ints(CLASSES, height, width, dtype=np.int64), 2], 0
+
+
+def clouds(count=16, points=1024, samples=128):
+    return (count,), [zeros(count, samples, dtype=i32), rand(count, points, 3), zeros(count, points)], 0
+
+
+@job(forecasts)
+def ensemble_quantiles(cell, quantiles, members, levels):
+    """Sorts a cell's forecasts by insertion, and interpolates between them."""
+    ordered = private_array(MEMBERS, f64)
+    for m in range(MEMBERS):
+        value = members[m, cell]
+        slot = m
+        while slot > 0 and ordered[slot - 1] > value:
+            ordered[slot] = ordered[slot - 1]
+            slot -= 1
+        ordered[slot] = value
+    for q in range(len(levels)):
+        position = levels[q] * (MEMBERS - 1)
+        below = int(position)
+        above = min(below + 1, MEMBERS - 1)
+        quantiles[q, cell] = ordered[below] + (position - below) * (ordered[above] - ordered[below])
+
+
+@job(label_map)
+def majority_filter(y, x, cleaned, labels, radius):
+    """The commonest label nearby. A pixel keeps its own in a tie."""
+    height, width = labels.shape
+    votes = private_array(CLASSES, i32)
+    for c in range(CLASSES):
+        votes[c] = 0
+    for yy in range(max(0, y - radius), min(height, y + radius + 1)):
+        for xx in range(max(0, x - radius), min(width, x + radius + 1)):
+            votes[labels[yy, xx]] += 1
+    winner = labels[y, x]
+    for c in range(CLASSES):
+        if votes[c] > votes[winner]:
+            winner = c
+    cleaned[y, x] = winner
+
+
+@job(clouds)
+def farthest_point_sampling(b, chosen, points, nearest):
+    """`nearest` is scratch space, for each point's squared distance to those chosen so far."""
+    n = points.shape[1]
+    for p in range(n):
+        nearest[b, p] = 1e10
+    current = 0
+    for s in range(chosen.shape[1]):
+        chosen[b, s] = current
+        cx, cy, cz = points[b, current, 0], points[b, current, 1], points[b, current, 2]
+        largest = -1.0
+        for p in range(n):
+            dx, dy, dz = points[b, p, 0] - cx, points[b, p, 1] - cy, points[b, p, 2] - cz
+            d = min(nearest[b, p], dx * dx + dy * dy + dz * dz)
+            nearest[b, p] = d
+            if d > largest:
+                largest = d
+                current = p

@@ -1,62 +1,51 @@
 """Sparse rows."""
 
+import math
+
 import numpy as np
 
 from words import f64, i32, ints, job, rand, zeros
 
 
-def sorted_rows(n, rows, columns):
-    """The `indptr` and `indices` of a square pattern with these entries, sorted and without repeats."""
-    keys = np.unique(rows.astype(np.int64) * n + columns)
-    return np.searchsorted(keys, np.arange(n + 1) * n).astype(i32), (keys % n).astype(i32)
+def row_pointers(lengths, dtype):
+    return np.append(0, np.cumsum(lengths)).astype(dtype)
 
 
-def friendships(people=8192, pairs=60000):
-    a = ints(people, pairs)
-    b = (a + 1 + ints(60, pairs, seed=3)) % people
-    return (people,), [zeros(people, dtype=i32), *sorted_rows(people, np.append(a, b), np.append(b, a))], 0
+def documents(count=30000, vocabulary=50000):
+    """Lengths are skewed, and low-numbered terms are the commonest."""
+    indptr = row_pointers(5 + (rand(count) ** 3 * 120).astype(i32), i32)
+    terms = (rand(indptr[-1], dtype=f64) ** 4 * vocabulary).astype(i32)
+    counts, idf = 1 + ints(6, indptr[-1]), 1 + 8 * rand(vocabulary, dtype=f64)
+    return (count,), [zeros(indptr[-1], dtype=f64), indptr, terms, counts, idf], 1e-12
 
 
-def banded_system(n=100003, per_row=11):
-    rows = np.repeat(np.arange(n), per_row)
-    offsets = ints(801, n, per_row) - 400
-    offsets[:, 0] = 0
-    indptr, indices = sorted_rows(n, rows, (rows + offsets.ravel()) % n)
-    data = 1 + rand(len(indices), dtype=f64)
-    return (n,), [zeros(n, dtype=f64), indptr, indices, data, *rand(2, n, dtype=f64), 2 / 3], 1e-12
+def search_in_progress(nodes=250000, level=4):
+    indptr = row_pointers(1 + ints(15, nodes), np.int64)
+    neighbours = ints(nodes, indptr[-1], dtype=np.int64, seed=3)
+    depth = np.where(rand(nodes) < 0.3, ints(level + 1, nodes, seed=4), -1).astype(i32)
+    return (nodes,), [zeros(nodes, dtype=i32), depth, indptr, neighbours, level], 0
 
 
-@job(friendships)
-def count_triangles(u, triangles, indptr, indices):
-    """Merges a node's sorted neighbours with those of each neighbour above it."""
-    count = 0
-    for edge in range(indptr[u], indptr[u + 1]):
-        v = indices[edge]
-        if v <= u:
-            continue
-        p, q = indptr[u], indptr[v]
-        while p < indptr[u + 1] and q < indptr[v + 1]:
-            if indices[p] < indices[q]:
-                p += 1
-            elif indices[p] > indices[q]:
-                q += 1
-            else:
-                if indices[p] > v:
-                    count += 1
-                p += 1
-                q += 1
-    triangles[u] = count
+@job(documents)
+def tf_idf(doc, weights, indptr, terms, counts, idf):
+    """Sublinear term frequencies, with each row scaled to unit length."""
+    norm = 0.0
+    for p in range(indptr[doc], indptr[doc + 1]):
+        weights[p] = (1.0 + math.log(counts[p])) * idf[terms[p]]
+        norm += weights[p] * weights[p]
+    if norm > 0.0:
+        norm = math.sqrt(norm)
+        for p in range(indptr[doc], indptr[doc + 1]):
+            weights[p] /= norm
 
 
-@job(banded_system)
-def weighted_jacobi(row, x_new, indptr, indices, data, b, x, omega):
-    start, end = indptr[row], indptr[row + 1]
-    diagonal = 1.0
-    residual = b[row]
-    for jj in range(start, end):
-        col = indices[jj]
-        if col == row:
-            diagonal = data[jj]
-        else:
-            residual -= data[jj] * x[col]
-    x_new[row] = (1.0 - omega) * x[row] + omega * residual / diagonal
+@job(search_in_progress)
+def bottom_up_search(node, next_depth, depth, indptr, neighbours, level):
+    """A level of breadth-first search, in which each unvisited node looks for a neighbour on the frontier."""
+    next_depth[node] = depth[node]
+    if depth[node] != -1:
+        return
+    for e in range(indptr[node], indptr[node + 1]):
+        if depth[neighbours[e]] == level:
+            next_depth[node] = level + 1
+            break
