@@ -250,3 +250,18 @@ def test_an_update_that_only_numpy_would_show_to_the_caller_is_warned_of(tmp_pat
     body = "    def add(total, w):\n        total += w\n    add(v, given)\n    x[i] = v\n"
     outcome = pykern("check", write(tmp_path, HEADER + body))
     assert outcome.succeeded and "`total[...]`" in outcome.stderr, str(outcome)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_warned"),
+    [
+        ("for w in x:\n        w[0] = 0\n        w.y += 1", True),
+        ("v.x += 1", True),
+        ("v.x += 1\n    x[i] = v", False),
+        ("w = v\n    v.x += 1\n    x[i] = w", False),
+        ("for _ in range(2):\n        out[i] += v.x\n        v.x += 1", False),
+    ],
+)
+def test_a_write_to_a_copy_that_is_never_read_is_warned_of(body, is_warned, tmp_path):
+    outcome = pykern("check", write(tmp_path, f"{HEADER}    {body}\n"))
+    assert outcome.succeeded and ("never read again" in outcome.stderr) == is_warned, str(outcome)

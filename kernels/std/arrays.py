@@ -64,6 +64,8 @@ def searchsorted(a, v, side="left"):
     require_vector(a)
     if side not in ("left", "right") or np.ndim(v):
         raise TypeError('in a kernel, this looks for one number, and its side is "left" or "right"')
+    # NumPy makes an array of it, so a Python number does not take the type of `a`.
+    v = np.array([v])[0]
     low, high = 0, len(a)
     while low < high:
         middle = (low + high) // 2
@@ -75,6 +77,8 @@ def searchsorted(a, v, side="left"):
 
 
 def interp(x, xp, fp):
+    if np.ndim(x):
+        raise TypeError("in a kernel, this interpolates at one number")
     if len(xp) != len(fp):
         raise ValueError("fp and xp are not of the same length")
     if x != x:

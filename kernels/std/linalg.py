@@ -1,6 +1,7 @@
 """`np.linalg` for small matrices. Every index is a constant and every choice a select, so that it runs in vector lanes.
 
-`det`, `inv` and `solve` eliminate with partial pivoting. `svd` and `eigh` use Jacobi's rotations.
+`det`, `inv` and `solve` eliminate with partial pivoting, in 64 bits as NumPy's do, since they can lose many digits.
+`svd` and `eigh` use Jacobi's rotations.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,10 @@ class EighResult(NamedTuple):
 
 def det(a):
     a = square_matrix(a)
+    return a.dtype.type(wide_det(widened(a)))
+
+
+def wide_det(a):
     if len(a) == 1:
         return a[0, 0]
     if len(a) == 2:
@@ -37,16 +42,17 @@ def det(a):
 
 def inv(a):
     a = square_matrix(a)
-    return solved(a, np.eye(len(a), dtype=a.dtype))
+    return solved(widened(a), np.eye(len(a))).astype(a.dtype)
 
 
 def solve(a, b):
     a, b = square_matrix(a), inexact(b)
     if len(b) != len(a):
         native.refuse("`np.linalg.solve` takes a right side that has as many rows as the matrix")
+    dtype = (a[0, 0] * b).dtype
     if b.ndim == 1:
-        return solved(a, b[:, None])[:, 0]
-    return solved(a, b)
+        return solved(widened(a), widened(b)[:, None])[:, 0].astype(dtype)
+    return solved(widened(a), widened(b)).astype(dtype)
 
 
 def svd(a, full_matrices=True, compute_uv=True):
@@ -101,6 +107,10 @@ def inexact(a):
     if a.dtype == f32 or a.dtype == c64 or a.dtype == c128:
         return a
     return a.astype(f64)
+
+
+def widened(a):
+    return a.astype(c128) if a.dtype == c64 or a.dtype == c128 else a.astype(f64)
 
 
 def square_matrix(a):

@@ -40,6 +40,8 @@ pub enum SiteKind {
     },
     /// Of `a[k] += v`. It reports nothing.
     Update,
+    /// The same of a record, or by `@=`, which is a fault if the element may be shared.
+    SharedUpdate,
     Unassigned(Name),
     Overflow {
         operation: Operation,

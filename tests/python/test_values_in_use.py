@@ -251,3 +251,31 @@ def test_a_captured_array_of_records_has_its_methods(backend):
         weights, shares[:] = pk.asarray([Weight(4), Weight(1)], Weight, where), 0
         divide(shares, backend=where)
         assert shares.tolist() == [1, 0.25]
+
+
+def test_an_update_that_no_atomic_can_make_is_a_fault_if_its_element_may_be_shared(backend):
+    @pk.kernel
+    def add(turns: Array[pk.Quaternion], pick):
+        turns[pick(pk.global_id(0))] += pk.Quaternion(1, 2, 3, 4)
+
+    @pk.kernel
+    def shear(frames: Array[pk.mat2], pick):
+        frames[pick(pk.global_id(0))] @= pk.mat2(1, 1, 0, 1)
+
+    turns, frames = np.zeros(9, pk.dtype(pk.Quaternion)), np.ones((9, 2, 2), f32)
+    add(turns, lambda i: 8 - i)
+    shear(frames, lambda i: i)
+    assert turns.tolist() == [(1, 2, 3, 4)] * 9 and (frames == [[1, 2], [1, 2]]).all()
+    for kernel, array in ((add, turns), (shear, frames)):
+        with pytest.raises(pk.KernelFault, match=r"no atomic(.|\n)*s\[pick"):
+            kernel(array, lambda i: i // 2)
+
+
+def test_a_search_and_an_elimination_are_as_precise_as_numpys(backend):
+    def work(out, x, m: pk.mat2):
+        out[:] = np.searchsorted(x, 0.7), np.linalg.det(m), np.linalg.inv(m)[0, 0], np.linalg.solve(m, pk.vec2(x))[1]
+
+    (got, want), x, m = np.zeros((2, 4)), f32([0.7, 0.8]), f32([[10001, 10000], [10000, 9999]])
+    pk.kernel(work)(got, x, m)
+    work(want, x, m)
+    assert_allclose(got, want, rtol=1e-6)

@@ -63,6 +63,10 @@ impl Checked {
             SiteKind::Unassigned(name) => hazards::unassigned(*span, name),
             SiteKind::Overflow { operation, ty } => hazards::overflow(*span, *operation, *ty, [index, extent]),
             SiteKind::Misfit { from, to } => hazards::misfit(*span, *from, *to, index),
+            SiteKind::SharedUpdate => {
+                error("other work-items may update this element too, and no atomic can protect it".into())
+                    .help("update each field with `+=`, or if no two share an element, write `a[k] = a[k] + v`")
+            }
             SiteKind::Print(_) | SiteKind::Access(_) | SiteKind::Update => error("the device failed here".into()),
         };
         if self.in_function {

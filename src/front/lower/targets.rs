@@ -42,7 +42,27 @@ impl Lowerer<'_, '_> {
         let mut earlier = [value];
         let written = self.after(&mut earlier, |lowerer| lowerer.target(target))?;
         let [value] = earlier;
+        self.warn_of_unread_copy(&written, target);
         self.store_to(written, value, span)
+    }
+
+    /// Warns of `p.x = 0` where `p` is a copy that is never read again, as in `for p in particles:`.
+    fn warn_of_unread_copy(&mut self, target: &Target, written: &ast::Expr) {
+        let (Target::Elements(Value::Part(owner, _)) | Target::Field(Value::Object(owner), _)) = target else { return };
+        let Some(name) = syntax::root_name(written).filter(|name| self.is_only_name(self.slot(name), owner)) else {
+            return;
+        };
+        let start = written.start();
+        let may_follow = |stmt: &ast::Stmt| {
+            let is_write = syntax::stored_part(stmt).and_then(syntax::root_name) == Some(name);
+            let is_this = stmt.range().contains(start) && is_write;
+            !is_this && (stmt.start() > start || !self.loops.is_empty() && !is_write)
+        };
+        if !self.definition_passes(|def| scopes::is_read(def, name, may_follow)) {
+            let warning = Diagnostic::new(self.span, format!("this changes `{name}`, which is never read again"))
+                .note("a vector or a record is copied when it is read from an array");
+            self.warnings.push(warning.help("store it back, or assign to the part of the array, as in `a[i].x = 0`"));
+        }
     }
 
     fn unpack(&mut self, parts: &[ast::Expr], mut value: Value, target_span: Span, span: Span) -> Res<()> {
@@ -155,6 +175,7 @@ impl Lowerer<'_, '_> {
     pub fn augmented(&mut self, assign: &ast::StmtAugAssign) -> Res<()> {
         let (span, value_span) = (self.span_of(&*assign.target), self.span_of(&*assign.value));
         let mut target = if assign.target.is_name_expr() { None } else { Some(self.target(&assign.target)?) };
+        target.iter().for_each(|target| self.warn_of_unread_copy(target, &assign.target));
         if let Some(Target::Elements(Value::Array(view))) = &target
             && view.geometry.axes.is_empty()
         {

@@ -153,17 +153,18 @@ pub fn free_names(def: &ast::StmtFunctionDef) -> Vec<String> {
     free
 }
 
-/// Whether a function reads a name in a statement that `counts`, other than as the target of an update.
+/// Whether a function reads a name in a statement that `counts`, other than as its target.
 pub fn is_read(def: &ast::StmtFunctionDef, name: &str, counts: impl Fn(&Stmt) -> bool) -> bool {
     let mut found = false;
     for stmt in &def.body {
         syntax::each_statement(stmt, &mut |stmt| match stmt {
             Stmt::FunctionDef(inner) => found |= free_names(inner).iter().any(|free| free == name),
             _ if !counts(stmt) => {}
-            Stmt::AugAssign(update) if update.target.is_name_expr() => {
-                each_read_name(&update.value, &mut |read| found |= read == name)
+            _ => {
+                let is_target = |expr: &&Expr| expr.as_name_expr().is_some_and(|name| name.ctx.is_store());
+                let read = expressions(stmt).into_iter().filter(|expr| !is_target(expr));
+                read.for_each(|expr| each_read_name(expr, &mut |read| found |= read == name))
             }
-            _ => expressions(stmt).into_iter().for_each(|expr| each_read_name(expr, &mut |read| found |= read == name)),
         });
     }
     found

@@ -220,3 +220,24 @@ pub fn head_name(expr: &Expr) -> &str {
         _ => "",
     }
 }
+
+/// The name that `a.b[c]` and its like start with.
+pub fn root_name(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::Name(name) => Some(&name.id),
+        Expr::Attribute(ast::ExprAttribute { value, .. }) | Expr::Subscript(ast::ExprSubscript { value, .. }) => {
+            root_name(value)
+        }
+        _ => None,
+    }
+}
+
+/// The element or the field that is a statement's one target.
+pub fn stored_part(stmt: &Stmt) -> Option<&Expr> {
+    let target = match stmt {
+        Stmt::Assign(assign) if let [target] = &assign.targets[..] => target,
+        Stmt::AugAssign(update) => &update.target,
+        _ => return None,
+    };
+    (!target.is_name_expr()).then_some(target)
+}

@@ -40,6 +40,9 @@ pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool, ins
         support.rewrite(id, |function, support| {
             let mut body = std::mem::take(&mut function.body);
             rewrite(&mut body, &mut |stmt, out| match stmt.kind {
+                // This stands for an update that no atomic can make.
+                StmtKind::Store(_, Expr { mark: Mark::Updated(site), .. }) => out
+                    .extend(sites.contains(&site).then(|| Stmt::from(StmtKind::Fault(site, Vec::new())).at(stmt.span))),
                 StmtKind::Store(place, value) if value.any(&mut is_chosen) => {
                     let first = out.len();
                     match addend(&value, exact) {

@@ -53,6 +53,8 @@ class Statements(Expressions):
         if not (pairs := [(a, b) for a, b in pairs if a != b or "?" in a.text]):
             return None
         a, b = (self.filled_in(scope, each.text) for each in self.random.choice(pairs))
+        # After a swap on some paths only, the compiler cannot tell the two objects apart.
+        self.shares |= scope.depth > 0 and a.isidentifier() and a[0] == MUTABLE[0]
         return Statement(f"{a}, {b} = {b}, {a}")
 
     def stored(self, scope, kind, symbol):

@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::I64;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::constant::Const;
-use crate::front::types::geometry::{chosen, constant_shape, numbers, positions};
+use crate::front::types::geometry::{chosen, compared, constant_shape, numbers, positions};
 use crate::front::types::object::{Form, Object};
 use crate::front::types::ty::{Class, Kind, kind};
 use crate::front::types::value::{Scalar, Value};
@@ -23,6 +23,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
         if op == Some(ast::Operator::MatMult) {
             self.pin("at", &mut target);
+            self.require_own(&target, span)?;
             let product = self.matrix_product((target.clone(), span), (value, span), span)?;
             self.check_in_place(ast::Operator::Add, &target, &product, span)?;
             return self.fill(target, None, product, span);
@@ -74,6 +75,27 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         })
     }
 
+    /// For an update that no atomic can make. It stores the first element back unchanged, with the mark of an update,
+    /// which becomes a fault unless the element is shown to be the work-item's own. The sanitiser finds the race itself.
+    fn require_own(&mut self, target: &Value, span: Span) -> Res<()> {
+        if !target.is_numeric_array() {
+            return target.parts().first().map_or(Ok(()), |field| self.require_own(field, span));
+        }
+        let site = self.site(self.span, SiteKind::SharedUpdate);
+        self.on_each_view(target, &mut |lowerer, view| {
+            if view.array.space != Space::Private && !lowerer.is_sanitised() {
+                let shape = view.shape();
+                let place = view.place(&vec![number(0); shape.len()]);
+                let element = Expr::new(ExprKind::Load(place.clone()), view.array.dtype);
+                let store = StmtKind::Store(place, Expr { mark: Mark::Updated(site), ..element });
+                let has_any = shape.iter().map(|length| compared(length, Comparison::Greater, &number(0)));
+                lowerer
+                    .emit(Stmt::when(has_any.fold(Expr::bool(true), Expr::and), vec![Stmt::from(store).at(span)]).kind);
+            }
+            Ok(())
+        })
+    }
+
     /// NumPy refuses an update whose result is of a higher kind than the array's elements.
     fn check_in_place(&mut self, op: ast::Operator, target: &Value, value: &Value, span: Span) -> Res<()> {
         let sample = |value: &Value| match value {
@@ -97,6 +119,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let Some(Form::Records(class)) = target.form().cloned() else { unreachable!("it holds records") };
         if let Some(op) = op {
             self.settle(&mut target);
+            self.require_own(&target, span)?;
             let current = self.load(target.clone(), span)?;
             value = self.binary_values(op, (current, span), (value, span), span, false)?;
         }

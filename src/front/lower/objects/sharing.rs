@@ -162,10 +162,14 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// Whether the kernel made it, and no name can see a write to it.
+    /// Whether the function made it, and no name can see a write to it.
     pub fn is_unnamed(&self, object: &Object) -> bool {
-        object.identity.tokens.iter().all(|token| matches!(token, Token::Latest(..) | Token::Earlier(..)))
-            && self.holders_of(&object.identity).is_empty()
+        is_made_here(object) && self.holders_of(&object.identity).is_empty()
+    }
+
+    /// Whether the function made it, and just this name can see a write to it.
+    pub fn is_only_name(&self, slot: Slot, object: &Object) -> bool {
+        is_made_here(object) && self.holders_of(&object.identity).iter().map(|(holder, _)| *holder).eq([slot])
     }
 
     /// Notes a write to memory, which a lazy array must not be read after.
@@ -237,4 +241,8 @@ impl Lowerer<'_, '_> {
         self.writes.extend(writes);
         outcome
     }
+}
+
+fn is_made_here(object: &Object) -> bool {
+    object.identity.tokens.iter().all(|token| matches!(token, Token::Latest(..) | Token::Earlier(..)))
 }
