@@ -201,7 +201,7 @@ pub const MAX_SCALAR_EDGE: usize = 2;
 // Autotuning
 
 /// Between these gains that the model expects of vectors, it is often wrong about which form is faster.
-pub const DOUBTFUL_GAINS: [f64; 2] = [0.4, 2.5];
+pub const DOUBTFUL_GAINS: [f64; 2] = [0.4, 4.0];
 /// A variant must use this much before each trial: a few times what a C compiler takes, so that trials cost a small share.
 pub const TIME_BEFORE_TRIAL: Duration = Duration::from_secs(1);
 /// The launches that each form gets, unless one is this many times faster from the start.

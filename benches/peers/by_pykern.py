@@ -1,6 +1,6 @@
 """The kernels of `jobs.py` and `further_jobs.py`, launched from Python."""
 
-from typing import Any, Literal
+from typing import Any
 
 import pykern as pk
 
@@ -10,9 +10,9 @@ from contender import Prepared, on_host
 from workloads import Workload
 
 
-def prepare(job: Workload, backend: str, checks: Literal["bounds", "off"] = "bounds") -> Prepared:
+def prepare(job: Workload, backend: str, **settings: Any) -> Prepared:
     function = getattr(jobs, job.kernel, None) or getattr(further_jobs, job.kernel)
-    kernel = pk.kernel(checks=checks)(function.__wrapped__)
+    kernel = pk.kernel(**settings)(function.__wrapped__)
     sizes: dict[str, Any] = {"global_size": job.size, "local_size": job.local_size}
     pk.set_backend(backend)
     if backend == "c":

@@ -23,6 +23,7 @@ def contenders(folder: Path) -> dict[str, Contender]:
     return {
         report.OURS: Contender("by_pykern", {"backend": "c"}),
         report.UNCHECKED: Contender("by_pykern", {"backend": "c", "checks": "off"}),
+        report.FAST: Contender("by_pykern", {"backend": "c", "fp": "fast"}),
         "pykern on PoCL": Contender("by_pykern", {"backend": "opencl"}, pocl),
         "pykern on Intel OpenCL": Contender("by_pykern", {"backend": "opencl"}, intel),
         "Numba": Contender("by_numba", {"fastmath": False}),

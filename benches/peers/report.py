@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 OURS = "pykern"
 UNCHECKED = "pykern, checks off"
+FAST = "pykern, fast"
 
 # Milliseconds by job, and then by contender.
 Times = dict[str, dict[str, float]]
@@ -50,6 +51,8 @@ def summary(times: Times) -> list[str]:
         lines.append(f"Against each peer: {'; '.join(each)}.")
     if checked := _ratios(times, OURS, UNCHECKED):
         lines.append(f"With checks, it takes {geometric_mean(checked):.2f} of the time without.")
+    if fast := _ratios(times, FAST, OURS):
+        lines.append(f'With `fp="fast"`, it takes {geometric_mean(fast):.2f} of the time, and at most {max(fast):.2f}.')
     for runtime in _peers(times):
         if ours := _ratios(times, f"{OURS} on {runtime}", runtime):
             worst, rest = max(ours), sorted(ours)[:-1] or ours
