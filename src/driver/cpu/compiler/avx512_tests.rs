@@ -34,6 +34,17 @@ def sample(o: Array2D[T], x: Array2D[T], points: Array2D[T], picks: Array[i32]):
         total = T(total * x[i, k])
         o[i, k] = total
 ";
+/// Reaches the additions to rows, the interleaved stores, a masked load of a channel and a wide product.
+const POINTS: &str = "
+@kernel
+def sample(sums: Array2D[T], moved: Array2D[T], points: Array2D[T], picks: Array[i32]):
+    i = global_id(0)
+    a = T(u32(u64(u32(picks[i])) * 0x9E3779B1 >> 32) & 7)
+    if a > 2:
+        a = points[i, 1]
+    sums[picks[i]] += np.array((a, a * a, 1, 2, 3, 4, 5), T)
+    moved[i] = np.array((a, a * a, 1), T)
+";
 const ON_INTEGERS: &str = "b = a // b + a % b + (a >> b) + T(f32(a) * 0.5)";
 const ON_FLOATS: &str = "b = math.sqrt(a) * b + np.floor(a) + math.copysign(a, b) + math.exp(a) + math.atan2(a, b) + math.gamma(a) + f32(a)";
 const WIDE_EDGE: &str = "if i == 0: a = T(math.sqrt(f64(a)))";
@@ -84,6 +95,19 @@ fn gcc_and_clang_build_the_transpositions() {
     for dtype in ["u8", "f32", "f64"] {
         let artifact = artifact(&ROWS.replace('T', dtype), &args, 999);
         assert!(artifact.source.contains("pk_transpose_in_") && artifact.source.contains("pk_transpose_out_"));
+        build_with_both(&artifact, dtype);
+    }
+}
+
+#[test]
+fn gcc_and_clang_build_the_routines_for_points() {
+    const LEN: i64 = 1 << 20;
+    let args = [matrix(99, 7), matrix(LEN, 3), matrix(LEN, 3), ArgFacts::array(&[LEN], &[1])];
+    for dtype in ["f32", "f64"] {
+        let artifact = artifact(&POINTS.replace('T', dtype), &args, LEN);
+        for routine in ["pk_add_to_rows_", "pk_interleave_", "pk_load_every_masked_", "pk_multiply_high_"] {
+            assert!(artifact.source.contains(routine), "{dtype}: {routine}");
+        }
         build_with_both(&artifact, dtype);
     }
 }
