@@ -168,6 +168,8 @@ items = []
 for e in out:
     items.append(e)  # error: list of 0; length
 
+seen = {}  # error: dict; empty
+
 items = [1, 2]
 for e in items:  # error: grows
     items.append(e)

@@ -31,6 +31,10 @@ impl Lowerer<'_, '_> {
             ast::Expr::Tuple(tuple) => self.display(&tuple.elts, false, span)?,
             ast::Expr::List(list) => self.display(&list.elts, true, span)?,
             ast::Expr::ListComp(_) => Self::collection(self.listed(expr)?, true, span)?,
+            ast::Expr::Dict(dict) if dict.keys.is_empty() && self.scope.in_function => {
+                let error = Diagnostic::new(span, "a dict cannot gain keys in a kernel, so it cannot start empty");
+                return Err(error.help("write its keys out, or use `private_array(n, f32)`").into());
+            }
             ast::Expr::Dict(dict) => self.dict(dict, span)?,
             ast::Expr::DictComp(ast::ExprDictComp { range, key, value, generators }) => {
                 let (elts, ctx) = (vec![(**key).clone(), (**value).clone()], ast::ExprContext::Load);

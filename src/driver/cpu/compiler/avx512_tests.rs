@@ -102,7 +102,7 @@ fn gcc_and_clang_build_the_transpositions() {
 #[test]
 fn gcc_and_clang_build_the_routines_for_points() {
     const LEN: i64 = 1 << 20;
-    let args = [matrix(99, 7), matrix(LEN, 3), matrix(LEN, 3), ArgFacts::array(&[LEN], &[1])];
+    let args = [matrix(99, 7), matrix(LEN, 3), matrix(LEN, 4), ArgFacts::array(&[LEN], &[1])];
     for dtype in ["f32", "f64"] {
         let artifact = artifact(&POINTS.replace('T', dtype), &args, LEN);
         for routine in ["pk_add_to_rows_", "pk_interleave_", "pk_load_every_masked_", "pk_multiply_high_"] {
