@@ -41,7 +41,7 @@ def sample(sums: Array2D[T], moved: Array2D[T], points: Array2D[T], picks: Array
     i = global_id(0)
     a = T(u32(u64(u32(picks[i])) * 0x9E3779B1 >> 32) & 7)
     if a > 2:
-        a = points[i, 1]
+        a = points[i + 1, 1]
     sums[picks[i]] += np.array((a, a * a, 1, 2, 3, 4, 5), T)
     moved[i] = np.array((a, a * a, 1), T)
 ";
@@ -102,7 +102,7 @@ fn gcc_and_clang_build_the_transpositions() {
 #[test]
 fn gcc_and_clang_build_the_routines_for_points() {
     const LEN: i64 = 1 << 20;
-    let args = [matrix(99, 7), matrix(LEN, 3), matrix(LEN, 4), ArgFacts::array(&[LEN], &[1])];
+    let args = [matrix(99, 7), matrix(LEN, 3), matrix(LEN + 1, 3), ArgFacts::array(&[LEN], &[1])];
     for dtype in ["f32", "f64"] {
         let artifact = artifact(&POINTS.replace('T', dtype), &args, LEN);
         for routine in ["pk_add_to_rows_", "pk_interleave_", "pk_load_every_masked_", "pk_multiply_high_"] {
