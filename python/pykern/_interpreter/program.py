@@ -17,7 +17,6 @@ import numpy as np
 from .._capture import _source, _spelling
 from .._capture._heading import Files
 from . import records, rewrite, vocabulary
-from .records import declared_type
 from .support import SUPPORT
 from .vocabulary import NAMESPACES
 
@@ -141,7 +140,7 @@ class Program:
     def _take(self, number: int) -> object:
         annotation, names = _passed_types(self._files[0][1])[number], {"__builtins__": self._unbound}
         exec("\n".join(_spelling.preamble([annotation])), names)
-        return self._passed[number](declared_type(eval(annotation, names), compyle=False))
+        return self._passed[number](records.declared_type(eval(annotation, names), compyle=False))
 
     def _open_to_debugging(self) -> None:
         """With the files loaded, no host code can run. `breakpoint()` imports `pdb` through its caller's built-ins."""

@@ -3,6 +3,7 @@
 use rustpython_parser::ast;
 
 use super::lowerer::{Lowerer, Res};
+use super::objects::sharing::LOST_WRITE_HELP;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::source::file::normal;
 use crate::front::source::syntax;
@@ -131,7 +132,7 @@ impl Lowerer<'_, '_> {
         }
         let error = Diagnostic::new(self.span_of(call), "this call changes only a copy")
             .note("an array's element is a copy, and so is an argument that its parameter's type converts");
-        Err(error.help("give a `.copy()` of it a name, change that, and store it back").into())
+        Err(error.help(LOST_WRITE_HELP).into())
     }
 
     pub fn call_with(&mut self, callee: Value, values: impl IntoIterator<Item = Value>, span: Span) -> Res<Value> {

@@ -3,6 +3,7 @@
 use rustpython_parser::ast::{self, Ranged};
 
 use super::lowerer::{Lowerer, Res};
+use super::objects::sharing::LOST_WRITE_HELP;
 use super::operators::method_stem;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::source::file::normal;
@@ -22,6 +23,14 @@ enum Target {
 }
 
 impl Target {
+    /// The vector, matrix or record that it is a part of, unless that lies in memory.
+    fn object(&self) -> Option<&Object> {
+        match self {
+            Target::Elements(Value::Part(owner, _)) | Target::Field(Value::Object(owner), _) => Some(owner),
+            _ => None,
+        }
+    }
+
     fn values(&mut self) -> Vec<&mut Value> {
         match self {
             Target::Elements(owner) | Target::Field(owner, _) => vec![owner],
@@ -48,7 +57,7 @@ impl Lowerer<'_, '_> {
 
     /// Warns of `p.x = 0` where `p` is a copy that is never read again, as in `for p in particles:`.
     fn warn_of_unread_copy(&mut self, target: &Target, written: &ast::Expr) {
-        let (Target::Elements(Value::Part(owner, _)) | Target::Field(Value::Object(owner), _)) = target else { return };
+        let Some(owner) = target.object() else { return };
         let Some(name) = syntax::root_name(written).filter(|name| self.is_only_name(self.slot(name), owner)) else {
             return;
         };
@@ -153,12 +162,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn store_to(&mut self, target: Target, value: Value, span: Span) -> Res<()> {
-        if let Target::Elements(Value::Part(owner, _)) | Target::Field(Value::Object(owner), _) = &target
-            && self.is_unnamed(owner)
-        {
+        if target.object().is_some_and(|owner| self.is_unnamed(owner)) {
             let error = Diagnostic::new(self.span, "this changes only a copy, which nothing keeps")
                 .note("an array's element is a copy once it is given to a function or a method");
-            return Err(error.help("give a `.copy()` of it a name, change that, and store it back").into());
+            return Err(error.help(LOST_WRITE_HELP).into());
         }
         match target {
             Target::Elements(Value::Part(tensor, geometry)) => self.store_part(&tensor, geometry, value, span),

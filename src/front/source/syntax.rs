@@ -29,12 +29,7 @@ pub fn uncaptured(expr: &Expr) -> Option<&str> {
 
 /// Whether it is a name, and then only attributes and subscripts.
 pub fn is_path(expr: &Expr) -> bool {
-    match expr {
-        Expr::Attribute(ast::ExprAttribute { value, .. }) | Expr::Subscript(ast::ExprSubscript { value, .. }) => {
-            is_path(value)
-        }
-        _ => expr.is_name_expr(),
-    }
+    root_name(expr).is_some()
 }
 
 pub fn is_none(expr: &Expr) -> bool {

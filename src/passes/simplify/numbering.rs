@@ -146,23 +146,25 @@ impl Numbering {
         let mut first = None;
         value.each(&mut |part| first = first.or(part.as_var()));
         let first = first.filter(|_| !value.is_atom() && !value.any(&mut depends_on_more));
-        let key = without_sites(value);
-        let mut earlier = first.and_then(|first| self.computed.get(&first)).into_iter().flatten();
-        if let Some(held) = earlier.find(|held| held.value == key && self.still_holds(held)) {
+        let keyed = first.map(|first| (first, without_sites(value)));
+        if let Some((first, key)) = &keyed
+            && let Some(known) = self.computed.get(first)
+            && let Some(held) = known.iter().find(|held| held.value == *key && self.still_holds(held))
+        {
             *value = Expr {
                 facts: Facts { proven: false, ..value.facts },
                 ..Expr::new(ExprKind::Var(held.holder), value.ty)
             };
         }
         self.assign(&[var]);
-        match (value.as_var(), first) {
+        match (value.as_var(), keyed) {
             // A test of an integer's copy tells range analysis nothing of the copy once the original has changed.
             (Some(original), _)
                 if value.mark == Mark::None && (self.is_fixed[original.0] || !value.ty.is_integer()) =>
             {
                 self.copies.insert(var, (original, self.time));
             }
-            (None, Some(first)) => {
+            (None, Some((first, key))) => {
                 let known = self.computed.entry(first).or_default();
                 known.drain(..known.len().saturating_sub(MOST_REMEMBERED));
                 known.push(Held { holder: var, value: key, time: self.time });

@@ -15,6 +15,7 @@ use crate::front::types::value::Value;
 use crate::ir::{ArrayId, Space};
 
 const COPY_HELP: &str = "take a `.copy()` before the write, or make a new value";
+pub const LOST_WRITE_HELP: &str = "give a `.copy()` of it a name, change that, and store it back";
 const LAZY_HELP: &str = "use it before the write, or give it a constant length, as in `vec3(...)` or `Array[vec3]`";
 
 /// What has been found in any pass over a function.

@@ -2,7 +2,7 @@
 
 use super::control::is_cheap;
 use super::loops::vectorise_loops;
-use super::plan::Setting;
+use super::plan::{Setting, moves_64_bits};
 use super::transpose::RowCopy;
 use crate::analysis::lanes::{Shape, Shapes, each_access, turns_of};
 use crate::ir::intrinsic::Cost;
@@ -56,10 +56,7 @@ pub fn vector_cost(block: &[Stmt], lanes: usize, is_mixed: bool) -> f64 {
 /// A C compiler does arithmetic on such lanes by halves, and the rest one by one.
 fn cost_of_mixing(stmt: &Stmt, lanes: usize) -> f64 {
     let (is_long, by_lane) = (|expr: &Expr| expr.wide && expr.ty.size() == 8, tuning::LANE_COST * lanes as f64);
-    let mut total = match &stmt.kind {
-        StmtKind::Perform(overload, _) if overload.ty.is_some_and(|ty| ty.size() == 8) => by_lane,
-        _ => 0.0,
-    };
+    let mut total = if moves_64_bits(stmt) { by_lane } else { 0.0 };
     stmt.each_node(&mut |expr| {
         let mut touches = is_long(expr);
         expr.each_child(&mut |operand| touches |= is_long(operand));

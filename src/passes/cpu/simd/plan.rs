@@ -210,7 +210,7 @@ fn can_mix(block: &[Stmt], cpu: Cpu) -> bool {
     cpu.isa == Isa::Avx2 && !any_stmt(block, &mut |stmt| stmt.any_node(&mut { needs_a_register }))
 }
 
-fn moves_64_bits(stmt: &Stmt) -> bool {
+pub fn moves_64_bits(stmt: &Stmt) -> bool {
     matches!(&stmt.kind, StmtKind::Perform(overload, _) if overload.ty.is_some_and(|ty| ty.size() == 8))
 }
 

@@ -24,10 +24,10 @@ impl Vectoriser<'_> {
                 let factors = factors.iter().map(|factor| self.low_word(factor, copy)).collect();
                 Expr::intrinsic(Intrinsic::MultiplyHigh.of(U32), factors)
             }
-            _ => match self.shapes.of(expr) {
-                Shape::Linear(stride) => ramp(self.base_of_copy(expr, stride, copy).to(U32), stride as u32 as i64),
-                _ => convert(self.vector(expr, copy), U32, true),
-            },
+            _ if let Shape::Linear(stride) = self.shapes.of(expr) => {
+                ramp(self.base_of_copy(expr, stride, copy).to(U32), stride as u32 as i64)
+            }
+            _ => convert(self.vector(expr, copy), U32, true),
         }
     }
 }
