@@ -36,7 +36,7 @@ pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
 pub use stage::{Invariant, Stage};
 pub use walk::{
-    any_stmt, assigned_in, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
+    any_stmt, assigned_in, count_reads, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
     replace_escaping_jumps, rewrite, size,
 };
 

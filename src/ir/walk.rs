@@ -259,6 +259,12 @@ pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
     each_stmt(block, &mut |stmt| stmt.each_node(visit));
 }
 
+pub fn count_reads(block: &[Stmt], var: VarId) -> usize {
+    let mut count = 0;
+    each_expr(block, &mut |expr| count += usize::from(expr.as_var() == Some(var)));
+    count
+}
+
 pub fn each_expr_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Expr)) {
     each_stmt_mut(block, &mut |stmt| stmt.each_node_mut(visit));
 }

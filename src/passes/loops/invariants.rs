@@ -56,7 +56,7 @@ fn hoist_from(kernel: &mut Function, range: &mut For, before: &mut Block, reads_
         }
         if let StmtKind::Assign(var, value) = &stmt.kind
             && is_fixed(value)
-            && reads_of(*var) == Some(reads_in(rest, *var))
+            && reads_of(*var) == Some(count_reads(rest, *var))
         {
             changing.retain(|other| other != var);
             before.push(range.body.remove(position));
@@ -69,10 +69,4 @@ fn hoist_from(kernel: &mut Function, range: &mut For, before: &mut Block, reads_
         }
         position += 1;
     }
-}
-
-fn reads_in(block: &[Stmt], var: VarId) -> usize {
-    let mut count = 0;
-    each_expr(block, &mut |expr| count += usize::from(expr.as_var() == Some(var)));
-    count
 }

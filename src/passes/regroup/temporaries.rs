@@ -126,8 +126,8 @@ impl Substitution<'_> {
             return self.is_next_to(var, value, following.first()?).then_some(1);
         }
         for (at, stmt) in following.iter().enumerate().take(FARTHEST) {
-            let (mut all, own) = (0, operands(stmt).into_iter().map(|operand| reads_in(operand, var)).sum());
-            each_expr(std::slice::from_ref(stmt), &mut |node| all += usize::from(node.as_var() == Some(var)));
+            let own = operands(stmt).into_iter().map(|operand| reads_in(operand, var)).sum();
+            let all = count_reads(std::slice::from_ref(stmt), var);
             let is_direct = all == own && !stmt.is_loop();
             if all > 0 && !is_copy && !(is_direct && Self::has_room(stmt, value)) {
                 return None;

@@ -88,14 +88,12 @@ fn adopt_loop_variable(range: &mut For, reads: &[usize], assignments: &[usize], 
         && (value.ty, vars[counter.0].fits_i32, range.simple, reads[counter.0]) == (DType::I32, true, true, 1);
     let name_is_reassigned =
         |stmt: &Stmt| stmt.assigned().iter().any(|other| vars[other.0].split && vars[other.0].name == vars[var.0].name);
-    let mut reads_inside = 0;
-    each_expr(&range.body, &mut |expr| reads_inside += usize::from(expr.as_var() == Some(var)));
     let bounds_read_name = [&range.stop, &range.step]
         .iter()
         .any(|bound| bound.any(&mut |expr| expr.as_var().is_some_and(|other| vars[other.0].name == vars[var.0].name)));
     if !(narrows || value.as_var() == Some(counter))
         || assignments[var.0] != 1
-        || reads_inside != reads[var.0]
+        || count_reads(&range.body, var) != reads[var.0]
         || bounds_read_name
         || any_stmt(&range.body[1..], &mut { name_is_reassigned })
     {
