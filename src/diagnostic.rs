@@ -11,6 +11,17 @@ pub struct Source {
     pub text: String,
 }
 
+impl Source {
+    /// The last part of its path, if it is a file.
+    pub fn file_name(&self) -> Option<&str> {
+        self.name.rsplit('/').next().filter(|_| !self.name.starts_with('<'))
+    }
+
+    pub fn text_of(&self, span: Span) -> &str {
+        self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+}
+
 /// A range of bytes in one of a module's sources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {

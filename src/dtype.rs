@@ -62,6 +62,12 @@ impl DType {
         self.size() as u32 * 8
     }
 
+    /// C's usual arithmetic conversions, of two types that are no narrower than an `int`.
+    pub(crate) fn common_in_c(self, other: DType) -> DType {
+        let rank = |ty: DType| (ty.is_float(), ty.size(), ty.is_unsigned());
+        if rank(self) >= rank(other) { self } else { other }
+    }
+
     pub(crate) const fn is_signed(self) -> bool {
         matches!(self, I8 | I16 | I32 | I64)
     }

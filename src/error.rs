@@ -4,8 +4,10 @@ use std::fmt;
 
 use crate::compile::Report;
 use crate::driver::DriverError;
+use crate::report::{self, Diagnostic, Location};
 
-/// Why something could not be done. Each variant holds the whole message, which is what `Display` prints.
+/// Why something could not be done. Each variant holds the whole [report](Error::report). `Display` prints that without
+/// its first `error: `, which `main`, `anyhow` and their kin put there themselves.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -37,6 +39,24 @@ macro_rules! error {
 pub(crate) use error;
 
 impl Error {
+    /// The message as the command prints it, starting with `error: `.
+    pub fn report(&self) -> &str {
+        use Error::*;
+        let (Compile(report) | Type(report) | Value(report) | Fault(report) | Backend(report) | Io(report)
+        | Graph(report)) = self;
+        report
+    }
+
+    /// Each mistake that it reports, in order.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        report::diagnostics(self.report())
+    }
+
+    /// The place in a kernel's source of the first mistake, or of the fault.
+    pub fn location(&self) -> Option<Location> {
+        self.diagnostics().into_iter().next()?.location
+    }
+
     /// Adds a note, in line with those that the message ends with.
     pub(crate) fn noted(mut self, note: fmt::Arguments) -> Error {
         use Error::*;
@@ -51,10 +71,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use Error::*;
-        let (Compile(message) | Type(message) | Value(message) | Fault(message) | Backend(message) | Io(message)
-        | Graph(message)) = self;
-        f.write_str(message)
+        f.write_str(self.report().strip_prefix("error: ").unwrap_or(self.report()))
     }
 }
 

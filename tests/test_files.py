@@ -289,7 +289,7 @@ def test_a_constant_is_right_or_refused(head, value, tmp_path):
     if value is None:
         assert outcome.refused and "`C` is not a constant" in outcome.stderr, str(outcome)
     else:
-        assert re.search(rf"#define C {value}$", outcome.stdout, re.MULTILINE), str(outcome)
+        assert re.search(rf"#define C {value}\b", outcome.stdout, re.MULTILINE), str(outcome)
 
 
 OBJECTS = """

@@ -9,7 +9,11 @@ from random_programs.shrink import shrink
 from random_programs.trial import trial
 
 COUNTS = {"c": 40, "opencl": 15, "cuda": 15, "c-sanitized": 8, "oclgrind": 8, "oclgrind-as-gpu": 16}
-COUNTS |= dict.fromkeys(configurations.C_VARIANTS, 12) | {configurations.PLAIN: 8}
+COUNTS |= (
+    dict.fromkeys(configurations.C_VARIANTS, 12)
+    | dict.fromkeys(configurations.STANDALONE, 2)
+    | {configurations.PLAIN: 8}
+)
 RUNS = [
     (name, 100 * number + k)
     for number, name in enumerate(configurations.chosen(COUNTS))
@@ -24,7 +28,7 @@ def test_agrees_with_cpython(configuration, seed, tmp_path):
 
 
 VALUES_COUNTS = {"c": 10, "opencl": 4, "cuda": 4, "c-vector": 6, "c-clang": 2, "c-sanitized": 2, "opencl-as-gpu": 2}
-VALUES_COUNTS |= {configurations.PLAIN: 8}
+VALUES_COUNTS |= dict.fromkeys(configurations.STANDALONE, 1) | {configurations.PLAIN: 8}
 VALUES_RUNS = [
     (name, 100 * number + k)
     for number, name in enumerate(configurations.chosen(VALUES_COUNTS))

@@ -43,12 +43,10 @@ fn exception(error: Error) -> PyErr {
     if let Err(raised) = Python::attach(crate::process::run_handlers) {
         return raised;
     }
-    let text = error.to_string();
-    if let Some(raised) = RAISED.take().filter(|_| text.starts_with(CARRIED)) {
+    if let Some(raised) = RAISED.take().filter(|_| error.report().starts_with(CARRIED)) {
         return raised;
     }
-    // A traceback puts the exception's name here.
-    let message = text.strip_prefix("error: ").unwrap_or(&text).to_owned();
+    let message = error.to_string();
     match error {
         Error::Compile(_) => CompileError::new_err(message),
         Error::Type(_) => PyTypeError::new_err(message),

@@ -80,6 +80,5 @@ fn tell_unread_faults(py: Python) {
 
 #[pyfunction]
 fn run_command(py: Python, args: Vec<OsString>) -> u8 {
-    pykern::on_warning(|warning| eprintln!("{warning}"));
     py.detach(|| crate::command::main(args))
 }

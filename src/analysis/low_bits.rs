@@ -11,7 +11,17 @@ const WHOLE: Demand = 66;
 
 /// Drops the checks that no use needs. Gives whether there were any.
 pub fn exempt(program: &mut Program) -> bool {
+    clear_marks(program, false)
+}
+
+/// Also drops those that some launch would not need: one in which a divisor is a power of two, or a mask is not negative.
+pub fn exempt_for_any_launch(program: &mut Program) {
+    clear_marks(program, true);
+}
+
+fn clear_marks(program: &mut Program, is_for_any_launch: bool) -> bool {
     let mut finder = Finder {
+        is_for_any_launch,
         vars: program.functions.iter().map(|function| vec![0; function.vars.len()]).collect(),
         results: program.functions.iter().map(|function| vec![0; function.results.len()]).collect(),
         params: program.functions.iter().map(scalar_params).collect(),
@@ -42,6 +52,7 @@ fn scalar_params(function: &Function) -> Vec<Option<VarId>> {
 }
 
 struct Finder {
+    is_for_any_launch: bool,
     /// By function, as are the next two.
     vars: Vec<Vec<Demand>>,
     results: Vec<Vec<Demand>>,
@@ -124,7 +135,11 @@ impl Finder {
             }
             ExprKind::Unary(UnaryOp::Negate | UnaryOp::Invert, operand) if ty == I64 => self.expr(operand, low),
             ExprKind::Binary(op, pair) if ty == I64 => {
-                let demands = of_operands(*op, pair, demand, low);
+                let demands = match (*op, pair[1].is_literal()) {
+                    (BinaryOp::BitAnd, false) if self.is_for_any_launch => [63; 2],
+                    (BinaryOp::Modulo, false) if self.is_for_any_launch => [63, WHOLE],
+                    _ => of_operands(*op, pair, demand, low),
+                };
                 pair.iter_mut().zip(demands).for_each(|(operand, demand)| self.expr(operand, demand));
             }
             _ => expr.each_child_mut(&mut |child| self.expr(child, WHOLE)),

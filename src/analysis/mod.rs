@@ -4,6 +4,7 @@ pub mod array_uses;
 pub mod autovectoriser;
 pub mod branch_prediction;
 pub mod effects;
+pub mod group_size;
 pub mod indexing;
 mod interval;
 pub mod lanes;

@@ -1,5 +1,6 @@
 //! Expressions, with the brackets and casts that C needs and the few more that a reader does.
 
+use super::dialect::Dialect;
 use super::literal;
 use super::printer::Printer;
 use super::templates;
@@ -27,7 +28,7 @@ pub struct Text {
     pub code: String,
     binding: Binding,
     /// Its type in C, after the integer promotions.
-    ty: DType,
+    pub ty: DType,
 }
 
 impl Text {
@@ -39,12 +40,17 @@ impl Text {
     pub fn at_least(self, binding: Binding) -> String {
         if self.binding >= binding { self.code } else { format!("({})", self.code) }
     }
-}
 
-/// C's usual arithmetic conversions.
-fn common_type(a: DType, b: DType) -> DType {
-    let rank = |ty: DType| (ty.is_float(), ty.size(), ty.is_unsigned());
-    if rank(a) >= rank(b) { a } else { b }
+    pub fn cast(self, dialect: &Dialect, ty: DType) -> Text {
+        Text::new(format!("({}){}", dialect.scalar(ty), self.at_least(Binding::Prefix)), Binding::Prefix, ty)
+    }
+
+    /// `left op right`. Compilers warn of bit operators that mix with others without brackets, and readers agree.
+    pub fn binary(left: Text, (symbol, binding): (&str, Binding), right: Text, ty: DType) -> Text {
+        let on_right = if binding == Binding::Sum { Binding::Product } else { Binding::Prefix };
+        let on_left = if matches!(binding, Binding::Sum | Binding::Product) { binding } else { Binding::Prefix };
+        Text::new(format!("{} {symbol} {}", left.at_least(on_left), right.at_least(on_right)), binding, ty)
+    }
 }
 
 pub fn operator(op: BinaryOp) -> (&'static str, Binding) {
@@ -75,13 +81,10 @@ impl Printer<'_> {
         }
         let atom = |code: String| Text::new(code, Binding::Atom, ty);
         match &expr.kind {
-            ExprKind::Literal(value, _) => match self.file.constant(expr).map(str::to_owned) {
-                Some(name) if ty.is_integer() && ty.size() >= 4 && ty != I32 && expr.facts.fits_i32 => {
-                    self.cast(Text::new(name, Binding::Atom, I32), ty)
-                }
-                Some(name) => atom(name),
-                None => self.literal(*value, ty, false),
-            },
+            ExprKind::Literal(..) => {
+                let [exact, _] = self.constant(expr, false);
+                exact
+            }
             ExprKind::Var(var) if self.function.vars[var.0].is_pointer => {
                 Text::new(format!("*{}", self.vars[var.0]), Binding::Prefix, ty)
             }
@@ -114,20 +117,14 @@ impl Printer<'_> {
                 let (symbol, binding) = operator(*op);
                 let (left, right) =
                     self.operands(*op, &pair[0], &pair[1], false).expect("casts on both sides always do");
-                // Compilers warn of bit operators that mix with others without brackets, and readers agree.
                 let repeats =
                     matches!(&pair[0].kind, ExprKind::Binary(inner, _) if inner == op) && binding == Binding::Bitwise;
-                let (on_left, on_right) = match binding {
-                    Binding::Sum => (Binding::Sum, Binding::Product),
-                    Binding::Product => (Binding::Product, Binding::Prefix),
-                    _ => (if repeats { binding } else { Binding::Prefix }, Binding::Prefix),
+                let left = match left {
+                    _ if repeats && left.binding == binding => Text { binding: Binding::Prefix, ..left },
+                    _ if ty == Bool && left.code.starts_with('!') => Text { binding: Binding::Choice, ..left },
+                    _ => left,
                 };
-                let left = if ty == Bool && left.code.starts_with('!') {
-                    format!("({})", left.code)
-                } else {
-                    left.at_least(on_left)
-                };
-                Text::new(format!("{left} {symbol} {}", right.at_least(on_right)), binding, ty)
+                Text::binary(left, (symbol, binding), right, ty)
             }
             ExprKind::Compare(comparison, pair) => {
                 let (left, right) = self.balanced(&pair[0], &pair[1], true);
@@ -194,16 +191,34 @@ impl Printer<'_> {
         }
     }
 
-    fn literal(&mut self, value: Literal, ty: DType, hexadecimal: bool) -> Text {
-        let code = literal::typed(value, ty, self.file.dialect, hexadecimal);
-        let is_special = matches!(value, Literal::Float(value) if !value.is_finite());
-        self.file.uses_math |= is_special;
-        let binding = if code.starts_with('-') || is_special && ty == F64 { Binding::Prefix } else { Binding::Atom };
-        Text::new(code, binding, ty)
+    /// A literal with exactly its type, and then in any type that C converts to its value.
+    fn constant(&mut self, expr: &Expr, hexadecimal: bool) -> [Text; 2] {
+        let (ty, value, dialect) = (expr.ty, expr.as_literal().expect("it is a literal"), self.file.dialect);
+        self.file.types.insert(ty);
+        let is_as_written = !self.file.launched && !self.function.support;
+        let hexadecimal = hexadecimal || is_as_written && expr.formula().is_some_and(Formula::is_hexadecimal);
+        let spelled = is_as_written.then(|| self.file.constants.spell(expr)).flatten();
+        match spelled.map(|spelled| spelled.text) {
+            Some(text) if text.ty == ty || ty.size() < 4 && text.ty == I32 => [text.clone(), text],
+            // Left to C, the operation around it would be done in `double`.
+            Some(text) if (text.ty, ty) == (F64, F32) => [text.clone().cast(dialect, ty), text.cast(dialect, ty)],
+            Some(text) => [text.clone().cast(dialect, ty), text],
+            None => {
+                let is_special = matches!(value, Literal::Float(value) if !value.is_finite());
+                self.file.uses_math |= is_special;
+                let bare = match ty {
+                    _ if is_special => F32,
+                    _ if ty.is_integer() && expr.as_int().is_some_and(|value| i32::try_from(value).is_ok()) => I32,
+                    _ => ty,
+                };
+                [ty, bare].map(|ty| literal::text(value, ty, dialect, hexadecimal))
+            }
+        }
     }
 
     pub fn cast(&mut self, value: Text, ty: DType) -> Text {
-        Text::new(format!("({}){}", self.type_name(ty, false), value.at_least(Binding::Prefix)), Binding::Prefix, ty)
+        self.file.types.insert(ty);
+        value.cast(self.file.dialect, ty)
     }
 
     /// The text, and then the text without a conversion that C would make by itself.
@@ -217,13 +232,7 @@ impl Printer<'_> {
                 let bare = self.exact(inner);
                 return [if bare.ty == expr.ty { bare.clone() } else { self.cast(bare.clone(), expr.ty) }, bare];
             }
-            ExprKind::Literal(value @ Literal::Int(number), _) if expr.ty != Bool => {
-                let fits = i32::try_from(*number).is_ok();
-                return match self.file.constant(expr).map(str::to_owned) {
-                    Some(name) => [self.exact(expr), Text::new(name, Binding::Atom, if fits { I32 } else { expr.ty })],
-                    None => [expr.ty, if fits { I32 } else { expr.ty }].map(|ty| self.literal(*value, ty, hexadecimal)),
-                };
-            }
+            ExprKind::Literal(..) => return self.constant(expr, hexadecimal),
             _ => {}
         }
         let text = self.exact(expr);
@@ -275,7 +284,7 @@ impl Printer<'_> {
             |expr: &Expr, text: &Text| compares && wanted.is_unsigned() && text.ty.is_signed() && !expr.is_literal();
         let is_right = |&(l, r): &(usize, usize)| {
             (l, r) == (0, 0)
-                || common_type(left[l].ty, right[r].ty) == wanted && !surprises(a, &left[l]) && !surprises(b, &right[r])
+                || left[l].ty.common_in_c(right[r].ty) == wanted && !surprises(a, &left[l]) && !surprises(b, &right[r])
         };
         let preferred = if bare_left || a.is_literal() {
             [(1, 1), (1, 0), (0, 1), (0, 0)]

@@ -160,14 +160,7 @@ fn gpu_kernel(printer: &mut Printer, launched: &Launched, name: &str, stateful: 
         (_, Some([x, y, z])) => format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n{} ", dialect.kernel),
         (_, None) => format!("{} ", dialect.kernel),
     };
-    // `restrict` says that no other work-item touches an array either, so a compiler may move its accesses across a
-    // barrier. Foreign code may hold barriers of its own.
-    let has_foreign = printer.program.functions.iter().any(|function| function.foreign.is_some());
-    let restrict = match launched.disjoint {
-        false => Restrict::None,
-        true if printer.effects.barrier || has_foreign => Restrict::ReadOnly,
-        true => Restrict::All,
-    };
+    let restrict = if launched.disjoint { Restrict::allowed(printer) } else { Restrict::None };
     let shell = Shell { prefix, name: name.into(), restrict };
     let (long, word) = (dialect.scalar(DType::I64), dialect.scalar(DType::U64));
     let (mut params, mut prologue) = (Vec::new(), Vec::new());

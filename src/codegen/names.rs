@@ -22,9 +22,9 @@ impl Words {
     }
 }
 
-/// The words that nothing may be called, and those that a function may not.
-static RESERVED: LazyLock<[Words; 2]> = LazyLock::new(|| {
-    let mut lists = [Words::default(), Words::default()];
+/// The words that nothing may be called, those that a function may not, and those that the C library exports.
+static RESERVED: LazyLock<[Words; 3]> = LazyLock::new(|| {
+    let mut lists = <[Words; 3]>::default();
     for (list, section) in lists.iter_mut().zip(include_str!("reserved.txt").split("# ").skip(1)) {
         for word in section.lines().skip(1).flat_map(str::split_whitespace) {
             match word.strip_suffix('*') {
@@ -48,6 +48,8 @@ fn is_vector_type(name: &str) -> bool {
 pub enum Usage {
     Variable,
     Function,
+    /// A function that a linker sees.
+    Symbol,
     /// A macro, which also replaces the names of fields.
     Constant,
 }
@@ -58,7 +60,8 @@ fn is_reserved(name: &str, usage: Usage) -> bool {
         || is_vector_type(name)
         || stems().any(|stem| MATH.contains(stem))
         || usage != Usage::Variable && (name.ends_with("_t") || stems().any(|stem| RESERVED[1].hold(stem)))
-        || usage == Usage::Constant && ["x", "y", "z", "re", "im"].contains(&name)
+        || usage == Usage::Symbol && RESERVED[2].hold(name)
+        || usage == Usage::Constant && ["x", "y", "z", "w", "at", "row", "re", "im"].contains(&name)
 }
 
 /// An identifier like `name` that no language claims. With `cautious` it ends in `_`, as none of theirs does.

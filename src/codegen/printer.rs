@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::constants::Constants;
 use super::declarations::Declarations;
 use super::dialect::Dialect;
-use super::literal;
 use super::names::{Namer, Usage, safe};
 use super::structs::Struct;
+use super::{listing, literal};
 use crate::analysis::effects::{Effects, effects};
+use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::ir::intrinsic::Home;
 use crate::ir::*;
@@ -27,8 +29,11 @@ pub struct File {
     pub stateful: bool,
     /// Functions and constants.
     pub globals: Namer,
-    /// The macro for each named constant and its text, in order.
-    pub constants: Vec<(Name, String, String)>,
+    /// Lines are marked with their places in the Python.
+    pub is_traced: bool,
+    /// Starts the name of each of the user's helpers, which another file may have one of too.
+    pub prefix: String,
+    pub constants: Constants,
     /// Each follows those that it holds.
     pub structs: Vec<Struct>,
     pub intrinsics: Vec<Overload>,
@@ -39,8 +44,8 @@ pub struct File {
     /// The text of each function, with its name left out, and that name.
     known: FxHashMap<(Name, String), String>,
     pub functions: Vec<String>,
-    /// The helpers for arithmetic on vectors and matrices, and ours that they may call.
-    pub operations: Vec<String>,
+    /// In readable source, our own helpers, such as those for arithmetic on vectors.
+    pub shared: Vec<String>,
 }
 
 /// What a kernel's heading has that a helper's does not.
@@ -61,6 +66,15 @@ pub enum Restrict {
     All,
 }
 
+impl Restrict {
+    /// `restrict` says that no other work-item touches an array either, so a compiler may move its accesses across a
+    /// barrier. Foreign code may hold barriers of its own.
+    pub fn allowed(printer: &Printer) -> Restrict {
+        let has_foreign = printer.program.functions.iter().any(|function| function.foreign.is_some());
+        if printer.effects.barrier || has_foreign { Restrict::ReadOnly } else { Restrict::All }
+    }
+}
+
 /// Stands for a helper's name until it is known whether the file has the helper already.
 const UNNAMED: &str = "\0";
 
@@ -71,7 +85,9 @@ impl File {
             launched,
             stateful: false,
             globals: Namer::default(),
-            constants: Vec::new(),
+            is_traced: false,
+            prefix: String::new(),
+            constants: Constants::none(Dialect::of(backend)),
             structs: Vec::new(),
             intrinsics: Vec::new(),
             types: BTreeSet::new(),
@@ -80,7 +96,7 @@ impl File {
             uses_64_bit_atomics: false,
             known: FxHashMap::default(),
             functions: Vec::new(),
-            operations: Vec::new(),
+            shared: Vec::new(),
         }
     }
 
@@ -98,38 +114,8 @@ impl File {
     }
 
     pub fn name_kernel(&mut self, program: &Program) -> String {
-        self.globals.take(safe(&program.kernel().name, Usage::Function, self.launched), None, None)
-    }
-
-    /// Gives macros to the constants that have names. They must all be known before any variable is named.
-    pub fn name_constants(&mut self, program: &Program) {
-        for id in program.callees_first().into_iter().filter(|id| !program.functions[id.0].support) {
-            each_expr(&program.functions[id.0].body, &mut |expr| {
-                if let Some((name, text)) = self.constant_text(expr)
-                    && self.constant(expr).is_none()
-                {
-                    let identifier = self.globals.take(
-                        safe(name, Usage::Constant, false),
-                        Some(&expr.ty.name().to_uppercase()),
-                        None,
-                    );
-                    self.constants.push((name.clone(), identifier, text));
-                }
-            });
-        }
-    }
-
-    fn constant_text<'e>(&self, expr: &'e Expr) -> Option<(&'e Name, String)> {
-        let ExprKind::Literal(value, Some(name)) = &expr.kind else { return None };
-        let is_int = expr.ty.is_integer() && expr.as_int().is_some_and(|value| i32::try_from(value).is_ok());
-        let text = literal::typed(*value, if is_int { DType::I32 } else { expr.ty }, self.dialect, false);
-        (!self.launched).then(|| (name, if text.starts_with('-') { format!("({text})") } else { text }))
-    }
-
-    /// The macro for a literal. One for an integer that fits an `int` has that type.
-    pub fn constant(&self, expr: &Expr) -> Option<&str> {
-        let (name, text) = self.constant_text(expr)?;
-        self.constants.iter().find(|known| known.0 == *name && known.2 == text).map(|known| known.1.as_str())
+        let usage = if self.dialect.backend == Backend::OpenCl { Usage::Function } else { Usage::Symbol };
+        self.globals.take(safe(&program.kernel().name, usage, self.launched), None, None)
     }
 
     /// Prints the helpers that the file lacks, then has `kernel` print the kernel.
@@ -151,9 +137,12 @@ impl File {
             let key = (function.name.clone(), text);
             if !self.known.contains_key(&key) {
                 let name = self.name_helper(function);
-                let comes_first = function.support && !self.structs.is_empty();
-                let texts = if comes_first { &mut self.operations } else { &mut self.functions };
-                texts.push(key.1.replace(UNNAMED, &name));
+                let text = key.1.replace(UNNAMED, &name);
+                match function.support && !self.launched {
+                    true if name.starts_with("operator") => self.shared.push(guarded(&function.name, &text)),
+                    true => self.shared.push(guarded(&name, &text)),
+                    false => self.functions.push(text),
+                }
                 self.known.insert(key.clone(), name);
             }
             names[id.0] = self.known[&key].clone();
@@ -164,23 +153,37 @@ impl File {
     }
 
     fn name_helper(&mut self, function: &Function) -> String {
-        let first = function.params.first().map(|param| match param.holder {
+        let mut types = Vec::from_iter(function.params.iter().map(|param| match param.holder {
             Holder::Var(var) => self.word_for(function.vars[var.0].structure.as_deref(), function.vars[var.0].ty),
             Holder::Array(id) => self.word_for(function.arrays[id.0].element.as_deref(), function.arrays[id.0].dtype),
-        });
-        let first = first.as_deref();
-        if let Some(Notation::Operator(symbol)) = function.notation {
-            return format!("operator{symbol}");
-        } else if !function.support || function.notation.is_some() {
-            let name = if self.launched { function.name.to_string() } else { without_underscores(&function.name) };
-            let hint = first.filter(|first| !name.starts_with(first) || self.launched);
-            return self.globals.take(safe(&name, Usage::Function, self.launched), hint, None);
-        }
+        }));
+        types.dedup();
+        let first = types.first().map(String::as_str);
         let name = match (&*function.name, first, function.results.first()) {
-            ("to_integer", Some(from), Some(to)) => format!("pk_{from}_to_{to}"),
+            _ if let Some(Notation::Operator(symbol)) = function.notation => return format!("operator{symbol}"),
+            (name, ..) if !function.support || function.notation.is_some() => {
+                let name = if self.launched || function.support { name.into() } else { self.own_name(name) };
+                let hint = first.filter(|first| !name.contains(first) || self.launched);
+                return self.globals.take(safe(&name, Usage::Function, self.launched), hint, None);
+            }
+            ("to_integer" | "complex_convert", Some(from), Some(to)) => format!("pk_{from}_to_{to}"),
+            // Files that are included together must agree on what each of these names means.
+            (name, ..) if !self.launched && types != ["i64"] => format!("pk_{name}_{}", types.join("_")),
             (name, ..) => format!("pk_{name}"),
         };
         self.globals.take(name, first, None)
+    }
+
+    /// What readable source calls a helper of the user's. `Dual.__add__` is `Dual.add`.
+    fn own_name(&self, name: &str) -> String {
+        let method = name.strip_suffix("__").and_then(|name| name.rsplit_once("__"));
+        let name = method.map_or(name.into(), |(class, method)| format!("{class}{method}"));
+        let is_prefixed = self.prefix.is_empty() || name.starts_with(&format!("{}_", self.prefix));
+        if is_prefixed {
+            name
+        } else {
+            format!("{}_{}", self.prefix.trim_end_matches('_'), name.trim_start_matches('_'))
+        }
     }
 
     /// What tells a name apart from the same name with another type.
@@ -189,12 +192,10 @@ impl File {
     }
 }
 
-/// `Dual.add` for the method `Dual.__add__`.
-fn without_underscores(name: &str) -> String {
-    match name.strip_suffix("__").and_then(|name| name.rsplit_once("__")) {
-        Some((class, method)) => format!("{class}{method}"),
-        None => name.into(),
-    }
+/// A definition that other generated files may have too, and that comes only once where they are included together.
+pub fn guarded(name: &str, definition: &str) -> String {
+    let guard = format!("PK_{}", name.strip_prefix("pk_").unwrap_or(name).to_uppercase());
+    format!("#ifndef {guard}\n#define {guard}\n{definition}\n#endif")
 }
 
 /// Prints one function.
@@ -213,6 +214,11 @@ pub struct Printer<'a> {
     /// The pointers through which it returns several values.
     pub results: Vec<String>,
     pub labels: FxHashMap<Label, String>,
+    pub tables: Vec<(&'a Table, String)>,
+    /// Its barriers order global memory too.
+    pub fences_global: bool,
+    /// Of what is being printed.
+    pub span: Span,
     pub out: String,
     pub depth: usize,
 }
@@ -230,7 +236,7 @@ impl<'a> Printer<'a> {
         // A variable may hide any function but those that this one calls.
         let mut namer = Namer::default();
         let mut reserve = |name: &String| _ = (!namer.is_taken(name)).then(|| namer.take(name.clone(), None, None));
-        file.constants.iter().for_each(|(_, identifier, _)| reserve(identifier));
+        file.constants.names().for_each(&mut reserve);
         file.structs.iter().for_each(|known| reserve(&known.name));
         function.each_call(&mut |callee, _| reserve(&callees[callee.0]));
         Printer {
@@ -246,6 +252,9 @@ impl<'a> Printer<'a> {
             arrays: vec![String::new(); function.arrays.len()],
             results: Vec::new(),
             labels: FxHashMap::default(),
+            tables: Vec::new(),
+            fences_global: true,
+            span: function.span,
             out: String::new(),
             depth: 1,
         }
@@ -267,7 +276,9 @@ impl<'a> Printer<'a> {
     /// Names a variable. Gives whether it needs declaring, rather than sharing one that is in scope.
     pub fn name_var(&mut self, id: VarId) -> bool {
         let var = &self.function.vars[id.0];
-        let name = safe(&var.name, Usage::Variable, self.file.launched);
+        let counts = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::For(range) if range.counter == id);
+        let is_bare_counter = &*var.name == "_" && any_stmt(&self.function.body, &mut { counts });
+        let name = safe(if is_bare_counter { "turn" } else { &var.name }, Usage::Variable, self.file.launched);
         let word = var.split.then(|| self.file.word_for(var.structure.as_deref(), var.ty));
         let owner = word.clone().map(|word| (var.name.clone(), word));
         let shared = owner.as_ref().and_then(|owner| self.namer.shared(&name, owner));
@@ -286,15 +297,27 @@ impl<'a> Printer<'a> {
         let shape = &self.function.arrays[id.0].shape;
         let written = self.declarations.lengths(id);
         let length = |(axis, dim): (usize, &Dim)| {
-            let named = (axis + written.len()).checked_sub(shape.len()).and_then(|at| self.file.constant(&written[at]));
+            let named =
+                (axis + written.len()).checked_sub(shape.len()).and_then(|at| self.file.constants.spell(&written[at]));
             match (dim, named) {
-                (_, Some(name)) => format!("[{name}]"),
+                (_, Some(named)) => format!("[{}]", named.text.code),
                 (Dim::Fixed(extent), _) => format!("[{extent}]"),
                 (Dim::Var(var), _) => format!("[{}]", self.vars[var.0]),
                 (Dim::Passed, _) => "[]".into(),
             }
         };
         shape.iter().enumerate().map(length).collect()
+    }
+
+    /// The type of a kernel's parameter. A `bool` has no fixed size in OpenCL, so it cannot come from the host.
+    pub fn passed_as(&self, ty: DType) -> DType {
+        let is_byte = ty == DType::Bool && (self.file.launched || self.file.dialect.backend == Backend::OpenCl);
+        if is_byte { DType::U8 } else { ty }
+    }
+
+    /// What starts a line of the code that is being printed.
+    pub fn mark(&self) -> String {
+        if self.file.is_traced && !self.function.support { listing::mark(self.span) } else { String::new() }
     }
 
     /// Names a parameter, and gives its declaration.
@@ -307,12 +330,8 @@ impl<'a> Printer<'a> {
                     let star = if *is_pointer { "*" } else { "" };
                     return format!("{} {star}{}", self.file.name_of_type(structure), self.vars[var.0]);
                 }
-                // A `bool` has no fixed size in OpenCL, so it cannot come from the host.
-                let from_host =
-                    in_kernel.is_some() && (self.file.launched || self.file.dialect.backend == Backend::OpenCl);
-                let ty = Some(self.function.vars[var.0].ty)
-                    .filter(|&ty| ty != DType::Bool || !from_host)
-                    .unwrap_or(DType::U8);
+                let ty = self.function.vars[var.0].ty;
+                let ty = if in_kernel.is_some() { self.passed_as(ty) } else { ty };
                 return format!("{} {}", self.type_name(ty, false), self.vars[var.0]);
             }
         };
@@ -374,6 +393,7 @@ impl<'a> Printer<'a> {
         let opening = format!("{}{}(", shell.prefix, shell.name);
         let in_one_line = if params.is_empty() { "void".into() } else { params.join(", ") };
         let name_length = if shell.name == UNNAMED { self.function.name.len() } else { 0 };
+        text += &self.mark();
         text += &opening;
         if opening.lines().last().map_or(0, str::len) + name_length + in_one_line.len() < WIDTH {
             text += &in_one_line;
@@ -383,6 +403,7 @@ impl<'a> Printer<'a> {
             );
         }
         prologue.iter().for_each(|line| self.line(line));
+        self.declare_tables();
         self.function.foreign.iter().for_each(|foreign| self.use_foreign(foreign));
         self.statements(&self.function.body);
         format!("{text})\n{{\n{}}}", std::mem::take(&mut self.out))

@@ -5,19 +5,23 @@ use std::fmt::Write;
 use super::expr::{Binding, operator};
 use super::literal;
 use super::printer::{Printer, WIDTH};
+use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::options::Backend;
 
+/// How much further the rest of a broken line is indented.
+const CONTINUATION: usize = 8;
+
 impl<'a> Printer<'a> {
     pub fn line(&mut self, text: &str) {
         let mut indent = self.depth.min(40) * 4;
-        let mut rest = text;
+        let (mut rest, mark) = (text, self.mark());
         while let Some(at) = break_point(rest, WIDTH.saturating_sub(indent).max(40)) {
-            _ = writeln!(self.out, "{:indent$}{}", "", &rest[..at]);
-            (rest, indent) = (&rest[at + 1..], self.depth.min(40) * 4 + 8);
+            _ = writeln!(self.out, "{mark}{:indent$}{}", "", &rest[..at]);
+            (rest, indent) = (&rest[at + 1..], self.depth.min(40) * 4 + CONTINUATION);
         }
-        _ = writeln!(self.out, "{:indent$}{rest}", "");
+        _ = writeln!(self.out, "{mark}{:indent$}{rest}", "");
     }
 
     pub fn statements(&mut self, block: &'a [Stmt]) {
@@ -94,7 +98,15 @@ impl<'a> Printer<'a> {
         own_type
     }
 
+    /// A statement that a pass made has no place of its own, and is taken to go with the last.
+    fn trace_to(&mut self, stmt: &Stmt) {
+        if stmt.span != Span::default() {
+            self.span = stmt.span;
+        }
+    }
+
     fn statement(&mut self, stmt: &'a Stmt) {
+        self.trace_to(stmt);
         let own_type = self.declare(stmt);
         let assigning = |printer: &Self, var: Option<&VarId>| {
             var.map_or(String::new(), |var| format!("{own_type}{} = ", printer.vars[var.0]))
@@ -126,6 +138,9 @@ impl<'a> Printer<'a> {
             }
             StmtKind::Perform(overload, operands) => self.intrinsic(*overload, operands),
             StmtKind::Print(site, values) => self.printf(*site, values),
+            StmtKind::Barrier if !self.fences_global => {
+                self.file.dialect.barrier.replace(" | CLK_GLOBAL_MEM_FENCE", "")
+            }
             StmtKind::Barrier => self.file.dialect.barrier.into(),
             StmtKind::Break => "break".into(),
             StmtKind::Continue => "continue".into(),
@@ -172,7 +187,8 @@ impl<'a> Printer<'a> {
             self.out.pop();
             _ = writeln!(self.out, "  {}", literal::comment(text));
         } else {
-            _ = writeln!(self.out, "{:indent$}{}", "", literal::comment(text), indent = self.depth * 4);
+            let (mark, indent) = (self.mark(), self.depth * 4);
+            _ = writeln!(self.out, "{mark}{:indent$}{}", "", literal::comment(text));
         }
     }
 
@@ -231,6 +247,7 @@ impl<'a> Printer<'a> {
     fn branch(&mut self, mut stmt: &'a Stmt) {
         let mut keyword = "if";
         while let StmtKind::If { condition, then, otherwise } = &stmt.kind {
+            self.trace_to(stmt);
             let opening = format!("{keyword} ({}) {{", self.exact(condition).code);
             self.nested(&opening, then);
             match otherwise.as_slice() {
@@ -304,26 +321,23 @@ fn break_point(line: &str, room: usize) -> Option<usize> {
     if line.len() <= room || line.contains('"') {
         return None;
     }
-    let (mut depth, mut best) = (0_usize, None);
+    // A chain of choices is broken between its cases, and a single one before both of its arms.
+    let choice = if line.matches(" ? ").count() > 1 { [[" : "], [" ? "]] } else { [[" ? "], [" : "]] };
+    let loosest_first: [&[&str]; _] =
+        [&choice[0], &choice[1], &[" || "], &[" && "], &[" | ", " ^ "], &[" + ", " - "], &[" * ", " / "]];
+    let (mut depth, mut best) = (0, None);
     for (at, byte) in line.bytes().enumerate().take(room + 1) {
-        let after = &line[at..];
+        depth += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
         let looseness = match byte {
-            b'(' | b'[' | b'{' => {
-                depth += 1;
-                None
-            }
-            b')' | b']' | b'}' => {
-                depth = depth.saturating_sub(1);
-                None
-            }
             b' ' if line[..at].ends_with([',', ';']) => Some(0),
-            b' ' => [" ? ", " : ", " || ", " && ", " + ", " - ", " * ", " / "]
+            b' ' if line[..at].ends_with(" =") && line.len() - at + CONTINUATION <= room => Some(loosest_first.len()),
+            b' ' => loosest_first
                 .iter()
-                .position(|symbol| after.starts_with(symbol))
-                .map(|rank| 1 + rank / 2),
+                .position(|symbols| symbols.iter().any(|symbol| line[at..].starts_with(symbol)))
+                .map(|rank| 1 + rank),
             _ => None,
         };
-        if let Some(looseness) = looseness.filter(|_| at > room / 4)
+        if let Some(looseness) = looseness.filter(|_| at > 2 * CONTINUATION)
             && best.is_none_or(|(known, _)| (depth, looseness) <= known)
         {
             best = Some(((depth, looseness), at));

@@ -1,8 +1,13 @@
 //! The structs of readable source: their definitions, their members and their values.
 
+use sha2::{Digest, Sha256};
+
+use super::convention::Convention;
+use super::dialect::Dialect;
 use super::expr::{Binding, Text};
 use super::names::{Namer, Usage, safe};
-use super::printer::{File, Printer, WIDTH};
+use super::printer::{File, Printer, WIDTH, guarded};
+use super::templates;
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::options::Backend;
@@ -34,7 +39,8 @@ impl File {
             each_stmt(&function.body, &mut |stmt| stmt.each_mention(&mut mention));
             function.returned.iter().for_each(|own| self.name_struct(own));
             each_expr(&function.body, &mut |expr| {
-                if let ExprKind::Compound(Compound::Build(own), _) = &expr.kind {
+                let value = expr.as_table().map_or(expr, |table| &table.values[0]);
+                if let ExprKind::Compound(Compound::Build(own), _) = &value.kind {
                     self.name_struct(own);
                 }
             });
@@ -51,7 +57,7 @@ impl File {
         structure.parts().for_each(|part| self.name_struct(&part));
         // A macro would replace a member's name, and in C++ a member hides a type.
         let mut namer = Namer::default();
-        let taken = self.constants.iter().map(|(_, name, _)| name).chain(self.structs.iter().map(|known| &known.name));
+        let taken = self.constants.names().chain(self.structs.iter().map(|known| &known.name));
         taken.for_each(|name| _ = namer.take(name.clone(), None, None));
         let mut member = |name: &str| namer.take(safe(name, Usage::Variable, false), None, None);
         let mut first_of =
@@ -80,11 +86,29 @@ impl File {
         structure.as_number().map_or_else(|| &*self.struct_of(structure).name, |dtype| self.dialect.scalar(dtype))
     }
 
-    /// Those of tensors come first, a line each.
-    pub fn struct_definitions(&self) -> String {
+    /// In C, the types of these kernels' parameters.
+    pub fn host_types(&self, kernels: &[Convention]) -> String {
+        fn holds(whole: &Structure, wanted: &Structure) -> bool {
+            whole == wanted || whole.parts().any(|part| holds(&part, wanted))
+        }
+        let params = || kernels.iter().flat_map(|kernel| &kernel.params);
+        let is_passed = |own: &Structure| params().flat_map(|param| &param.structure).any(|whole| holds(whole, own));
+        let mut host = File::new(Backend::C, false);
+        host.types = self.types.clone();
+        let mut parts = templates::shared_support(&host);
+        parts.push(self.struct_definitions(host.dialect, is_passed));
+        parts.join("\n\n").trim().into()
+    }
+
+    /// Of those that are `wanted`. Tensors come first.
+    pub fn struct_definitions(&self, dialect: &Dialect, wanted: impl Fn(&Structure) -> bool) -> String {
         let definition = |Struct { structure, name, members }: &Struct| {
-            let type_of = |at: usize| self.name_of_type(&structure.part(at)).to_owned();
-            match members {
+            let type_of = |at: usize| {
+                let part = structure.part(at);
+                part.as_number()
+                    .map_or_else(|| self.name_of_type(&part).to_owned(), |dtype| dialect.scalar(dtype).into())
+            };
+            let text = match members {
                 Members::Indexed(array) => {
                     format!("typedef struct {{ {} {array}[{}]; }} {name};", type_of(0), structure.part_count())
                 }
@@ -100,13 +124,22 @@ impl File {
                         _ => format!("typedef struct {{\n    {}\n}} {name};", fields.join("\n    ")),
                     }
                 }
+            };
+            match structure {
+                // If another file has a class of this name with other fields, the compiler must say so.
+                Structure::Record { name: Some(_), .. } => guarded(&format!("{name}_{:04X}", checksum(&text)), &text),
+                _ => guarded(name, &text),
             }
         };
-        let (tensors, records): (Vec<_>, Vec<_>) =
-            self.structs.iter().partition(|own| matches!(own.structure, Structure::Tensor { .. }));
-        let tensors = (!tensors.is_empty()).then(|| Vec::from_iter(tensors.into_iter().map(definition)).join("\n"));
-        Vec::from_iter(tensors.into_iter().chain(records.into_iter().map(definition))).join("\n\n")
+        let mut structs = Vec::from_iter(self.structs.iter().filter(|own| wanted(&own.structure)));
+        structs.sort_by_key(|own| !matches!(own.structure, Structure::Tensor { .. }));
+        Vec::from_iter(structs.into_iter().map(definition)).join("\n\n")
     }
+}
+
+fn checksum(text: &str) -> u16 {
+    let digest = Sha256::digest(text);
+    u16::from_be_bytes([digest[0], digest[1]])
 }
 
 impl Printer<'_> {
@@ -168,6 +201,7 @@ impl Printer<'_> {
                 let is_cpp = self.file.dialect.backend == Backend::Cuda;
                 (if is_cpp { format!("{name}{parts}") } else { format!("({name}){parts}") }, Binding::Atom)
             }
+            (Compound::Lookup(table), _) => return self.lookup(table, operands, expr.ty),
             (Compound::Unused, _) => return self.exact(&Expr::zero(expr.ty)),
             (Compound::Replace, _) => unreachable!("it is only the value of an assignment"),
         };
@@ -232,7 +266,8 @@ impl Printer<'_> {
         let other = self.type_of(other.structure.as_deref(), other.ty, false);
         let inline = self.file.dialect.inline;
         let definition = format!("{inline} void operator{symbol}=({own} &a, {other} b)\n{{\n    a = a {symbol} b;\n}}");
-        self.file.operations.extend((!self.file.operations.contains(&definition)).then_some(definition));
+        let definition = guarded(&format!("{}_assign", callee.name), &definition);
+        self.file.shared.extend((!self.file.shared.contains(&definition)).then_some(definition));
         Some(format!("{target} {symbol}= {}", self.operand(second).code))
     }
 }

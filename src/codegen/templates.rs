@@ -6,9 +6,11 @@ use serde::Serialize;
 use tera::{Context, Tera};
 
 use super::dialect::Dialect;
+use super::printer::{File, guarded};
 use crate::dtype::DType::{Bool, F32, F64, I32, I64, U32, U64};
 use crate::ir::intrinsic::Home;
 use crate::ir::{Comparison, Intrinsic, Overload, Suffix, lane_type};
+use crate::options::Backend;
 
 /// Each is parsed when it is first needed.
 pub struct Template(&'static str, OnceLock<Tera>);
@@ -20,12 +22,18 @@ macro_rules! templates {
 }
 templates! {
     PLAIN "plain.tera"
+    HEADER "header.tera"
+    LIBRARY "library.tera"
+    PAGE "page.tera"
     LAUNCHED_CPU "launched_cpu.tera"
     LAUNCHED_GPU "launched_gpu.tera"
     SCALAR "scalar_intrinsics.tera"
     VECTOR "vector_intrinsics.tera"
 }
 
+pub const HOST_SIZE: &str = include_str!("../../templates/host_size.h");
+pub const HOST_GRID: &str = include_str!("../../templates/host_grid.h");
+pub const LIBRARY_RUNTIME: &str = include_str!("../../templates/library_runtime.c");
 pub const SANITISER: &str = include_str!("../../templates/sanitiser.c");
 
 impl Template {
@@ -138,23 +146,40 @@ pub fn describe(overloads: impl IntoIterator<Item = Overload>, dialect: &Dialect
     order.into_iter().map(one).collect()
 }
 
-/// The types and intrinsics that scalar code needs, if any.
-pub fn scalar_support(file: &super::printer::File) -> String {
+/// The types and intrinsics that scalar code needs, each with its name.
+fn scalar_definitions(file: &File) -> Vec<(String, String)> {
     #[derive(Serialize)]
-    struct Values {
+    struct Values<'a> {
         dialect: &'static str,
         inline: &'static str,
-        complex: Vec<Described>,
-        intrinsics: Vec<Described>,
+        complex: &'a [Described],
+        intrinsics: &'a [Described],
     }
+    let render = |complex: &[Described], intrinsics: &[Described]| {
+        let values = Values { dialect: file.dialect.id, inline: file.dialect.inline, complex, intrinsics };
+        SCALAR.render(&values).trim().to_owned()
+    };
     let complex = file.types.iter().filter(|ty| ty.is_complex()).map(|&ty| Intrinsic::MakeComplex.of(ty));
     let (complex, intrinsics) =
         (describe(complex, file.dialect), describe(file.intrinsics_in(Home::Scalars), file.dialect));
-    if complex.is_empty() && intrinsics.is_empty() {
-        return String::new();
-    }
-    SCALAR
-        .render(&Values { dialect: file.dialect.id, inline: file.dialect.inline, complex, intrinsics })
-        .trim()
-        .to_owned()
+    let types = complex.chunks(1).map(|own| (own[0].c.to_owned(), render(own, &[])));
+    types.chain(intrinsics.chunks(1).map(|own| (own[0].id.clone(), render(&[], own)))).collect()
 }
+
+pub fn scalar_support(file: &File) -> String {
+    Vec::from_iter(scalar_definitions(file).into_iter().map(|(_, text)| text)).join("\n\n")
+}
+
+/// The same, for a file that may be included beside others.
+pub fn shared_support(file: &File) -> Vec<String> {
+    let has_halves = file.uses(Intrinsic::HalfToFloat) || file.uses(Intrinsic::FloatToHalf);
+    let half = (has_halves && file.dialect.backend == Backend::C).then(|| HALF.to_owned());
+    half.into_iter().chain(scalar_definitions(file).iter().map(|(name, text)| guarded(name, text))).collect()
+}
+
+const HALF: &str = "\
+#if defined(__clang__) && !defined(__FLT16_MAX__)
+typedef __fp16 pk_half;
+#else
+typedef _Float16 pk_half;
+#endif";

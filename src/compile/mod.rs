@@ -2,6 +2,7 @@
 
 mod checked;
 pub mod derive;
+mod library;
 mod messages;
 mod pipeline;
 mod variants;
@@ -13,7 +14,8 @@ pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES
 pub use checked::Checked;
 pub use derive::cpu_function::{CpuFunction, Obstacle, Prange, Summary};
 pub use derive::shard::{ArrayUse, Inlined, Placement, Run, Shard, Window};
-pub use pipeline::{Compilation, Dump, plain_source};
+pub use library::Library;
+pub use pipeline::{Compilation, Dump, listing, plain_source};
 pub use variants::arrangement::{ArgFacts, LaunchFacts};
 pub use variants::tactics::Tactics;
 pub use variants::{Doubts, Variant, Variants};

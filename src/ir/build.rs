@@ -87,12 +87,12 @@ impl Expr {
         Expr { kind, ty, wide: false, facts: Facts::default(), mark: Mark::None }
     }
 
-    pub fn literal(value: Literal, ty: DType, name: Option<Name>) -> Expr {
+    pub fn literal(value: Literal, ty: DType, formula: Option<Formula>) -> Expr {
         if ty.is_complex() {
-            return Expr::complex(Expr::literal(value, ty.part(), name), Expr::zero(ty.part()));
+            return Expr::complex(Expr::literal(value, ty.part(), formula), Expr::zero(ty.part()));
         }
         let value = value.converted(ty);
-        let mut expr = Expr::new(ExprKind::Literal(value, name), ty);
+        let mut expr = Expr::new(ExprKind::Literal(value, Written(formula)), ty);
         if let Literal::Int(value) = value {
             expr.facts =
                 Facts { non_negative: value >= 0, fits_i32: i32::try_from(value).is_ok(), proven: true, ..expr.facts };
@@ -220,7 +220,7 @@ impl Expr {
             _ if from == ty => self,
             _ if ty == DType::Bool => self.truth(),
             _ if ty.is_complex() && !from.is_complex() => Expr::complex(self.to(ty.part()), Expr::zero(ty.part())),
-            ExprKind::Literal(value, name) => Expr::literal(value, ty, name),
+            ExprKind::Literal(value, written) => Expr::literal(value, ty, written.0),
             ExprKind::Complex(parts) => {
                 let [real, imaginary] = *parts;
                 Expr::complex(real.to(ty.part()), imaginary.to(ty.part()))

@@ -62,6 +62,18 @@ pub enum Compound {
     Address,
     /// A number in a value that nothing goes on to read.
     Unused,
+    /// The value of a table at the indices that are its operands.
+    Lookup(Arc<Table>),
+}
+
+/// Constants that go by one name.
+#[derive(Debug, PartialEq)]
+pub struct Table {
+    pub name: Name,
+    /// With no axes, it has one value, which is a struct.
+    pub shape: Vec<usize>,
+    /// In C order.
+    pub values: Vec<Expr>,
 }
 
 /// How readable source shows a function that does arithmetic on whole vectors or matrices.
@@ -175,6 +187,10 @@ impl Expr {
 
     pub fn is_compound(&self, op: &Compound) -> bool {
         matches!(&self.kind, ExprKind::Compound(own, _) if own == op)
+    }
+
+    pub fn as_table(&self) -> Option<&Table> {
+        if let ExprKind::Compound(Compound::Lookup(table), _) = &self.kind { Some(table) } else { None }
     }
 
     /// A value that is made of the next of these numbers.

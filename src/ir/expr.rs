@@ -1,7 +1,7 @@
 //! Expressions.
 
 use super::math::Math;
-use super::{ArrayId, Compound, FuncId, Mark, Name, Overload, SiteId, VarId};
+use super::{ArrayId, Compound, FuncId, Mark, Overload, SiteId, VarId, Written};
 use crate::dtype::DType;
 use crate::limits::MAX_AXES;
 
@@ -32,8 +32,7 @@ pub struct Facts {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
-    /// A constant, perhaps with the name that it has in the source.
-    Literal(Literal, Option<Name>),
+    Literal(Literal, Written),
     Var(VarId),
     Load(Place),
     Extent(ArrayId, usize),
@@ -293,6 +292,10 @@ pub enum Requirement {
 }
 
 impl Expr {
+    pub fn as_literal(&self) -> Option<Literal> {
+        if let ExprKind::Literal(value, _) = self.kind { Some(value) } else { None }
+    }
+
     pub fn as_int(&self) -> Option<i128> {
         if let ExprKind::Literal(Literal::Int(value), _) = self.kind { Some(value) } else { None }
     }

@@ -14,6 +14,7 @@ mod build;
 mod compound;
 mod expr;
 mod foreign;
+mod formula;
 pub mod intrinsic;
 mod mark;
 pub mod math;
@@ -26,11 +27,12 @@ mod walk;
 use std::sync::Arc;
 
 pub use build::{keeps_values, number};
-pub use compound::{Compound, Grouping, Groupings, Notation, WHOLE};
+pub use compound::{Compound, Grouping, Groupings, Notation, Table, WHOLE};
 pub use expr::{
     Arg, BinaryOp, Comparison, Expr, ExprKind, Facts, HardwareQuery, Literal, Place, Query, Requirement, UnaryOp,
 };
 pub use foreign::Foreign;
+pub use formula::{Constant, Formula, Written};
 pub use intrinsic::{Intrinsic, Overload, Suffix, lane_type};
 pub use mark::Mark;
 pub use site::{Operation, Piece, Printed, Site, SiteKind, Style};
@@ -60,11 +62,15 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub entry: FuncId,
     pub stage: Stage,
+    /// Each place at which the source reads a constant by its name.
+    pub constant_reads: Arc<[(Name, Span)]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     pub name: Name,
+    /// Where the source names it.
+    pub span: Span,
     pub doc: Option<String>,
     /// One of ours, from the support library.
     pub support: bool,
@@ -183,6 +189,14 @@ impl Array {
     pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
         let (is_flat, is_exclusive, element_shape, element) = Default::default();
         Array { name: name.into(), dtype, space, shape, is_flat, is_exclusive, element_shape, element }
+    }
+
+    /// What generated code calls an array's length along one of its axes.
+    pub fn extent_name(name: &str, axis: usize, rank: usize) -> String {
+        match [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]].get(rank - 1) {
+            Some(axes) => format!("{name}_{}", axes[axis]),
+            None => format!("{name}_shape_{axis}"),
+        }
     }
 
     /// How many indices name one of its elements.
@@ -364,7 +378,7 @@ impl AtomicOp {
 
 impl Program {
     pub fn new(functions: Vec<Function>, entry: FuncId) -> Program {
-        Program { functions, entry, stage: Stage::default() }
+        Program { functions, entry, stage: Stage::default(), constant_reads: Arc::default() }
     }
 
     pub fn kernel(&self) -> &Function {

@@ -139,6 +139,12 @@ impl Stmt {
         self.origin().is_some_and(|origin| origin != Origin::Compiler)
     }
 
+    /// The condition of a statement that does nothing but fault if that holds, as an `assert` does.
+    pub fn failed_test(&self) -> Option<&Expr> {
+        let StmtKind::If { condition, then, otherwise } = &self.kind else { return None };
+        matches!((&then[..], &otherwise[..]), ([Stmt { kind: StmtKind::Fault(..), .. }], [])).then_some(condition)
+    }
+
     pub fn is_prange(&self) -> bool {
         matches!(&self.kind, StmtKind::For(range) if range.parallel)
     }

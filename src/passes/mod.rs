@@ -13,6 +13,7 @@ pub mod loops;
 pub mod lower;
 pub mod queries;
 pub mod quirks;
+pub mod readable;
 pub mod regroup;
 pub mod simplify;
 pub mod support;

@@ -1,7 +1,9 @@
 //! Answers a kernel's queries about the launch: from a GPU's hardware, or from the counters of loops on the CPU.
 
+use crate::analysis::lanes;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
+use crate::options::Backend;
 
 /// How a kernel is launched, as far as its code depends on it.
 #[derive(Clone, Copy)]
@@ -17,6 +19,14 @@ impl Geometry {
     /// Each of the kernel's axes runs along the hardware's of the same number.
     pub fn direct(axes: usize, whole_groups: bool) -> Geometry {
         Geometry { axes, order: std::array::from_fn(|axis| axis), whole_groups }
+    }
+
+    /// Lays the hardware's first axis along the one whose accesses are closest, of those that are `usable`.
+    pub fn choose_order(&mut self, kernel: &Function, backend: Backend, usable: impl Fn(usize) -> bool) {
+        // A GPU allows far fewer work-items in a group along z, so a third axis stays there.
+        if !(self.whole_groups && self.axes == MAX_AXES) || backend == Backend::C {
+            self.order = lanes::axes_by_contiguity(kernel, self.axes, usable);
+        }
     }
 
     pub fn hardware_axis(&self, axis: usize) -> usize {

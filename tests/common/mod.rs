@@ -36,7 +36,7 @@ pub fn ramp(len: usize) -> Vec<f32> {
 #[track_caller]
 pub fn refused<T>(result: pykern::Result<T>, kind: fn(String) -> Error, words: &[&str]) {
     let Err(error) = result else { panic!("should be refused with {words:?}") };
-    let message = error.to_string();
+    let message = error.report().to_owned();
     assert!(error == kind(message.clone()), "the wrong variant: {message}");
     assert!(message.starts_with("error: ") && words.iter().all(|word| message.contains(word)), "{words:?}: {message}");
 }

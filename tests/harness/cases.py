@@ -12,7 +12,7 @@ import oracle
 from . import plain
 from .command import TIMEOUT_SECONDS, pykern
 from .compare import differences
-from .configurations import PLAIN
+from .configurations import STANDALONE
 
 
 def _axes(size):
@@ -71,8 +71,8 @@ class Case:
 
     def run(self, configuration, folder, variables=None, timeout=TIMEOUT_SECONDS):
         """The command's outcome, and the arrays that it saved. Its files stay in `folder`."""
-        if configuration == PLAIN:
-            return plain.run(self, folder, timeout)
+        if configuration in STANDALONE:
+            return plain.run(self, configuration, folder, timeout)
         words = ["run", self.path, "--kernel", self.kernel.__name__, *self.flags]
         for flag, size in (("--global-size", self.size), ("--local-size", self.group)):
             words += [flag, ",".join(map(str, size))] if size else []

@@ -2,7 +2,7 @@
 
 By default a test runs on `c`, `opencl` and `cuda` (the stand-in), and on one variant of `c`.
 `PYKERN_TEST_CONFIGURATIONS=c-clang,cuda-gpu` runs every test on just those, and `all` on all that need no GPU.
-`c-plain` is the readable C, built and called without pykern. It has no checks, so only tests that name it get it.
+Those in `STANDALONE` build what `pykern compile` makes into a C program. Only tests that name them get them.
 """
 
 import functools
@@ -12,7 +12,8 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-PLAIN = "c-plain"
+PLAIN, LIBRARY = "c-plain", "c-library"
+STANDALONE = [PLAIN, "c-header", "opencl-header", "cuda-header", LIBRARY]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ CONFIGURATIONS = {
     "c-clang-vector": _c(CC="clang", PYKERN_C_FORM="vector"),
     "c-sanitized": Configuration("c", _sanitizers),
     PLAIN: Configuration("c"),
+    LIBRARY: Configuration("c"),
+    "c-header": Configuration("c"),
+    "opencl-header": Configuration("opencl"),
+    "cuda-header": Configuration("cuda", _stand_in),
     "opencl": Configuration("opencl", is_resident=True),
     "oclgrind": Configuration("opencl", wrapper=("oclgrind", "--data-races")),
     "opencl-as-gpu": Configuration("opencl", lambda: {"PYKERN_OPENCL_AS": "gpu"}, is_resident=True),
@@ -68,7 +73,7 @@ C_VARIANTS = ["c-scalar", "c-vector", "c-avx2", "c-portable", "c-clang"]
 
 
 def parse(text):
-    names = [*BACK_ENDS, *C_VARIANTS, PLAIN] if text == "all" else text.split(",")
+    names = [*BACK_ENDS, *C_VARIANTS, *STANDALONE] if text == "all" else text.split(",")
     if unknown := set(names) - set(CONFIGURATIONS):
         raise ValueError(f"no configuration is called {', '.join(unknown)}; there are {', '.join(CONFIGURATIONS)}")
     return names
@@ -85,7 +90,7 @@ def chosen(default):
         return list(default)
     backends = {CONFIGURATIONS[name].backend for name in default}
     names = [name for name in requested() if CONFIGURATIONS[name].backend in backends]
-    return [name for name in names if name != PLAIN or PLAIN in default]
+    return [name for name in names if name not in STANDALONE or PLAIN in default]
 
 
 def spread(label):
@@ -100,5 +105,5 @@ def one(label):
 
 
 def plain(by_default=True):
-    """`c-plain` or nothing, for a test whose kernel does not fault, print or race."""
-    return [PLAIN] if (PLAIN in requested() if requested() else by_default) else []
+    """`c-plain`, nothing, or those of its kind that were requested, for a kernel that does not fault, print or race."""
+    return [name for name in requested() or [PLAIN] * by_default if name in STANDALONE]

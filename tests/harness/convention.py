@@ -1,7 +1,9 @@
 """Works out a plain C kernel's arguments from its prototype and the comment above it, as a reader would."""
 
 import copy
+import functools
 import inspect
+import itertools
 import math
 import re
 import unittest
@@ -68,31 +70,40 @@ class Convention:
         meanings = dict(re.findall(r"^//   (\w+) +(.+)", comment, re.MULTILINE))
         self.prose = " ".join(re.findall(r"^// (\S.*)", comment, re.MULTILINE))
         self.axes = _AXES[re.search(r"in (\w+) dimension", self.prose)[1]]
+        self.has_groups = "runs every group" in self.prose
         dtype = _dtypes(source)
         self.parameters = [
             Parameter(name, kind, bool(star), meanings.get(name, ""), dtype(kind))
-            for kind, star, name in re.findall(r"(\w+) (\*?)(\w+)(?:,|$)", declarations)
+            for kind, star, name in re.findall(r"(\w+) (\*?)(?:restrict )?(\w+)(?:,|$)", declarations)
         ]
 
-    def arguments(self, case):
-        """An array for each parameter. The case's own come first, in order."""
-        size = self._flatten(case.size or self._first_shape(case))
-        group = self._flatten(case.group or _GROUP)
-        groups = [-(-wanted // each) for wanted, each in zip(size, group, strict=True)]
+    def size(self, case):
+        return self._flatten(case.size or self._first_shape(case))
+
+    def group(self, case):
+        return self._flatten(case.group or _GROUP)
+
+    def given(self, case):
+        """The case's arguments, and then the defaults."""
         declared = inspect.signature(case.kernel).parameters
         defaults = {name: each.default for name, each in declared.items() if each.default is not each.empty}
-        given = case.arguments | {name: value for name, value in defaults.items() if name not in case.arguments}
+        return case.arguments | {name: value for name, value in defaults.items() if name not in case.arguments}
+
+    def arguments(self, case, is_checked=False):
+        """An array for each parameter. The case's own come first, in order."""
+        size, group, given = self.size(case), self.group(case), self.given(case)
+        groups = [-(-wanted // each) for wanted, each in zip(size, group, strict=True)]
         own = len(given)
         values = {
             parameter.name: _argument(parameter, value, math.prod(group))
             for parameter, value in zip(self.parameters[:own], given.values(), strict=True)
         }
-        if "runs every group" in self.prose:
+        if not is_checked:
+            self._require_bounds(size, given)
+        if self.has_groups:
             size, wanted = tuple(count * each for count, each in zip(groups, group, strict=True)), size
-            if size != wanted:
+            if size != wanted and not is_checked:
                 _require_ids_tested(case, size, group)
-        ints = [value for name, value in given.items() if declared[name].annotation in (int, "int")]
-        self._require_bounds([*size, *(extent for value in values.values() for extent in value.shape)], ints)
         launch = {"the number of work-items": size, "the number of groups": groups, "the size of a group": group}
         added = [np.array(_implied(each.meaning, values, launch), each.dtype) for each in self.parameters[own:]]
         return [*values.values(), *added]
@@ -110,13 +121,25 @@ class Convention:
         extents = (*extents, 1, 1)
         return (*extents[: self.axes - 1], math.prod(extents[self.axes - 1 :]))
 
-    def _require_bounds(self, extents, ints):
+    def _require_bounds(self, size, given):
+        def leaf(path):
+            name, *fields = path.split(".")
+            return functools.reduce(_field, fields, given[name])
+
         if bound := re.search(r"Sizes and lengths must be below 2\^(\d+)", self.prose):
-            if max(extents) >= 2 ** int(bound[1]):
+            shapes = [value.shape for value in given.values() if isinstance(value, np.ndarray)]
+            if max(itertools.chain(size, *shapes)) >= 2 ** int(bound[1]):
                 raise NotAllowed(bound[0])
-        if bound := re.search(r"Python ints must be within 2\^(\d+) of zero", self.prose):
-            if any(abs(value) > 2 ** int(bound[1]) for value in ints):
-                raise NotAllowed(bound[0])
+        for bound in re.finditer(r"((?:`\S+`(?:,| and)? )+)must (?:be below 2\^(\d+) in|not be empty)", self.prose):
+            for value in map(leaf, re.findall(r"`(\S+)`", bound[1])):
+                if abs(int(value)) >= 2 ** int(bound[2]) if bound[2] else value.size == 0:
+                    raise NotAllowed(bound[0])
+
+
+def _field(value, name):
+    if name.isdigit():
+        return np.ravel(value)[int(name)]
+    return value[name] if isinstance(value, np.ndarray) else getattr(value, name)
 
 
 def _argument(parameter, value, group_items):

@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 
 import oracle
-from harness.configurations import PLAIN
+from harness.configurations import STANDALONE
 from harness.convention import NotAllowed
 
 from .programs import generate
@@ -49,7 +49,7 @@ def trial(seed, configurations, folder, shrink_seconds):
     scratch = folder / f"{seed}"
     scratch.mkdir(parents=True, exist_ok=True)
     # A fault hides all else, so most seeds take the most daring program that has none.
-    for daring in [0.1] if seed % 8 == 2 and PLAIN not in configurations else [0.5, 0.1, 0]:
+    for daring in [0.1] if seed % 8 == 2 and set(STANDALONE).isdisjoint(configurations) else [0.5, 0.1, 0]:
         program = generate(seed, daring)
         case = program.case(scratch / "random_kernel.py")
         if (want := expectation(case)).arrays is not None and not want.may_overflow:

@@ -5,6 +5,7 @@
 //! does an `assert`, and the passes that make a load early rely on that.
 
 mod affine;
+mod differences;
 mod floats;
 mod state;
 mod statements;
@@ -38,8 +39,11 @@ pub struct Bounds {
     /// No array is longer along any axis.
     pub longest: i128,
     /// Memory safety does not rest on the findings. So the sums and products in an index are taken not to overflow, and
-    /// nor is a counter that takes small steps, though a compiler that sums a loop in closed form can make it.
+    /// nor is a counter that takes small steps, though a compiler that sums a loop in closed form can make it. An
+    /// `assert` is taken to pass.
     pub trusting: bool,
+    /// The user has promised that no index is negative, and no operand of `//` or `%`.
+    pub non_negative: bool,
     /// Sizes and strides that are not known are taken to keep the elements of different work-items apart.
     pub spread: bool,
     pub floats: FloatRules,
@@ -59,14 +63,19 @@ pub enum FloatRules {
 pub fn annotate(program: &mut Program, bounds: &Bounds) {
     let is_unbounded = |mark: &Mark| matches!(mark, Mark::Unbounded { .. } | Mark::Unsigned(_));
     let unannotated = marks(program).iter().any(is_unbounded).then(|| program.clone());
-    let has_unchecked_sums = find_ranges(program, bounds, true);
+    let mut results = FxHashMap::default();
+    if bounds.trusting && program.has_helpers() {
+        // A helper is analysed after its callers, who learn of its result in a second run.
+        find_ranges(program, bounds, false, &mut results);
+    }
+    let has_unchecked_sums = find_ranges(program, bounds, true, &mut results);
     let Some(unannotated) = unannotated else { return };
     // The findings rest on every check, so they are made again once some have been dropped without a proof.
     let found = marks(program);
     if (found.iter().any(is_unbounded) && drop_checks_of_low_bits(program, &unannotated)) | has_unchecked_sums {
         let kept = marks(&std::mem::replace(program, unannotated));
         set_marks(program, kept, |_| true);
-        find_ranges(program, bounds, false);
+        find_ranges(program, bounds, false, &mut FxHashMap::default());
     } else {
         set_marks(program, found, |_| true);
     }
@@ -95,7 +104,13 @@ fn marks(program: &Program) -> Vec<Mark> {
 }
 
 /// With `drops_checks`, gives whether it has dropped those of sums that could not overflow in any run that ends.
-fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bool {
+/// `results` has what an earlier run found that each helper returns, and takes what this one finds.
+fn find_ranges(
+    program: &mut Program,
+    bounds: &Bounds,
+    drops_checks: bool,
+    results: &mut FxHashMap<FuncId, Interval>,
+) -> bool {
     let mut has_dropped = false;
     let mut arguments: FxHashMap<FuncId, Vec<Interval>> = FxHashMap::default();
     for id in program.callees_first().into_iter().rev() {
@@ -104,7 +119,9 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
         let passed = if is_kernel {
             bounds.params.iter().map(|param| param[0]).collect()
         } else {
-            arguments.remove(&id).filter(|_| !function.recursive).unwrap_or_default()
+            // Files that are included together share one definition of each support function.
+            let is_general = function.recursive || function.support && bounds.trusting;
+            arguments.remove(&id).filter(|_| !is_general).unwrap_or_default()
         };
         let mut start = State { vars: Snapshot::new(Interval::EMPTY), conditions: Vec::new(), floats: Vec::new() };
         let mut extents = vec![[Interval::new(0, bounds.longest); MAX_RANK]; function.arrays.len()];
@@ -130,6 +147,9 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
             extents,
             assigned,
             arguments: &mut arguments,
+            results,
+            returned: Interval::EMPTY,
+            non_negative: bounds.non_negative && !function.support,
             state: None,
             loops: FxHashMap::default(),
             jumps: Vec::new(),
@@ -151,6 +171,10 @@ fn find_ranges(program: &mut Program, bounds: &Bounds, drops_checks: bool) -> bo
         }
         for (var, range) in function.vars.iter_mut().zip(analysis.assigned) {
             var.fits_i32 = var.ty.is_integer() && !range.is_empty() && range.fits(DType::I32);
+        }
+        let returned = analysis.returned;
+        if !returned.is_empty() && !function.recursive {
+            results.insert(id, returned);
         }
     }
     has_dropped
@@ -229,6 +253,11 @@ struct Analysis<'a> {
     assigned: Vec<Interval>,
     /// All that each helper is ever passed.
     arguments: &'a mut FxHashMap<FuncId, Vec<Interval>>,
+    results: &'a FxHashMap<FuncId, Interval>,
+    /// All that the function ever returns, if that is one value.
+    returned: Interval,
+    /// As in [`Bounds`], but never of our own library.
+    non_negative: bool,
     state: Option<State>,
     loops: FxHashMap<super::StmtKey, Vec<Carried>>,
     jumps: Vec<Jumps>,

@@ -92,9 +92,13 @@ impl Analysis<'_> {
                 }
             }
             StmtKind::Return(values) => {
-                values.iter_mut().for_each(|value| _ = self.eval(value));
+                let range = values.iter_mut().fold(Interval::EMPTY, |_, value| self.eval(value));
+                if self.recording && values.len() == 1 {
+                    self.returned = self.returned.join(range);
+                }
                 self.state = None;
             }
+            StmtKind::Fault(..) if self.bounds.trusting => self.state = None,
             kind => {
                 match kind {
                     StmtKind::Call { callee, args, .. } => self.call(*callee, args),
@@ -103,8 +107,12 @@ impl Analysis<'_> {
                 self.note_update(stmt);
                 self.forget_forms([std::slice::from_ref(stmt)]);
                 for &var in stmt.assigned() {
-                    self.sums.start(var, Interval::all(self.types[var.0]));
-                    self.assign(var, Interval::all(self.types[var.0]));
+                    let range = match &stmt.kind {
+                        StmtKind::Call { callee, .. } => self.result_of(*callee, self.types[var.0]),
+                        _ => Interval::all(self.types[var.0]),
+                    };
+                    self.sums.start(var, range);
+                    self.assign(var, range);
                 }
             }
         }
@@ -152,6 +160,11 @@ impl Analysis<'_> {
                 self.assign(range.counter, counter);
                 if range.step.as_int().is_some_and(|step| step > 0) {
                     self.constrain(&range.stop, Interval::new(counter.low + 1, i128::MAX));
+                    self.note_order(
+                        Comparison::Less,
+                        &Expr::new(ExprKind::Var(range.counter), range.stop.ty),
+                        &range.stop,
+                    );
                 }
                 Some(head.clone())
             }
@@ -229,6 +242,10 @@ impl Analysis<'_> {
         let takes_a_turn = step.low >= 0 && start.high < stop.low || step.high <= 0 && start.low > stop.high;
         let most_turns = (values.high - values.low) / step.low.max(-step.high).max(1) + 1;
         (Interval { creeping, ..values }, Interval::new(takes_a_turn.into(), most_turns))
+    }
+
+    pub fn result_of(&self, callee: FuncId, ty: DType) -> Interval {
+        self.results.get(&callee).copied().unwrap_or(Interval::all(ty))
     }
 
     pub fn call(&mut self, callee: FuncId, args: &mut [Arg]) {

@@ -10,6 +10,8 @@ use crate::ir::*;
 
 /// Conditions on expressions that are remembered at once.
 const MOST_CONDITIONS: usize = 12;
+/// A value that is known to reach no further below zero than this was made to, and is not merely unknown.
+const PLAINLY_NEGATIVE: i128 = 100;
 
 impl Analysis<'_> {
     /// The states in which a condition is true and false. It leaves the current one undefined.
@@ -48,6 +50,7 @@ impl Analysis<'_> {
                     }
                     self.constrain(&pair[0], a_passing);
                     self.constrain(&pair[1], b_passing);
+                    self.note_order(comparison, &pair[0], &pair[1]);
                     self.state.take()
                 });
                 if self.recording && when_true.is_some() != when_false.is_some() {
@@ -152,8 +155,23 @@ impl Analysis<'_> {
                     && matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply)
                     && ty.is_signed()
                     && ty.size() >= 4;
-                let (a, b) = (self.eval_part(&mut pair[0], exact), self.eval_part(&mut pair[1], exact));
-                let (range, proven) = Interval::binary(*op, a, b, ty);
+                let (mut a, mut b) = (self.eval_part(&mut pair[0], exact), self.eval_part(&mut pair[1], exact));
+                if self.non_negative && matches!(op, BinaryOp::FloorDivide | BinaryOp::Modulo) {
+                    // `(i - 1) % n` is written for the sake of its negative case.
+                    if *op == BinaryOp::FloorDivide || a.low < -PLAINLY_NEGATIVE {
+                        a = self.take_as_non_negative(&mut pair[0], a);
+                    }
+                    b = self.take_as_non_negative(&mut pair[1], b);
+                }
+                let (mut range, mut proven) = Interval::binary(*op, a, b, ty);
+                if self.bounds.trusting && matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply) {
+                    let least = self.least_difference(*op, pair).unwrap_or(i128::MIN);
+                    let unbounded = Interval::unbounded(*op, a, b).clamped(least, i128::MAX);
+                    proven |= exact || expr.facts.proven || unbounded.within(all);
+                    if proven {
+                        range = range.clamped(unbounded.low, unbounded.high);
+                    }
+                }
                 pair[1].facts.power_of_two = *op == BinaryOp::Modulo && b.is_single() && b.low.count_ones() == 1;
                 // A product keeps its factor when it is cut off at the limits.
                 let factor = [a, b].into_iter().find(|side| *op == BinaryOp::Multiply && side.is_single());
@@ -202,6 +220,7 @@ impl Analysis<'_> {
             ExprKind::Convert(inner) if ty.is_integer() && inner.ty.limits().is_some() => {
                 let value = self.eval_part(inner, exact && keeps_values(inner.ty, ty));
                 match value.within(all) {
+                    false if self.bounds.trusting && expr.facts.proven => (value.clamped(all.low, all.high), true),
                     fits if expr.mark.is_exact() => (self.checked(expr, value), fits),
                     true => (value, true),
                     false => (all, false),
@@ -224,6 +243,7 @@ impl Analysis<'_> {
             }
             ExprKind::Index(_, pair) => {
                 let (index, extent) = (self.eval_part(&mut pair[0], self.bounds.trusting), self.eval(&mut pair[1]));
+                let index = if self.non_negative { self.take_as_non_negative(&mut pair[0], index) } else { index };
                 let in_bounds = Interval::new(0, (extent.high - 1).max(0));
                 let range = if index.low >= 0 { in_bounds.clamped(index.low, index.high) } else { in_bounds };
                 (range, index.within(Interval::new(-extent.low, extent.low - 1)))
@@ -239,13 +259,19 @@ impl Analysis<'_> {
             }
             ExprKind::Call(callee, args) => {
                 self.call(*callee, args);
-                (all, false)
+                (self.result_of(*callee, ty), false)
             }
             _ => {
                 expr.each_child_mut(&mut |operand| _ = self.eval(operand));
                 (all, false)
             }
         }
+    }
+
+    /// What the user has promised of an operand, unless it is always negative.
+    fn take_as_non_negative(&self, operand: &mut Expr, range: Interval) -> Interval {
+        operand.facts.non_negative |= self.recording && range.high >= 0;
+        if range.high >= 0 { range.clamped(0, range.high) } else { range }
     }
 
     /// The values of an expression that faults unless its `unbounded` result fits its type.

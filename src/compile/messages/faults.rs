@@ -1,10 +1,12 @@
 //! Puts into words the fault that a running kernel has reported.
 
+use std::fmt::Display;
+
 use super::hazards;
 use crate::abi::FaultRecord;
 use crate::compile::Report;
 use crate::compile::checked::Checked;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::fault::Fault;
 use crate::ir::{Site, SiteKind};
 use crate::limits::{self, MAX_AXES};
@@ -32,42 +34,12 @@ impl Checked {
         let Some(Site { span, kind }) = self.sites.get((site as usize).wrapping_sub(1)) else {
             return Report(format!("error: kernel `{}` failed, and the device lost the place", self.name));
         };
-        let error = |message: String| Diagnostic::new(*span, message);
         let mut error = match kind {
             _ if let Some(hazard) = &fault.hazard => self.explain_hazard(hazard),
-            SiteKind::Index { array, axis } => {
-                let axis = axis.map_or(String::new(), |axis| format!("axis {axis} of "));
-                error(format!("index {index} is out of bounds for {axis}`{array}`, which has length {extent}"))
-            }
-            SiteKind::DivisionByZero => error("integer division or modulo by zero".into()),
-            SiteKind::ZeroStep => error("the step of `range` is zero".into()),
-            SiteKind::NegativeExponent => {
-                error("an integer is raised to a negative power".into()).help("convert it with `float(...)`")
-            }
-            SiteKind::NegativeShift => error(format!("the shift count {index} is negative")),
-            SiteKind::Assert(message) => {
-                error(message.as_ref().map_or("assertion failed".into(), |text| format!("assertion failed: {text}")))
-            }
-            SiteKind::MissingReturn(name) => {
-                error(format!("`{name}` ended without returning a value, as it does on other paths"))
-            }
-            SiteKind::Lengths => {
-                error(format!("the shapes do not match: an axis of length {index} meets one of length {extent}"))
-            }
-            SiteKind::Invalid(reason) => error(reason.clone()),
-            SiteKind::TooDeep => {
-                let (calls, mebibytes) = (limits::RECURSION, limits::RECURSION_BYTES >> 20);
-                error(format!("recursion is deeper than the limit of {calls} calls or {mebibytes} MiB of stack"))
-            }
             &SiteKind::Window { param, axis, writes } => self.outside_window(*span, (param, axis), writes, index),
-            SiteKind::Unassigned(name) => hazards::unassigned(*span, name),
             SiteKind::Overflow { operation, ty } => hazards::overflow(*span, *operation, *ty, [index, extent]),
             SiteKind::Misfit { from, to } => hazards::misfit(*span, *from, *to, index),
-            SiteKind::SharedUpdate => {
-                error("other work-items may update this element too, and no atomic can protect it".into())
-                    .help("update each field with `+=`, or if no two share an element, write `a[k] = a[k] + v`")
-            }
-            SiteKind::Print(_) | SiteKind::Access(_) | SiteKind::Update => error("the device failed here".into()),
+            _ => reason(*span, kind, &index, &extent),
         };
         if self.in_function {
             return Report::new(&[error.note(format!("in function `{}`", self.name))], &self.sources);
@@ -97,6 +69,61 @@ impl Checked {
             ));
         }
         Report::new(&[error], &self.sources)
+    }
+
+    /// By site, its message in one line, as a `printf` format that may take the index and then the extent.
+    pub fn fault_formats(&self) -> Vec<String> {
+        const NUMBER: char = '\u{1}';
+        let format = |Site { span, kind }: &Site| {
+            let source = &self.sources[span.file as usize];
+            let line = 1 + source.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count();
+            let words = reason(*span, kind, &NUMBER, &NUMBER);
+            let takes_numbers = matches!(kind, SiteKind::Index { .. } | SiteKind::NegativeShift | SiteKind::Lengths);
+            let words = words.message().replace('%', "%%").replace(NUMBER, if takes_numbers { "%lld" } else { " " });
+            format!("{}:{line}: {words}", source.file_name().unwrap_or(&source.name).replace('%', "%%"))
+        };
+        self.sites.iter().map(format).collect()
+    }
+}
+
+/// What went wrong at a site, as far as that can be told without looking at the numbers that it reported.
+fn reason(span: Span, kind: &SiteKind, index: &dyn Display, extent: &dyn Display) -> Diagnostic {
+    let error = |message: String| Diagnostic::new(span, message);
+    match kind {
+        SiteKind::Index { array, axis } => {
+            let axis = axis.map_or(String::new(), |axis| format!("axis {axis} of "));
+            error(format!("index {index} is out of bounds for {axis}`{array}`, which has length {extent}"))
+        }
+        SiteKind::DivisionByZero => error("integer division or modulo by zero".into()),
+        SiteKind::ZeroStep => error("the step of `range` is zero".into()),
+        SiteKind::NegativeExponent => {
+            error("an integer is raised to a negative power".into()).help("convert it with `float(...)`")
+        }
+        SiteKind::NegativeShift => error(format!("the shift count {index} is negative")),
+        SiteKind::Assert(message) => {
+            error(message.as_ref().map_or("assertion failed".into(), |text| format!("assertion failed: {text}")))
+        }
+        SiteKind::MissingReturn(name) => {
+            error(format!("`{name}` ended without returning a value, as it does on other paths"))
+        }
+        SiteKind::Lengths => {
+            error(format!("the shapes do not match: an axis of length {index} meets one of length {extent}"))
+        }
+        SiteKind::Invalid(reason) => error(reason.clone()),
+        SiteKind::TooDeep => {
+            let (calls, mebibytes) = (limits::RECURSION, limits::RECURSION_BYTES >> 20);
+            error(format!("recursion is deeper than the limit of {calls} calls or {mebibytes} MiB of stack"))
+        }
+        SiteKind::Unassigned(name) => hazards::unassigned(span, name),
+        SiteKind::SharedUpdate => {
+            error("other work-items may update this element too, and no atomic can protect it".into())
+                .help("update each field with `+=`, or if no two share an element, write `a[k] = a[k] + v`")
+        }
+        SiteKind::Overflow { ty, .. } => error(format!("the result does not fit in {ty}")),
+        SiteKind::Misfit { to, .. } => error(format!("the value does not fit in {to}")),
+        SiteKind::Print(_) | SiteKind::Access(_) | SiteKind::Update | SiteKind::Window { .. } => {
+            error("the device failed here".into())
+        }
     }
 }
 

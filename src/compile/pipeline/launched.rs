@@ -4,7 +4,7 @@ use super::{Compilation, Dump, Pass, decision, each_function, on_kernel, on_prog
 use crate::abi::{Abi, Artifact, Combine, Slot, Updated};
 use crate::analysis::effects::effects;
 use crate::analysis::magnitudes::Magnitudes;
-use crate::analysis::{lanes, order};
+use crate::analysis::order;
 use crate::codegen::{self, Launched};
 use crate::compile::checked::Checked;
 use crate::compile::messages::explain::Explanation;
@@ -171,11 +171,8 @@ impl<'a> Emission<'a> {
     }
 
     fn choose_axes(&mut self, program: &Program) {
-        let (Checked { axes, whole_groups, .. }, kernel) = (self.kernel, program.kernel());
-        // A GPU allows far fewer work-items in a group along z, so a third axis stays there.
-        if !(*whole_groups && *axes == MAX_AXES) || self.target.is_c() {
-            self.geometry.order = lanes::axes_by_contiguity(kernel, *axes, |axis| self.arrangement.long_axes[axis]);
-        }
+        let kernel = program.kernel();
+        self.geometry.choose_order(kernel, self.target.backend, |axis| self.arrangement.long_axes[axis]);
         self.explanation.axes(self.geometry, self.arrangement);
         self.plan.is_inlined = !program.has_helpers();
         // A launch that costs nothing stays on one thread.

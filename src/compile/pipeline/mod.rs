@@ -12,12 +12,13 @@ mod cpu;
 mod device;
 mod launched;
 mod plain;
+mod premises;
 mod prepare;
 mod settle;
 #[cfg(all(test, debug_assertions))]
 mod tests;
 
-pub use plain::plain_source;
+pub use plain::{listing, plain_source};
 pub use prepare::Compilation;
 pub use settle::settle;
 

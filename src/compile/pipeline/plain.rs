@@ -1,17 +1,16 @@
 //! The passes for source that people read: no checks, no narrowing, comments kept, and helpers left as they are.
 
-use super::{Dump, Pass, each_function, on_kernel, on_program, run};
+use super::{Dump, Pass, decision, each_function, on_kernel, on_program, premises, run};
 use crate::analysis::effects::effects;
-use crate::analysis::ranges::{self, Bounds};
-use crate::analysis::{Interval, lanes};
-use crate::codegen::{self, PlainKernel};
+use crate::analysis::group_size::GroupSize;
+use crate::analysis::{Interval, low_bits};
+use crate::codegen::{self, Listing, PlainKernel, Premise, Style};
 use crate::compile::checked::{Checked, barrier_errors, inline_barriers, inline_for_launch};
-use crate::compile::variants::bounds::any_launch;
 use crate::dtype::DType;
 use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, Scheduled, SimpleLoops};
 use crate::ir::*;
-use crate::limits;
+use crate::limits::MAX_AXES;
 use crate::options::{Backend, Fp};
 use crate::passes::barriers::regions::{self, Numbering};
 use crate::passes::checks::{omit, shared_updates};
@@ -21,32 +20,52 @@ use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::loops;
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::queries::Geometry;
+use crate::passes::readable::{assumptions, integers, tables};
 use crate::passes::regroup::{self, arrays, temporaries};
 use crate::passes::simplify::{copies, fold, scopes, unused};
-use crate::signature::ParamType;
 use crate::stack::deep;
 use crate::target::Capabilities;
 
 /// The kernels as one readable source.
 pub fn plain_source(kernels: &[&Checked], backend: Backend) -> String {
-    let levels = kernels.iter().map(|kernel| kernel.program.levels).max().unwrap_or(0);
-    deep(levels, || codegen::plain(&kernels.iter().map(|kernel| lower(kernel, backend)).collect::<Vec<_>>(), backend))
+    listing(kernels, backend, Style::default()).source()
 }
 
-fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
+pub fn listing(kernels: &[&Checked], backend: Backend, style: Style) -> Listing {
+    let levels = kernels.iter().map(|kernel| kernel.program.levels).max().unwrap_or(0);
+    let local_size = |at: usize| style.local_sizes.get(at).copied().flatten();
+    let lowered =
+        kernels.iter().enumerate().map(|(at, kernel)| lower(kernel, backend, style.trusts_integers, local_size(at)));
+    deep(levels, || codegen::plain(&Vec::from_iter(lowered), backend, style))
+}
+
+fn lower(
+    kernel: &Checked,
+    backend: Backend,
+    trusts_integers: bool,
+    local_size: Option<[u32; MAX_AXES]>,
+) -> PlainKernel<'_> {
     let geometry = Geometry::direct(kernel.axes, kernel.whole_groups);
-    let mut job = Plain { kernel, backend, geometry, assumptions: Vec::new(), prologue: Block::new() };
+    let (group_size, assumptions, premises, prologue) = Default::default();
+    let mut job =
+        Plain { kernel, backend, trusts_integers, local_size, geometry, group_size, assumptions, premises, prologue };
     let mut program = kernel.program.clone();
     run(Plain::PLAIN, &mut job, &mut program, &mut Dump::off());
+    program.each_function_mut(tables::find_tables);
     regroup::regroup(&mut program, backend == Backend::Cuda);
+    program.each_function_mut(tables::name_wholes);
+    program.each_function_mut(integers::choose_types);
     PlainKernel {
         program,
         sites: &kernel.sites,
-        types: kernel.params.iter().map(|param| param.ty.dtype()).collect(),
-        axes: kernel.axes,
+        sources: &kernel.sources,
+        params: &kernel.params,
+        order: job.geometry.named().into(),
         whole_groups: kernel.whole_groups,
+        group_size: job.group_size,
         fp: kernel.fp,
         assumptions: job.assumptions,
+        premises: job.premises,
         is_hidden: kernel.in_function,
     }
 }
@@ -54,22 +73,30 @@ fn lower(kernel: &Checked, backend: Backend) -> PlainKernel<'_> {
 struct Plain<'a> {
     kernel: &'a Checked,
     backend: Backend,
+    trusts_integers: bool,
+    local_size: Option<[u32; MAX_AXES]>,
     geometry: Geometry,
-    /// What the code takes for granted, a sentence each. Each pass puts its own first.
-    assumptions: Vec<&'static str>,
+    group_size: GroupSize,
+    /// What the code takes for granted, a sentence each.
+    assumptions: Vec<String>,
+    premises: Vec<Premise>,
     /// In C, what goes before the loops over work-items.
     prologue: Block,
 }
 
 impl<'a> Plain<'a> {
     const PLAIN: &'a [Pass<Self>] = &[
+        decision("plan-launch", Self::plan_launch),
         on_program("inline-barriers", Self::inline_barriers).when(|job| job.is_c() && job.kernel.has_barriers),
         // Readable C runs on one thread.
         on_program("protect-shared-updates", Self::protect_shared_updates).when(|job| !job.is_c()),
         on_program("drop-checks", Self::drop_checks).establishes(MarksResolved),
+        each_function::<Self>("trust-integers", assumptions::assume_no_overflow).when(|job| job.trusts_integers),
         each_function("drop-hints", unused::drop_hints),
         each_function("drop-unused", unused::drop_unused),
         on_program("find-ranges", Self::find_ranges),
+        on_program("drop-faults", Self::drop_faults),
+        each_function("drop-unused", unused::drop_unused),
         each_function("apply-ranges", fold::apply_ranges).establishes(ChecksPlaced),
         each_function("forward-copies", temporaries::forward_copies),
         each_function("tidy-indices", fold::tidy_indices),
@@ -93,8 +120,20 @@ impl<'a> Plain<'a> {
         self.backend == Backend::C
     }
 
-    fn assume(&mut self, sentences: impl IntoIterator<Item = &'static str>) {
-        self.assumptions.splice(0..0, sentences);
+    /// Chooses the axes as a launch does, and finds what size its groups must have.
+    fn plan_launch(&mut self, program: &Program) {
+        if self.kernel.axes == 1 && !self.kernel.whole_groups {
+            return;
+        }
+        let mut inlined = program.clone();
+        inline_for_launch(&mut inlined);
+        scopes::flatten_scopes(inlined.kernel_mut());
+        self.geometry.choose_order(inlined.kernel(), self.backend, |_| true);
+        self.group_size = GroupSize::of(inlined.kernel());
+        let given = self.local_size.iter().flatten().take(self.kernel.axes).filter(|_| self.kernel.whole_groups);
+        for (exactly, &length) in self.group_size.exactly.iter_mut().zip(given) {
+            exactly.get_or_insert(number(length as usize));
+        }
     }
 
     fn inline_barriers(&mut self, program: &mut Program) {
@@ -110,26 +149,38 @@ impl<'a> Plain<'a> {
     fn protect_shared_updates(&mut self, program: &mut Program) {
         let shared = self.kernel.shared_updates(true);
         let is_spread = shared != self.kernel.shared_updates(false);
-        self.assume(is_spread.then_some("No two work-items may update one element, except by an atomic."));
+        self.assumptions
+            .extend(is_spread.then(|| "No two work-items may update one element, except by an atomic.".into()));
         shared_updates::protect(program, &shared, self.kernel.fp == Fp::Exact, instantiate);
     }
 
     fn drop_checks(&mut self, program: &mut Program) {
-        let mut truncates = false;
+        low_bits::exempt_for_any_launch(program);
         program.each_function_mut(|function| {
-            truncates |= any_stmt(&function.body, &mut |stmt| stmt.any_node(&mut omit::is_checked_truncation));
-            omit::drop_checks(function);
+            assumptions::assume_no_faults(function);
+            omit::drop_checks_of_values(function);
         });
-        self.assume(truncates.then_some("A float that is cast to an integer must fit it."));
     }
 
     fn find_ranges(&mut self, program: &mut Program) {
-        self.assume(annotate(program, self.kernel));
+        self.premises = premises::annotate(program, self.kernel, |bounds| {
+            bounds.non_negative = self.trusts_integers;
+            for (range, exactly) in bounds.local_size.iter_mut().zip(&self.group_size.exactly) {
+                *range = exactly.as_ref().and_then(Expr::as_int).map_or(*range, Interval::exactly);
+            }
+        });
+        self.assumptions.extend(premises::sentences(self.kernel, &self.premises));
+    }
+
+    fn drop_faults(&mut self, program: &mut Program) {
+        program.each_function_mut(|function| {
+            assumptions::quote_assertions(function, &self.kernel.sources, |stmt| self.group_size.covers(stmt));
+            omit::drop_faults(function);
+        });
     }
 
     fn split_at_barriers(&mut self, program: &mut Program) {
         let (effects, kernel) = (effects(program), program.kernel_mut());
-        self.geometry.order = lanes::axes_by_contiguity(kernel, self.kernel.axes, |_| true);
         let sizes = std::array::from_fn(|axis| Expr::query(Query::LocalSize(axis)));
         let items = kernel.add_var("group_size", DType::I64);
         let numbering =
@@ -150,39 +201,8 @@ impl<'a> Plain<'a> {
     }
 
     fn legalise(&mut self, program: &mut Program) {
-        let rules = Rules { capabilities: Capabilities::of(self.backend), prefers_shifts: false };
+        let capabilities = Capabilities { converts_halves: true, ..Capabilities::of(self.backend) };
+        let rules = Rules { capabilities, prefers_shifts: false };
         legalise::legalise(program, rules, instantiate);
     }
-}
-
-/// Finds ranges under whichever of two everyday assumptions make the source simpler, and says which those are.
-fn annotate(program: &mut Program, kernel: &Checked) -> Vec<&'static str> {
-    const ASSUMPTIONS: [&str; 2] =
-        ["Sizes and lengths must be below 2^31.", "Arguments that are Python ints must be within 2^53 of zero."];
-    let assuming = |[small_sizes, modest_ints]: [bool; 2]| {
-        let mut bounds = Bounds {
-            trusting: true,
-            ..any_launch(kernel, if small_sizes { i32::MAX.into() } else { limits::ELEMENTS })
-        };
-        for (param, range) in kernel.params.iter().zip(&mut bounds.params) {
-            if modest_ints && param.ty == ParamType::Python(DType::I64) {
-                range[0] = Interval::EXACT_IN_F64;
-            }
-        }
-        let mut annotated = program.clone();
-        ranges::annotate(&mut annotated, &bounds);
-        (ranges::plain_form(&annotated), annotated)
-    };
-    let mut needed = [true, kernel.params.iter().any(|param| param.ty == ParamType::Python(DType::I64))];
-    let (simplest, mut annotated) = assuming(needed);
-    for dropped in 0..needed.len() {
-        if std::mem::take(&mut needed[dropped]) {
-            match assuming(needed) {
-                (form, weaker) if form == simplest => annotated = weaker,
-                _ => needed[dropped] = true,
-            }
-        }
-    }
-    *program = annotated;
-    ASSUMPTIONS.into_iter().zip(needed).filter_map(|(sentence, needed)| needed.then_some(sentence)).collect()
 }

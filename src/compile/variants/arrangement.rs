@@ -44,7 +44,7 @@ impl ParamSet {
     const BITS: usize = u64::BITS as usize;
     const ALL: ParamSet = ParamSet([u64::MAX; _]);
 
-    fn add_if(&mut self, position: usize, condition: bool) {
+    pub fn add_if(&mut self, position: usize, condition: bool) {
         self.0[position / Self::BITS] |= u64::from(condition) << (position % Self::BITS);
     }
 

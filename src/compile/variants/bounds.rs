@@ -22,6 +22,7 @@ pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
         margins: [0; MAX_AXES],
         longest,
         trusting: false,
+        non_negative: false,
         spread: false,
         floats: FloatRules::Unknown,
     }

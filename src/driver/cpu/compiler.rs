@@ -31,6 +31,8 @@ const FAST_FLAGS: &str = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros
 const GCC_FLAGS: [&str; 2] = ["-fpeel-loops", "-fvect-cost-model=dynamic"];
 /// Those would add half to the time that a longer source takes.
 const LONG_SOURCE_BYTES: usize = 200 << 10;
+/// Reads C from standard input.
+const SOURCE: [&str; 5] = ["-x", "c", "-", "-x", "none"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_MESSAGE_BYTES: u64 = 4000;
 
@@ -86,18 +88,67 @@ impl Compiler {
     }
 
     pub fn compile(&self, artifact: &Artifact, processor: &Processor) -> Result<Vec<u8>> {
-        let folder = workspace(artifact.source.as_bytes())?;
-        let (source, library) = (folder.path().join(WORK_FILE), folder.path().join("kernel.so"));
-        let mut command = self.command();
+        self.build(&artifact.source, |command, folder| {
+            self.add_flags(command, artifact, processor, folder)?;
+            command.args(SOURCE).args(self.libraries(artifact));
+            Ok(())
+        })
+    }
+
+    /// A library of kernels, each with the name for its entry, and of the `glue` that calls them.
+    pub fn link_library<'a>(
+        &self,
+        glue: &str,
+        parts: impl Iterator<Item = (&'a Artifact, &'a Processor, &'a str)>,
+    ) -> Result<Vec<u8>> {
+        let (mut objects, mut uses_vector_math) = (Vec::new(), false);
+        for (artifact, processor, entry) in parts {
+            uses_vector_math |= artifact.abi.uses_vector_math;
+            objects.push(self.build(&artifact.source, |command, folder| {
+                self.add_flags(command, artifact, processor, folder)?;
+                command.args(["-c", "-fvisibility=hidden", &format!("-D{}={entry}", artifact.abi.entry)]).args(SOURCE);
+                Ok(())
+            })?);
+        }
+        self.build(glue, |command, folder| {
+            command.args(FLAGS.split(' ')).args(["-fvisibility=hidden", "-pthread"]).args(SOURCE);
+            for (at, object) in objects.iter().enumerate() {
+                let path = folder.join(format!("{at}.o"));
+                fs::write(&path, object).map_err(|error| self.cannot_run(error))?;
+                command.arg(path);
+            }
+            // Its threads never end, so it is never unloaded.
+            command.args(cfg!(target_os = "linux").then_some("-Wl,-z,nodelete"));
+            command.args(uses_vector_math.then_some("-lmvec")).arg("-lm");
+            Ok(())
+        })
+    }
+
+    fn add_flags(
+        &self,
+        command: &mut Command,
+        artifact: &Artifact,
+        processor: &Processor,
+        folder: &Path,
+    ) -> Result<()> {
         command.args(self.flags(artifact, processor));
-        if self.is_clang(folder.path())? {
+        if self.is_clang(folder)? {
             command.arg("-fbracket-depth=4096");
         } else {
             command.args(GCC_FLAGS.iter().filter(|_| artifact.source.len() < LONG_SOURCE_BYTES));
             // Without these gcc loses the sign of some zeros: it turns `0.0 - (double)i` into `-(double)i`.
             command.args(["-frounding-math", "-fsignaling-nans"].iter().filter(|_| artifact.fp == Fp::Exact));
         }
-        command.args(["-x", "c", "-", "-x", "none", "-o"]).arg(&library).args(self.libraries(artifact));
+        Ok(())
+    }
+
+    /// Gives the file that the compiler makes of `source`, with the arguments that `complete` adds.
+    fn build(&self, source: &str, complete: impl FnOnce(&mut Command, &Path) -> Result<()>) -> Result<Vec<u8>> {
+        let folder = workspace(source.as_bytes())?;
+        let (source, library) = (folder.path().join(WORK_FILE), folder.path().join("kernel.so"));
+        let mut command = self.command();
+        complete(&mut command, folder.path())?;
+        command.arg("-o").arg(&library);
         command.stdin(File::open(source).map_err(|error| self.cannot_run(error))?);
         let (status, said) = self.run(command, folder.path())?;
         let ending = match fs::read(library) {

@@ -2,7 +2,7 @@
 
 mod accumulators;
 mod claims;
-mod compiler;
+pub mod compiler;
 mod cores;
 pub mod interrupt;
 mod job;

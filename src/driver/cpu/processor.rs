@@ -29,6 +29,16 @@ impl Processor {
         })
     }
 
+    /// What a library is built for, whichever processor builds it. The most able comes first.
+    pub fn for_libraries() -> Vec<Processor> {
+        let of_level = |isa: Isa| {
+            let (fma, flags) = arch::tuning(isa, true);
+            let cpu = Cpu { isa, vector_math: vector_math(), has_many_threads: true, form: None };
+            Processor { cpu, fma, flags, identity: String::new() }
+        };
+        cfg!(target_arch = "x86_64").then_some(Isa::Avx2).into_iter().chain([Isa::Portable]).map(of_level).collect()
+    }
+
     pub fn target(&self) -> Target {
         Target::c(self.cpu, self.fma)
     }

@@ -6,7 +6,7 @@ pub mod foreign;
 mod graph;
 mod kernel;
 mod memory;
-mod nvrtc;
+pub mod nvrtc;
 mod order;
 mod peer;
 mod reports;

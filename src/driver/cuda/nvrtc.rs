@@ -1,5 +1,6 @@
 //! NVRTC, chosen to suit the driver and the device. cudarc's binding cannot be told which file to open.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::{mem, ptr};
@@ -141,9 +142,12 @@ impl Compiler {
         fallback.ok_or_else(|| none_found(driver, arch, rejected))
     }
 
+    fn architecture(&self) -> String {
+        format!("--gpu-architecture={}_{}", if self.makes_ptx { "compute" } else { "sm" }, self.arch)
+    }
+
     fn options(&self, fp: Fp) -> Vec<String> {
-        let kind = if self.makes_ptx { "compute" } else { "sm" };
-        let mut options = vec![format!("--gpu-architecture={kind}_{}", self.arch)];
+        let mut options = vec![self.architecture()];
         // Not `--use_fast_math`, whose `powf` gives NaN for every negative base.
         let floats: &[&str] = match fp {
             Fp::Fast => &["--fmad=true", "--prec-div=false", "--prec-sqrt=false"],
@@ -160,7 +164,11 @@ impl Compiler {
 
     /// A cubin, or PTX with its closing zero.
     pub fn compile(&self, source: &str, fp: Fp) -> Result<Vec<u8>> {
-        let options: Vec<CString> = self.options(fp).into_iter().flat_map(CString::new).collect();
+        self.compile_with(source, self.options(fp))
+    }
+
+    fn compile_with(&self, source: &str, options: Vec<String>) -> Result<Vec<u8>> {
+        let options: Vec<CString> = options.into_iter().flat_map(CString::new).collect();
         let image = if self.makes_ptx { &self.nvrtc.ptx } else { &self.nvrtc.cubin };
         let source = CString::new(source).map_err(|why| self.explain(&why.to_string()))?;
         stacker::grow(STACK_BYTES, || self.nvrtc.run(&source, &options, image)).map_err(|log| self.explain(&log))
@@ -180,6 +188,28 @@ impl Compiler {
         };
         error(format_args!("NVRTC {} could not compile the generated code: {log}", self.nvrtc.version), help)
     }
+}
+
+/// Compiles for an architecture with no driver. The oldest NVRTC that knows it is used, since more drivers load its PTX.
+pub fn compile_for(arch: c_int, makes_ptx: bool, source: &str, options: &str) -> Result<Vec<u8>> {
+    let files = search::nvrtc_files(&[OLDEST_MAJOR, OLDEST_MAJOR + 1]);
+    let found = Vec::from_iter(files.into_iter().filter_map(|file| Nvrtc::open(&file).ok().flatten()));
+    let known = BTreeSet::from_iter(found.iter().flat_map(|nvrtc| nvrtc.archs.clone()));
+    let Some(nvrtc) = found.into_iter().filter(|nvrtc| nvrtc.archs.contains(&arch)).min_by_key(|own| own.version.major)
+    else {
+        return Err(match Vec::from_iter(known.iter().map(|arch| format!("sm_{arch}"))).join(", ") {
+            names if names.is_empty() => error(
+                format_args!("no NVRTC was found\n  = note: looked in {}", search::PLACES),
+                "run `pip install nvidia-cuda-nvrtc-cu12`, or set CUDA_HOME to a CUDA toolkit",
+            ),
+            names => error(format_args!("NVRTC cannot compile for sm_{arch}"), format_args!("it knows {names}")),
+        });
+    };
+    let compiler = Compiler { nvrtc, arch, makes_ptx };
+    let options = options.split_whitespace().map(str::to_owned).chain([compiler.architecture()]);
+    let mut image = compiler.compile_with(source, options.collect())?;
+    image.pop_if(|last| makes_ptx && *last == 0);
+    Ok(image)
 }
 
 fn none_found(driver: Version, arch: c_int, mut rejected: Vec<String>) -> DriverError {

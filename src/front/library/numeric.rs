@@ -286,7 +286,8 @@ impl Lowerer<'_, '_> {
             (Fold::Ternary(fold), Some(&[x, y, z])) => fold(x, y, z),
             _ => return Ok(Scalar::new(Expr::math(function, exprs), class)),
         };
-        Ok(Scalar::constant(Const::Float(result).to(dtype), dtype, class.python))
+        let result = Scalar::constant(Const::Float(result).to(dtype), dtype, class.python);
+        Ok(Scalar { expr: result.expr.computed_by(Expr::math(function, exprs)), ..result })
     }
 
     /// A function of the support library that gives a number, on operands as they are.

@@ -126,7 +126,7 @@ impl Lowerer<'_, '_> {
 
     fn ratio(&mut self, (left, left_span): Operand, (right, right_span): Operand) -> Res<Scalar> {
         if let (Some(a), Some(b)) = (&left.ty.known, &right.ty.known) {
-            return Ok(Scalar::literal(a.ratio(b)));
+            return Ok(Scalar::literal(a.ratio(b)).computed_from([&left, &right], |[a, b]| Expr::binary(Divide, a, b)));
         }
         let is_wide = |side: &Scalar| !side.class().fits(I64);
         let dtype = if is_wide(&left) || is_wide(&right) { F64 } else { I64 };
@@ -158,12 +158,14 @@ impl Lowerer<'_, '_> {
             _ => None,
         };
         let written_out = left.expr.is_literal() && right.expr.is_literal();
+        let noted = |result: Scalar| result.computed_from([&left, &right], |[a, b]| Expr::binary(op, a, b));
         if exact && let Some(known) = &known {
             let fits = |known: &Option<Const>| known.as_ref().is_some_and(|known| known.fits(I64));
             if written_out || !(known.fits(I64) && fits(&left.ty.known) && fits(&right.ty.known)) {
-                return Ok(Scalar::literal(known.clone()));
+                return Ok(noted(Scalar::literal(known.clone())));
             }
         }
+        let folded = known.clone().filter(|_| written_out).map(|known| noted(Scalar::constant(known, dtype, false)));
 
         let (a_sign, b_sign) = (left.class().is_non_negative(), right.class().is_non_negative());
         let non_negative = match op {
@@ -176,7 +178,7 @@ impl Lowerer<'_, '_> {
         let divisor = right.ty.known.clone().map(|known| known.to(dtype));
         let (a, b) = (self.convert(left, dtype, left_span)?, self.convert(right, dtype, right_span)?);
         let expr = match op {
-            _ if written_out && let Some(known) = &known => known.to_expr(dtype, None),
+            _ if let Some(folded) = folded => folded.expr,
             Divide | Remainder | FloorDivide | Modulo
                 if dtype.is_integer() && divisor.as_ref().is_none_or(Const::is_zero) =>
             {
@@ -298,8 +300,11 @@ impl Lowerer<'_, '_> {
         span: Span,
     ) -> Res<Scalar> {
         match known {
-            Some(known) if class.python => Ok(Scalar::constant(known, class.dtype, true)),
-            Some(known) => Ok(Scalar::constant(known.to(class.dtype), class.dtype, false)),
+            Some(known) => {
+                let known = if class.python { known } else { known.to(class.dtype) };
+                Ok(Scalar::constant(known, class.dtype, class.python)
+                    .computed_from([&operand], |[a]| Expr::unary(op, a)))
+            }
             None => {
                 let dtype =
                     if op == UnaryOp::Abs && operand.dtype().is_complex() { operand.dtype() } else { class.dtype };

@@ -72,7 +72,7 @@ impl Lowerer<'_, '_> {
         let expr = match (retyped.and_then(|var| self.flow.retyped(&mut self.function, var, dtype)), &known, &expr.kind)
         {
             (Some(var), ..) => self.function.read(var),
-            (_, Some(known), ExprKind::Literal(_, name)) => known.to_expr(dtype, name.clone()),
+            (_, Some(known), ExprKind::Literal(_, written)) => known.to_expr(dtype, written.0.clone()),
             (_, Some(known), _) if class.python && dtype != class.dtype => known.to_expr(dtype, None),
             _ => convert_choices(expr, dtype),
         };

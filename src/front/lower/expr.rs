@@ -183,7 +183,13 @@ impl Lowerer<'_, '_> {
             ast::Constant::Int(value) if value.bits() > limits::CONSTANT_BITS => {
                 return Err(super::arithmetic::too_large(span));
             }
-            ast::Constant::Int(value) => Scalar::literal(Const::Int(value.clone())).into(),
+            ast::Constant::Int(value) => {
+                let mut number = Scalar::literal(Const::Int(value.clone()));
+                if matches!(self.scope.file.text(span).as_bytes(), [b'0', b'x' | b'X' | b'b' | b'B', ..]) {
+                    number.expr = number.expr.written_as(crate::ir::Formula::Hexadecimal);
+                }
+                number.into()
+            }
             ast::Constant::Float(value) => Scalar::literal(Const::Float(*value)).into(),
             ast::Constant::Complex { real, imag } => Scalar::literal(Const::Complex(*real, *imag)).into(),
             _ => return Err(unsupported(expr, span)),

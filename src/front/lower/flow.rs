@@ -425,8 +425,7 @@ fn assign_to_all(
         ([], _) if value.may_raise() => out.push(StmtKind::Eval(value).into()),
         ([], _) => {}
         (_, Some(known)) if value.is_literal() || targets != [own] || !known.fits(value.ty) => {
-            let name = if let ExprKind::Literal(_, name) = value.kind { name } else { None };
-            out.extend(targets.iter().map(|&var| Stmt::assign(var, known.to_expr(ty(var), name.clone()))));
+            out.extend(targets.iter().map(|&var| Stmt::assign(var, known.to_expr(ty(var), value.formula().cloned()))));
         }
         (&[only], _) => out.push(Stmt::assign(only, convert_choices(value, ty(only)))),
         _ => {

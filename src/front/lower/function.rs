@@ -255,6 +255,7 @@ impl Lowerer<'_, '_> {
         self.session.warnings.extend(self.warnings);
         let mut function = self.function;
         function.body = self.out;
+        function.span = signature.span;
         function.doc = trivia::documentation(&self.scope.file, def);
         function.support = self.scope.file.id == SUPPORT;
         self.flow.resolve(&mut function);

@@ -3,9 +3,10 @@
 use rustpython_parser::ast;
 
 use super::lowerer::Lowerer;
+use crate::diagnostic::Span;
 use crate::front::source::file::File;
 use crate::front::source::syntax;
-use crate::ir::StmtKind;
+use crate::ir::{Stmt, StmtKind};
 
 /// The text of a comment, unless it speaks only to Python's tools.
 fn comment_text(comment: &str) -> Option<&str> {
@@ -48,7 +49,8 @@ impl Lowerer<'_, '_> {
                 self.emit(StmtKind::Blank);
             }
             if let Some(text) = file.source.text.get(comment.clone()).and_then(comment_text) {
-                self.emit(StmtKind::Comment { text: text.into(), trailing: false });
+                let kind = StmtKind::Comment { text: text.into(), trailing: false };
+                self.out.push(Stmt { kind, span: Span::new(file.id, comment.start, comment.end) });
                 may_be_blank = true;
             }
             self.cursor = self.cursor.max(comment.end);

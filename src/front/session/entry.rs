@@ -219,17 +219,13 @@ impl Session<'_> {
     fn typed(&mut self, request: &Request, entry: &Entry) -> Result<(Vec<Passed>, TypedLeaves), Vec<Diagnostic>> {
         self.interface(request).map_err(|error| vec![error])?;
         let given = |name: &str| request.types.iter().rev().find(|(known, _)| known == name).map(|&(_, ty)| ty);
-        let (mut params, mut errors, mut arrays) = (Vec::new(), Vec::new(), 0);
+        let (mut params, mut untyped, mut arrays) = (Vec::new(), Vec::new(), 0);
         let mut all = Vec::from_iter(entry.is_elementwise.then(|| Passed::Scalar(Class::count())));
         for (position, Source { name, span, ty, default, shape }) in entry.sources.iter().enumerate() {
             let defaulted =
                 if let Some(Value::Scalar(number)) = default { Some(number.class().as_type()) } else { None };
             let Some(ty) = ty.clone().or(given(name).or(defaulted).map(Type::Plain)) else {
-                let help = format!(
-                    "annotate it, as in `{name}: Array[f32]`, or give its type (`types=` of `pk.Kernel`, or \
-                     `--type {name}=TYPE` in the command)"
-                );
-                errors.push(Diagnostic::new(*span, format!("the parameter `{name}` has no type")).help(help));
+                untyped.push((name.as_ref(), *span));
                 continue;
             };
             let mut passed = self.passed_for(&ty, *span).map_err(|error| vec![error])?;
@@ -259,7 +255,7 @@ impl Session<'_> {
         }
         let array_at = |position: usize| ArrayId(params[..position].iter().filter(|(_, ty)| ty.rank() > 0).count());
         self.twins = request.twins.iter().map(|pair| pair.map(array_at)).collect();
-        if errors.is_empty() { Ok((all, params)) } else { Err(errors) }
+        if untyped.is_empty() { Ok((all, params)) } else { Err(vec![has_no_type(&untyped)]) }
     }
 
     /// The parameter of the entry that stands for this one, which a launch has given the same array.
@@ -313,7 +309,8 @@ impl Session<'_> {
 
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {
         let height = self.files.height() * self.functions.len().min(limits::CALL_DEPTH);
-        let program = Program::new(self.functions, entry.id);
+        let constant_reads = self.constant_reads.into_iter().collect();
+        let program = Program { constant_reads, ..Program::new(self.functions, entry.id) };
         let position = |array| program.kernel().params.iter().position(|param| param.holder == Holder::Array(array));
         let apart = entry.apart.iter().filter_map(|apart| {
             Some(Apart { params: [position(apart.arrays[0])?, position(apart.arrays[1])?], span: apart.span })
@@ -322,4 +319,18 @@ impl Session<'_> {
         let Session { sites, named_queries, warnings, .. } = self;
         Lowered { program, sites, params, apart, private_bytes, named_queries, height, span, warnings }
     }
+}
+
+/// One error for all of a function's parameters that have no type.
+fn has_no_type(params: &[(&str, Span)]) -> Diagnostic {
+    let (first, span) = params[0];
+    let message = match params.len() - 1 {
+        0 => format!("the parameter `{first}` has no type"),
+        1 => format!("the parameter `{first}` has no type, and nor has `{}`", params[1].0),
+        others => format!("the parameter `{first}` has no type, and nor have {others} others"),
+    };
+    Diagnostic::new(span, message).help(format!(
+        "annotate it, as in `{first}: Array[f32]`, or give its type (`types=` of `pk.Kernel`, or \
+         `--type {first}=TYPE` in the command)"
+    ))
 }

@@ -16,7 +16,7 @@ use crate::front::spellings::PYKERN;
 use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
 use crate::front::types::value::{FunctionRef, Scalar, Value};
-use crate::ir::Expr;
+use crate::ir::{Expr, ExprKind, Formula, Written};
 use crate::limits;
 use crate::stack::deep;
 
@@ -32,7 +32,7 @@ fn word_value(session: &mut Session, word: Word, name: &str) -> Result<Value, Di
         Word::Generic(rank) => Value::Generic(rank),
         Word::Float(value) => {
             let constant = Scalar::literal(Const::Float(value));
-            constant.named(name).filter(|_| value.is_finite()).unwrap_or(constant).into()
+            constant.named(&name.to_uppercase()).filter(|_| value.is_finite()).unwrap_or(constant).into()
         }
         Word::Query(query) => Scalar::count(Expr::query(query)).into(),
         Word::Module(namespace) => Value::Namespace(namespace),
@@ -224,7 +224,7 @@ impl Session<'_> {
             (Bound::Unparsed(error), _) => Err(error.clone()),
             (Bound::Unknown(reason), _) => Err(not_constant(name, span, defined, reason)),
             (_, Some(None)) => Err(Diagnostic::new(span, format!("`{name}` is defined in terms of itself"))),
-            (_, Some(Some(Ok(value)))) => Ok(value.clone()),
+            (_, Some(Some(Ok(value)))) => Ok(self.read_at(value.clone(), span)),
             (Bound::Class(_) | Bound::InnerClass(_), known) => known.cloned().flatten().unwrap_or_else(|| {
                 self.constants.insert(key, None);
                 let def = file.class(binding).unwrap_or_else(|| Err(Diagnostic::new(defined, "invalid syntax")));
@@ -250,7 +250,7 @@ impl Session<'_> {
                     self.constants.insert(key, Some(outcome.clone()));
                     outcome
                 });
-                outcome.map_err(|why| {
+                outcome.map(|value| self.read_at(value, span)).map_err(|why| {
                     if why.message().contains("the limit of") {
                         return why;
                     }
@@ -259,6 +259,16 @@ impl Session<'_> {
                 })
             }
         }
+    }
+
+    /// Notes where a named constant is read, so that readable source can tell whether it has kept the name there.
+    fn read_at(&mut self, mut value: Value, span: Span) -> Value {
+        if let Value::Scalar(Scalar { expr, .. }) = &mut value
+            && let ExprKind::Literal(_, Written(Some(Formula::Named(constant, read)))) = &mut expr.kind
+        {
+            self.constant_reads.insert((constant.name.clone(), *read.insert(span)));
+        }
+        value
     }
 
     fn assigned_constant(
@@ -282,7 +292,10 @@ impl Session<'_> {
                 other => return Err(Diagnostic::new(file.span(expr), format!("cannot unpack {}", other.describe()))),
             };
         }
-        let Value::Scalar(mut scalar) = value else { return Ok(value) };
+        let Value::Scalar(mut scalar) = value else {
+            value.name_items(&file.bindings[binding].name);
+            return Ok(value);
+        };
         let declared =
             annotation.and_then(|annotation| self.annotation(file, binding, annotation, &PYKERN).ok().flatten());
         if let Some(class) = declared.and_then(|ty| ty.as_scalar()) {

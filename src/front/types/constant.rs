@@ -9,7 +9,7 @@ use num_traits::{FromPrimitive, One, Signed, ToPrimitive, Zero};
 
 use crate::dtype::DType;
 use crate::ir::math::round_to;
-use crate::ir::{BinaryOp, Expr, Literal, Name};
+use crate::ir::{BinaryOp, Expr, Formula, Literal};
 use crate::limits;
 use crate::signature::Number;
 
@@ -124,10 +124,10 @@ impl Const {
         }
     }
 
-    pub fn to_expr(&self, dtype: DType, name: Option<Name>) -> Expr {
+    pub fn to_expr(&self, dtype: DType, formula: Option<Formula>) -> Expr {
         match self.to(dtype) {
-            Const::Int(value) => Expr::literal(Literal::Int(value.to_i128().unwrap_or(0)), dtype, name),
-            Const::Float(value) => Expr::literal(Literal::Float(value), dtype, name),
+            Const::Int(value) => Expr::literal(Literal::Int(value.to_i128().unwrap_or(0)), dtype, formula),
+            Const::Float(value) => Expr::literal(Literal::Float(value), dtype, formula),
             Const::Complex(real, imaginary) => {
                 Expr::complex(Expr::float(real, dtype.part()), Expr::float(imaginary, dtype.part()))
             }

@@ -11,7 +11,7 @@ use super::view::View;
 use crate::dtype::DType;
 use crate::front::library::vocabulary::{Builtin, Namespace};
 use crate::front::source::file::ModulePath;
-use crate::ir::{Expr, Name};
+use crate::ir::{Constant, Expr, Formula, Name};
 use crate::signature::ParamType;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,10 +147,33 @@ impl Scalar {
 
     /// The constant, under the name that generated code will give it.
     pub fn named(&self, name: &str) -> Option<Scalar> {
-        Some(Scalar {
-            expr: self.ty.known.as_ref()?.to_expr(self.dtype(), Some(Name::from(name))),
-            ty: self.ty.clone(),
-        })
+        let formula = Formula::Named(self.as_constant(name.into())?.into(), None);
+        Some(Scalar { expr: self.ty.known.as_ref()?.to_expr(self.dtype(), Some(formula)), ty: self.ty.clone() })
+    }
+
+    fn as_constant(&self, name: Name) -> Option<Constant> {
+        Some(Constant { name, value: self.as_operand().filter(|value| value.as_literal().is_some())? })
+    }
+
+    /// A constant as a literal that holds all of it.
+    fn as_operand(&self) -> Option<Expr> {
+        let known = self.ty.known.as_ref()?;
+        let dtype = [self.dtype(), DType::U64].into_iter().find(|&dtype| known.fits(dtype))?;
+        Some(known.to_expr(dtype, self.expr.formula().cloned()))
+    }
+
+    /// The same constant, noted as what `operation` makes of `operands`.
+    pub fn computed_from<const N: usize>(
+        self,
+        operands: [&Scalar; N],
+        operation: impl Fn([Expr; N]) -> Expr,
+    ) -> Scalar {
+        let literals = operands.map(Scalar::as_operand);
+        if literals.iter().any(Option::is_none) {
+            return self;
+        }
+        let operation = Expr { ty: self.dtype(), ..operation(literals.map(|own| own.expect("each is a literal"))) };
+        Scalar { expr: self.expr.computed_by(operation), ..self }
     }
 }
 
@@ -263,6 +286,24 @@ impl Value {
     pub fn each_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
         visit(self);
         self.parts_mut().iter_mut().for_each(|part| part.each_mut(visit));
+    }
+
+    /// Notes of each number in a constant tuple, array or record that it is an item of `name`.
+    pub fn name_items(&mut self, name: &str) {
+        let (name, mut count, mut position) = (Name::from(name), 0, 0);
+        self.each(&mut |part| count += usize::from(matches!(part, Value::Scalar(_))));
+        self.each_mut(&mut |part| {
+            if let Value::Scalar(item) = part {
+                // One that is taken from another table is not traced back through it.
+                if let Some(Formula::Item { of, .. }) = item.expr.formula() {
+                    item.expr = of.value.clone().to(item.dtype());
+                }
+                if let Some(of) = item.as_constant(name.clone()) {
+                    item.expr = item.expr.take().written_as(Formula::Item { of: of.into(), position, count });
+                }
+                position += 1;
+            }
+        });
     }
 
     /// Visits the expressions that the value holds.

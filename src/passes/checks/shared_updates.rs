@@ -78,8 +78,8 @@ fn addend(value: &Expr, exact: bool) -> Option<Expr> {
     let addend = match &sum.kind {
         ExprKind::Binary(BinaryOp::Add, pair) => pair[1].clone(),
         ExprKind::Binary(BinaryOp::Subtract, pair) => match pair[1].kind {
-            ExprKind::Literal(Literal::Int(step), None) => Expr::int(-step, sum.ty),
-            ExprKind::Literal(Literal::Float(step), None) => Expr::float(-step, sum.ty),
+            ExprKind::Literal(Literal::Int(step), Written(None)) => Expr::int(-step, sum.ty),
+            ExprKind::Literal(Literal::Float(step), Written(None)) => Expr::float(-step, sum.ty),
             _ => Expr::unary(UnaryOp::Negate, pair[1].clone()),
         },
         ExprKind::Math(function, operands) if **function == math::FMA => {

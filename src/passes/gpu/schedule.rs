@@ -10,8 +10,8 @@ pub fn hardware(query: HardwareQuery, hardware_axis: usize, backend: Backend) ->
     Expr::new(ExprKind::Hardware(query, hardware_axis), if backend == Backend::Cuda { U32 } else { U64 })
 }
 
-/// How readable source asks the hardware, whose axes are the kernel's there. `None` makes a parameter of the query.
-fn asked_directly(query: Query, backend: Backend) -> Option<Expr> {
+/// How readable source asks the hardware. `None` makes a parameter of the query.
+fn asked_directly(query: Query, backend: Backend, geometry: Geometry) -> Option<Expr> {
     use Query::*;
     let (query, axis) = match query {
         // CUDA rounds every launch up to whole blocks.
@@ -24,7 +24,7 @@ fn asked_directly(query: Query, backend: Backend) -> Option<Expr> {
         GroupId(axis) => (HardwareQuery::GroupId, axis),
         RequestedSize(_) | FirstBlock(_) | EndBlock | GangLane | Interior(_) => return None,
     };
-    Some(hardware(query, axis, backend).to(I64))
+    Some(hardware(query, geometry.hardware_axis(axis), backend).to(I64))
 }
 
 /// For readable source: each function asks the hardware in its own idiom.
@@ -47,7 +47,7 @@ pub fn plain(program: &mut Program, backend: Backend, geometry: Geometry) {
         if backend == Backend::Cuda {
             expand_global(&mut function.body, geometry.whole_groups);
         }
-        answer(&mut function.body, |query| asked_directly(query, backend));
+        answer(&mut function.body, |query| asked_directly(query, backend, geometry));
     });
 }
 

@@ -110,11 +110,7 @@ fn pass_implicitly(function: &mut Function, queries_too: bool) {
 fn name_for(function: &Function, meaning: Meaning) -> String {
     match meaning {
         Meaning::Extent(array, axis) => {
-            let (name, rank) = (&function.arrays[array.0].name, function.arrays[array.0].outer_rank());
-            match [&["len"][..], &["rows", "cols"], &["planes", "rows", "cols"]].get(rank - 1) {
-                Some(axes) => format!("{name}_{}", axes[axis]),
-                None => format!("{name}_shape_{axis}"),
-            }
+            Array::extent_name(&function.arrays[array.0].name, axis, function.arrays[array.0].outer_rank())
         }
         Meaning::Stride(array, axis) => format!("{}_stride_{axis}", function.arrays[array.0].name),
         Meaning::Query(query) => query.name(),

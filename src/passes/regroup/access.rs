@@ -79,6 +79,7 @@ pub fn is_same_node(a: &Expr, b: &Expr) -> bool {
             }
             (And(_), And(_)) | (Or(_), Or(_)) | (Select(_), Select(_)) | (Complex(_), Complex(_)) => true,
             (Convert(_), Convert(_)) | (Reinterpret(_), Reinterpret(_)) => true,
+            (Literal(ours, _), Literal(theirs, _)) => ours == theirs && a.constant_name() == b.constant_name(),
             (a, b) => a == b,
         }
 }

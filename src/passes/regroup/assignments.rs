@@ -13,6 +13,34 @@ pub fn gather(function: &mut Function, wholes: &Wholes) {
     function.body = body;
 }
 
+/// Where a temporary is last read to be copied to a variable, has that variable hold the value from the start.
+pub fn adopt_names(function: &mut Function) {
+    let (reads, assignments, vars) = (function.read_counts(), function.assignment_counts(), &function.vars);
+    let visit = |block: &mut Block| {
+        for at in (0..block.len()).rev() {
+            let StmtKind::Assign(named, value) = &block[at].kind else { continue };
+            let is_temporary =
+                |var: &VarId| vars[var.0].is_temporary && assignments[var.0] == 1 && vars[var.0].structure.is_some();
+            let (named, Some(temporary)) = (*named, value.as_var().filter(is_temporary)) else { continue };
+            let Some(first) = block[..at].iter().rposition(|stmt| stmt.assigned() == [temporary]) else { continue };
+            let mut is_mentioned = false;
+            each_stmt(&block[first..at], &mut |stmt| {
+                is_mentioned |= stmt.is_jump();
+                stmt.each_mention(&mut |holder| {
+                    is_mentioned |= matches!(holder, Holder::Var(var) if vars[var.0].name == vars[named.0].name)
+                })
+            });
+            if !is_mentioned && count_reads(&block[first..=at], temporary) == reads[temporary.0] {
+                block.remove(at);
+                let mut renamed = |var: VarId| if var == temporary { named } else { var };
+                each_stmt_mut(&mut block[first..at], &mut |stmt| stmt.rename(&mut renamed));
+            }
+        }
+    };
+    visit(&mut function.body);
+    each_stmt_mut(&mut function.body, &mut |stmt| stmt.blocks_mut().for_each(visit));
+}
+
 /// Removes the assignments of a value to itself.
 pub fn drop_idle(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);

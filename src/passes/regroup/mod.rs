@@ -51,6 +51,7 @@ pub fn regroup(program: &mut Program, has_operators: bool) {
         }
         wholes.rename(function);
         temporaries::substitute(function, &effectful, true);
+        assignments::adopt_names(function);
         assignments::drop_idle(function);
     }
     program.functions.extend(library.functions);

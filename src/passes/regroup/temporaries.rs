@@ -101,7 +101,9 @@ impl Substitution<'_> {
             block.remove(at);
             each_expr_mut(&mut block[at..at + readers], &mut |expr| {
                 if expr.as_var() == Some(var) {
-                    *expr = value.clone();
+                    // A loop's direction rests on what is known of its step.
+                    let non_negative = expr.facts.non_negative || value.facts.non_negative;
+                    *expr = Expr { facts: Facts { non_negative, ..value.facts }, ..value.clone() };
                 }
             });
         }

@@ -131,7 +131,7 @@ fn gpus() -> Result<Vec<Device>> {
                 gpus.extend(devices.into_iter().filter(Device::is_gpu));
                 "none of its devices is a GPU".to_owned()
             }
-            Err(error) => error.to_string().lines().next().unwrap_or_default().replacen("error: ", "", 1),
+            Err(error) => error.to_string().lines().next().unwrap_or_default().into(),
         };
         notes += &format!("\n  = note: {backend}: {reason}");
     }

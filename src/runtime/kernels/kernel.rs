@@ -216,7 +216,7 @@ impl Kernel {
     }
 
     /// The kernel with no argument to take a type from, which is an error unless it is typed.
-    pub(in crate::runtime) fn checked(&self) -> Result<&Arc<Checked>> {
+    pub(crate) fn checked(&self) -> Result<&Arc<Checked>> {
         Ok(&self.instance_with(&[], &[], Checks::Bounds)?.checked)
     }
 

@@ -171,15 +171,20 @@ impl Module {
     /// Checks all of its kernels, and reports the errors of every one. Each parameter needs a type.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         let (mut kernels, mut params, mut messages) = (Vec::new(), Vec::new(), Vec::new());
+        let mut has_untyped = false;
         for name in self.kernel_names()? {
             let checked = self.declare(&name).and_then(|(kernel, declared)| {
                 params.extend(declared);
-                kernel.checked()?;
+                // In a file that was written with no types, the first kernel's error says all that there is to say.
+                if kernel.is_typed() || !std::mem::replace(&mut has_untyped, true) {
+                    kernel.checked()?;
+                }
                 kernels.push(kernel);
                 Ok(())
             });
             // A helper's error comes once for each kernel that calls it.
-            messages.extend(checked.err().map(|error| error.to_string()).filter(|text| !messages.contains(text)));
+            messages
+                .extend(checked.err().map(|error| error.report().to_owned()).filter(|text| !messages.contains(text)));
         }
         if !messages.is_empty() {
             return Err(Error::Compile(messages.join("\n\n")));

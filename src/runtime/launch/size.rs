@@ -6,6 +6,9 @@ use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::error::{Result, error};
 use crate::limits::MAX_AXES;
 
+/// Neither `c` nor any GPU takes a larger group.
+const MOST_IN_ANY_GROUP: i64 = 1024;
+
 /// A number of work-items along one to three axes: a `usize`, or an array, slice or tuple of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -60,6 +63,14 @@ impl Size {
         let mut size = Size::from(first);
         size.extents[MAX_AXES - 1] = rest.iter().fold(size.extents[MAX_AXES - 1], |all, &one| all.saturating_mul(one));
         size
+    }
+
+    /// As the size of a group, in code that is made for no one device.
+    pub(crate) fn as_group(self, axes: usize) -> Result<[u32; MAX_AXES]> {
+        match self.flatten(axes, "local")? {
+            size if (1..=MOST_IN_ANY_GROUP).contains(&size.iter().product()) => Ok(size.map(|length| length as u32)),
+            _ => Err(error!(Value, "a group has 1 to {MOST_IN_ANY_GROUP} work-items, but the local size is {self}")),
+        }
     }
 
     /// The extents for a kernel that names `axes` axes: later ones are multiplied into its last. `what` is "global" or

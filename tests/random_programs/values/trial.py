@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness.configurations import PLAIN
+from harness.configurations import STANDALONE
 from harness.convention import NotAllowed
 
 from ..trial import TIMEOUT_SECONDS, expectation, judge, report
@@ -16,7 +16,7 @@ def trial(seed, configuration, folder, shrink_seconds):
     case = program.case(scratch / "random_kernel.py")
     want = expectation(case)
     try:
-        if configuration == PLAIN and (want.arrays is None or want.may_overflow):
+        if configuration in STANDALONE and (want.arrays is None or want.may_overflow):
             raise NotAllowed("readable source has no checks")
         outcome, got = case.run(configuration, scratch, timeout=TIMEOUT_SECONDS)
     except NotAllowed:

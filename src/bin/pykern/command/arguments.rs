@@ -159,7 +159,7 @@ impl<'s> Arguments<'s> {
                 return Err(slot.refusal(format!("an array of shape {:?}", array.shape)));
             }
             let named =
-                |error| Failure::Input(format!("{error}\n  = note: it was given for parameter `{}`", slot.path));
+                |error| Failure::Input(format!("error: {error}\n  = note: it was given for parameter `{}`", slot.path));
             match &mut slot.given {
                 Given::Array(array) => match is_tensor {
                     true => args.extend(array.numbers().map_err(named)?),

@@ -1,12 +1,14 @@
 //! The whole command, as one function of its arguments.
 //!
-//! It uses only pykern's public API (but for `--dump-ir`, `--explain` and CPU functions), never exits the process, and
+//! It uses only pykern's public API (but for `compile`, `--explain` and CPU functions), never exits the process, and
 //! names nothing outside this folder by `crate::`, so a binding can include it with `#[path]` and offer the same
 //! command.
 
 mod arguments;
 mod array;
+mod compile;
 mod header;
+mod messages;
 mod npy;
 mod output;
 mod run;
@@ -17,15 +19,14 @@ mod usage;
 mod value;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use clap::Parser;
-use pykern::{Backend, Cache, Device, Error, Kernel, Module, unstable};
+use clap::{CommandFactory, Parser};
+use pykern::{Backend, Cache, Device, Error, Module, unstable};
 
 use self::output::{Destination, print};
-use self::subject::Subject;
-use self::usage::{CacheAction, Cli, Command, Compile, Language, Selection};
+use self::usage::{CacheAction, Cli, Command, Language, Selection};
 
 /// Why the command stopped, as the whole message.
 enum Failure {
@@ -49,7 +50,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
-        Failure::Input(error.to_string())
+        Failure::Input(error.report().into())
     }
 }
 
@@ -62,19 +63,21 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
             return help_or_error.exit_code() as u8;
         }
     };
+    let tell = messages::writer(cli.message_format);
     let outcome = match cli.command {
-        Command::Compile(options) => compile(&options),
+        Command::Compile(options) => compile::compile(&options),
         Command::Check { files, selection, language } => check(&files, &selection, &language),
         Command::Run(options) => run::run(&options),
         Command::Devices => devices(),
         Command::Cache { action } => cache(action),
+        Command::Completions { shell } => completions(shell),
     };
     let (status, message) = match outcome {
         Ok(()) => return 0,
         Err(Failure::Input(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
-    _ = writeln!(io::stderr(), "{message}");
+    tell(&message);
     status
 }
 
@@ -86,44 +89,9 @@ fn open(file: &Path, language: &Language) -> Outcome<Module> {
         module = module.fp(fp);
     }
     for (name, ty) in &language.types {
-        module = module.param_type(name, ty).map_err(|error| Failure::Usage(error.to_string()))?;
+        module = module.param_type(name, ty).map_err(|error| Failure::Usage(error.report().into()))?;
     }
     Ok(module)
-}
-
-fn compile(options: &Compile) -> Outcome {
-    let named =
-        options.backend.clone().or_else(|| std::env::var("PYKERN_BACKEND").ok().filter(|name| !name.is_empty()));
-    let backend: Backend = named.as_deref().unwrap_or("cpu").parse().map_err(Failure::of_naming)?;
-    let mut module = open(&options.file, &options.language)?;
-    if let Some(checks) = options.checks {
-        module = module.checks(checks);
-    }
-    let launched = |kernel: Kernel| {
-        if options.dump_ir { unstable::dump_ir(&kernel, backend) } else { kernel.source_as_launched(backend) }
-    };
-    let source = match (&options.selection.kernel, options.as_launched) {
-        _ if options.explain => explain(&Subject::all(&module, &options.selection)?, backend)?,
-        (None, false) => module.source(backend)?,
-        (Some(name), false) => module.kernel(name)?.source(backend)?,
-        (Some(name), true) => launched(module.kernel(name)?)?,
-        (None, true) => module.kernels()?.into_iter().map(launched).collect::<Result<Vec<_>, _>>()?.join("\n"),
-    };
-    match &options.output {
-        Some(path) => Destination::check(path, &options.file)?.write(&[source.as_bytes()]),
-        None => print(&source),
-    }
-}
-
-fn explain(subjects: &[Subject], backend: Backend) -> Outcome<String> {
-    let explain_one = |subject: &Subject| {
-        let explanation = match subject {
-            Subject::Kernel(kernel) => unstable::explanation(&kernel.source_as_launched(backend)?),
-            Subject::Function(function) => unstable::explain_function(function)?,
-        };
-        Ok(format!("{}\n{}", subject.name(), indented(&explanation)))
-    };
-    Ok(subjects.iter().map(explain_one).collect::<Outcome<Vec<_>>>()?.join("\n"))
 }
 
 fn indented(text: &str) -> String {
@@ -133,10 +101,7 @@ fn indented(text: &str) -> String {
 fn check(files: &[std::path::PathBuf], selection: &Selection, language: &Language) -> Outcome {
     let check_one = |file: &Path| {
         let module = open(file, language)?;
-        let kernels = match &selection.kernel {
-            Some(name) => vec![module.kernel(name)?],
-            None => module.kernels()?,
-        };
+        let kernels = selection.kernels(&module)?;
         // A kernel that waits for a launch's types has not been checked yet, and asking for its source says so.
         for kernel in kernels.iter().filter(|kernel| kernel.params().iter().any(|param| param.dtype.is_none())) {
             kernel.source(Backend::C)?;
@@ -171,7 +136,7 @@ fn devices() -> Outcome {
     let listing = Backend::all().map(|backend| match Device::list(backend) {
         Ok(devices) => devices.into_iter().map(describe).collect(),
         Err(error) => {
-            let reason = error.to_string().replacen("error: ", "", 1).replace("\n  ", "\n          ");
+            let reason = error.to_string().replace("\n  ", "\n          ");
             format!("{backend:10}not available: {reason}\n")
         }
     });
@@ -192,6 +157,12 @@ fn cache(action: CacheAction) -> Outcome {
             print(&format!("removed {contents} ({used}) from {folder}\n"))
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "pykern", &mut script);
+    Destination::Stdout.write(&[&script])
 }
 
 fn counted(count: usize, noun: &str) -> String {

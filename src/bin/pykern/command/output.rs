@@ -1,7 +1,7 @@
 //! Writes results, and never leaves half a file.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,29 @@ use super::{Failure, Outcome};
 
 pub fn print(text: &str) -> Outcome {
     Destination::Stdout.write(&[text.as_bytes()])
+}
+
+/// Fails unless the file holds `wanted`. Text may have the line endings and the mark that a checkout or an editor gave it.
+pub fn check_is_current(path: &Path, wanted: &[u8]) -> Outcome {
+    let stale =
+        |why: String| Failure::input(format!("{} {why}\n  = help: run this again without `--check`", path.display()));
+    let mut found = Vec::new();
+    // Twice the length leaves room for any line endings, and ends the reading of an endless file.
+    let read = File::open(path).and_then(|file| file.take(2 * wanted.len() as u64 + 4).read_to_end(&mut found));
+    match (read, str::from_utf8(&found), str::from_utf8(wanted)) {
+        (Err(error), ..) if error.kind() == io::ErrorKind::NotFound => Err(stale("does not exist".into())),
+        (Err(error), ..) => Err(Failure::input(format!("cannot read {}: {error}", path.display()))),
+        (_, Ok(found), Ok(wanted)) => {
+            let [found, wanted] =
+                [found.trim_start_matches('\u{feff}'), wanted].map(|text| Vec::from_iter(text.lines()));
+            match (0..found.len().max(wanted.len())).find(|&at| found.get(at) != wanted.get(at)) {
+                Some(at) => Err(stale(format!("is stale, from line {}", at + 1))),
+                None => Ok(()),
+            }
+        }
+        _ if found == wanted => Ok(()),
+        _ => Err(stale("is stale".into())),
+    }
 }
 
 pub enum Destination {

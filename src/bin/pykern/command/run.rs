@@ -143,7 +143,7 @@ fn check_usage(options: &Run) -> Outcome {
 
 /// In a profile, an error names the line that launched, and here that is not the user's.
 fn without_our_line(error: pykern::Error) -> Failure {
-    Failure::Input(error.to_string().lines().filter(|line| !line.contains(file!())).collect::<Vec<_>>().join("\n"))
+    Failure::Input(error.report().lines().filter(|line| !line.contains(file!())).collect::<Vec<_>>().join("\n"))
 }
 
 fn milliseconds(time: Duration) -> String {

@@ -5,6 +5,13 @@ use pykern::{Function, Kernel, Module, Param, unstable};
 use super::usage::Selection;
 use super::{Failure, Outcome};
 
+impl Selection {
+    /// The kernel that is named, or else all of the file's.
+    pub fn kernels(&self, module: &Module) -> pykern::Result<Vec<Kernel>> {
+        self.kernel.as_ref().map_or_else(|| module.kernels(), |name| Ok(vec![module.kernel(name)?]))
+    }
+}
+
 pub enum Subject {
     Kernel(Kernel),
     Function(Function),

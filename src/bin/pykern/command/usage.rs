@@ -5,24 +5,35 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use pykern::{Checks, Fp};
 
 use super::value::{self, Value};
 
 /// Compiles annotated Python functions to OpenCL C, CUDA C or C, and launches them
 #[derive(Parser)]
-#[command(name = "pykern", bin_name = "pykern", version)]
+#[command(name = "pykern", bin_name = "pykern", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// How errors and warnings are written to standard error
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum MessageFormat {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print a file's kernels as OpenCL C, CUDA C or C
+    /// Make OpenCL C, CUDA C or C of a file's kernels, or a header or a library that launches them
+    #[command(after_help = COMPILE_EXAMPLES)]
     Compile(Compile),
     /// Report the errors in kernel files
+    #[command(after_help = CHECK_EXAMPLES)]
     Check {
         /// Python files, or - for standard input
         #[arg(required = true, value_name = "FILE")]
@@ -42,6 +53,58 @@ pub enum Command {
         #[command(subcommand)]
         action: CacheAction,
     },
+    /// Print a script that completes this command in a shell
+    #[command(after_help = "Example:\n  pykern completions bash > ~/.local/share/bash-completion/completions/pykern")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  pykern check saxpy.py
+  pykern compile saxpy.py -o saxpy.cl
+  pykern run saxpy.py y=ones:1000 x=linspace:0,1,1000 a=2";
+
+const COMPILE_EXAMPLES: &str = "\
+Examples:
+  pykern compile saxpy.py -o saxpy.cl
+  pykern compile saxpy.py -o saxpy.cl --check
+  pykern compile saxpy.py --backend opencl --emit header -o saxpy.h
+  pykern compile saxpy.py --backend cuda --emit html -o saxpy.html
+  pykern compile saxpy.py --emit library -o libsaxpy.so
+  pykern compile saxpy.py --emit cubin --arch sm_90 -o saxpy.cubin";
+
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  pykern check saxpy.py heat.py
+  pykern check saxpy.py --message-format json";
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Emit {
+    /// Readable source, with no run-time checks
+    Source,
+    /// A C header that holds the source, and a function that launches each kernel
+    Header,
+    /// The source, and how to launch each kernel
+    Json,
+    /// A page that sets the Python beside the source
+    Html,
+    /// A shared library of the threaded, vectorised and checked code for the CPU
+    Library,
+    /// The C header for that library
+    LibraryHeader,
+    /// The CUDA source, compiled to PTX
+    Ptx,
+    /// The CUDA source, compiled for one architecture
+    Cubin,
+}
+
+impl std::fmt::Display for Emit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.to_possible_value().expect("none is skipped").get_name())
+    }
 }
 
 const VALUES: &str = "\
@@ -68,11 +131,13 @@ pub enum CacheAction {
     Clear,
 }
 
+const FOR_READABLE_SOURCE: [&str; 5] = ["emit", "local_size", "trust_integers", "line_directives", "arch"];
+
 #[derive(Args)]
 pub struct Compile {
     /// A Python file, or - for standard input
     pub file: PathBuf,
-    /// c, opencl or cuda [default: PYKERN_BACKEND, or else c]
+    /// c, opencl or cuda [default: by OUT's extension, or PYKERN_BACKEND, or else c]
     #[arg(long, value_name = "B")]
     pub backend: Option<String>,
     #[command(flatten)]
@@ -80,14 +145,32 @@ pub struct Compile {
     /// Write to this file
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
-    /// Print what a launch really compiles, with its checks and vector code
+    /// What to make [default: by OUT's extension, or else source]
+    #[arg(long, value_name = "KIND")]
+    pub emit: Option<Emit>,
+    /// Write nothing, and fail unless OUT is what would be written
+    #[arg(long, requires = "output")]
+    pub check: bool,
+    /// The number of work-items in a group, for a kernel that uses groups
+    #[arg(long, value_name = "N[,N[,N]]", value_parser = value::size)]
+    pub local_size: Option<value::Shape>,
+    /// Take it that indices and the operands of // and % are not negative, and that signed arithmetic does not overflow
     #[arg(long)]
+    pub trust_integers: bool,
+    /// Add #line directives, so that compilers and debuggers name the Python's lines
+    #[arg(long)]
+    pub line_directives: bool,
+    /// The GPU's architecture, for ptx and cubin [default: sm_75]
+    #[arg(long, value_name = "sm_NN", value_parser = architecture)]
+    pub arch: Option<u16>,
+    /// Print what a launch really compiles, with its checks and vector code
+    #[arg(long, conflicts_with_all = FOR_READABLE_SOURCE)]
     pub as_launched: bool,
     /// With --as-launched, print the compiler's own form of the kernel after each pass. This may change in any release
     #[arg(long, requires = "as_launched")]
     pub dump_ir: bool,
     /// Print only what form --as-launched chooses, and why, and which prange loops run in parallel
-    #[arg(long, conflicts_with = "as_launched")]
+    #[arg(long, conflicts_with = "as_launched", conflicts_with_all = FOR_READABLE_SOURCE)]
     pub explain: bool,
     /// What --as-launched checks [default: the decorator's, or else bounds]
     #[arg(long, value_name = "C", value_parser = one_of(Checks::all(), Checks::name), requires = "as_launched")]
@@ -176,6 +259,10 @@ fn argument(word: OsString) -> Result<(String, Value), String> {
 
 fn output(word: OsString) -> Result<(String, PathBuf), String> {
     split_at_equals(&word, "y=result.npy").map(|(name, path)| (name, path.into()))
+}
+
+fn architecture(word: &str) -> Result<u16, &'static str> {
+    word.strip_prefix("sm_").unwrap_or(word).parse().map_err(|_| "name one such as sm_80")
 }
 
 fn typing(word: &str) -> Result<(String, String), String> {

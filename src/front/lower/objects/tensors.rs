@@ -19,6 +19,8 @@ pub fn among(mut values: Vec<Expr>, position: &Expr, first: usize) -> Expr {
     if let Some(at) = position.as_int() {
         return values.swap_remove(at as usize - first);
     }
+    let length = first + values.len();
+    let number = |at: usize| number(at).written_as(Formula::Position(length));
     if values.len() > tuning::MAX_CHAINED_CHOICES {
         let middle = first + values.len() / 2;
         let later = among(values.split_off(middle - first), position, middle);

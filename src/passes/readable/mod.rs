@@ -1,0 +1,5 @@
+//! What only source that people read needs, besides its structs.
+
+pub mod assumptions;
+pub mod integers;
+pub mod tables;
