@@ -3,6 +3,7 @@
 //! Sizes and ids are in the kernel's own axes, unless they are called *hardware* axes (x, y, z).
 
 pub mod function;
+pub mod heap;
 
 use crate::dtype::DType;
 use crate::limits::MAX_AXES;

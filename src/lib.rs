@@ -28,6 +28,7 @@
 mod abi;
 mod algorithms;
 mod analysis;
+mod calls;
 mod codegen;
 #[expect(missing_docs, reason = "it is public only through `unstable`")]
 mod compile;

@@ -46,6 +46,8 @@ pub const LOCAL_BYTES: usize = 1 << 20;
 pub const LOCAL_ARRAYS: usize = 256;
 /// Operations that a kernel gains when the helpers that hold barriers are written out at each call.
 pub const BARRIER_EXPANSION: usize = 100_000;
+/// The same for all the helpers of a function with array code, NumPy's functions among them.
+pub const ARRAY_CODE_EXPANSION: usize = 1_000_000;
 /// Work-items in a launch, and elements in an array. No address space holds more.
 pub const ELEMENTS: i64 = 1 << 47;
 /// Work-items in a group.

@@ -288,6 +288,19 @@ pub const MOST_UNASSIGNED_PATHS: usize = 32;
 /// A graph that runs inside another is written out there if that takes no more operations than this, or it runs once.
 pub const MAX_UNROLLED_GRAPH: u64 = 64;
 
+// Array code
+
+/// A statement on fewer elements of the host's arrays ends sooner as a plain loop than as a launch.
+pub const MIN_LAUNCHED_ELEMENTS: usize = 2048;
+/// A lazy array with more operations and operands is stored rather than worked out again for each row that it is broadcast to.
+pub const MAX_REPEATED_OPERANDS: usize = 8;
+/// With more than these, a statement's kernel is slow to compile, and loses its vector form.
+pub const MAX_FUSED_OPERANDS: usize = 160;
+/// The arguments that its views may take, which with its numbers fill OpenCL's 1,024 bytes.
+pub const MAX_FUSED_VIEW_WORDS: usize = 100;
+/// Up to this size, a call keeps each block of memory for reuse.
+pub const MAX_SMALL_BLOCK_BYTES: usize = 64 << 10;
+
 // Copies
 
 /// Moving this many needless bytes costs less than a launch that would avoid them.

@@ -6,6 +6,7 @@ pub use crate::algorithms::fused::Fused;
 pub use crate::algorithms::map::{Mapped, mapped, vectorize_on};
 pub use crate::algorithms::op::{kernels_source, result_type};
 pub use crate::algorithms::sort::{Sorted, sort_on};
+pub use crate::calls::{call, call_and_explain, explain_call};
 pub use crate::compile::{ArrayUse, Run, Shard, Window};
 pub use crate::driver::Others;
 pub use crate::driver::cpu::interrupt::{can_be_interrupted, stop_on_interrupt};
@@ -21,10 +22,8 @@ pub use crate::runtime::devices::unread::tell_unread_faults;
 pub use crate::runtime::dispatch::copy::copy;
 pub use crate::runtime::dispatch::graph::{check_can_wait, close_graph, keep_host_array, new_graph, set_scalars};
 pub use crate::runtime::dispatch::interpreted::{CheckedLaunch, check_launch};
-pub use crate::runtime::function::inspect::{
-    call_and_explain, called_params, explain_call, explain_function, function_params,
-};
-use crate::runtime::function::returns::Returned;
+pub use crate::runtime::function::inspect::{called_params, explain_function, function_params};
+pub use crate::runtime::function::returns::{Part, ReturnedArray};
 pub use crate::runtime::graph::interpreted::Interpreted;
 pub use crate::runtime::kernels::module::{by_leaves, captured_module, function_names, typed_function_names};
 pub use crate::runtime::launch::builder::explanation;
@@ -66,15 +65,6 @@ pub fn function_sources(function: &crate::Function) -> &Sources {
 /// The names of a function's parameters.
 pub fn parameter_names(function: &crate::Function) -> Vec<String> {
     function.declared().iter().map(|param| param.name.clone()).collect()
-}
-
-/// Calls a function with the checks that it asks for, and gives its values with their types.
-///
-/// # Safety
-/// If it asks for none, the call would not fault.
-pub unsafe fn call(function: &crate::Function, args: &[crate::Arg]) -> crate::Result<Returned> {
-    // SAFETY: the caller's promise.
-    unsafe { function.run(args, false) }
 }
 
 /// The text of a kernel's IR after each pass of [`crate::Kernel::source_as_launched`].

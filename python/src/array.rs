@@ -1,6 +1,6 @@
 //! The base of `pykern.DeviceArray`: memory and its layout. Indexing and the protocols are in Python.
 
-use pykern::unstable::{self, AnyArray, Others, Turn};
+use pykern::unstable::{self, AnyArray, Others, ReturnedArray, Turn};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
@@ -37,6 +37,33 @@ fn device_array(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     note_in_use(py, array.array.device());
     CLASS.import(py, "pykern._arrays._device_array", "DeviceArray")?.call1((array,))
+}
+
+/// What a function gives for an array: a `DeviceArray` if it was given one, and otherwise one of NumPy's.
+pub fn returned_array<'py>(
+    py: Python<'py>,
+    returned: ReturnedArray,
+    arguments: &Arguments<'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let ReturnedArray { mut array, viewed, is_argument } = returned;
+    let (viewed, home) = (viewed.and_then(|at| arguments.objects[at].as_ref()), arguments.home.as_ref());
+    match viewed.map(|viewed| (viewed, viewed.cast::<Array>())) {
+        Some((viewed, _)) if is_argument => return Ok(viewed.clone()),
+        Some((_, Ok(viewed))) if array.device().backend() != pykern::Backend::C => {
+            return device_array(py, Array { array, ..Array::same_as(py, viewed.get()) });
+        }
+        Some((viewed, _)) if let Some(address) = array.address() => {
+            let (axes, owner) = ((array.shape(), array.strides()), Box::new(viewed.clone().unbind()));
+            // SAFETY: they are elements of that argument.
+            array =
+                unsafe { AnyArray::foreign(array.device(), address, array.dtype(), axes, array.is_writable(), owner) }
+                    .or_raise()?;
+        }
+        _ => {}
+    }
+    let array = Array { array, interpreted: home.is_some_and(|home| home.interprets), tensor: None, stream: None };
+    if home.is_some() { device_array(py, array) } else { AS_ARRAY.import(py, "numpy", "asarray")?.call1((array,)) }
 }
 
 #[pymethods]

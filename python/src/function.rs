@@ -1,12 +1,13 @@
 //! Functions that return a value: calling one on the CPU.
 
-use pykern::unstable::{self, Number, ParamType, SourceParam};
+use pykern::unstable::{self, Number, ParamType, Part, SourceParam};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyDict, PyTuple};
 
 use crate::argument::Arguments;
+use crate::array::returned_array;
 use crate::error::OrRaise;
 use crate::kernel::Module;
 use crate::numpy::Numpy;
@@ -113,7 +114,10 @@ impl Function {
         let args = arguments.args();
         // SAFETY: no Python object is used, and whoever turned the checks off has promised that nothing faults.
         let returned = arguments.writing(0, || unsafe { without_gil(py, || unstable::call(&self.function, args)) })?;
-        let mut values = returned.values.into_iter().map(|(number, ty)| scalar(py, number, ty));
+        let mut values = returned.values.into_iter().map(|part| match part {
+            Part::Number(number, ty) => scalar(py, number, ty),
+            Part::Array(array) => returned_array(py, array, &arguments),
+        });
         match returned.is_tuple {
             _ if returned.structure.is_some() => {
                 assemble.call1((describe(py, returned.structure.as_ref())?, values.collect::<PyResult<Vec<_>>>()?))

@@ -50,6 +50,8 @@ pub enum Input {
     /// The array that the serial kernel takes at this position.
     Argument(usize),
     Saved(Word),
+    /// All of the heap's block whose number is in this word, as an array of this type.
+    Block(Word, DType),
     Turns,
     /// The turns for each group: a multiple of its size.
     Stretch,

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub use crate::front::{Imports, Interface, SourceFile};
 pub use crate::limits::{ELEMENTS as MAX_WORK_ITEMS, FILE_BYTES as MAX_FILE_BYTES};
 pub use checked::Checked;
+pub use derive::array_function::HeapPlan;
 pub use derive::cpu_function::{CpuFunction, Obstacle, Prange, Summary};
 pub use derive::shard::{ArrayUse, Inlined, Placement, Run, Shard, Window};
 pub use library::Library;
@@ -20,6 +21,7 @@ pub use variants::arrangement::{ArgFacts, LaunchFacts};
 pub use variants::tactics::Tactics;
 pub use variants::{Doubts, Variant, Variants};
 
+use crate::abi::heap::Residence;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::front::{self, Files, Request, Session};
 use crate::options::Fp;
@@ -49,6 +51,8 @@ pub struct Settings {
     pub sanitised: bool,
     /// Pairs of parameters, the earlier first, that are given one and the same array.
     pub twins: Vec<[usize; 2]>,
+    /// Of a CPU function's arrays.
+    pub residence: Residence,
 }
 
 /// A file, and those that it imports.

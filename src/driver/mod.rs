@@ -80,6 +80,13 @@ pub trait Driver: Any + Send + Sync {
     /// Memory of unspecified contents, aligned to at least 16 bytes. `bytes` is never zero.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>>;
 
+    /// The same, of zeros.
+    fn allocate_zeroed(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        let buffer = self.allocate(bytes)?;
+        // SAFETY: the buffer is new, and has this size.
+        unsafe { self.zero(&*buffer, bytes) }.map(|()| buffer)
+    }
+
     /// How other libraries' memory and streams are used, where they can be.
     fn sharing(&self) -> Option<&dyn Sharing> {
         None

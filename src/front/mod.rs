@@ -7,6 +7,7 @@ mod source;
 mod spellings;
 mod types;
 
+pub use session::array_function::HeapEntry;
 pub use session::entry::{Interface, Lowered, LoweredFunction, Request};
 pub use session::signature::parse_type;
 pub use session::{Session, instantiate};

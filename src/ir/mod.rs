@@ -15,6 +15,7 @@ mod compound;
 mod expr;
 mod foreign;
 mod formula;
+mod heap;
 pub mod intrinsic;
 mod mark;
 pub mod math;
@@ -42,6 +43,7 @@ pub use walk::{
     replace_escaping_jumps, rewrite, size,
 };
 
+use crate::abi::heap::Request;
 use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::structure::Structure;
@@ -78,6 +80,8 @@ pub struct Function {
     pub recursive: bool,
     /// It has no body, and only hands its arguments to this. It is never inlined.
     pub foreign: Option<Foreign>,
+    /// It is foreign, and stands for this request to the runtime.
+    pub request: Option<Arc<Request>>,
     /// As a kernel on the CPU, it gives the same result as running its work-items one at a time, in order.
     pub serial: bool,
     /// It was cut out of a very large function, and the C compiler must not put it back.
@@ -178,6 +182,8 @@ pub struct Array {
     pub is_flat: bool,
     /// On the CPU, no other thread touches it, so its atomics need not be atomic.
     pub is_exclusive: bool,
+    /// See [`Array::heap`].
+    pub is_heap: bool,
     /// The lengths of its last axes, if those hold vectors or matrices. They are indexed with no check, so a launch
     /// refuses an argument that has others.
     pub element_shape: Vec<usize>,
@@ -187,8 +193,8 @@ pub struct Array {
 
 impl Array {
     pub fn new(name: impl Into<Name>, dtype: DType, space: Space, shape: Vec<Dim>) -> Array {
-        let (is_flat, is_exclusive, element_shape, element) = Default::default();
-        Array { name: name.into(), dtype, space, shape, is_flat, is_exclusive, element_shape, element }
+        let (is_flat, is_exclusive, is_heap, element_shape, element) = Default::default();
+        Array { name: name.into(), dtype, space, shape, is_flat, is_exclusive, is_heap, element_shape, element }
     }
 
     /// What generated code calls an array's length along one of its axes.
@@ -391,6 +397,11 @@ impl Program {
 
     /// The functions that the kernel reaches, each after those that it calls, as far as cycles allow.
     pub fn callees_first(&self) -> Vec<FuncId> {
+        self.reached_from(self.entry)
+    }
+
+    /// The same, of any function.
+    pub fn reached_from(&self, first: FuncId) -> Vec<FuncId> {
         fn visit(program: &Program, id: FuncId, seen: &mut [bool], order: &mut Vec<FuncId>) {
             if !std::mem::replace(&mut seen[id.0], true) {
                 program.functions[id.0].each_call(&mut |callee, _| visit(program, callee, seen, order));
@@ -398,7 +409,7 @@ impl Program {
             }
         }
         let mut order = Vec::new();
-        visit(self, self.entry, &mut vec![false; self.functions.len()], &mut order);
+        visit(self, first, &mut vec![false; self.functions.len()], &mut order);
         order
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::array_function::HeapPlan;
 use crate::abi::function::Plan;
 use crate::analysis::effects::effects;
 use crate::compile::checked::{Checked, in_precision};
@@ -41,6 +42,8 @@ pub struct CpuFunction {
     pub loops: Vec<Arc<Checked>>,
     pub plan: Plan,
     pub pranges: Vec<Prange>,
+    /// If it has array code.
+    pub heap: Option<HeapPlan>,
 }
 
 /// What became of one `prange`.
@@ -69,7 +72,23 @@ impl Module {
 
     /// Checks the function `name` as a CPU function.
     pub fn cpu_function(&self, name: &str, settings: &Settings) -> Result<CpuFunction, Report> {
-        self.with_function(name, settings, true, |function| self.split(function, settings))
+        let as_loops = |function: LoweredFunction| {
+            // An extern takes only an array that is a parameter.
+            let has_externs = function.lowered.program.functions.iter().any(|helper| helper.foreign.is_some());
+            Ok((has_externs || !function.has_array_code).then(|| self.split(function, settings)))
+        };
+        let plain = (!settings.residence.on_device).then(|| self.with_function(name, settings, true, as_loops));
+        match plain {
+            Some(Ok(Some(split))) => self.run(|_| split),
+            _ => self.array_function(name, settings),
+        }
+    }
+
+    fn array_function(&self, name: &str, settings: &Settings) -> Result<CpuFunction, Report> {
+        self.run(|session| {
+            let (function, entry) = session.lower_array_function(&request(name, settings), settings.residence)?;
+            settled(function, settings, |function| self.split_array_function((function, entry), settings))
+        })
     }
 
     /// The CPU function `name` as readable C, in which a `prange` is a plain loop.
@@ -88,69 +107,110 @@ impl Module {
         on_cpu: bool,
         work: impl FnOnce(LoweredFunction) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Report> {
-        self.run(|session| {
-            let mut function = session.lower_function(&request(name, settings), on_cpu)?;
-            deep(function.lowered.height, || {
-                settle(&mut function.lowered, settings.single);
-                if settings.single {
-                    let params = function.lowered.params.iter_mut().map(|param| &mut param.1);
-                    params.chain(&mut function.results).for_each(|ty| *ty = in_precision(*ty, settings));
-                }
-                work(function)
-            })
-        })
+        self.run(|session| settled(session.lower_function(&request(name, settings), on_cpu)?, settings, work))
     }
 
     fn split(&self, function: LoweredFunction, settings: &Settings) -> Result<CpuFunction, Vec<Diagnostic>> {
-        let summary = summary(&function);
-        let Lowered { mut program, sites, params, apart, private_bytes, height, span, mut warnings, .. } =
-            function.lowered;
-        let prange::Split { serial, loops, plan, verdicts } = prange::split(&mut program, span)?;
+        let (summary, mut lowered) = (summary(&function), function.lowered);
+        let split = prange::split(&mut lowered.program, lowered.span)?;
+        self.check_parts(lowered, Parts { split, written: &[], heap: None }, summary, settings)
+    }
+
+    pub(super) fn check_parts(
+        &self,
+        mut whole: Lowered,
+        Parts { split: prange::Split { serial, loops, plan, verdicts }, written, heap }: Parts,
+        summary: Summary,
+        settings: &Settings,
+    ) -> Result<CpuFunction, Vec<Diagnostic>> {
+        let mut warnings = std::mem::take(&mut whole.warnings);
         warnings
             .extend(verdicts.iter().filter(|verdict| verdict.kernel.is_none()).filter_map(prange::Verdict::warning));
-        let check = |kernel: Function, declared: &[(String, ParamType)], is_serial: bool| {
-            let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
-                Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
-                Holder::Array(array) => {
-                    let Array { name, dtype, shape, .. } = &kernel.arrays[array.0];
-                    (name.to_string(), ParamType::Array { dtype: *dtype, rank: shape.len() })
-                }
-            });
-            let params = declared.iter().cloned().chain(added).collect();
-            let mut program = program.clone();
+        let check = |kernel: Function, is_serial: bool| {
+            let mut program = whole.program.clone();
             *program.kernel_mut() = kernel;
             verify_after("outline-pranges", &program);
             if is_serial {
                 shared_updates::keep_marks(&mut program, &Default::default());
             }
-            let warnings = if is_serial { warnings.clone() } else { Vec::new() };
-            let lowered =
-                Lowered { span, warnings, ..Lowered::derived(program, sites.clone(), params, private_bytes, height) };
-            let checked = Checked::new(lowered, &Settings { single: false, ..settings.clone() }, self.0.sources());
+            let (declared, warnings) =
+                if is_serial { (&whole.params[..], warnings.clone()) } else { Default::default() };
+            // The sanitiser knows only arrays that are parameters, and one work-item cannot race.
+            let sanitised = settings.sanitised && !(is_serial && heap.is_some());
+            let settings = Settings { single: false, sanitised, ..settings.clone() };
+            let checked =
+                Checked::new(Lowered { warnings, ..whole.of_part(program, declared) }, &settings, self.0.sources());
             checked.map(|checked| Checked { in_function: true, ..checked })
         };
         // As a group of one, the serial kernel is not worth vectors.
-        let serial = Arc::new(Checked { whole_groups: true, apart, ..check(serial, &params, true)? });
-        let loops =
-            loops.into_iter().map(|kernel| check(kernel, &[], false).map(Arc::new)).collect::<Result<_, _>>()?;
+        let mut serial = Checked { whole_groups: true, apart: whole.apart.clone(), ..check(serial, true)? };
+        serial.params.iter_mut().zip(written).for_each(|(param, &written)| param.written = written);
+        let loops = loops.into_iter().map(|kernel| check(kernel, false).map(Arc::new)).collect::<Result<_, _>>()?;
         let sources = self.0.sources();
         let pranges = verdicts.iter().map(|verdict| describe(verdict, &sources)).collect();
-        Ok(CpuFunction { summary, serial, loops, plan, pranges })
+        Ok(CpuFunction { summary, serial: Arc::new(serial), loops, plan, pranges, heap })
     }
 }
 
-fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
-    let Span { file, start, .. } = verdict.span;
+/// A function that has been cut into kernels, which are yet to be checked.
+pub(super) struct Parts<'a> {
+    pub split: prange::Split,
+    /// By parameter, whether it is an array that is written through the heap.
+    pub written: &'a [bool],
+    pub heap: Option<HeapPlan>,
+}
+
+fn settled<T>(mut function: LoweredFunction, settings: &Settings, work: impl FnOnce(LoweredFunction) -> T) -> T {
+    deep(function.lowered.height, || {
+        settle(&mut function.lowered, settings.single);
+        if settings.single {
+            let params = function.lowered.params.iter_mut().map(|param| &mut param.1);
+            params.chain(&mut function.results).for_each(|ty| *ty = in_precision(*ty, settings));
+        }
+        work(function)
+    })
+}
+
+impl Lowered {
+    /// A kernel that has been cut out of this function. Its parameters are these, and then those that it has gained.
+    pub(super) fn of_part(&self, program: Program, declared: &[(String, ParamType)]) -> Lowered {
+        let kernel = program.kernel();
+        let added = kernel.params[declared.len()..].iter().map(|param| match param.holder {
+            Holder::Var(var) => (kernel.vars[var.0].name.to_string(), ParamType::Sized(kernel.vars[var.0].ty)),
+            Holder::Array(array) => {
+                let Array { name, dtype, shape, .. } = &kernel.arrays[array.0];
+                (name.to_string(), ParamType::Array { dtype: *dtype, rank: shape.len() })
+            }
+        });
+        let params = declared.iter().cloned().chain(added).collect();
+        Lowered {
+            span: self.span,
+            ..Lowered::derived(program, self.sites.clone(), params, self.private_bytes, self.height)
+        }
+    }
+}
+
+impl Checked {
+    /// Its file and line.
+    pub fn place_of(&self, span: Span) -> String {
+        place_of(span, &self.sources)
+    }
+}
+
+fn place_of(Span { file, start, .. }: Span, sources: &[Arc<Source>]) -> String {
     let Source { name, text } = &*sources[file as usize];
-    let line = 1 + text[..start as usize].matches('\n').count();
+    format!("{name}:{}", 1 + text[..start as usize].matches('\n').count())
+}
+
+fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
     let obstacle = verdict.obstruction.as_ref().zip(verdict.warning()).map(|((_, obstacle), warning)| {
         let (reason, help) = obstacle.words();
         Obstacle { reason, help, warning: warning.render_as_warning(sources) }
     });
-    Prange { place: format!("{name}:{line}"), kernel: verdict.kernel, obstacle }
+    Prange { place: place_of(verdict.span, sources), kernel: verdict.kernel, obstacle }
 }
 
-fn summary(function: &LoweredFunction) -> Summary {
+pub(super) fn summary(function: &LoweredFunction) -> Summary {
     let program = &function.lowered.program;
     let (entry, own) = (program.kernel(), effects(program).swap_remove(program.entry.0));
     let is_written = |param: &Param| matches!(param.holder, Holder::Array(array) if own.writes[array.0]);

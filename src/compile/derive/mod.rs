@@ -1,5 +1,6 @@
 //! Kernels that are made from the user's: the parts of a CPU function, fused kernels, and shards.
 
+pub mod array_function;
 pub mod cpu_function;
 pub mod fused;
 pub mod shard;

@@ -17,6 +17,7 @@ use self::tactics::{Change, Tactics};
 use super::checked::Checked;
 use super::pipeline::{Compilation, Dump};
 use crate::abi::Artifact;
+use crate::analysis::Interval;
 use crate::analysis::effects::effects;
 use crate::analysis::magnitudes::steering_params;
 use crate::analysis::ranges::{Bounds, checks_left};
@@ -124,6 +125,9 @@ impl<T: Default> Variants<T> {
 
     fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
         let (mut arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
+        if self.kernel.program.kernel().arrays.iter().any(|array| array.is_heap) {
+            return self.of_array_code();
+        }
         if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
             arrangement.magnitudes = gauge::gauge(facts, self.steering_params());
             self.memory().history.temper(&mut arrangement.magnitudes);
@@ -140,6 +144,16 @@ impl<T: Default> Variants<T> {
                 self.analyse(arrangement, bounds::exact(&self.kernel, facts.args, size, arrangement), work)
             })
         })
+    }
+
+    /// The one variant of a function that addresses the heap. It is long, and its launches do the heavy work.
+    fn of_array_code(&self) -> Arc<Variant<T>> {
+        let typical = Arrangement::typical(true, [1; MAX_AXES]);
+        let arrangement = Arrangement { disjoint: false, small: false, rounded: false, ..typical };
+        let known = self.memory().recent.front().map(|known| known.variant.clone());
+        let bounds =
+            || Bounds { global_size: [Interval::exactly(1); MAX_AXES], ..bounds::general(&self.kernel, arrangement) };
+        known.unwrap_or_else(|| deep(self.kernel.program.levels, || self.analyse(arrangement, bounds(), 0)))
     }
 
     fn steering_params(&self) -> &[bool] {

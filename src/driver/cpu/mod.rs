@@ -102,13 +102,12 @@ impl Driver for Host {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
-        let buffer = Layout::from_size_align(bytes.max(1), BUFFER_ALIGNMENT).ok().and_then(|layout| {
-            // SAFETY: the size is not zero.
-            Some(HostBuffer { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
-        });
-        #[cfg(target_os = "linux")]
-        buffer.iter().for_each(HostBuffer::prefer_huge_pages);
-        Ok(Box::new(buffer.ok_or_else(|| DriverError(format!("out of memory: cannot allocate {bytes} bytes")))?))
+        HostBuffer::made_by(bytes, alloc::alloc)
+    }
+
+    /// The system gives a large one its pages only as they are written.
+    fn allocate_zeroed(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        HostBuffer::made_by(bytes, alloc::alloc_zeroed)
     }
 
     unsafe fn write(&self, to: &dyn Buffer, offset: usize, from: &[u8]) -> Result<()> {
@@ -209,9 +208,20 @@ unsafe impl Send for HostBuffer {}
 // SAFETY: as above.
 unsafe impl Sync for HostBuffer {}
 
-#[cfg(target_os = "linux")]
 impl HostBuffer {
+    /// It aligns its own start, because an allocator that is asked to align zeros writes them all.
+    fn made_by(bytes: usize, allocate: unsafe fn(Layout) -> *mut u8) -> Result<Box<dyn Buffer>> {
+        let layout = bytes.checked_add(BUFFER_ALIGNMENT).and_then(|padded| Layout::array::<u8>(padded).ok());
+        // SAFETY: the size is not zero.
+        let buffer =
+            layout.and_then(|layout| Some(HostBuffer { start: NonNull::new(unsafe { allocate(layout) })?, layout }));
+        #[cfg(target_os = "linux")]
+        buffer.iter().for_each(HostBuffer::prefer_huge_pages);
+        Ok(Box::new(buffer.ok_or_else(|| DriverError(format!("out of memory: cannot allocate {bytes} bytes")))?))
+    }
+
     /// As NumPy does for its large arrays: there are fewer page faults, and fewer misses in translating addresses.
+    #[cfg(target_os = "linux")]
     fn prefer_huge_pages(&self) {
         const HUGE_PAGE: usize = 2 << 20;
         let skipped = self.start.align_offset(HUGE_PAGE);
@@ -225,7 +235,7 @@ impl HostBuffer {
 
 impl Buffer for HostBuffer {
     fn address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
+        self.start.as_ptr().expose_provenance().next_multiple_of(BUFFER_ALIGNMENT) as u64
     }
 }
 

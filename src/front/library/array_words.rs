@@ -4,6 +4,7 @@ use super::arrays::ArrayFunction::{self, *};
 use super::collections::Collecting;
 use super::creation::{Creation, Joining};
 use super::vocabulary::{Builtin, Namespace, Table, Word, add, lookup};
+use super::whole;
 use crate::front::types::object::{Form, Reduction};
 use crate::front::types::value::Value;
 
@@ -41,17 +42,23 @@ pub fn numpy() -> Table {
     add(&mut table, array, [("transpose", Transpose), ("where", Where), ("array_equal", Equal), ("shape", Shape)]);
     add(&mut table, array, [("astype", AsType), ("copy", Copy), ("clip", Clip), ("ndim", Rank)]);
     add(&mut table, array, STANDARD.map(|name| (name, Standard(name))));
-    for (name, value) in [("zeros", Some(0)), ("empty", Some(0)), ("ones", Some(1)), ("full", None)] {
-        table.insert(name.into(), create(Creation::Filled { value, is_like: false }));
-        table.insert(format!("{name}_like"), create(Creation::Filled { value, is_like: true }));
+    let fillings = [
+        ("zeros", "zeros_like", Some(0)),
+        ("empty", "empty_like", Some(0)),
+        ("ones", "ones_like", Some(1)),
+        ("full", "full_like", None),
+    ];
+    for (plain, like, value) in fillings {
+        add(
+            &mut table,
+            create,
+            [plain, like].map(|name| (name, Creation::Filled { name, value, is_like: name == like })),
+        );
     }
     add(&mut table, |copies| create(Creation::Array { copies }), [("array", true), ("asarray", false)]);
-    add(&mut table, create, [("eye", Creation::Eye), ("identity", Creation::Eye), ("arange", Creation::Range)]);
-    add(
-        &mut table,
-        create,
-        [("diag", Creation::Diagonal), ("diagonal", Creation::Diagonal), ("dtype", Creation::DType)],
-    );
+    add(&mut table, create, ["eye", "identity"].map(|name| (name, Creation::Eye { name })));
+    add(&mut table, create, ["diag", "diagonal"].map(|name| (name, Creation::Diagonal { name })));
+    add(&mut table, create, [("arange", Creation::Range), ("dtype", Creation::DType)]);
     add(&mut table, create, [("reshape", Creation::Reshape), ("ravel", Creation::Flatten { copies: false })]);
     let joinings = [
         ("concatenate", Joining::Concatenate),
@@ -63,7 +70,12 @@ pub fn numpy() -> Table {
     add(&mut table, |joining| create(Creation::Join(joining)), joinings);
     add(&mut table, Word::Module, [("linalg", Namespace::Linalg)]);
     add(&mut table, |()| Word::None, [("newaxis", ())]);
+    whole::add_words(&mut table);
     table
+}
+
+pub fn statistic_name(function: ArrayFunction) -> Option<&'static str> {
+    STATISTICS.iter().find(|(_, known)| *known == function).map(|&(name, _)| name)
 }
 
 pub fn linalg() -> Table {
@@ -79,7 +91,14 @@ pub fn linalg() -> Table {
 
 /// The built-in that a method of `owner` is, once `owner` is its first argument.
 pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
-    const AS_FUNCTIONS: [&str; 11] = [
+    const AS_FUNCTIONS: [&str; 18] = [
+        "argsort",
+        "cumprod",
+        "nonzero",
+        "repeat",
+        "squeeze",
+        "swapaxes",
+        "take",
         "cumsum",
         "diagonal",
         "searchsorted",
@@ -107,8 +126,21 @@ pub fn method(owner: &Value, name: &str) -> Option<Builtin> {
         {
             Builtin::OfNumber(name)
         }
+        ("outer", _)
+            if let Value::Builtin(ufunc) = owner
+                && ufunc.is_elementwise() =>
+        {
+            Builtin::Array(Whole("ufunc_outer"))
+        }
+        ("at", _)
+            if let Value::Builtin(ufunc) = owner
+                && ufunc.is_elementwise() =>
+        {
+            Builtin::Array(Whole("ufunc_at"))
+        }
         _ if !is_array => return None,
         ("copy", _) => Builtin::Array(Copy),
+        ("sort", _) if !owner.is_tensor() => Builtin::Array(Whole("sort_in_place")),
         ("view", _) => Builtin::Array(View),
         ("fill", _) => Builtin::Array(Fill),
         ("flatten", _) => Builtin::Create(Creation::Flatten { copies: true }),

@@ -4,6 +4,7 @@ use rustpython_parser::ast::{CmpOp, Operator};
 
 use super::reductions::Along;
 use super::vocabulary::{Builtin, Flavour, Operands};
+use super::whole::only_in_functions;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, F64};
 use crate::front::lower::call::{Argument, Arguments};
@@ -43,6 +44,8 @@ pub enum ArrayFunction {
     Linalg(&'static str),
     /// One of `kernels/std/arrays.py`.
     Standard(&'static str),
+    /// One of `kernels/std/whole`, which only a function with array code has.
+    Whole(&'static str),
     View,
 }
 
@@ -121,9 +124,18 @@ impl Lowerer<'_, '_> {
             }
             View => {
                 let [(array, _), (dtype, at)] = arguments.named(["a", "dtype"])?;
-                let op = Elementwise::Bits(self.numpy_dtype(dtype, at)?);
+                let dtype = self.numpy_dtype(dtype, at)?;
+                if let Value::Array(view) = &array
+                    && view.array.is_heap
+                    && view.array.dtype.size() == dtype.size()
+                    && !view.array.dtype.is_complex()
+                {
+                    return Ok(Value::Array(view.as_type(dtype, 1, 0)));
+                }
+                let op = Elementwise::Bits(dtype);
                 self.map(op, vec![(array.clone(), span)], span).map(|bits| bits.viewing(&array))
             }
+            Whole(name) => Err(only_in_functions(name, span)),
             Standard(name) => {
                 for (value, span) in arguments.positional.iter_mut().filter(|(value, _)| Self::is_sequence(value)) {
                     *value = self.tensor_from(value.clone(), None, *span)?;

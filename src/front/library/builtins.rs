@@ -58,6 +58,11 @@ impl Lowerer<'_, '_> {
 
     /// A call whose arguments have been evaluated.
     pub fn builtin_on(&mut self, builtin: Builtin, arguments: Arguments) -> Res<Value> {
+        if self.is_host() { self.builtin_on_host(builtin, arguments) } else { self.plain_builtin(builtin, arguments) }
+    }
+
+    /// The same, with the meaning that it has in a kernel.
+    pub fn plain_builtin(&mut self, builtin: Builtin, arguments: Arguments) -> Res<Value> {
         let span = arguments.span;
         let is_array = |(value, _): &Argument| value.is_numeric_array() || Self::is_sequence(value);
         if builtin.is_elementwise() && arguments.positional.iter().any(is_array) {
@@ -155,12 +160,8 @@ impl Lowerer<'_, '_> {
                 Value::None
             }
             Builtin::Prefetch => self.prefetch(arguments)?,
-            Builtin::At => {
-                let [(line, _), (position, _)] = arguments.named(["line", "position"])?;
-                let mut position = self.expect_scalar(position, span)?.expr;
-                self.pin_expr("at", &mut position);
-                self.element_of(&line, &[position])?.into()
-            }
+            Builtin::At => self.element_at(arguments)?,
+            Builtin::Primitive(primitive) => self.primitive(primitive, arguments)?,
             Builtin::Refuse => match arguments.named(["message"])? {
                 [(Value::Text(message), _)] => return Err(Diagnostic::new(span, &*message).into()),
                 _ => unreachable!("our libraries give a message"),

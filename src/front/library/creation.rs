@@ -22,11 +22,16 @@ pub enum Creation {
     },
     /// `np.zeros` and its kin. With no value, that is an argument.
     Filled {
+        name: &'static str,
         value: Option<u8>,
         is_like: bool,
     },
-    Eye,
-    Diagonal,
+    Eye {
+        name: &'static str,
+    },
+    Diagonal {
+        name: &'static str,
+    },
     Range,
     Reshape,
     /// `ravel`, or if it copies, `flatten`.
@@ -67,8 +72,8 @@ impl Lowerer<'_, '_> {
                     None => Ok(value),
                 }
             }
-            Creation::Filled { value, is_like } => self.filled(value, is_like, arguments),
-            Creation::Eye => {
+            Creation::Filled { value, is_like, .. } => self.filled(value, is_like, arguments),
+            Creation::Eye { .. } => {
                 let dtype = self.optional_dtype(arguments.keyword("dtype"))?.unwrap_or(F64);
                 let (columns, [rows]) = (arguments.optional(1, "M"), arguments.named(["N"])?);
                 let shape = self.constant_lengths(vec![rows.clone(), columns.unwrap_or(rows)])?;
@@ -76,7 +81,7 @@ impl Lowerer<'_, '_> {
                 let element = |at: Vec<usize>| Scalar::constant(Const::int(at[0] == at[1]).to(dtype), dtype, false);
                 Ok(Object::tensor(&shape, positions(&shape).map(element).collect()).into())
             }
-            Creation::Diagonal => {
+            Creation::Diagonal { .. } => {
                 let [(value, at)] = arguments.named(["v"])?;
                 self.diagonal(value, at)
             }

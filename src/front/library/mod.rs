@@ -2,7 +2,7 @@
 
 pub mod advice;
 pub mod array_words;
-mod arrays;
+pub mod arrays;
 mod builtins;
 mod cmath;
 mod collections;
@@ -17,3 +17,4 @@ mod print;
 pub mod reductions;
 pub mod type_queries;
 pub mod vocabulary;
+pub mod whole;

@@ -3,6 +3,7 @@
 use rustpython_parser::ast::{CmpOp, Operator};
 
 use super::vocabulary::{Builtin, Flavour, Operands};
+use super::whole::holds_an_array;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{self, Bool, F16, F32, F64, I64, U64};
 use crate::front::lower::call::{Argument, Arguments};
@@ -144,6 +145,7 @@ impl Lowerer<'_, '_> {
             self.pin("element", &mut line);
         }
         let (length, dtype) = (self.length_of(&line), Self::dtype_of(&line));
+        self.note_array_code(std::slice::from_ref(&length));
         let is_pairwise = reduction == Reduction::Sum && kind(dtype) >= Kind::Float;
         let is_written_out = |&length: &usize| length > 0 && (line.views().is_empty() || Self::is_short(&[length]));
         let count = length.as_int().map(|length| length as usize).filter(is_written_out);
@@ -287,6 +289,9 @@ impl Lowerer<'_, '_> {
     /// `left @ right`
     pub fn matrix_product(&mut self, left: Argument, right: Argument, span: Span) -> Res<Value> {
         let (mut left, mut right) = (self.as_numeric(left.0, left.1)?, self.as_numeric(right.0, right.1)?);
+        if self.is_host() && [&left, &right].into_iter().any(holds_an_array) {
+            return self.call_whole("matmul", vec![left, right], span);
+        }
         for side in [&mut left, &mut right] {
             if !(1..=2).contains(&self.shape_of(side).len()) {
                 return Err(Diagnostic::new(

@@ -35,6 +35,7 @@ pub enum Category {
 pub enum TypeQuery {
     IsInstance,
     IsSubtype,
+    ResultType,
     FloatInfo,
     IntegerInfo,
 }
@@ -43,6 +44,7 @@ pub fn numpy_words() -> Table {
     use Category::*;
     let mut table = functions([
         ("issubdtype", Builtin::TypeQuery(TypeQuery::IsSubtype)),
+        ("result_type", Builtin::TypeQuery(TypeQuery::ResultType)),
         ("finfo", Builtin::TypeQuery(TypeQuery::FloatInfo)),
         ("iinfo", Builtin::TypeQuery(TypeQuery::IntegerInfo)),
     ]);
@@ -143,8 +145,24 @@ impl Lowerer<'_, '_> {
                 };
                 Ok(Scalar::condition(Expr::bool(is_subtype)).into())
             }
+            TypeQuery::ResultType => self.result_type(arguments),
             TypeQuery::FloatInfo | TypeQuery::IntegerInfo => self.limits_of(query == TypeQuery::FloatInfo, arguments),
         }
+    }
+
+    fn result_type(&mut self, arguments: Arguments) -> Res<Value> {
+        let (span, mut classes) = (arguments.span, Vec::new());
+        for (value, span) in arguments.by_position()? {
+            classes.push(match &value {
+                Value::Scalar(number) => number.class().computed(),
+                _ if value.is_numeric_array() => Class::sized(Self::dtype_of(&value)),
+                _ => Class::sized(self.numpy_dtype(value.clone(), span)?),
+            });
+            self.discard(value);
+        }
+        let promoted = classes.into_iter().reduce(|a, b| a.promote(b).unwrap_or(Class::sized(DType::F64)));
+        let promoted = promoted.ok_or_else(|| Diagnostic::new(span, "`result_type` needs an argument"))?;
+        Ok(Value::Type(ParamType::Sized(promoted.dtype)))
     }
 
     fn limits_of(&mut self, of_floats: bool, arguments: Arguments) -> Res<Value> {

@@ -126,6 +126,7 @@ pub enum Builtin {
     /// Calls a function with the leaves of its arguments, and gives those of its result.
     CallByLeaves,
     Array(ArrayFunction),
+    Primitive(super::whole::Primitive),
     Create(Creation),
     Collect(Collecting),
     /// `.conjugate()`
@@ -389,7 +390,7 @@ fn numpy() -> Table {
 }
 
 fn native() -> Table {
-    functions([
+    let mut table = functions([
         ("divide", Builtin::Native(BinaryOp::Divide)),
         ("remainder", Builtin::Native(BinaryOp::Remainder)),
         ("shift_left", Builtin::Native(BinaryOp::ShiftLeft)),
@@ -403,5 +404,7 @@ fn native() -> Table {
         ("at", Builtin::At),
         ("refuse", Builtin::Refuse),
         ("call_by_leaves", Builtin::CallByLeaves),
-    ])
+    ]);
+    table.extend(super::whole::natives());
+    table
 }

@@ -125,6 +125,7 @@ impl Lowerer<'_, '_> {
             "shape" => shape_value(shape),
             "size" => Scalar::count(shape.into_iter().fold(Expr::int(1, DType::I64), Expr::times)).into(),
             "ndim" => Scalar::literal(Const::int(shape.len())).into(),
+            "itemsize" if is_numeric => Scalar::count(number(Self::dtype_of(&array).size())).into(),
             "dtype" if is_numeric => Value::Type(ParamType::Sized(Self::dtype_of(&array))),
             "dtype" if let Some(Form::Records(class)) = array.form() => Value::Class(class.clone()),
             "T" => {
@@ -132,6 +133,13 @@ impl Lowerer<'_, '_> {
                 return Ok(array);
             }
             "real" if is_numeric && !Self::dtype_of(&array).is_complex() => return Ok(array),
+            "real" | "imag"
+                if let Value::Array(view) = &array
+                    && view.array.is_heap
+                    && view.array.dtype.is_complex() =>
+            {
+                return Ok(Value::Array(view.as_type(view.array.dtype.part(), 2, usize::from(name == "imag"))));
+            }
             "real" | "imag" if is_numeric => {
                 let part = Elementwise::Part { imaginary: name == "imag" };
                 return self.map(part, vec![(array.clone(), span)], span).map(|part| part.viewing(&array));

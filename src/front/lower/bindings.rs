@@ -122,6 +122,11 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn bind_parts(&mut self, slot: Slot, value: Value, span: Span) -> Res<()> {
+        let value = if self.is_host() { self.as_temporary(slot, value, span)? } else { value };
+        self.bind_as_it_is(slot, value, span)
+    }
+
+    fn bind_as_it_is(&mut self, slot: Slot, value: Value, span: Span) -> Res<()> {
         self.note_grouping(slot, &value);
         match value {
             Value::Scalar(scalar) => {
@@ -140,7 +145,10 @@ impl Lowerer<'_, '_> {
             Value::Object(Object { form: Form::Closure { function, is_at_home: true, .. }, .. }) => {
                 self.flow.define(slot, State::Fixed(Value::Function(function)));
             }
-            Value::Object(Object { form: Form::Lazy(_), .. }) if let Some(kept) = self.kept(&value, span)? => {
+            Value::Object(Object { form: Form::Lazy(_), .. })
+                if !self.is_host()
+                    && let Some(kept) = self.kept(&value, span)? =>
+            {
                 self.bind_parts(slot, kept, span)?
             }
             Value::Object(Object { form, items, identity }) => {
@@ -151,7 +159,8 @@ impl Lowerer<'_, '_> {
                 let identity = Identity { home: None, ..identity };
                 self.flow.define(slot, State::Object { form: form.clone(), length: items.len(), identity });
                 for (position, item) in items.into_iter().enumerate() {
-                    self.bind_parts(self.part_slot(slot, form.label(position)), item, span)?;
+                    let bind = if matches!(form, Form::Lazy(_)) { Self::bind_as_it_is } else { Self::bind_parts };
+                    bind(self, self.part_slot(slot, form.label(position)), item, span)?;
                 }
             }
             fixed => _ = self.flow.define(slot, State::Fixed(fixed)),
@@ -223,9 +232,22 @@ impl Lowerer<'_, '_> {
 
     /// What a slot holds here.
     pub fn local(&mut self, slot: Slot, span: Span) -> Res<Value> {
+        self.note_read(slot, span);
+        self.contents(slot, span)
+    }
+
+    /// The same, for the compiler's own use.
+    pub fn contents(&mut self, slot: Slot, span: Span) -> Res<Value> {
         let name = self.variable_name(slot);
         let (node, state) = self.flow.lookup(slot);
         match state.clone() {
+            // That library works out ranks and axes, so its tests of constants must be constants too.
+            State::Scalar(ref ty)
+                if let Some(known) = &ty.known
+                    && self.is_in_whole_library() =>
+            {
+                Ok(Scalar { expr: known.to_expr(ty.class.dtype, None), ty: ty.clone() }.into())
+            }
             State::Scalar(ty) => {
                 let var = self.flow.variable(&mut self.function, node, &name, ty.class.dtype);
                 Ok(Scalar { expr: self.function.read(var), ty }.into())

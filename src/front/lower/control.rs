@@ -3,6 +3,7 @@
 use rustpython_parser::ast;
 
 use super::flow::Env;
+use super::heap::Level;
 use super::iterables::Iterable;
 use super::iteration::{Item, Iteration};
 use super::lowerer::{Lowerer, Res};
@@ -135,11 +136,27 @@ impl Lowerer<'_, '_> {
             self.errors.is_empty() && self.loops.len() < limits::WRITTEN_OUT_DEPTH && !iterable.is_parallel();
         let length = iterable.known_length().filter(|length| may_retry && (1..=limits::PICKED).contains(length));
         let before = length.map(|_| self.checkpoint());
+        if iterable.is_parallel() {
+            return self.parallel_loop(repeat, iterable, iteration);
+        }
         self.counted_loop(repeat, iterable, iteration);
         if let Some((length, before)) = length.zip(before).filter(|_| !self.errors.is_empty()) {
             self.go_back(&before);
             let outcome = self.write_out(repeat, iterable, length);
             self.report(outcome);
+        }
+    }
+
+    /// The turns of a `prange` are work-items. If they need to make arrays, it is lowered again as the function's own code.
+    fn parallel_loop(&mut self, repeat: &ast::StmtFor, iterable: &Iterable, iteration: Iteration) {
+        let (before, errors, carried) = (self.checkpoint(), self.errors.len(), self.flow.carried.clone());
+        let outer = std::mem::replace(&mut self.in_prange, true);
+        self.at_most(Level::Turn, |lowerer| lowerer.counted_loop(repeat, iterable, iteration.clone()));
+        self.in_prange = outer;
+        if self.is_host() && self.errors.len() > errors {
+            self.go_back(&before);
+            self.flow.carried = carried;
+            self.counted_loop(repeat, iterable, iteration);
         }
     }
 

@@ -162,7 +162,7 @@ struct Node {
 /// What the back edge of each loop brought when it was last lowered, by the loop's offset in the file.
 pub type Carried = BTreeMap<u32, Returning>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Returning {
     states: BTreeMap<Slot, State>,
     rounds: usize,

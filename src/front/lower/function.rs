@@ -64,6 +64,8 @@ pub struct Instance {
     /// Some path ends without the value that others return.
     pub may_lack_result: bool,
     pub has_effects: bool,
+    /// See [`Lowerer::has_array_code`].
+    pub has_array_code: bool,
     pub private_bytes: usize,
     /// It stands for a function that is still being lowered.
     pub closes_a_cycle: bool,
@@ -121,9 +123,16 @@ fn lower_in_passes(
         let known =
             || (scope.doubtful.borrow().len() + scope.sums.borrow().count(), scope.sharing.borrow().changed.len());
         let (before, had_changes) = (known(), results.changes.assumed.is_some());
+        let stored = scope.temporaries.borrow().count();
         let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried));
         lowerer.results = results.clone();
         let is_literal = lowerer.body(def, signature, passed, &rebound);
+        // A name that has gained memory changes the types of all that is made from it.
+        if scope.temporaries.borrow().count() > stored {
+            (results.value.assumed, results.changes.assumed) = (declared.clone(), None);
+            (carried, is_last) = (Carried::new(), false);
+            continue;
+        }
         let Results { value, changes, returned_blind, gives_a_value, .. } = &lowerer.results;
         let found = |outcome: &Outcome| outcome.found.clone().map(|(returned, _)| returned);
         results.value.assumed = declared.clone().or_else(|| found(value));
@@ -151,6 +160,12 @@ impl Lowerer<'_, '_> {
         self.span = signature.span;
         self.cursor = signature.span.end as usize;
         let (mut is_literal, mut objects) = (Vec::new(), 0);
+        if let Some(level) =
+            passed.iter().find_map(|passed| if let Passed::Heap(level) = passed { Some(*level) } else { None })
+        {
+            self.level = level;
+            self.receive_heap(&mut is_literal);
+        }
         for (position, passed) in passed.iter().enumerate() {
             let (name, ty) = match (signature.params.get(position), passed) {
                 (Some(param), _) => (param.name.as_str(), param.ty.clone()),
@@ -295,6 +310,7 @@ impl Lowerer<'_, '_> {
             apart: self.apart,
             may_lack_result: self.results.may_lack_value,
             has_effects: self.has_effects,
+            has_array_code: self.has_array_code,
             private_bytes,
             closes_a_cycle: false,
         };

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::call::{Argument, Arguments};
 use super::function::Instance;
+use super::heap::Level;
 use super::lowerer::{Lowerer, Res};
 use super::objects::sharing::Write;
 use super::passing::{Packing, Passed, is_whole_constant};
@@ -161,19 +162,35 @@ impl Lowerer<'_, '_> {
     }
 
     fn instance_with(&mut self, call: &Call, mut packing: Packing) -> Res<(Packing, Rc<Instance>)> {
+        let level = self.level_of(call);
+        if level > Level::Kernel {
+            packing.lend_heap();
+        }
         let mut passed = Vec::from_iter(call.values.iter().map(|(value, span)| packing.add(value, *span)));
         for (passed, name) in passed.iter_mut().rev().zip(call.names.iter().rev()) {
             *passed = Passed::Named(name.clone(), Box::new(passed.clone()));
         }
         if self.session.files.is_standard(call.function.file) {
-            passed.push(Passed::CalledAt(self.scope.called_at.unwrap_or(call.span)));
+            passed.push(Passed::CalledAt(self.blamed(call.span)));
         }
+        passed.extend((level > Level::Kernel).then_some(Passed::Heap(level)));
         let mut instance = self.session.instance(call.function, passed.clone(), call.span)?;
         if instance.may_lack_result && call.is_statement {
             passed.push(Passed::Unused);
             instance = self.session.instance(call.function, passed, call.span)?;
         }
         Ok((packing, instance))
+    }
+
+    /// The libraries for kernels keep to vectors and private arrays, wherever they are called.
+    fn level_of(&self, call: &Call) -> Level {
+        let (files, file) = (self.session.files, call.function.file);
+        let is_for_kernels = file == SUPPORT || files.is_standard(file) && !files.is_whole_library(file);
+        match self.level {
+            Level::Host if !is_for_kernels => Level::Host,
+            _ if call.values.iter().flat_map(|(value, _)| value.views()).any(|view| view.array.is_heap) => Level::Turn,
+            _ => Level::Kernel,
+        }
     }
 
     fn emit_call(&mut self, call: &Call, packing: &Packing, instance: &Instance) -> Res<Value> {
@@ -183,6 +200,7 @@ impl Lowerer<'_, '_> {
         }
         self.callee_private_bytes = self.callee_private_bytes.max(instance.private_bytes);
         self.has_effects |= instance.has_effects;
+        self.has_array_code |= instance.has_array_code && !self.in_prange;
         let lent = |array: ArrayId| packing.arrays[array.0].view.id;
         instance
             .apart
@@ -211,7 +229,9 @@ impl Lowerer<'_, '_> {
             _ => self.emit(stmt),
         }
         // Its own local arrays come after those that it is lent.
-        let written = instance.written.iter().filter(|array| array.0 < packing.arrays.len());
+        // The library of whole arrays fills what it has made, and whoever has it write anything else notes that.
+        let is_seen = !self.session.files.is_whole_library(call.function.file);
+        let written = instance.written.iter().filter(|array| is_seen && array.0 < packing.arrays.len());
         let written = written.map(|&array| Write::Array(lent(array)));
         written.chain(instance.has_barrier.then_some(Write::Shared)).for_each(|write| self.note_memory_write(write));
         for (&number, changed) in instance.changed.iter().zip(changes.parts()) {

@@ -12,6 +12,7 @@ use crate::ir::*;
 use crate::limits;
 
 /// The loops that run through an iterable.
+#[derive(Clone)]
 pub struct Iteration {
     /// Outermost first, with no bodies yet.
     nest: Vec<For>,
@@ -21,6 +22,7 @@ pub struct Iteration {
 }
 
 /// What a turn gets. It is read in the turn, since an earlier turn may have changed it.
+#[derive(Clone)]
 pub enum Item {
     Count(Scalar),
     At(Box<Iterable>, Expr),

@@ -11,6 +11,8 @@ use super::bindings::Sums;
 use super::comprehensions::Comprehensions;
 use super::control::LoopExits;
 use super::flow::{Carried, Env, Flow, Slot};
+use super::heap::Level;
+use super::heap::temporaries::Temporaries;
 use super::objects::sharing::{Sharing, Write};
 use super::results::Results;
 use crate::diagnostic::{Diagnostic, Span};
@@ -46,6 +48,7 @@ pub struct Scope {
     pub doubtful: RefCell<FxHashSet<Slot>>,
     pub sharing: RefCell<Sharing>,
     pub sums: RefCell<Sums>,
+    pub temporaries: RefCell<Temporaries>,
     /// The function that it is in.
     pub function: Option<FunctionRef>,
     /// In one of our libraries: the user's call, where its faults are reported.
@@ -105,6 +108,7 @@ impl Scope {
             doubtful: RefCell::default(),
             sharing: RefCell::default(),
             sums: RefCell::default(),
+            temporaries: RefCell::default(),
             function: None,
             called_at: None,
         }
@@ -140,6 +144,12 @@ pub struct Lowerer<'a, 'f> {
     /// What the variables that hold a view's geometry were given.
     pub pinned: FxHashMap<VarId, Expr>,
     pub apart: Vec<Apart>,
+    pub level: Level,
+    pub in_prange: bool,
+    /// Outside any `prange`, it loops over all of an array whose size is not a constant.
+    pub has_array_code: bool,
+    /// Steps, each with a length. The step is zero if that length is one.
+    pub collapsed: Vec<(VarId, Expr)>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -188,6 +198,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             made: FxHashMap::default(),
             pinned: FxHashMap::default(),
             apart: Vec::new(),
+            level: Level::Kernel,
+            in_prange: false,
+            has_array_code: false,
+            collapsed: Vec::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
         }
@@ -245,7 +259,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     pub fn site(&mut self, span: Span, kind: SiteKind) -> SiteId {
-        self.session.site(Site { span: self.scope.called_at.unwrap_or(span), kind })
+        self.session.site(Site { span: self.blamed(span), kind })
     }
 
     /// A fault at `span` if `failed` holds. It reports no `values`, or two.
@@ -277,6 +291,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub fn after<T>(&mut self, earlier: &mut [Value], work: impl FnOnce(&mut Self) -> Res<T>) -> Res<T> {
         let written = self.writes.len();
         let (mut block, value) = self.capture(work)?;
+        if self.is_host() && self.writes[written..].iter().any(|write| matches!(write, Write::Array(_))) {
+            earlier.iter_mut().try_for_each(|value| self.store_lazies(value, self.span))?;
+        }
         if !block.is_empty() {
             let assigned: Vec<_> = assigned_in(&block).into_iter().filter_map(|var| self.name_of(var)).collect();
             for value in earlier.iter_mut() {

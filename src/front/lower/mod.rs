@@ -15,6 +15,7 @@ pub mod flow;
 mod full_width;
 pub mod function;
 mod groupings;
+pub mod heap;
 mod helpers;
 mod iterables;
 mod iteration;

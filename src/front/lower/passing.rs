@@ -1,5 +1,6 @@
 //! How arguments reach a helper: as a description, which it is compiled for, and as numbers and arrays.
 
+use super::heap::Level;
 use super::lowerer::{Lowerer, Res};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{self, I64};
@@ -9,6 +10,7 @@ use crate::front::types::ty::{Class, Kind};
 use crate::front::types::value::{Scalar, Value};
 use crate::front::types::view::{Frame, View};
 use crate::ir::*;
+use crate::limits;
 
 /// What a function needs to know of an argument in order to be compiled.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +30,8 @@ pub enum Passed {
     Unused,
     /// See [`super::lowerer::Scope::called_at`].
     CalledAt(Span),
+    /// The function can reach the heap, whose arrays come before its other parameters.
+    Heap(Level),
 }
 
 impl Passed {
@@ -54,6 +58,8 @@ pub struct Lent {
     /// How many of its first axes the callee does not see.
     hidden: usize,
     is_tail: bool,
+    /// It is not inside a function, which might read it at any position.
+    pub is_in_step: bool,
 }
 
 impl Lent {
@@ -79,6 +85,12 @@ enum Operand {
     Array(usize),
 }
 
+/// What carries a part of the arguments to a parameter.
+pub enum Carried<'p> {
+    Number(Expr),
+    Array(&'p Lent),
+}
+
 /// The arguments of one call, as the callee's parameters take them.
 #[derive(Default)]
 pub struct Packing {
@@ -88,6 +100,10 @@ pub struct Packing {
     pub keeps_constants: bool,
     pub arrays: Vec<Lent>,
     operands: Vec<Operand>,
+    /// The callee is a kernel, which takes each view of the heap as an array of its own.
+    is_launch: bool,
+    in_lazy: bool,
+    in_function: bool,
 }
 
 impl Packing {
@@ -95,9 +111,24 @@ impl Packing {
         Packing { shared, keeps_constants, ..Packing::default() }
     }
 
+    pub fn for_launch() -> Packing {
+        Packing { is_launch: true, ..Packing::new(Vec::new(), true) }
+    }
+
+    /// Passes the heap, before anything else.
+    pub fn lend_heap(&mut self) {
+        for dtype in DType::ALL {
+            let view = View { is_argument: true, ..View::whole(ArrayId::heap(dtype), Array::heap(dtype)) };
+            self.operands.push(Operand::Array(self.arrays.len()));
+            self.arrays.push(Lent { view, hidden: 0, is_tail: false, is_in_step: false });
+        }
+    }
+
     pub fn add(&mut self, value: &Value, span: Span) -> Passed {
         match value {
-            Value::Scalar(scalar) if self.keeps_constants && is_whole_constant(scalar) => {
+            Value::Scalar(scalar)
+                if self.keeps_constants && is_whole_constant(scalar) || self.in_lazy && scalar.ty.known.is_some() =>
+            {
                 let known = scalar.ty.known.as_ref().expect("it is a constant");
                 Passed::Fixed(Scalar { expr: known.to_expr(scalar.dtype(), None), ty: scalar.ty.clone() }.into())
             }
@@ -105,27 +136,53 @@ impl Packing {
                 self.operands.push(Operand::Number(scalar.clone(), span));
                 Passed::Scalar(scalar.class())
             }
+            Value::Array(view) if self.is_launch => Passed::Array { frame: self.add_as_whole(view) },
             Value::Array(view) => Passed::Array { frame: self.add_view(view, span) },
             Value::Tuple(items) => Passed::Tuple(items.iter().map(|item| self.add(item, span)).collect()),
             Value::Object(Object { form, items, .. }) => {
-                let keeps_constants = self.keeps_constants;
+                let outer = (self.keeps_constants, self.in_lazy, self.in_function);
+                self.in_function |= value.is_function();
+                // A power or a quotient is much cheaper for some constants.
+                self.in_lazy = value.is_lazy()
+                    && (self.is_launch || self.arrays.first().is_some_and(|lent| lent.view.array.is_heap));
                 // What can be assigned is no constant.
                 self.keeps_constants &= !form.is_mutable();
                 let items = items.iter().map(|item| self.add(item, span)).collect();
-                self.keeps_constants = keeps_constants;
+                (self.keeps_constants, self.in_lazy, self.in_function) = outer;
                 Passed::Object(form.away_from_home(), items)
             }
             fixed => Passed::Fixed(fixed.clone()),
         }
     }
 
+    fn add_as_whole(&mut self, view: &View) -> Frame {
+        let is_in_step = !self.in_function;
+        let is_same =
+            |lent: &Lent| (lent.view.id, &lent.view.geometry, lent.is_in_step) == (view.id, &view.geometry, is_in_step);
+        let at = self.arrays.iter().position(is_same).unwrap_or_else(|| {
+            self.operands.push(Operand::Array(self.arrays.len()));
+            self.arrays.push(Lent { view: view.clone(), hidden: 0, is_tail: false, is_in_step });
+            self.arrays.len() - 1
+        });
+        let array = Array::new(
+            view.array.name.clone(),
+            view.array.dtype,
+            Space::Global,
+            vec![Dim::Passed; view.geometry.axes.len()],
+        );
+        View { is_argument: true, ..View::whole(ArrayId(at), array) }.frame()
+    }
+
     fn add_view(&mut self, view: &View, span: Span) -> Frame {
+        if view.array.is_heap {
+            return self.add_numbers(view, span);
+        }
         let is_shared = self.shared.contains(&view.id);
         let hidden = if is_shared { 0 } else { view.fixed_axes().min(view.array.shape.len() - 1) };
         let is_tail = view.is_tail() && !is_shared;
         let at = self.arrays.iter().position(|lent| is_shared && lent.view.id == view.id).unwrap_or_else(|| {
             self.operands.push(Operand::Array(self.arrays.len()));
-            self.arrays.push(Lent { view: view.clone(), hidden, is_tail });
+            self.arrays.push(Lent { view: view.clone(), hidden, is_tail, is_in_step: false });
             self.arrays.len() - 1
         });
         let Array { dtype, space, ref shape, ref element_shape, .. } = view.array;
@@ -138,6 +195,10 @@ impl Packing {
             geometry.axes.iter_mut().for_each(|axis| axis.along = axis.along.map(|along| along - hidden));
         }
         let seen = View { id: ArrayId(at), array, is_argument: true, geometry, element_rank: view.element_rank };
+        self.add_numbers(&seen, span)
+    }
+
+    fn add_numbers(&mut self, seen: &View, span: Span) -> Frame {
         // A recursive helper would meet ever more starts and steps.
         let (mut frame, numbers) = (seen.frame(), seen.numbers());
         for at in 0..numbers.len() {
@@ -145,6 +206,8 @@ impl Packing {
                 0
             } else if frame.is_step(at) {
                 1
+            } else if seen.array.is_heap {
+                limits::TENSOR as i128
             } else {
                 i128::MAX
             };
@@ -162,16 +225,24 @@ pub fn is_whole_constant(scalar: &Scalar) -> bool {
 
 impl Lowerer<'_, '_> {
     /// `scalars` has the type of each of the callee's scalar parameters.
-    pub fn args_of(&mut self, packing: &Packing, scalars: &[DType]) -> Res<Vec<Arg>> {
+    pub fn carried_by<'p>(&mut self, packing: &'p Packing, scalars: &[DType]) -> Res<Vec<Carried<'p>>> {
         let mut scalars = scalars.iter();
-        let arg = |operand: &Operand| match operand {
-            Operand::Array(at) => Ok(packing.arrays[*at].as_arg()),
+        let carried = |operand: &Operand| match operand {
+            Operand::Array(at) => Ok(Carried::Array(&packing.arrays[*at])),
             Operand::Number(scalar, span) => {
                 let dtype = *scalars.next().expect("the instance was made for these arguments");
-                self.convert(scalar.clone(), dtype, *span).map(Arg::Value)
+                self.convert(scalar.clone(), dtype, *span).map(Carried::Number)
             }
         };
-        packing.operands.iter().map(arg).collect()
+        packing.operands.iter().map(carried).collect()
+    }
+
+    pub fn args_of(&mut self, packing: &Packing, scalars: &[DType]) -> Res<Vec<Arg>> {
+        let arg = |carried| match carried {
+            Carried::Number(number) => Arg::Value(number),
+            Carried::Array(lent) => lent.as_arg(),
+        };
+        Ok(self.carried_by(packing, scalars)?.into_iter().map(arg).collect())
     }
 
     /// Adds the parameters that carry one argument. `is_literal` says of each whether its caller passes a constant.
@@ -188,7 +259,8 @@ impl Lowerer<'_, '_> {
             }
             Passed::Array { frame } => {
                 if frame.id.0 == self.function.arrays.len() {
-                    self.function.add_array(Array { name: name.into(), ..frame.array.clone() });
+                    let name = Some(frame.array.name.clone()).filter(|own| !own.is_empty()).unwrap_or(name.into());
+                    self.function.add_array(Array { name, ..frame.array.clone() });
                     add(self, Holder::Array(frame.id), false);
                 }
                 let mut unknowns = Vec::new();
@@ -212,7 +284,7 @@ impl Lowerer<'_, '_> {
             }
             Passed::Fixed(value) => value.clone(),
             Passed::Named(_, inner) => self.receive(name, inner, is_literal),
-            Passed::Unused | Passed::CalledAt(_) => Value::None,
+            Passed::Unused | Passed::CalledAt(_) | Passed::Heap(_) => Value::None,
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::front::types::ty::Class;
 use crate::front::types::value::{Scalar, Value};
 use crate::front::types::view::Frame;
 use crate::ir::*;
+use crate::signature::ParamType;
 
 /// The type of what a helper returns.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +56,11 @@ impl Returned {
                 either.widen(b);
                 Some(Returned::Array(either))
             }
-            _ => (self == other).then(|| self.clone()),
+            _ if self == other => Some(self.clone()),
+            (Returned::Fixed(Value::Scalar(constant)), other) | (other, Returned::Fixed(Value::Scalar(constant))) => {
+                other.join(&Returned::Scalar(constant.class().at_run_time()))
+            }
+            _ => None,
         }
     }
 
@@ -67,6 +72,18 @@ impl Returned {
                 items.iter().flat_map(Returned::classes).collect()
             }
             Returned::Array(frame) => vec![Class::sized(I64); frame.unknowns().len()],
+            Returned::Fixed(_) => Vec::new(),
+        }
+    }
+
+    /// The type of each number and each array in it, in order. `class_of` says how the host sees a number.
+    pub fn leaves(&self, class_of: &impl Fn(Class) -> Class) -> Vec<ParamType> {
+        match self {
+            Returned::Scalar(class) => vec![class_of(*class).as_type()],
+            Returned::Tuple(items) | Returned::Object(_, items, _) => {
+                items.iter().flat_map(|item| item.leaves(class_of)).collect()
+            }
+            Returned::Array(frame) => vec![ParamType::Array { dtype: frame.array.dtype, rank: frame.axes.len() }],
             Returned::Fixed(_) => Vec::new(),
         }
     }
@@ -131,6 +148,11 @@ impl Lowerer<'_, '_> {
         let declared = annotation.as_ref().and_then(Returned::declared);
         if let Some(ty) = annotation.filter(|_| declared.is_none()) {
             value = self.fit(value, &ty, "the result", span)?;
+        }
+        // A caller can fuse what one `return` gives with its own arithmetic.
+        let can_stay_lazy = self.is_in_whole_library() || self.definition_passes(|def| syntax::count_returns(def) == 1);
+        if self.is_host() && (self.session.is_at_entry() || !can_stay_lazy) {
+            self.store_lazies(&mut value, span)?;
         }
         let mut values = Vec::new();
         match declared {
@@ -202,8 +224,17 @@ impl Lowerer<'_, '_> {
                 self.all_elements(value.clone(), &shape.ok_or(error.help("pass the array in, and write to it"))?)?;
             self.identify(value, span);
         }
-        let items = value.parts_mut().iter_mut().map(|item| self.returned_type(item, span)).collect::<Res<_>>()?;
+        let in_lazy = value.is_lazy() && self.is_host();
+        let item = |item: &mut Value| {
+            Self::as_constant(item).filter(|_| in_lazy).map_or_else(|| self.returned_type(item, span), Ok)
+        };
+        let items = value.parts_mut().iter_mut().map(item).collect::<Res<_>>()?;
         Ok(match value {
+            _ if self.is_in_whole_library()
+                && let Some(constant) = Self::as_constant(value) =>
+            {
+                constant
+            }
             // What the caller gets is no longer written in its own code.
             Value::Scalar(scalar) => Returned::Scalar(scalar.class().at_run_time()),
             Value::Tuple(_) => Returned::Tuple(items),
@@ -214,6 +245,11 @@ impl Lowerer<'_, '_> {
             Value::Declared(_) => return Err(Diagnostic::new(span, "a function cannot return a declaration").into()),
             fixed => Returned::Fixed(fixed.clone()),
         })
+    }
+
+    fn as_constant(value: &Value) -> Option<Returned> {
+        let Value::Scalar(Scalar { ty, .. }) = value else { return None };
+        Some(Returned::Fixed(Scalar { expr: ty.known.as_ref()?.to_expr(ty.class.dtype, None), ty: ty.clone() }.into()))
     }
 
     fn convert_result(&mut self, value: Value, wanted: &Returned, span: Span, values: &mut Vec<Expr>) -> Res<()> {
@@ -235,6 +271,7 @@ impl Lowerer<'_, '_> {
                 values.extend(frame.unknowns().into_iter().map(|at| numbers[at].clone()));
             }
             (value, Returned::Fixed(fixed)) if value == *fixed => {}
+            (value, _) if Self::as_constant(&value).as_ref() == Some(wanted) => self.discard(value),
             (other, _) => {
                 return Err(
                     Diagnostic::new(span, format!("{} is not what this function returns", other.describe())).into()

@@ -27,8 +27,10 @@ impl Lowerer<'_, '_> {
             }
             self.trivia_up_to(self.span.start as usize, position == 0);
             let (end, emitted) = (self.span.end as usize, self.out.len());
+            let reads = self.scope.temporaries.borrow().reads();
             let outcome = self.lending_variables(stmt, |lowerer| lowerer.statement(stmt));
             if outcome.is_err() {
+                self.scope.temporaries.borrow_mut().store_reads_since(reads);
                 syntax::each_bound_name(stmt, &mut |name| self.poison(name));
             }
             self.report(outcome);
@@ -139,6 +141,9 @@ impl Lowerer<'_, '_> {
             _ => self.expr_for(source, wants_integer)?,
         };
         if targets.len() > 1 || matches!(value, Value::Tuple(_)) {
+            if self.is_host() && !self.is_in_whole_library() {
+                self.store_lazies(&mut value, self.span_of(source))?;
+            }
             self.hold_for(targets, targets.len() > 1, &mut value);
         }
         let (span, written) = (self.span_of(source), self.writes.len());

@@ -17,6 +17,8 @@ use crate::ir::*;
 enum Target {
     /// Elements of an array or a tensor.
     Elements(Value),
+    /// An array, and an index that has masks or index arrays.
+    Selected(Value, Value),
     /// Of a list, a dict, or a record that has `__setitem__`.
     Item(Value, Value),
     Field(Value, String),
@@ -34,7 +36,7 @@ impl Target {
     fn values(&mut self) -> Vec<&mut Value> {
         match self {
             Target::Elements(owner) | Target::Field(owner, _) => vec![owner],
-            Target::Item(owner, index) => vec![owner, index],
+            Target::Item(owner, index) | Target::Selected(owner, index) => vec![owner, index],
         }
     }
 }
@@ -122,6 +124,7 @@ impl Lowerer<'_, '_> {
         let refuse = |message: &str, help: &str| Err(Diagnostic::new(span, message).help(help).into());
         let elements = match target {
             ast::Expr::Subscript(subscript) => match self.subscripted(subscript)? {
+                (owner, index) if self.is_selection(&owner, &index) => return Ok(Target::Selected(owner, index)),
                 (owner, index) if owner.is_array() => self.item_of(owner, index, subscript)?,
                 (owner, index)
                     if matches!(owner.form(), Some(Form::List | Form::Dict(_)))
@@ -144,8 +147,11 @@ impl Lowerer<'_, '_> {
                 (Value::Object(Object { form: Form::Records(class), mut items, .. }), name) => {
                     items.swap_remove(Self::field_named(&class, &name, span)?)
                 }
-                (owner, name) if owner.is_array() && ["x", "y", "z", "w"].contains(&&*name) => {
+                (owner, name) if owner.is_array() && ["x", "y", "z", "w", "real", "imag", "T"].contains(&&*name) => {
                     self.attribute(owner, &name, span)?
+                }
+                (owner, name) if owner.is_array() && name == "shape" => {
+                    return refuse("an array's shape cannot be assigned", "write `a = a.reshape(...)`");
                 }
                 _ => Value::None,
             },
@@ -170,6 +176,7 @@ impl Lowerer<'_, '_> {
         match target {
             Target::Elements(Value::Part(tensor, geometry)) => self.store_part(&tensor, geometry, value, span),
             Target::Elements(elements) => self.fill(elements, None, value, span),
+            Target::Selected(array, index) => self.store_selected(array, index, None, value, span),
             Target::Item(owner, index) if let Some(method) = self.special_method(&owner, "__setitem__")? => {
                 self.call_with(method, [index, value], span).map(drop)
             }
@@ -191,7 +198,7 @@ impl Lowerer<'_, '_> {
         target.iter_mut().flat_map(Target::values).for_each(|value| self.settle(value));
         let current = match (&target, &*assign.target) {
             (Some(Target::Elements(part @ Value::Part(..))), _) => self.load(part.clone(), span)?,
-            (Some(Target::Elements(elements)), _) => elements.clone(),
+            (Some(Target::Elements(elements) | Target::Selected(elements, _)), _) => elements.clone(),
             (Some(Target::Item(owner, index)), ast::Expr::Subscript(written)) => {
                 self.item_of(owner.clone(), index.clone(), written)?
             }
@@ -204,6 +211,14 @@ impl Lowerer<'_, '_> {
         let operand = self.after(&mut earlier, |lowerer| lowerer.expr(&assign.value))?;
         let current = earlier.pop().expect("it was added last");
         target.iter_mut().flat_map(Target::values).zip(earlier).for_each(|(value, newer)| *value = newer);
+        if let Some(Target::Selected(array, index)) = target {
+            return self.store_selected(array, index, Some(assign.op), operand, value_span);
+        }
+        if current.is_lazy() && self.is_host() && !self.is_in_whole_library() {
+            return Err(Diagnostic::new(span, "this array has no memory to update")
+                .help("give it a name of its own first")
+                .into());
+        }
         if current.is_stored() {
             // CPython would have read a number or a copy by now.
             if Self::rank_of(&current) == 0 && self.has_written(&current, written) {

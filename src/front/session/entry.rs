@@ -85,13 +85,15 @@ type TypedLeaves = Vec<(String, ParamType)>;
 pub struct LoweredFunction {
     /// Its entry is a helper.
     pub lowered: Lowered,
-    /// The scalars that it returns, in order.
+    /// The numbers and arrays that it returns, in order.
     pub results: Vec<ParamType>,
     /// What they are the leaves of.
     pub structure: Option<Structure>,
     /// It returns several, or one inside something else.
     pub returns_a_tuple: bool,
     pub has_effects: bool,
+    /// It loops over all of an array outside any `prange`, which launches would do better.
+    pub has_array_code: bool,
 }
 
 /// A parameter that a launch gives an argument for.
@@ -276,23 +278,32 @@ impl Session<'_> {
     }
 
     /// Lowers a function as a helper: a CPU function if `on_cpu`, and else one for an algorithm to apply.
-    pub fn lower_function(mut self, request: &Request, on_cpu: bool) -> Result<LoweredFunction, Vec<Diagnostic>> {
+    pub fn lower_function(self, request: &Request, on_cpu: bool) -> Result<LoweredFunction, Vec<Diagnostic>> {
+        self.lower_called(request, on_cpu, |_| {}).map(|(function, _)| function)
+    }
+
+    /// The same, once `adapt` has seen what it is passed. It gives the type of its result too.
+    pub(super) fn lower_called(
+        mut self,
+        request: &Request,
+        on_cpu: bool,
+        adapt: impl FnOnce(&mut Vec<Passed>),
+    ) -> Result<(LoweredFunction, Option<Returned>), Vec<Diagnostic>> {
         (self.in_kernel, self.on_cpu, self.sanitised) = (false, on_cpu, request.sanitised);
         let entry = self.find(&Request { elementwise: false, ..*request }).map_err(|error| vec![error])?;
-        let (passed, params) = self.typed(request, &entry)?;
+        let (mut passed, params) = self.typed(request, &entry)?;
+        adapt(&mut passed);
         self.calling.push((entry.function, Vec::new()));
         let (instance, signature) = (self.lower_helper(entry.function, &entry.signature, &passed)?, &entry.signature);
 
         let class_of = |class: Class| if on_cpu { class } else { class.computed() };
-        let results =
-            instance.result.iter().flat_map(Returned::classes).map(|class| class_of(class).as_type()).collect();
+        let results = instance.result.iter().flat_map(|result| result.leaves(&class_of)).collect();
         let structure = instance.result.as_ref().map(|returned| {
             let error = Diagnostic::new(
                 signature.span,
                 format!("`{}` returns something that is not made of numbers", signature.name),
             );
-            Self::structure_of_result(returned, &class_of)
-                .ok_or_else(|| vec![error.help("to give an array, pass it in, and write to it")])
+            Self::structure_of_result(returned, &class_of).ok_or_else(|| vec![error])
         });
         let structure = structure.transpose()?;
         let returns_a_tuple = !matches!(structure, None | Some(Structure::Plain(_)));
@@ -304,7 +315,8 @@ impl Session<'_> {
         if is_recursive {
             recursion::mark_cycles(&mut lowered.program);
         }
-        Ok(LoweredFunction { lowered, results, structure, returns_a_tuple, has_effects: instance.has_effects })
+        let Instance { has_effects, has_array_code, result, .. } = instance;
+        Ok((LoweredFunction { lowered, results, structure, returns_a_tuple, has_effects, has_array_code }, result))
     }
 
     fn finish(self, entry: &Instance, params: Vec<(String, ParamType)>, span: Span) -> Lowered {

@@ -1,5 +1,6 @@
 //! Lowers one kernel and what it reaches, compiling each helper once for each set of argument types.
 
+pub mod array_function;
 mod changed;
 pub mod classes;
 mod discover;
@@ -24,6 +25,7 @@ use super::lower::passing::Passed;
 use super::source::files::{Files, SUPPORT};
 use super::types::ty::Class;
 use super::types::value::{FunctionRef, Value};
+use crate::abi::heap::Residence;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
 use crate::ir::{ArrayId, FuncId, Function, Name, Program, Query, Site, SiteId};
@@ -38,6 +40,8 @@ pub struct Session<'f> {
     pub in_kernel: bool,
     /// A CPU function is being lowered, so `prange` and recursion may be used.
     pub on_cpu: bool,
+    /// Of a function with array code.
+    pub residence: Residence,
     pub named_queries: FxHashSet<Query>,
     pub warnings: Vec<Diagnostic>,
     constant_reads: FxHashSet<(Name, Span)>,
@@ -78,6 +82,7 @@ impl<'f> Session<'f> {
             sanitised: false,
             in_kernel: true,
             on_cpu: false,
+            residence: Residence::default(),
             named_queries: FxHashSet::default(),
             warnings: Vec::new(),
             constant_reads: FxHashSet::default(),

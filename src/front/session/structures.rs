@@ -136,6 +136,7 @@ impl Session<'_> {
         };
         Some(match returned {
             Returned::Scalar(class) => Structure::Plain(class_of(*class).as_type()),
+            Returned::Array(frame) if frame.array.is_heap => Structure::Plain(returned.leaves(class_of).remove(0)),
             Returned::Tuple(items) | Returned::Object(Form::List, items, _) => numbered(each(items)?),
             Returned::Object(Form::Tensor(shape), ..) => {
                 Structure::Tensor { dtype: returned.classes()[0].dtype, shape: shape.to_vec() }

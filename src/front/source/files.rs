@@ -44,13 +44,20 @@ static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
 
 /// The files of `kernels/std` that are read only when a kernel uses them. Unlike the support library, they are checked
 /// as a user's code is.
-const STANDARD: [(&str, &str); 6] = [
+const STANDARD: [(&str, &str); 13] = [
     ("arrays", include_str!("../../../kernels/std/arrays.py")),
     ("linalg", include_str!("../../../kernels/std/linalg.py")),
     ("random", include_str!("../../../kernels/std/random.py")),
     ("rotations", include_str!("../../../kernels/std/rotations.py")),
     ("sums", include_str!("../../../kernels/std/sums.py")),
     ("vectors", include_str!("../../../kernels/std/vectors.py")),
+    ("whole/core", include_str!("../../../kernels/std/whole/core.py")),
+    ("whole/creation", include_str!("../../../kernels/std/whole/creation.py")),
+    ("whole/products", include_str!("../../../kernels/std/whole/products.py")),
+    ("whole/reductions", include_str!("../../../kernels/std/whole/reductions.py")),
+    ("whole/selection", include_str!("../../../kernels/std/whole/selection.py")),
+    ("whole/shapes", include_str!("../../../kernels/std/whole/shapes.py")),
+    ("whole/sorting", include_str!("../../../kernels/std/whole/sorting.py")),
 ];
 
 pub struct Files {
@@ -105,6 +112,11 @@ impl Files {
 
     pub fn is_standard(&self, id: u32) -> bool {
         self.lock().standard.values().any(|&known| known == id as usize)
+    }
+
+    /// Whether a file is of the library of whole arrays.
+    pub fn is_whole_library(&self, id: u32) -> bool {
+        self.lock().standard.iter().any(|(name, &known)| known == id as usize && name.starts_with("whole/"))
     }
 
     /// One of [`STANDARD`].

@@ -102,13 +102,20 @@ pub fn each_bound_name(stmt: &Stmt, visit: &mut impl FnMut(&str)) {
 }
 
 pub fn returns_a_value(def: &ast::StmtFunctionDef) -> bool {
-    let mut found = false;
+    count_returns(def) > 0
+}
+
+/// Those that give a value.
+pub fn count_returns(def: &ast::StmtFunctionDef) -> usize {
+    let mut count = 0;
     for stmt in &def.body {
         each_statement(stmt, &mut |stmt| {
-            found |= matches!(stmt, Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if !is_none(value));
+            count += usize::from(
+                matches!(stmt, Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if !is_none(value)),
+            );
         });
     }
-    found
+    count
 }
 
 /// What an expression that kernels cannot hold is called, and what to write instead.

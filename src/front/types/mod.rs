@@ -4,6 +4,7 @@ pub mod compound;
 pub mod constant;
 pub mod geometry;
 pub mod identity;
+mod in_step;
 pub mod object;
 pub mod ty;
 pub mod value;

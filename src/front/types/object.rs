@@ -5,12 +5,15 @@ use std::rc::Rc;
 use rustpython_parser::ast;
 
 use super::compound::Shape;
+use super::constant::Const;
+use super::geometry::{Axis, Geometry};
 use super::identity::Identity;
+use super::ty::Class;
 use super::value::{ClassRef, FunctionRef, Scalar, Value};
 use crate::diagnostic::Span;
 use crate::dtype::DType;
 use crate::front::library::vocabulary::Builtin;
-use crate::ir::Name;
+use crate::ir::{Expr, Name};
 use crate::structure::tensor_name;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +71,8 @@ pub enum Recipe {
     Map(Elementwise),
     /// Its item is an array with one more axis, the last, along which it is reduced.
     Reduce(Reduction),
+    /// Integers that rise evenly along each axis. Its items are the first, and then the step and the length of each axis.
+    Ramp,
 }
 
 /// An operation on numbers, which arrays and tensors take by element.
@@ -89,6 +94,8 @@ pub enum Elementwise {
     /// `np.where`
     Where,
     Copy,
+    /// A call of its last operand, which is a function, on the others.
+    Apply,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -160,6 +167,29 @@ impl Object {
 
     pub fn tensor(shape: &[usize], elements: Vec<Scalar>) -> Object {
         Object::new(Form::Tensor(shape.into()), elements.into_iter().map(Value::Scalar).collect())
+    }
+
+    /// The lazy array of the positions, in a row of no end, that a geometry picks.
+    pub fn ramp(geometry: &Geometry, span: Span) -> Object {
+        let of_axes = geometry.axes.iter().flat_map(|axis| [&axis.step].into_iter().chain(&axis.length));
+        let item = |number: &Expr| match number.as_int() {
+            Some(known) => Scalar::literal(Const::int(known)).into(),
+            None => Scalar::new(number.clone(), Class::python(DType::I64)).into(),
+        };
+        let lazy = Lazy { recipe: Recipe::Ramp, dtype: DType::I64, span };
+        Object::new(Form::Lazy(lazy), geometry.origin.iter().chain(of_axes).map(item).collect())
+    }
+
+    /// The inverse, given its items.
+    pub fn ramp_geometry(items: &[Value]) -> Geometry {
+        let number = |item: &Value| match item {
+            Value::Scalar(number) => {
+                number.known_int().map_or_else(|| number.expr.clone(), |known| Expr::int(known, DType::I64))
+            }
+            _ => unreachable!("a ramp is made of numbers"),
+        };
+        let axis = |pair: &[Value]| Axis { along: Some(0), step: number(&pair[0]), length: Some(number(&pair[1])) };
+        Geometry { origin: vec![number(&items[0])], axes: items[1..].chunks(2).map(axis).collect() }
     }
 
     /// The type of a tensor's elements.

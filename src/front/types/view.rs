@@ -1,10 +1,13 @@
 //! An array, or some of its elements.
 
 use super::geometry::{Axis, Geometry, Pick};
-use crate::dtype::DType::I64;
-use crate::ir::{Array, ArrayId, Dim, Expr, ExprKind, Place};
+use crate::dtype::DType::{self, I64};
+use crate::ir::{Array, ArrayId, Dim, Expr, ExprKind, Place, number};
 use crate::signature::ParamType;
 use crate::structure::tensor_name;
+
+/// The axis of the heap that every axis of a view of it runs along. The other is that of its blocks.
+const OFFSET: usize = 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
@@ -34,6 +37,22 @@ impl View {
     pub fn whole(id: ArrayId, array: Array) -> View {
         let geometry = Geometry::whole(array.shape.len()).ending_in(&array.element_shape);
         View { id, is_argument: false, geometry, element_rank: array.element_shape.len(), array }
+    }
+
+    /// `origin` is a block and an offset, and each axis has a step and a length.
+    pub fn on_heap(dtype: DType, origin: [Expr; 2], axes: Vec<[Expr; 2]>) -> View {
+        let axes =
+            axes.into_iter().map(|[step, length]| Axis { along: Some(OFFSET), step, length: Some(length) }).collect();
+        let geometry = Geometry { origin: origin.into(), axes };
+        View { id: ArrayId::heap(dtype), array: Array::heap(dtype), is_argument: true, geometry, element_rank: 0 }
+    }
+
+    /// The memory of a view of the heap as another type, which has this many elements for each of its own. It takes the
+    /// one of those at `part`.
+    pub fn as_type(&self, dtype: DType, parts: usize, part: usize) -> View {
+        let (origin, scaled) = (&self.geometry.origin, |count: &Expr| count.clone().times(number(parts)));
+        let axes = self.geometry.axes.iter().zip(self.shape()).map(|(axis, length)| [scaled(&axis.step), length]);
+        View::on_heap(dtype, [origin[0].clone(), scaled(&origin[OFFSET]).plus(number(part))], axes.collect())
     }
 
     /// Not counting its elements' axes.
@@ -70,6 +89,8 @@ impl View {
         if !self.geometry.axes[self.rank()..].iter().all(is_constant) {
             self.element_rank = 0;
         }
+        // So views of one rank are alike, and one set of variables can hold any.
+        self.geometry.axes.iter_mut().filter(|_| self.array.is_heap).for_each(|axis| axis.along = Some(OFFSET));
     }
 
     pub fn place(&self, position: &[Expr]) -> Place {

@@ -51,12 +51,16 @@ impl Storage {
     /// New memory, for a layout with no negative stride. Unless it is `zeroed`, its contents are unspecified.
     pub fn allocate(device: &Device, layout: Layout, zeroed: bool) -> Result<Storage> {
         let bytes = layout.span().len();
-        let buffer = (layout.len() > 0).then(|| device.driver().allocate(bytes)).transpose()?;
-        if let Some(buffer) = buffer.as_deref().filter(|_| zeroed) {
-            // SAFETY: the buffer is new, and has this size.
-            unsafe { device.driver().zero(buffer, bytes) }?;
-        }
-        Ok(Storage::spanning(device, layout, buffer, false))
+        let allocate = || if zeroed { device.driver().allocate_zeroed(bytes) } else { device.driver().allocate(bytes) };
+        Ok(Storage::spanning(device, layout, (layout.len() > 0).then(allocate).transpose()?, false))
+    }
+
+    /// Clears so many bytes at the start of its memory, or all if it has fewer.
+    pub fn zero(&self, bytes: usize) -> Result<()> {
+        // SAFETY: the bytes are the buffer's.
+        let zero =
+            |memory: &Arc<Memory>| unsafe { self.device.driver().zero(&*memory.buffer, bytes.min(memory.bytes)) };
+        Ok(self.memory.iter().filter(|_| bytes > 0).try_for_each(zero)?)
     }
 
     /// The view whose span is exactly `buffer`.

@@ -64,6 +64,15 @@ impl Launch<'_> {
         unsafe { self.start(args, Checks::Off) }
     }
 
+    /// Launches with the checks that the kernel asks for.
+    ///
+    /// # Safety
+    /// If it asks for none, the launch would not fault.
+    pub(in crate::runtime) unsafe fn launch_as_asked(&self, args: &[Arg<'_>]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.start(args, self.kernel().checks()) }
+    }
+
     /// Checks the arguments and compiles the kernel for them, but does not run it. It gives the parameters, with the
     /// types that these arguments gave them.
     #[track_caller]

@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::arguments::{far_device, footprint};
 use super::buffers::Buffers;
 use super::explanation;
-use super::returns::Returned;
+use super::heap::{Elements, HeapView};
+use super::returns::{Part, Returned};
+use super::server::{Server, Sorter};
 use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
-use crate::compile::{self, Checked, CpuFunction, MAX_WORK_ITEMS, Prange, Summary};
+use crate::compile::{self, Checked, CpuFunction, HeapPlan, MAX_WORK_ITEMS, Prange, Summary};
 use crate::driver::cpu::interrupt;
 use crate::error::{Error, Result, error};
 use crate::limits;
@@ -27,6 +30,11 @@ use crate::tuning;
 const STACK_MARGIN: usize = 1 << 20;
 const STACK_NEEDED: usize = limits::RECURSION_BYTES + STACK_MARGIN;
 
+/// What is shown the launch of each loop, with that loop's number.
+pub trait Observer: FnMut(usize, &Launch, &[Arg]) -> Result<()> {}
+
+impl<T: FnMut(usize, &Launch, &[Arg]) -> Result<()>> Observer for T {}
+
 /// A CPU function for one set of argument types.
 pub struct Callable {
     /// The serial kernel's code, which has all of the function's parameters.
@@ -34,6 +42,8 @@ pub struct Callable {
     serial: Kernel,
     loops: Vec<Kernel>,
     plan: Plan,
+    /// If it has array code, what serves that, and the kernels that it launches.
+    pub heap: Option<(HeapPlan, Vec<Kernel>)>,
     pub summary: Summary,
     pranges: Vec<Prange>,
     /// By loop, whether it has been reported to have run in order.
@@ -42,7 +52,16 @@ pub struct Callable {
 
 impl Callable {
     pub fn new(module: &Arc<compile::Module>, function: CpuFunction, params: &[Declared], checks: Checks) -> Callable {
-        let serial = Kernel::of_checked(module.clone(), function.serial.clone(), params, checks);
+        let unwatched = if checks == Checks::Full && function.heap.is_some() { Checks::Bounds } else { checks };
+        let serial = Kernel::of_checked(module.clone(), function.serial.clone(), params, unwatched);
+        let heap = function.heap.map(|plan| {
+            let kernels = plan
+                .kernels
+                .iter()
+                .map(|kernel| Kernel::of_checked(module.clone(), kernel.clone(), &[], unwatched))
+                .collect();
+            (plan, kernels)
+        });
         let loops = function.loops.into_iter().zip(&function.plan.loops).map(|(kernel, plan)| {
             let checks = if plan.speculates && checks == Checks::Off { Checks::Bounds } else { checks };
             Kernel::of_checked(module.clone(), kernel, &[], checks)
@@ -53,6 +72,7 @@ impl Callable {
             serial,
             loops,
             plan: function.plan,
+            heap,
             summary: function.summary,
             pranges: function.pranges,
             warned,
@@ -62,14 +82,14 @@ impl Callable {
     /// Says what became of each `prange`, with its kernel as a large launch would compile it.
     pub fn explain(&self) -> Result<String> {
         let sources = self.loops.iter().map(|kernel| kernel.source_as_launched(Backend::C).map(Some));
-        Ok(explanation::of_pranges(&self.pranges, &sources.collect::<Result<Vec<_>>>()?))
+        Ok(self.explanation(&sources.collect::<Result<Vec<_>>>()?))
     }
 
     /// Calls it, and says what became of each `prange`, with its kernel as it was first launched.
     ///
     /// # Safety
     /// If it has no checks, the call would not fault.
-    pub unsafe fn call_and_explain(&self, args: &[Arg]) -> Result<(Returned, String)> {
+    pub unsafe fn call_and_explain(&self, args: &[Arg], sort: Sorter) -> Result<(Returned, String)> {
         let mut sources = vec![None; self.loops.len()];
         let note = |number: usize, launch: &Launch, args: &[Arg]| {
             if sources[number].is_none() {
@@ -78,33 +98,75 @@ impl Callable {
             Ok(())
         };
         // SAFETY: the caller's promise.
-        let returned = unsafe { self.call(args, note) }?;
-        Ok((returned, explanation::of_pranges(&self.pranges, &sources)))
+        let returned = unsafe { self.call(args, sort, note) }?;
+        Ok((returned, self.explanation(&sources)))
     }
 
-    /// `observe` is shown the launch of each loop, with that loop's number.
+    fn explanation(&self, sources: &[Option<String>]) -> String {
+        let of_array_code = self.heap.as_ref().map(|(plan, _)| explanation::of_array_code(&self.whole, plan));
+        match of_array_code {
+            Some(text) if self.pranges.is_empty() => text,
+            _ => of_array_code.unwrap_or_default() + &explanation::of_pranges(&self.pranges, sources),
+        }
+    }
+
+    /// # Safety
+    /// If it has no checks, the call would not fault.
+    pub unsafe fn call(&self, args: &[Arg], sort: Sorter, observe: impl Observer) -> Result<Returned> {
+        check_readable()?;
+        let (host, count) = (&Device::list(Backend::C)?[0], self.serial.declared().len() - self.plan.buffers.len());
+        let given =
+            |count: usize| Vec::from_iter((0..count).map(|at| args.get(at).map_or_else(Arg::default, Arg::again)));
+        let buffers = Buffers::new(&self.plan.buffers)?;
+        let Some((plan, kernels)) = &self.heap else {
+            // SAFETY: the caller's promise.
+            unsafe { self.run(given(count), &buffers, host, None, observe) }?;
+            return self.results(&buffers, None);
+        };
+        let args = given(self.summary.writes.len());
+        let server = Server::new(&self.whole, plan, kernels, sort, &args, far_device(&args).unwrap_or(host).clone())?;
+        // SAFETY: the caller's promise.
+        let outcome =
+            unsafe { self.run(server.kernel_arguments(&args, count), &buffers, host, Some(&server), observe) };
+        outcome.and(server.give_back(&args))?;
+        self.results(&buffers, Some((&server, &args)))
+    }
+
+    fn results(&self, buffers: &Buffers, served: Option<(&Server, &[Arg])>) -> Result<Returned> {
+        let mut words = self.plan.results.iter().copied();
+        let part = |&ty: &ParamType| match (ty, served) {
+            (ParamType::Array { dtype, rank }, Some((server, args))) => {
+                let view = HeapView::read(dtype, rank, &mut words.by_ref().map(|word| buffers.int(word) as i64));
+                server.returned(&view, args).map(Part::Array)
+            }
+            _ => Ok(Part::Number(buffers.get(words.next().expect("each result has its word")), ty)),
+        };
+        let values = self.summary.results.iter().map(part).collect::<Result<_>>()?;
+        let structure = self.summary.structure.as_ref().filter(|structure| !structure.is_flat()).cloned();
+        Ok(Returned { values, is_tuple: self.summary.returns_a_tuple, structure })
+    }
+
+    /// `args` are those of the serial kernel, but for its buffers.
     ///
     /// # Safety
     /// If it has no checks, the call would not fault.
-    pub unsafe fn call(
+    unsafe fn run(
         &self,
-        args: &[Arg],
-        mut observe: impl FnMut(usize, &Launch, &[Arg]) -> Result<()>,
-    ) -> Result<Returned> {
-        check_readable()?;
-        let device = &Device::list(Backend::C)?[0];
-        let buffers = Buffers::new(&self.plan.buffers)?;
-        let given = (0..self.serial.declared().len() - buffers.views.len())
-            .map(|at| args.get(at).map_or_else(Arg::default, Arg::again));
-        let args: Vec<_> = given.chain(buffers.views.iter().map(|&view| Arg::new(Value::Host(view)))).collect();
+        mut args: Vec<Arg>,
+        buffers: &Buffers,
+        host: &Device,
+        server: Option<&Server>,
+        mut observe: impl Observer,
+    ) -> Result<()> {
+        args.extend(buffers.views.iter().map(|&view| Arg::new(Value::Host(view))));
+        let device = &server.map_or_else(|| host.clone(), |server| server.heap.borrow().device.clone());
         // SAFETY: the caller's promise.
-        let launch = |kernel: &Kernel, launch: Launch, args: &[Arg]| {
-            if kernel.checks() == Checks::Off { unsafe { launch.launch_unchecked(args) } } else { launch.launch(args) }
-        };
+        let launch = |launch: Launch, args: &[Arg]| unsafe { launch.launch_as_asked(args) };
 
         let mut fell_back = None;
         let run = || loop {
-            launch(&self.serial, self.serial.on(device).global_size(1).local_size(1), &args)?;
+            let outcome = launch(self.serial.on(host).global_size(1).local_size(1), &args);
+            server.map_or(Ok(()), Server::outcome).and(outcome)?;
             // Only now is it known that the plain loop had no fault of its own.
             fell_back.take().into_iter().for_each(|number| self.warn_of_fallback(number));
             let Some(reached) = (buffers.int(self.plan.reached) as usize).checked_sub(1) else { return Ok(()) };
@@ -112,7 +174,16 @@ impl Callable {
                 (&self.loops[reached], &self.plan.loops[reached]);
             let turns = turns(bounds.map(|bound| buffers.int(bound)))?;
             let Partition { lanes, stretch, sharers } = Partition::of(turns, *in_order);
+            let block = |input: &Input| match (*input, server.map(|server| server.heap.borrow())) {
+                (Input::Block(word, dtype), Some(heap)) => {
+                    Some(heap.elements(&heap.whole(buffers.int(word) as i64, dtype)))
+                }
+                _ => None,
+            };
+            let blocks = inputs.iter().filter_map(block).collect::<Result<Vec<_>>>()?;
+            let mut blocks = blocks.iter().map(Elements::arg);
             let input = |input: &Input| match *input {
+                Input::Block(..) => blocks.next().expect("there is one for each"),
                 Input::Argument(position) => args[position].again(),
                 Input::Saved(word) => Arg::new(Value::Scalar(
                     buffers.get(word),
@@ -121,12 +192,15 @@ impl Callable {
                 Input::Turns => turns.into(),
                 Input::Stretch => stretch.into(),
             };
-            let (inputs, on_cpu) = (Vec::from_iter(inputs.iter().map(input)), kernel.on(device));
-            let sized =
-                if *has_outputs { on_cpu.global_size(sharers).local_size(lanes) } else { on_cpu.global_size(turns) };
+            let (inputs, unsized_launch) = (Vec::from_iter(inputs.iter().map(input)), kernel.on(device));
+            let sized = if *has_outputs {
+                unsized_launch.global_size(sharers).local_size(lanes)
+            } else {
+                unsized_launch.global_size(turns)
+            };
             let was_shared = !(*speculates && writes_an_overlap(kernel, &inputs)) && {
                 observe(reached, &sized, &inputs)?;
-                match launch(kernel, sized, &inputs) {
+                match launch(sized, &inputs) {
                     Err(Error::Fault(_)) if *speculates => false,
                     outcome => outcome.map(|()| true)?,
                 }
@@ -135,12 +209,7 @@ impl Callable {
             fell_back = (!was_shared).then_some(reached);
             interrupt::check()?;
         };
-        stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run).map(|()| {
-            let values =
-                self.plan.results.iter().map(|&word| buffers.get(word)).zip(self.summary.results.iter().copied());
-            let structure = self.summary.structure.as_ref().filter(|structure| !structure.is_flat()).cloned();
-            Returned { values: values.collect(), is_tuple: self.summary.returns_a_tuple, structure }
-        })
+        stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run)
     }
 
     fn warn_of_fallback(&self, number: usize) {
@@ -153,11 +222,6 @@ impl Callable {
 
 /// Whether an array that `kernel` writes may share memory with another of its arguments.
 fn writes_an_overlap(kernel: &Kernel, args: &[Arg]) -> bool {
-    let footprint = |arg: &Arg| match arg.value {
-        Value::Host(view) => view.footprint(),
-        Value::Device { storage, .. } => storage.footprint(),
-        _ => None,
-    };
     let (params, footprints) = (kernel.params(), Vec::from_iter(args.iter().map(footprint)));
     let share = |pair: [usize; 2]| may_share(pair.map(|at| &footprints[at]), pair.map(|at| args[at].value.layout()));
     let is_overlapped = |at: usize| (0..args.len()).any(|other| other != at && share([at, other]));

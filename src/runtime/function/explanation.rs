@@ -1,7 +1,39 @@
 //! What `--explain` says of a CPU function.
 
-use crate::compile::{Obstacle, Prange};
+use crate::abi::heap::Service;
+use crate::compile::{Checked, HeapPlan, Obstacle, Prange};
 use crate::runtime::launch::builder::explanation;
+
+/// For each line with array code, what it may ask of the runtime.
+pub fn of_array_code(function: &Checked, plan: &HeapPlan) -> String {
+    let mut spans = Vec::from_iter(plan.requests.iter().map(|request| request.span));
+    spans.sort_by_key(|span| (span.file, span.start));
+    let mut places = Vec::from_iter(spans.into_iter().map(|span| function.place_of(span)));
+    places.dedup();
+    let describe = |place: String| {
+        let services = Vec::from_iter(
+            plan.requests
+                .iter()
+                .filter(|request| function.place_of(request.span) == place)
+                .map(|request| request.service),
+        );
+        let count =
+            |noun: &str, is_it: fn(&Service) -> bool| match services.iter().filter(|service| is_it(service)).count() {
+                0 => None,
+                1 => Some(format!("1 {noun}")),
+                count => Some(format!("{count} {noun}s")),
+            };
+        let counts = [
+            count("kernel", |service| matches!(service, Service::Launch { .. } | Service::Assign { .. })),
+            count("sort", |service| matches!(service, Service::Sort { .. })),
+            count("new array", |service| matches!(service, Service::Allocate { .. })),
+            count("wait", |service| *service == Service::Read),
+        ];
+        let counts = Vec::from_iter(counts.into_iter().flatten()).join(", ");
+        (!counts.is_empty()).then(|| format!("The array code at {place} has up to {counts}.\n"))
+    };
+    places.into_iter().filter_map(describe).collect()
+}
 
 /// `sources` has what was compiled for each loop that was launched.
 pub fn of_pranges(pranges: &[Prange], sources: &[Option<String>]) -> String {

@@ -3,8 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::arguments::residence_of;
 use super::callable::Callable;
-use super::returns::{Returned, Returns};
+use super::returns::Returned;
+use super::server::Sorter;
+use crate::abi::heap::Residence;
 use crate::compile::{Settings, Summary};
 use crate::dtype::DType;
 use crate::error::{Error, Result, error};
@@ -16,12 +19,14 @@ use crate::runtime::kernels::infer::infer_types;
 use crate::runtime::kernels::linked::Linked;
 use crate::runtime::kernels::module::Module;
 use crate::runtime::kernels::twins::twins;
+use crate::runtime::launch::builder::Launch;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
 
 /// A Python function that returns a value. [`Module::function`](crate::Module::function) gives one.
 ///
-/// [`call`](Function::call) runs it once, on the CPU, where it may use `prange` and recursion. The parallel algorithms
+/// [`call`](Function::call) runs it once. It may use `prange`, recursion and NumPy's array code, which runs where its
+/// arrays are. The parallel algorithms
 /// take one too. It is compiled for each set of argument types, and clones share what has been compiled.
 ///
 /// ```
@@ -52,6 +57,7 @@ struct Inner {
 struct Specialised {
     inferred: Vec<ParamType>,
     twins: Vec<[usize; 2]>,
+    residence: Residence,
     checks: Checks,
     callable: Callable,
 }
@@ -70,30 +76,6 @@ impl Function {
         &self.0.definition.name
     }
 
-    /// Runs it on arguments from [`args!`](crate::args), and converts what it returns: a number, a tuple, or `()`.
-    ///
-    /// It refuses a function that asks for [`Checks::Off`].
-    pub fn call<R: Returns>(&self, args: &[Arg<'_>]) -> Result<R> {
-        if self.0.definition.checks == Checks::Off {
-            let name = self.name();
-            return Err(error!(
-                Value,
-                "`{name}` has its checks off\n  = help: call `call_unchecked`, or set `Checks::Bounds`"
-            ));
-        }
-        // SAFETY: it has checks.
-        R::convert(self.name(), &unsafe { self.run(args, false) }?)
-    }
-
-    /// As [`call`](Self::call), but with no run-time checks.
-    ///
-    /// # Safety
-    /// The call must be one that would not fault, and that includes the depth of its recursion.
-    pub unsafe fn call_unchecked<R: Returns>(&self, args: &[Arg<'_>]) -> Result<R> {
-        // SAFETY: the caller's promise.
-        R::convert(self.name(), &unsafe { self.run(args, true) }?)
-    }
-
     /// The function as self-contained C for people to read, in which a `prange` is a plain loop. Each parameter needs
     /// a type.
     pub fn source(&self) -> Result<String> {
@@ -102,10 +84,12 @@ impl Function {
 
     /// # Safety
     /// If it is `unchecked` or asks for no checks, the call would not fault.
-    pub(crate) unsafe fn run(&self, args: &[Arg], unchecked: bool) -> Result<Returned> {
+    pub(crate) unsafe fn run(&self, args: &[Arg], unchecked: bool, sort: Sorter) -> Result<Returned> {
         let checks = if unchecked { Checks::Off } else { self.0.definition.checks };
         // SAFETY: the caller's promise.
-        let call = |args: &[Arg]| unsafe { self.callable_for(args, checks)?.call(args, |_, _, _| Ok(())) };
+        let call = |args: &[Arg]| unsafe {
+            self.callable_for(args, checks)?.call(args, sort, |_, _: &Launch, _: &[Arg]| Ok(()))
+        };
         self.0.definition.leaves.of(("function", self.name()), args, call)
     }
 
@@ -113,27 +97,49 @@ impl Function {
         self.check_given(args.len(), |at| !matches!(args[at].value, Value::Omitted))?;
         let mut inferred = PerParam::new();
         infer_types(self.name(), self.declared(), &self.0.definition.leaves, args, &mut inferred)?;
-        let callable = self.callable(&inferred, &[], checks)?;
+        let residence = residence_of(args);
+        let callable = self.callable(&inferred, &[], residence, checks)?;
         if callable.whole.apart.is_empty() {
             return Ok(callable);
         }
-        self.callable(&inferred, &twins(&callable.whole, args)?, checks)
+        self.callable(&inferred, &twins(&callable.whole, args)?, residence, checks)
     }
 
     /// `inferred` has the types of the untyped parameters.
-    pub(super) fn callable(&self, inferred: &[ParamType], twins: &[[usize; 2]], checks: Checks) -> Result<&Callable> {
+    pub(super) fn callable(
+        &self,
+        inferred: &[ParamType],
+        twins: &[[usize; 2]],
+        residence: Residence,
+        checks: Checks,
+    ) -> Result<&Callable> {
         let Inner { definition: Definition { module, name, params, .. }, callables, .. } = &*self.0;
         let compile = || {
             let untyped = params.iter().filter(|param| param.ty.is_none());
             let function = module.cpu_function(
                 name,
-                &Settings { sanitised: checks == Checks::Full, twins: twins.to_vec(), ..self.typed(untyped, inferred) },
+                &Settings {
+                    sanitised: checks == Checks::Full,
+                    twins: twins.to_vec(),
+                    residence,
+                    ..self.typed(untyped, inferred)
+                },
             )?;
             function.serial.warnings.iter().for_each(|warning| output::warn(warning));
             let callable = Callable::new(module, function, params, checks);
-            Ok::<_, Error>(Specialised { inferred: inferred.to_vec(), twins: twins.to_vec(), checks, callable })
+            Ok::<_, Error>(Specialised {
+                inferred: inferred.to_vec(),
+                twins: twins.to_vec(),
+                residence,
+                checks,
+                callable,
+            })
         };
-        let suits = |known: &Specialised| known.inferred == inferred && known.twins == twins && known.checks == checks;
+        let suits = |known: &Specialised| {
+            // Without array code, the steps are left to each launch.
+            let is_at_home = known.residence == residence || known.callable.heap.is_none() && !residence.on_device;
+            known.inferred == inferred && known.twins == twins && known.checks == checks && is_at_home
+        };
         Ok(&callables.find_or_add(suits, compile)?.callable)
     }
 

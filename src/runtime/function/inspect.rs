@@ -3,6 +3,7 @@
 use super::buffers::Buffers;
 use super::handle::Function;
 use super::returns::Returned;
+use super::server::Sorter;
 use crate::abi::function::BufferShape;
 use crate::error::Result;
 use crate::runtime::arrays::arg::{Arg, Value};
@@ -25,23 +26,23 @@ pub fn called_params(function: &Function, args: &[Arg]) -> Result<Vec<Param>> {
 
 /// For a large call of unknown size, on contiguous arrays. Each parameter needs a type. Nothing runs.
 pub fn explain_function(function: &Function) -> Result<String> {
-    function.callable(&[], &[], function.definition().checks)?.explain()
+    function.callable(&[], &[], Default::default(), function.definition().checks)?.explain()
 }
 
 /// Calls the function, and explains the launches that the call made.
 ///
 /// # Safety
 /// If it asks for no checks, the call would not fault.
-pub unsafe fn call_and_explain(function: &Function, args: &[Arg]) -> Result<(Returned, String)> {
+pub unsafe fn call_and_explain(function: &Function, args: &[Arg], sort: Sorter) -> Result<(Returned, String)> {
     // SAFETY: the caller's promise.
-    unsafe { function.callable_for(args, function.definition().checks)?.call_and_explain(args) }
+    unsafe { function.callable_for(args, function.definition().checks)?.call_and_explain(args, sort) }
 }
 
 /// As [`call_and_explain`], but the arrays get their contents back. Only a call can tell the sizes of its loops.
 ///
 /// # Safety
 /// If it asks for no checks, the call would not fault.
-pub unsafe fn explain_call(function: &Function, args: &[Arg]) -> Result<String> {
+pub unsafe fn explain_call(function: &Function, args: &[Arg], sort: Sorter) -> Result<String> {
     let callable = function.callable_for(args, function.definition().checks)?;
     let (mut written, mut shapes) = (Vec::new(), Vec::new());
     for (arg, _) in args.iter().zip(&callable.summary.writes).filter(|(_, writes)| **writes) {
@@ -59,7 +60,7 @@ pub unsafe fn explain_call(function: &Function, args: &[Arg]) -> Result<String> 
     let pairs = || written.iter().zip(buffers.views.iter().map(|&view| Arg::new(Value::Host(view))));
     pairs().try_for_each(|(arg, saved)| copy_now(&saved, arg))?;
     // SAFETY: the caller's promise.
-    let outcome = unsafe { callable.call_and_explain(args) };
+    let outcome = unsafe { callable.call_and_explain(args, sort) };
     pairs().try_for_each(|(arg, saved)| copy_now(arg, &saved))?;
     Ok(outcome?.1)
 }

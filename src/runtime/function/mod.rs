@@ -1,8 +1,12 @@
 //! CPU functions, which are called once and return a value. Each call is a series of launches.
 
+mod arguments;
+mod assignment;
 mod buffers;
 mod callable;
 mod explanation;
 pub mod handle;
+mod heap;
 pub mod inspect;
 pub mod returns;
+pub mod server;

@@ -44,7 +44,8 @@ pub fn choice(options: Vec<(Expr, View)>) -> Value {
 
 /// The first view or choice in an array of records, or a lazy array's first operand that is an array.
 fn first_array(value: &Value) -> &Value {
-    let first = value.parts().iter().find(|part| !part.views().is_empty()).expect("it holds an array");
+    let first =
+        value.parts().iter().find(|part| part.is_lazy() || !part.views().is_empty()).expect("it holds an array");
     if first.is_numeric_array() { first } else { first_array(first) }
 }
 
@@ -56,6 +57,9 @@ impl Lowerer<'_, '_> {
             Value::Part(_, geometry) => Self::part_shape(geometry),
             Value::Object(Object { form, .. }) => match form {
                 Form::Tensor(shape) => numbers(shape),
+                Form::Lazy(Lazy { recipe: Recipe::Ramp, .. }) => {
+                    Self::part_shape(&Object::ramp_geometry(array.parts()))
+                }
                 Form::Choice => {
                     let shapes = Vec::from_iter(alternatives(array).map(|(when, view)| (when, view.shape())));
                     let either = |(_, later): (Expr, Vec<Expr>), (when, shape): (Expr, Vec<Expr>)| {
@@ -83,6 +87,7 @@ impl Lowerer<'_, '_> {
             Value::Object(Object { form: Form::Lazy(Lazy { recipe: Recipe::Reduce(_), .. }), items, .. }) => {
                 Self::rank_of(&items[0]) - 1
             }
+            Value::Object(Object { form: Form::Lazy(Lazy { recipe: Recipe::Ramp, .. }), items, .. }) => items.len() / 2,
             _ => Self::rank_of(first_array(array)),
         }
     }
@@ -131,9 +136,11 @@ impl Lowerer<'_, '_> {
         if let Value::Object(tensor @ Object { form: Form::Tensor(_), .. }) = array {
             *array = self.as_part(tensor.clone());
         }
-        array.each_mut(&mut |value| match value {
+        array.each_in_step(&mut |value| match value {
             Value::Array(view) => of_view(view),
-            Value::Part(_, geometry) => of_part(geometry),
+            _ if !value.is_function() && value.parts().iter().all(|part| matches!(part, Value::Scalar(_))) => {
+                value.each_geometry_in_step(of_part)
+            }
             _ => {}
         });
     }
@@ -182,7 +189,7 @@ impl Lowerer<'_, '_> {
                 let is_lazy = !value.is_stored();
                 match constant_shape(&self.shape_of(&value)).filter(|_| is_lazy || Self::rank_of(&value) == 0) {
                     Some(shape) if shape.is_empty() => self.element_of(&value, &[]).map(Value::Scalar),
-                    Some(shape) if !shape.contains(&0) && (!is_lazy || Self::is_short(&shape)) => {
+                    Some(shape) if !shape.contains(&0) && (!is_lazy || Self::is_short(&shape) && !self.is_host()) => {
                         self.all_elements(value, &shape)
                     }
                     _ => Ok(value),

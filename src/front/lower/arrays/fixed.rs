@@ -67,6 +67,10 @@ impl Lowerer<'_, '_> {
                 let leaves = self.session.passed_for(&ty, element_span)?;
                 self.new_leaves(&leaves, space, &extents, &written, span)
             }
+            ty if self.is_host() && space == Space::Private && extents.iter().all(|&extent| extent > 0) => {
+                let dtype = self.expect_element_type(ty, element_span)?;
+                self.allocate(dtype, written, true, span).map(Value::Array)
+            }
             ty => self.new_array(
                 space,
                 ty.as_type().and_then(|ty| ty.as_plain()).expect("it is a type").dtype(),

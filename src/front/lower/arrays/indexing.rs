@@ -4,6 +4,8 @@ use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{I64, U64};
+use crate::front::library::arrays::ArrayFunction;
+use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::lowerer::{Fail, Lowerer, Res};
 use crate::front::source::file::normal;
 use crate::front::source::syntax;
@@ -67,6 +69,8 @@ impl Lowerer<'_, '_> {
                 let record = self.load(owner, span)?;
                 self.item_of(record, index, subscript)
             }
+            (owner, index) if self.is_selection(&owner, &index) => self.select(owner, index, span),
+            (Value::Builtin(Builtin::Array(ArrayFunction::Whole("mgrid"))), index) => self.grid(index, span),
             (owner, index) if owner.is_array() => self.index(owner, index, Some(subscript), span),
             (owner, index) if let Some(method) = self.special_method(&owner, "__getitem__")? => {
                 self.call_with(method, [index], span)
@@ -91,7 +95,7 @@ impl Lowerer<'_, '_> {
     pub fn expect_element(&self, value: Value, span: Span) -> Res<Place> {
         match value {
             Value::Array(view) if view.geometry.axes.is_empty() => Ok(view.place(&[])),
-            Value::Array(View { array, .. }) => {
+            Value::Array(View { array, .. }) if !array.is_heap => {
                 let message =
                     format!("this is a row, not an element: `{}` has {} dimensions", array.name, array.shape.len());
                 Err(Diagnostic::new(span, message).help("give an index for each dimension").into())
@@ -176,6 +180,10 @@ impl Lowerer<'_, '_> {
             picks.extend(std::iter::repeat_n(pick, repeats));
         }
         self.take(&mut array, &picks);
+        self.within_rank(array, span)
+    }
+
+    pub fn within_rank(&self, array: Value, span: Span) -> Res<Value> {
         if self.shape_of(&array).len() > limits::MAX_RANK {
             return Err(
                 Diagnostic::new(span, format!("this has more axes than the limit of {}", limits::MAX_RANK)).into()

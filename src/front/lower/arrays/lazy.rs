@@ -3,9 +3,11 @@
 use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType::Bool;
+use crate::dtype::DType::{Bool, I64};
 use crate::front::library::reductions::PAIRWISE_LANES;
+use crate::front::library::whole::holds_an_array;
 use crate::front::lower::call::{Argument, Arguments};
+use crate::front::lower::heap::Level;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::lower::objects::tensors::{check_tensor_shape, shape_of_tensor};
 use crate::front::types::geometry::{Pick, chosen, compared, constant_shape, numbers, positions};
@@ -26,6 +28,9 @@ impl Lowerer<'_, '_> {
     pub fn as_numeric(&mut self, value: Value, span: Span) -> Res<Value> {
         match value {
             _ if value.is_numeric_array() => self.load(value, span),
+            _ if Self::is_sequence(&value) && self.is_host() && holds_an_array(&value) => {
+                self.call_whole("array", vec![value], span)
+            }
             _ if Self::is_sequence(&value) => self.tensor_from(value, None, span),
             _ => self.expect_scalar(value, span).map(Value::Scalar),
         }
@@ -33,7 +38,10 @@ impl Lowerer<'_, '_> {
 
     /// `op` on each element of the operands.
     pub fn map(&mut self, op: Elementwise, operands: Vec<Argument>, span: Span) -> Res<Value> {
-        let operands = operands.into_iter().map(|(value, span)| self.as_numeric(value, span));
+        let is_applied = |value: &Value| op == Elementwise::Apply && value.is_function();
+        let operands = operands
+            .into_iter()
+            .map(|(value, span)| if is_applied(&value) { Ok(value) } else { self.as_numeric(value, span) });
         let mut operands = operands.collect::<Res<Vec<_>>>()?;
         if operands.iter().all(|operand| !operand.is_array()) {
             return self.element_of_map(&op, &operands, &[], span).map(Value::Scalar);
@@ -44,7 +52,11 @@ impl Lowerer<'_, '_> {
         let is_written_out = |shape: &Vec<usize>| {
             !shape.contains(&0) && (Self::is_short(shape) || has_tensor && check_tensor_shape(shape, span).is_ok())
         };
-        let constant = constant_shape(&shape).filter(is_written_out);
+        let is_whole = self.is_host() && operands.iter().any(|operand| operand.is_array() && !operand.is_tensor());
+        let constant = constant_shape(&shape).filter(|shape| !is_whole && is_written_out(shape));
+        if is_whole {
+            self.store_costly_operands(&mut operands, &shape, span)?;
+        }
         for operand in operands.iter_mut().filter(|operand| operand.is_array()) {
             let own = std::mem::replace(operand, Value::None);
             let own = if constant.is_none() { self.in_memory(own, span)? } else { own };
@@ -53,8 +65,9 @@ impl Lowerer<'_, '_> {
         let Some(shape) = constant else {
             let zeros = vec![number(0); shape.len()];
             let dtype = self.capture(|lowerer| lowerer.element_of_map(&op, &operands, &zeros, span))?.1.dtype();
-            let lazy = Object::new(Form::Lazy(Lazy { recipe: Recipe::Map(op), dtype, span }), operands).into();
-            return self.within_limit(lazy, span);
+            let lazy = Lazy { recipe: Recipe::Map(op), dtype, span: self.blamed(span) };
+            let lazy = Object::new(Form::Lazy(lazy), operands).into();
+            return if is_whole { Ok(lazy) } else { self.within_limit(lazy, span) };
         };
         let elements = positions(&shape).map(|position| self.element_of_map(&op, &operands, &numbers(&position), span));
         Ok(Object::tensor(&shape, elements.collect::<Res<_>>()?).into())
@@ -91,6 +104,9 @@ impl Lowerer<'_, '_> {
     pub fn lazy_element(&mut self, lazy: &Lazy, items: &[Value], position: &[Expr]) -> Res<Scalar> {
         match lazy.recipe {
             Recipe::Map(ref op) => self.element_of_map(op, items, position, lazy.span),
+            Recipe::Ramp => {
+                Ok(Scalar::new(Object::ramp_geometry(items).indices(position).remove(0), Class::sized(I64)))
+            }
             Recipe::Reduce(reduction) => {
                 let mut line = items[0].clone();
                 self.take(&mut line, &Vec::from_iter(position.iter().cloned().map(Pick::At)));
@@ -100,8 +116,17 @@ impl Lowerer<'_, '_> {
     }
 
     fn element_of_map(&mut self, op: &Elementwise, operands: &[Value], position: &[Expr], span: Span) -> Res<Scalar> {
-        let elements = operands.iter().map(|operand| self.element_of(operand, position)).collect::<Res<_>>()?;
-        self.apply_by_element(op, elements, span)
+        self.at_most(Level::Turn, |lowerer| {
+            let (operands, function) = operands.split_at(operands.len() - usize::from(*op == Elementwise::Apply));
+            let mut elements =
+                operands.iter().map(|operand| lowerer.element_of(operand, position)).collect::<Res<Vec<_>>>()?;
+            if let [function] = function {
+                let result = lowerer
+                    .invoke(function.clone(), Arguments::of("map", elements.drain(..).map(Value::Scalar), span))?;
+                elements.push(lowerer.expect_scalar(result, span)?);
+            }
+            lowerer.apply_by_element(op, elements, span)
+        })
     }
 
     /// As NumPy's functions do, it gives a sized result.
@@ -117,7 +142,7 @@ impl Lowerer<'_, '_> {
             Elementwise::Cast(dtype) => self.written_cast(next().0, Class::sized(dtype), span)?,
             Elementwise::Part { imaginary } => self.part(next().0, imaginary),
             Elementwise::Bits(dtype) => self.bit_cast(next().0, dtype, span)?,
-            Elementwise::Copy => next().0,
+            Elementwise::Copy | Elementwise::Apply => next().0,
             Elementwise::Where => {
                 let (condition, then, otherwise) = (next().0, next().0, next().0);
                 let (condition, dtype) =
@@ -141,7 +166,7 @@ impl Lowerer<'_, '_> {
     /// The shape that the operands broadcast to, or a fault.
     fn broadcast_shape(&mut self, operands: &[Value], span: Span) -> Res<Vec<Expr>> {
         let mut shape: Vec<Expr> = Vec::new();
-        for operand in operands {
+        for operand in operands.iter().filter(|operand| operand.is_array()) {
             let (own, earlier) = (self.shape_of(operand), shape.clone());
             shape.splice(0..0, std::iter::repeat_n(number(1), own.len().saturating_sub(shape.len())));
             for (length, own_length) in shape.iter_mut().rev().zip(own.iter().rev()) {
@@ -212,6 +237,9 @@ impl Lowerer<'_, '_> {
 
     /// An array in a shape that it is known to broadcast to.
     fn stretched(&mut self, mut array: Value, shape: &[Expr]) -> Value {
+        if self.is_host() && !array.is_tensor() {
+            self.stretch_last_axes(&mut array, shape);
+        }
         let own = self.shape_of(&array);
         let (added, shared) = shape.split_at(shape.len() - own.len());
         let mut picks = Vec::from_iter(added.iter().cloned().map(Pick::Repeat));
@@ -235,6 +263,7 @@ impl Lowerer<'_, '_> {
     /// A tensor as a private array, which a loop can index. Any other array stays as it is.
     pub fn in_memory(&mut self, array: Value, span: Span) -> Res<Value> {
         match &array {
+            _ if array.is_tensor() && self.is_host() => self.on_heap(array, span).map(Value::Array),
             Value::Object(tensor) if array.is_tensor() => self.tensor_in_memory(tensor, span).map(Value::Array),
             _ => Ok(array),
         }

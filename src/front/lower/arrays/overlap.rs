@@ -63,10 +63,13 @@ fn ends(view: &View, along: usize) -> (Expr, Expr) {
 /// Whether there is an axis along which one view ends before the other starts.
 fn are_disjoint(a: &View, b: &View) -> Expr {
     let range = |view: &View, along: usize| {
-        let (first, last) = ends(view, along);
-        let step = view.geometry.axis_along(along).map_or(number(0), |axis| view.geometry.axes[axis].step.clone());
-        let is_down = compared(&step, Less, &number(0));
-        (chosen(is_down.clone(), last.clone(), first.clone()), chosen(is_down, first, last))
+        let first = view.geometry.origin[along].clone();
+        let runs_along = view.geometry.axes.iter().enumerate().filter(|(_, axis)| axis.along == Some(along));
+        runs_along.fold((first.clone(), first), |(low, high), (at, axis)| {
+            let reach = view.length(at).minus(number(1)).times(axis.step.clone());
+            let is_down = compared(&axis.step, Less, &number(0));
+            (low.plus(chosen(is_down.clone(), reach.clone(), number(0))), high.plus(chosen(is_down, number(0), reach)))
+        })
     };
     any((0..a.geometry.origin.len()).flat_map(|along| {
         let ((a_low, a_high), (b_low, b_high)) = (range(a, along), range(b, along));
@@ -91,13 +94,14 @@ fn symmetry(target: &View, sources: &[Source]) -> Option<Symmetry> {
         let is_pairing = map.iter().enumerate().all(|(axis, &(other, flips))| map[other] == (axis, flips));
         (is_pairing && map.iter().enumerate().any(|(axis, &pair)| pair != (axis, false))).then_some(map)
     };
-    sources.iter().find_map(of_source)
+    sources.iter().filter(|_| target.geometry.axes.len() == 1 || !target.array.is_heap).find_map(of_source)
 }
 
 impl Lowerer<'_, '_> {
     /// Notes that a statement is right only if two arrays share no memory. Whoever passes them sees to that.
     pub fn keep_apart(&mut self, a: ArrayId, b: ArrayId, span: Span) {
-        let (arrays, is_param) = ([a.min(b), a.max(b)], |array| self.function.is_param(Holder::Array(array)));
+        let arrays = [a.min(b), a.max(b)];
+        let is_param = |array| self.function.is_param(Holder::Array(array)) && !self.function.arrays[array.0].is_heap;
         if a != b && is_param(a) && is_param(b) && self.apart.iter().all(|known| known.arrays != arrays) {
             self.apart.push(Apart { arrays, span: self.scope.called_at.unwrap_or(span) });
         }
@@ -110,6 +114,19 @@ impl Lowerer<'_, '_> {
         sources.iter().for_each(|(_, source)| self.keep_apart(target.id, source.id, self.span));
         sources.retain(|(_, source)| source.id == target.id && !self.moves_with(source, target));
         let statement = Statement { target, op, value, span };
+        if !target.array.is_heap {
+            return self.write_in_order(statement, sources);
+        }
+        let is_elsewhere =
+            |(_, source): &Source| compared(&source.geometry.origin[0], NotEqual, &target.geometry.origin[0]);
+        let directly = |lowerer: &mut Self| lowerer.write_directly(&statement, Vec::new());
+        self.either(all(sources.iter().map(is_elsewhere)), directly, |lowerer| {
+            lowerer.write_in_order(statement, sources)
+        })
+    }
+
+    fn write_in_order(&mut self, statement: Statement, sources: Vec<Source>) -> Res<()> {
+        let target = statement.target;
         let axes = 0..target.geometry.axes.len();
 
         // Where each lag is a constant, or there is only one, some direction is always right.
@@ -157,7 +174,7 @@ impl Lowerer<'_, '_> {
         self.either(has_direction, |lowerer| lowerer.write_directly(&statement, is_backward), otherwise)
     }
 
-    fn either(
+    pub fn either(
         &mut self,
         condition: Expr,
         then: impl FnOnce(&mut Self) -> Res<()>,
@@ -176,7 +193,8 @@ impl Lowerer<'_, '_> {
 
     /// Whether each element of `source` is the target's own, or in another row.
     fn moves_with(&self, source: &View, target: &View) -> bool {
-        self.lags(target, source).is_some_and(|lags| lags.iter().flatten().all(|lag| lag.as_int() == Some(0)))
+        target.array.is_heap && self.lie_alike(source, target)
+            || self.lags(target, source).is_some_and(|lags| lags.iter().flatten().all(|lag| lag.as_int() == Some(0)))
     }
 
     /// Along each axis, how far a source is behind the target at the first position and at the last. There are none if it
@@ -194,7 +212,8 @@ impl Lowerer<'_, '_> {
             let is_down = compared(&own.step, Less, &number(0));
             Some([first, last].map(|lag| chosen(is_down.clone(), number(0).minus(lag.clone()), lag)))
         };
-        (ours.axes.len() == theirs.axes.len()).then_some(())?;
+        // On the heap, an offset does not tell which axis a lag is along.
+        (ours.axes.len() == theirs.axes.len() && (ours.axes.len() == 1 || !target.array.is_heap)).then_some(())?;
         ours.axes.iter().zip(&theirs.axes).enumerate().map(of_axis).collect()
     }
 
@@ -313,6 +332,7 @@ impl Lowerer<'_, '_> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Statement<'v> {
     target: &'v View,
     op: Option<ast::Operator>,

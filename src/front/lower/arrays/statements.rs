@@ -3,7 +3,8 @@
 use rustpython_parser::ast;
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType::I64;
+use crate::dtype::DType::{self, I64};
+use crate::front::library::whole::holds_an_array;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::constant::Const;
 use crate::front::types::geometry::{chosen, compared, constant_shape, numbers, positions};
@@ -23,7 +24,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
         if op == Some(ast::Operator::MatMult) {
             self.pin("at", &mut target);
-            self.require_own(&target, span)?;
+            if !self.is_host() {
+                self.require_own(&target, span)?;
+            }
             let product = self.matrix_product((target.clone(), span), (value, span), span)?;
             self.check_in_place(ast::Operator::Add, &target, &product, span)?;
             return self.fill(target, None, product, span);
@@ -33,7 +36,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             _ if Self::is_sequence(&value) && Self::shape_of(self, &target).is_empty() => {
                 self.expect_scalar(value, span)?.into()
             }
-            _ if Self::is_sequence(&value) => self.tensor_from(value, op.is_none().then_some(dtype), span)?,
+            _ if Self::is_sequence(&value) && !(self.is_host() && holds_an_array(&value)) => {
+                self.tensor_from(value, op.is_none().then_some(dtype), span)?
+            }
             _ if self.shape_of(&target).is_empty() => self.expect_scalar(value, span)?.into(),
             _ => self.as_numeric(value, span)?,
         };
@@ -53,6 +58,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let is_written_out =
             |shape: &Vec<usize>| Self::is_short(shape) || value.is_tensor() && self.shape_of(&value) == numbers(shape);
         let Some(constant) = constant_shape(&shape).filter(is_written_out) else {
+            if self.is_host() && target.views().into_iter().chain(value.views()).all(|view| view.array.is_heap) {
+                return self.fill_whole(target, op, value, span);
+            }
+            self.note_array_code(&shape);
             let value = self.in_memory(value, span)?;
             let value = self.broadcast_to(value, &shape, span)?;
             return self.on_each_view(&target, &mut |lowerer, view| lowerer.fill_in_order(view, op, &value, span));
@@ -97,21 +106,21 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// NumPy refuses an update whose result is of a higher kind than the array's elements.
-    fn check_in_place(&mut self, op: ast::Operator, target: &Value, value: &Value, span: Span) -> Res<()> {
+    pub fn check_in_place(&mut self, op: ast::Operator, target: &Value, value: &Value, span: Span) -> Res<()> {
         let sample = |value: &Value| match value {
             Value::Scalar(number) => number.clone(),
             array => Scalar::new(Expr::int(1, Self::dtype_of(array)), Class::sized(Self::dtype_of(array))),
         };
         let (_, result) =
             self.capture(|lowerer| lowerer.operator(op, (sample(target), span), (sample(value), span), span, false))?;
-        let dtype = Self::dtype_of(target);
-        if kind(result.dtype()) <= kind(dtype)
-            && (kind(dtype) != Kind::Int || dtype.is_signed() || !result.dtype().is_signed())
-        {
+        self.check_same_kind(result.dtype(), Self::dtype_of(target), span)
+    }
+
+    pub fn check_same_kind(&self, result: DType, dtype: DType, span: Span) -> Res<()> {
+        if kind(result) <= kind(dtype) && (kind(dtype) != Kind::Int || dtype.is_signed() || !result.is_signed()) {
             return Ok(());
         }
-        let message =
-            format!("this update gives {}, which NumPy does not store in an array of {dtype}", result.dtype());
+        let message = format!("this update gives {result}, which NumPy does not store in an array of {dtype}");
         Err(Diagnostic::new(span, message).help("write `a[...] = a[...] + b`, which converts").into())
     }
 

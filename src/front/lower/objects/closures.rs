@@ -97,6 +97,10 @@ impl Lowerer<'_, '_> {
 
     /// Has the nested functions that come back from a call, which was `given` them, follow this function's variables again.
     pub fn bring_home(&self, returned: &mut Value, given: &[Argument], span: Span) -> Res<()> {
+        // Its functions are parts of lazy arrays, which keep the values that they were made with.
+        if self.is_in_whole_library() {
+            return Ok(());
+        }
         let was_given = |wanted: &dyn Fn(FunctionRef, bool) -> bool| {
             let mut found = false;
             for (value, _) in given {

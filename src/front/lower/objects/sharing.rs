@@ -176,9 +176,11 @@ impl Lowerer<'_, '_> {
     /// Notes a write to memory, which a lazy array must not be read after.
     pub fn note_memory_write(&mut self, write: Write) {
         let lazies = self.scope.sharing.borrow().lazies.clone();
-        for slot in lazies {
+        // That library writes only what none of its lazy arrays reads.
+        let is_trusted = !lazies.is_empty() && self.is_in_whole_library();
+        for slot in lazies.into_iter().filter(|_| !is_trusted) {
             if matches!(self.flow.lookup(slot).1, State::Object { form: Form::Lazy(_), .. })
-                && let Ok(lazy) = self.local(slot, self.span)
+                && let Ok(lazy) = self.contents(slot, self.span)
                 && self.is_spoiled_by(&lazy, &write)
             {
                 let line = self.scope.file.line_of(self.span);
@@ -197,7 +199,8 @@ impl Lowerer<'_, '_> {
             Write::Shared => views.iter().any(|view| view.array.space != Space::Private),
             Write::Array(written) => {
                 views.iter().for_each(|view| self.keep_apart(written, view.id, self.span));
-                views.iter().any(|view| view.id == written)
+                let is_on_heap = self.function.arrays[written.0].is_heap;
+                views.iter().any(|view| view.id == written || is_on_heap && view.array.is_heap)
             }
         }
     }

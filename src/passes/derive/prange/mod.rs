@@ -17,6 +17,7 @@ mod verdict;
 
 use self::data_flow::Survey;
 use self::speculation::TurnFlags;
+use self::verdict::Obstacle;
 pub use self::verdict::Verdict;
 use crate::abi::function::{BufferShape, Loop, Plan, Word};
 use crate::analysis::effects::effects;
@@ -58,11 +59,56 @@ pub fn make_serial(function: &mut Function) {
 /// `program`'s entry is the function. The kernels call its helpers.
 pub fn split(program: &mut Program, span: Span) -> Result<Split, Vec<Diagnostic>> {
     let results = call_from_a_kernel(program);
+    name_updates(program);
+    split_kernel(program, results, span)
+}
+
+/// Writes each reduction in the form that is looked for.
+pub fn name_updates(program: &mut Program) {
     program.each_function_mut(|function| {
         updates::join_updates(function);
         updates::expand_choices(function);
         updates::name_extremes(function);
     });
+}
+
+/// Makes a plain loop of each `prange` in the entry that has array code in it, and with `all_doubtful` of any other that
+/// might not be launched. Gives the verdicts on those.
+pub fn keep_in_order(
+    program: &mut Program,
+    has_array_code: impl Fn(&Program, &Stmt) -> bool,
+    all_doubtful: bool,
+) -> Result<Vec<Verdict>, Vec<Diagnostic>> {
+    let (mut verdicts, mut stay) = (Vec::new(), Vec::new());
+    each_stmt(&program.kernel().body, &mut |stmt| stay.extend(stmt.is_prange().then(|| has_array_code(program, stmt))));
+    let mut keep = |program: &mut Program, stay: Vec<Option<Verdict>>| {
+        let mut stay = stay.into_iter();
+        each_stmt_mut(&mut program.kernel_mut().body, &mut |stmt| {
+            if let (true, StmtKind::For(range)) = (stmt.is_prange(), &mut stmt.kind)
+                && let Some(verdict) = stay.next().flatten()
+            {
+                range.parallel = false;
+                let obstruction = verdict
+                    .obstruction
+                    .map(|(place, obstacle)| (if place == Span::default() { stmt.span } else { place }, obstacle));
+                verdicts.push(Verdict { span: stmt.span, kernel: None, obstruction });
+            }
+        });
+    };
+    let verdict =
+        || Verdict { span: Span::default(), kernel: None, obstruction: Some((Span::default(), Obstacle::ArrayCode)) };
+    keep(program, stay.into_iter().map(|stays| stays.then(verdict)).collect());
+    if all_doubtful {
+        let mut surveyed = program.clone();
+        let flags = TurnFlags::add_to(surveyed.kernel_mut());
+        let found = Survey::of(&surveyed, &effects(&surveyed), &flags)?.verdicts;
+        keep(program, found.into_iter().map(|verdict| verdict.obstruction.is_some().then_some(verdict)).collect());
+    }
+    Ok(verdicts)
+}
+
+/// As [`split`], of an entry that leaves its results in these variables.
+pub fn split_kernel(program: &mut Program, results: Vec<VarId>, span: Span) -> Result<Split, Vec<Diagnostic>> {
     let mut has_loops = vec![false; program.functions.len()];
     for id in program.callees_first() {
         let function = &program.functions[id.0];

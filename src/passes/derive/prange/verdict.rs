@@ -18,6 +18,7 @@ pub enum Obstacle {
     Nested,
     Recursive(String),
     EndsEarly,
+    ArrayCode,
     SharedScratch(String),
     OtherUpdate(String),
     MaybeUnassigned(String),
@@ -74,6 +75,10 @@ impl Obstacle {
                 "let every turn run and note what it finds, as in `found = True` or `first = min(first, i)`, or write \
                  `range`"
                     .into(),
+            ),
+            Obstacle::ArrayCode => (
+                "its turns make arrays, or pass them to a recursive function".into(),
+                "make the arrays before the loop, with a row for each turn, or write `range`".into(),
             ),
             Obstacle::SharedScratch(array) => (
                 format!("its turns write to the private array `{array}`, which is made outside it"),

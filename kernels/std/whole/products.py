@@ -1,0 +1,94 @@
+"""Products of vectors and matrices."""
+
+import native
+import numpy as np
+from pykern import f32, f64
+
+# The most bytes of a column that one launch adds up, so that a few columns stay in the second cache.
+PANEL_BYTES = 4096
+
+
+def matmul(a, b):
+    if not np.ndim(a) or not np.ndim(b):
+        raise TypeError("`@` takes arrays, and is given a number")
+    ty = np.result_type(native.as_array(a).dtype, native.as_array(b).dtype)
+    wide = f32 if ty == np.float16 else ty
+    left, right = native.as_array(a).astype(wide, copy=False), native.as_array(b).astype(wide, copy=False)
+    native.require_length(left.shape[-1], right.shape[-2 if right.ndim > 1 else 0])
+    if right.ndim == 1:
+        product = np.sum(left * right, -1, wide)
+    elif left.ndim == 1:
+        product = np.sum(left[:, None] * right, -2, wide)
+    elif right.ndim == 2 and left.ndim > 2:
+        rows = left.size // left.shape[-1] if left.shape[-1] else np.prod(left.shape[:-1])
+        flat = matrix_product(left.reshape(rows, left.shape[-1]), native.stored(right))
+        product = flat.reshape(*left.shape[:-1], right.shape[-1])
+    else:
+        product = matrix_product(native.stored(left), native.stored(right))
+    return product if ty == wide else product.astype(ty)
+
+
+def matrix_product(a, b):
+    """Of each pair in two stacks of matrices. The compiler blocks this plain loop for the caches and the registers."""
+    stack, depth = native.broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-1]
+    product = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
+    left, right = native.broadcast(a, (*stack, *a.shape[-2:])), native.broadcast(b, (*stack, *b.shape[-2:]))
+    panels = 1 if native.on_device() else max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
+    for panel in range(panels):
+        start, stop = native.span_of(panel, panels, depth)
+        add_panel(product, left[..., start:stop], right[..., start:stop, :], panel == 0)
+    return product
+
+
+def add_panel(product, a, b, is_first):
+    def element(*at):
+        total = product.dtype.type(0)
+        for k in range(a.shape[-1]):
+            total += native.at(a, *at[:-1], k) * native.at(b, *at[:-2], k, at[-1])
+        native.put(product, at, total if is_first else total + native.at(product, *at))
+
+    native.each(element, product.shape, product.size * max(a.shape[-1], 1))
+
+
+def dot(a, b):
+    if not np.ndim(a) or not np.ndim(b):
+        return np.multiply(a, b)
+    if np.ndim(a) > 1 and np.ndim(b) > 2:
+        raise TypeError("`dot` of two stacks of matrices is not supported: `@` multiplies them in pairs")
+    return matmul(a, b)
+
+
+def vdot(a, b):
+    return matmul(np.conj(np.ravel(a)), np.ravel(b))
+
+
+def inner(a, b):
+    return dot(a, np.transpose(b) if np.ndim(b) else b)
+
+
+def outer(a, b):
+    return native.flat(native.as_array(a))[:, None] * native.flat(native.as_array(b))
+
+
+def ufunc_outer(function, a, b):
+    left = native.as_array(a)
+    return function(native.expand(left, tuple(range(left.ndim, left.ndim + np.ndim(b)))), b)
+
+
+def cross(a, b):
+    left, right = native.as_array(a), native.as_array(b)
+    native.require_length(left.shape[-1], 3)
+    native.require_length(right.shape[-1], 3)
+    pairs = ((1, 2), (2, 0), (0, 1))
+    return np.stack(tuple(left[..., j] * right[..., k] - left[..., k] * right[..., j] for j, k in pairs), -1)
+
+
+def cov(m, *, rowvar=True, bias=False, ddof=None):
+    if np.ndim(m) != 2:
+        raise TypeError("`cov` takes a matrix")
+    values = (m if rowvar else m.T).astype(np.result_type(m.dtype, f64))
+    centred = native.stored(values.T - values.mean(axis=1)).T
+    freedom = values.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
+    product = centred @ (centred.T.conj() if np.issubdtype(values.dtype, np.complexfloating) else centred.T)
+    product *= f64(1) / max(freedom, 0)
+    return product

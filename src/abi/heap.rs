@@ -1,0 +1,85 @@
+//! What a function with array code asks of the runtime while it runs.
+//!
+//! Its arrays lie in *blocks* of memory, each of which has a number. On the host, that number is the block's address. A
+//! view is a block, an offset into it, and a step and a length for each axis, all of which count elements.
+//!
+//! Generated code writes a request's operands to an array of `i64`, the *words*, and calls the server. The results come
+//! back in the same words. A float travels as the bits of an `f64`, and a complex number as two of those.
+
+use crate::diagnostic::Span;
+use crate::dtype::DType;
+
+/// The words that hold a [`Server`], and what it needs to find its call.
+pub const SERVER: usize = 0;
+pub const CALL: usize = 1;
+/// The word that counts the blocks made so far.
+pub const BLOCKS_MADE: usize = 2;
+/// Where operands and results start. When the function starts, the views of its arguments are there.
+pub const FIRST_OPERAND: usize = 3;
+
+/// Serves the request that has this number. If it gives `true`, the function must end at once.
+pub type Server = unsafe extern "C" fn(words: *mut i64, request: i64) -> bool;
+
+/// What a function is compiled for, besides the types of its arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Residence {
+    /// The host cannot address its arrays.
+    pub on_device: bool,
+    /// The last axis of some argument has a step other than one.
+    pub is_strided: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub service: Service,
+    pub operands: Vec<Operand>,
+    /// The user's line that needs it.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Service {
+    /// Takes a shape, and gives a block for it. A count of blocks, a count of roots and the roots follow its operands. Any
+    /// block that was made after that many, and is not among the roots, is no longer used.
+    Allocate { dtype: DType, zeroed: bool },
+    /// Takes a size along each of `axes`, and then the kernel's arguments.
+    Launch { kernel: usize, axes: usize },
+    /// Takes a `bool` and then the kernel's arguments, the first of which it fills as if the others had been copied. If
+    /// the `bool` is true and nothing needs a copy, it leaves the work to the function, and gives `true`.
+    Assign {
+        kernel: usize,
+        /// The kernel does the same at every position, so the axes can be put in any order, and joined.
+        is_uniform: bool,
+        /// It reads the elements that it replaces, as `+=` does.
+        is_update: bool,
+    },
+    /// Takes a view and a shape of the same size. Gives whether a view can have that shape, and then its steps.
+    Reshape,
+    /// Takes a view, and fills it from a second one that is sorted along the last axis.
+    Sort { gives_indices: bool },
+    /// Takes a view with no axes, waits for the device, and gives its element.
+    Read,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operand {
+    Number(DType),
+    View {
+        dtype: DType,
+        rank: usize,
+        /// In an assignment, each of its elements is read only for the target's element at the same position.
+        is_in_step: bool,
+    },
+    /// All of a block, as an array with one axis.
+    Block(DType),
+}
+
+impl Operand {
+    /// How many expressions give it. The first of any but a number's is a block.
+    pub fn values(self) -> usize {
+        match self {
+            Operand::Number(_) | Operand::Block(_) => 1,
+            Operand::View { rank, .. } => 2 + 2 * rank,
+        }
+    }
+}

@@ -1,0 +1,418 @@
+//! NumPy's functions of whole arrays, which are written in `kernels/std/whole`, and the primitives that those call.
+
+use super::arrays::ArrayFunction::{self, *};
+use super::creation::{Creation, Joining};
+use super::type_queries::Category;
+use super::vocabulary::{Builtin, Table, Word, add};
+use super::{advice, array_words};
+use crate::abi::heap::Service;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::DType::{Bool, I64};
+use crate::front::lower::call::Arguments;
+use crate::front::lower::heap::Operands;
+use crate::front::lower::lowerer::{Fail, Lowerer, Res};
+use crate::front::types::geometry::{Geometry, Pick, compared};
+use crate::front::types::object::{Elementwise, Form, Object};
+use crate::front::types::value::{Scalar, Value};
+use crate::front::types::view::View;
+use crate::ir::*;
+use crate::signature::ParamType;
+
+/// The file of what the others share.
+pub const CORE: &str = "whole/core";
+
+/// Each file, with the functions of NumPy that it has, and then those that only the compiler calls.
+const FILES: [(&str, &str, &str); 6] = [
+    (
+        "whole/creation",
+        "empty zeros ones full empty_like zeros_like ones_like full_like array arange linspace eye identity tri triu tril \
+         diag meshgrid mgrid",
+        "",
+    ),
+    (
+        "whole/shapes",
+        "reshape ravel ascontiguousarray expand_dims squeeze swapaxes moveaxis broadcast_to atleast_1d atleast_2d size \
+         diagonal flip fliplr flipud roll repeat tile pad diff concatenate append stack vstack hstack dstack column_stack",
+        "flatten",
+    ),
+    (
+        "whole/reductions",
+        "sum prod min max any all argmin argmax mean average var std ptp count_nonzero trace array_equal cumsum cumprod",
+        "norm",
+    ),
+    ("whole/products", "matmul dot vdot inner outer cross cov", "ufunc_outer"),
+    ("whole/selection", "nonzero flatnonzero argwhere take", "selected store_selected ufunc_at"),
+    ("whole/sorting", "sort argsort searchsorted interp histogram bincount", "sort_in_place"),
+];
+
+/// What the library finds in `native`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Primitive {
+    /// `allocate(shape, dtype, zeroed)`
+    Allocate,
+    /// `stored(a)` is `a` in memory.
+    Stored,
+    /// `is_stored(a)`
+    IsStored,
+    /// `holds_arrays(items)` is whether a tuple has an array in it, at any depth.
+    HoldsArrays,
+    /// `is_forward(a)` is whether the last axis of an array in memory has a step of one.
+    IsForward,
+    /// `may_share(a, b)` is whether two arrays lie in one block.
+    MayShare,
+    /// `checked(a, *indices)` is `a[indices]`, as a view even if it is one element.
+    Checked,
+    /// `on_device()`
+    OnDevice,
+    /// `is_small(elements)` is whether so much work is done without a launch.
+    IsSmall,
+    /// `launch(turn, shape)` and `in_order(turn, shape)` call `turn` with each position.
+    Launch,
+    InOrder,
+    /// `put(a, position, value)`, for a position that is known to exist.
+    Put,
+    /// `map(function, *arrays)` is a lazy array of what the function gives for their elements.
+    Map,
+    /// `ramp(n)` is a lazy array of the integers below `n`.
+    Ramp,
+    /// `lengths(shape)` is the shape as a tuple, or a fault.
+    Lengths,
+    /// `axes(axis, rank)` is a tuple of constants, each counted from the start. `None` stands for all.
+    Axes,
+    /// `expand(a, axes)` adds axes of length one, which are these in the result.
+    Expand,
+    /// `broadcast(a, shape)`
+    Broadcast,
+    /// `steps(a)` is a tuple of the elements between neighbours along each axis, summed over what a lazy array reads.
+    Steps,
+    /// `diagonal(a, length)` joins the last two axes of an array in memory, both of which are that long.
+    Diagonal,
+    /// `reshaped(a, shape)` is whether a view can have that shape, and then that view.
+    Reshaped,
+    /// `sort(out, a, gives_indices)` sorts along the last axis.
+    Sort,
+    /// `require_length(length, wanted)`
+    RequireLength,
+    /// `dtype(ty, default)`
+    DType,
+}
+
+pub fn natives() -> Table {
+    use Primitive::*;
+    let (mut table, word) = (Table::default(), |primitive| Word::Function(Builtin::Primitive(primitive)));
+    add(&mut table, word, [("allocate", Allocate), ("stored", Stored), ("is_stored", IsStored), ("put", Put)]);
+    add(&mut table, word, [("on_device", OnDevice), ("is_small", IsSmall), ("launch", Launch), ("in_order", InOrder)]);
+    add(&mut table, word, [("map", Map), ("ramp", Ramp), ("lengths", Lengths), ("axes", Axes), ("expand", Expand)]);
+    add(&mut table, word, [("broadcast", Broadcast), ("steps", Steps), ("diagonal", Diagonal), ("dtype", DType)]);
+    add(&mut table, word, [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength)]);
+    add(&mut table, word, [("holds_arrays", HoldsArrays), ("is_forward", IsForward), ("may_share", MayShare)]);
+    add(&mut table, word, [("checked", Checked)]);
+    let shared = "each unravel as_array with_last from_last parts_for span_of broadcast_shape ramps flat";
+    add(&mut table, |()| Word::Standard(CORE), shared.split_whitespace().map(|name| (name, ())));
+    table
+}
+
+/// Adds the names that only a function with array code has.
+pub fn add_words(table: &mut Table) {
+    for name in FILES.iter().flat_map(|(_, names, _)| names.split_whitespace()) {
+        table.entry(name.into()).or_insert(Word::Function(Builtin::Array(Whole(name))));
+    }
+}
+
+fn file_of(name: &str) -> Option<&'static str> {
+    let has = |names: &str| names.split_whitespace().any(|own| own == name);
+    FILES.iter().find(|(_, public, private)| has(public) || has(private)).map(|file| file.0)
+}
+
+/// The library's function for a built-in, and whether it makes an array from nothing.
+fn counterpart(builtin: Builtin, arguments: &Arguments) -> Option<(&'static str, bool)> {
+    Some(match builtin {
+        Builtin::Category(Category::Array) => ("empty", true),
+        Builtin::Array(function) => match function {
+            Whole(name) => (name, true),
+            Where if arguments.positional.len() == 1 => ("nonzero", true),
+            Standard(name) => (file_of(name).and(Some(name))?, false),
+            Norm => ("norm", false),
+            Dot => ("dot", false),
+            Matmul => ("matmul", false),
+            Outer => ("outer", false),
+            Cross => ("cross", false),
+            Trace => ("trace", false),
+            Equal => ("array_equal", false),
+            _ => (array_words::statistic_name(function)?, false),
+        },
+        Builtin::Create(creation) => match creation {
+            Creation::Array { .. } if arguments.positional.first()?.0.is_numeric_array() => return None,
+            Creation::Array { .. } => ("array", true),
+            Creation::Filled { name, is_like, .. } => (name, !is_like),
+            Creation::Eye { name } => (name, true),
+            Creation::Range => ("arange", true),
+            Creation::Diagonal { name } => (name, false),
+            Creation::Reshape => ("reshape", false),
+            Creation::Flatten { copies } => (if copies { "flatten" } else { "ravel" }, false),
+            Creation::Join(Joining::Concatenate) => ("concatenate", false),
+            Creation::Join(Joining::Stack) => ("stack", false),
+            Creation::Join(Joining::Rows) => ("vstack", false),
+            Creation::Join(Joining::Horizontal) => ("hstack", false),
+            Creation::Join(Joining::Columns) => ("column_stack", false),
+            Creation::TensorType(_) | Creation::DType => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Whether a value holds an array that is not a vector or a matrix.
+pub fn holds_an_array(value: &Value) -> bool {
+    let mut found = false;
+    value.each(&mut |part| found |= part.is_stored() || part.is_lazy());
+    found
+}
+
+fn tuple_of(numbers: impl IntoIterator<Item = Expr>) -> Value {
+    Value::Tuple(numbers.into_iter().map(|number| Scalar::count(number).into()).collect())
+}
+
+impl Lowerer<'_, '_> {
+    pub fn is_in_whole_library(&self) -> bool {
+        self.session.files.is_whole_library(self.scope.file.id)
+    }
+
+    /// A call of a built-in by code that can make arrays. Vectors and matrices alone keep their own meaning.
+    pub fn builtin_on_host(&mut self, builtin: Builtin, mut arguments: Arguments) -> Res<Value> {
+        let (span, is_operator) = (arguments.span, matches!(builtin, Builtin::Ufunc(_)));
+        let out = arguments.optional(if is_operator { 2 } else { usize::MAX - 1 }, "out");
+        if let Some((out, at)) = out.filter(|out| out.0 != Value::None) {
+            return self.call_into(out, builtin, arguments, at);
+        }
+        let mut values = arguments.positional.iter().chain(arguments.keywords.iter().map(|(_, argument)| argument));
+        let has_arrays = values.any(|(value, _)| holds_an_array(value) || value.form() == Some(&Form::List));
+        let is_numpys = matches!(builtin, Builtin::Array(function) if function != ArrayFunction::Copy);
+        match counterpart(builtin, &arguments) {
+            Some((name, creates)) if creates || has_arrays => self.call_whole_with(name, arguments),
+            _ => match self.plain_builtin(builtin, arguments)? {
+                // As `np.linalg.inv` gives, for an array whose shape is constant.
+                tensor if tensor.is_tensor() && has_arrays && is_numpys => self.in_memory(tensor, span),
+                result => Ok(result),
+            },
+        }
+    }
+
+    /// A call with `out=`.
+    fn call_into(&mut self, out: Value, builtin: Builtin, arguments: Arguments, span: Span) -> Res<Value> {
+        if !out.is_stored() {
+            return Err(Diagnostic::new(span, format!("`out` must be an array, and this is {}", out.describe())).into());
+        }
+        let result = self.builtin_on(builtin, arguments)?;
+        let result = self.expect_array(result, span)?;
+        self.check_same_kind(Self::dtype_of(&result), Self::dtype_of(&out), span)?;
+        self.fill(out.clone(), None, result, span).map(|()| out)
+    }
+
+    pub fn call_whole(&mut self, name: &'static str, values: Vec<Value>, span: Span) -> Res<Value> {
+        self.call_whole_with(name, Arguments::of(name, values, span))
+    }
+
+    fn call_whole_with(&mut self, name: &'static str, mut arguments: Arguments) -> Res<Value> {
+        if name == "reshape" {
+            let shape = arguments.keyword("shape");
+            arguments.positional.extend(shape);
+        }
+        let (span, named) = (arguments.span, arguments.keywords.iter_mut().map(|(_, argument)| argument));
+        for (value, _) in arguments.positional.iter_mut().chain(named) {
+            self.for_the_library(value, span)?;
+        }
+        let changed = arguments.positional.iter().find(|(value, _)| value.is_array()).map(|(array, _)| array.clone());
+        let result = self.call_standard(file_of(name).expect("the library has it"), name, arguments)?;
+        match changed.filter(|_| matches!(name, "ufunc_at" | "sort_in_place")) {
+            Some(Value::Array(view)) => self.note_write(view.id),
+            Some(_) => return Err(Diagnostic::new(span, "this would change only a copy").into()),
+            None => {}
+        }
+        Ok(result)
+    }
+
+    /// The library takes tuples, whose constants it can see, and arrays of plain numbers.
+    fn for_the_library(&mut self, value: &mut Value, span: Span) -> Res<()> {
+        if value.is_numeric_array() {
+            *value = self.load(value.clone(), span).and_then(|array| self.in_memory(array, span))?;
+            Self::set_element_rank(value, 0);
+        } else if Self::is_sequence(value) {
+            *value = Value::Tuple(value.parts().to_vec());
+            value.parts_mut().iter_mut().try_for_each(|item| self.for_the_library(item, span))?;
+        }
+        Ok(())
+    }
+
+    /// `np.mgrid[index]`, whose slices the library takes as tuples.
+    pub fn grid(&mut self, index: Value, span: Span) -> Res<Value> {
+        let slices = if let Value::Tuple(slices) = index { slices } else { vec![index] };
+        if !self.is_host() {
+            return Err(only_in_functions("mgrid", span));
+        } else if slices.iter().any(|slice| slice.form() != Some(&Form::Slice)) {
+            return Err(Diagnostic::new(span, "`np.mgrid` takes slices").into());
+        }
+        self.call_whole("mgrid", slices.iter().map(|slice| Value::Tuple(slice.parts().to_vec())).collect(), span)
+    }
+
+    /// `native.at(array, *position)`: the element or the row at a position that is known to exist. A number is its own.
+    pub fn element_at(&mut self, arguments: Arguments) -> Res<Value> {
+        let (span, mut given) = (arguments.span, arguments.by_position()?.into_iter().map(|(value, _)| value));
+        let mut array = given.next().expect("our library gives an array");
+        let position = self.integers_in(Value::Tuple(given.collect()), "an index", span)?;
+        if position.len() >= self.shape_of(&array).len() {
+            return self.element_of(&array, &position).map(Value::Scalar);
+        }
+        self.take(&mut array, &Vec::from_iter(position.into_iter().map(Pick::At)));
+        Ok(array)
+    }
+
+    pub fn primitive(&mut self, primitive: Primitive, arguments: Arguments) -> Res<Value> {
+        use Primitive::*;
+        let (span, mut given) = (arguments.span, arguments.by_position()?.into_iter().map(|(value, _)| value));
+        let mut next = || given.next().expect("our library gives each argument");
+        let is_true = |flag: Value| matches!(flag, Value::Scalar(flag) if flag.known_int() == Some(1));
+        Ok(match primitive {
+            Allocate => {
+                let (shape, dtype) = (self.lengths_of(next(), span)?, self.numpy_dtype(next(), span)?);
+                Value::Array(self.allocate(dtype, shape, is_true(next()), span)?)
+            }
+            Stored => match self.as_numeric(next(), span)? {
+                number @ Value::Scalar(_) => number,
+                array => Value::Array(self.on_heap(array, span)?),
+            },
+            IsStored => Scalar::condition(Expr::bool(next().is_stored())).into(),
+            HoldsArrays => Scalar::condition(Expr::bool(holds_an_array(&next()))).into(),
+            IsForward => {
+                let step = self.on_heap(next(), span)?.geometry.axes.pop().expect("it has an axis").step;
+                Scalar::condition(compared(&step, Comparison::Equal, &number(1))).into()
+            }
+            MayShare => {
+                let [ours, theirs] =
+                    [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.geometry.origin);
+                Scalar::condition(compared(&ours[0], Comparison::Equal, &theirs[0])).into()
+            }
+            Checked => {
+                let mut view = self.index(next(), Value::Tuple(given.collect()), None, span)?;
+                self.pin("at", &mut view);
+                view
+            }
+            OnDevice => Scalar::condition(Expr::bool(self.session.residence.on_device)).into(),
+            IsSmall => {
+                let elements = self.integers_in(next(), "a count", span)?.remove(0);
+                Scalar::condition(self.is_small(elements)).into()
+            }
+            Launch | InOrder => {
+                let (turn, shape) = (next(), self.integers_in(next(), "a length", span)?);
+                if primitive == InOrder {
+                    return self.call_in_order(turn, &shape, span);
+                }
+                self.launch(turn, &shape, span).map(|()| Value::None)?
+            }
+            Put => {
+                let (array, position) = (next(), self.integers_in(next(), "an index", span)?);
+                let (Value::Array(view), value) = (array, self.expect_scalar(next(), span)?) else {
+                    unreachable!("it is stored")
+                };
+                self.put(view.place(&position), value, span).map(|()| Value::None)?
+            }
+            Map => {
+                let mut function = next();
+                function.each_mut(&mut |part| {
+                    if let Value::Object(object) = part {
+                        object.form = object.form.away_from_home();
+                    }
+                });
+                self.map(Elementwise::Apply, given.chain([function]).map(|operand| (operand, span)).collect(), span)?
+            }
+            Ramp => {
+                let length = self.integers_in(next(), "a length", span)?.remove(0);
+                let mut geometry = Geometry::whole(1);
+                geometry.axes[0].length = Some(length);
+                Object::ramp(&geometry, self.blamed(span)).into()
+            }
+            Lengths => tuple_of(self.lengths_of(next(), span)?),
+            Axes => {
+                let (axis, rank) = (next(), self.constant_integer((next(), span), "a rank")? as usize);
+                tuple_of(self.axes_among(axis, rank, span)?.into_iter().map(number))
+            }
+            Expand => {
+                let (mut array, added) = (next(), next());
+                let rank = Self::rank_of(&array) + added.parts().len().max(usize::from(!Self::is_sequence(&added)));
+                let added = self.axes_among(added, rank, span)?;
+                let pick = |axis| if added.contains(&axis) { Pick::Repeat(number(1)) } else { Pick::All };
+                self.take(&mut array, &Vec::from_iter((0..rank).map(pick)));
+                self.within_rank(array, span)?
+            }
+            Broadcast => {
+                let (array, shape) = (next(), self.integers_in(next(), "a length", span)?);
+                let array = self.broadcast_to(array, &shape, span)?;
+                self.within_rank(array, span)?
+            }
+            Steps => {
+                let mut array = next();
+                let mut steps = vec![number(0); Self::rank_of(&array)];
+                array.each_view_in_step(&mut |view| {
+                    for (sum, axis) in steps.iter_mut().zip(&view.geometry.axes) {
+                        *sum = sum.take().plus(Expr::unary(UnaryOp::Abs, axis.step.clone()));
+                    }
+                });
+                tuple_of(steps)
+            }
+            Diagonal => {
+                let (mut view, length) =
+                    (self.on_heap(next(), span)?, self.integers_in(next(), "a length", span)?.pop());
+                let columns = view.geometry.axes.pop().expect("it has two axes");
+                let rows = view.geometry.axes.last_mut().expect("it has two axes");
+                (rows.step, rows.length) = (rows.step.take().plus(columns.step), length);
+                Value::Array(view)
+            }
+            Reshaped => {
+                let (view, shape) = (self.on_heap(next(), span)?, self.integers_in(next(), "a length", span)?);
+                let operands = Operands::default().view(&view, false).numbers(shape.iter().cloned());
+                let mut steps =
+                    self.request(Service::Reshape, operands, &[vec![Bool], vec![I64; shape.len()]].concat(), span);
+                let (is_possible, origin) =
+                    (Scalar::condition(steps.remove(0)), [0, 1].map(|at| view.geometry.origin[at].clone()));
+                let view =
+                    View::on_heap(view.array.dtype, origin, steps.into_iter().zip(shape).map(Into::into).collect());
+                Value::Tuple(vec![is_possible.into(), self.within_rank(Value::Array(view), span)?])
+            }
+            Sort => {
+                let (out, keys) = (self.on_heap(next(), span)?, self.on_heap(next(), span)?);
+                let service = Service::Sort { gives_indices: is_true(next()) };
+                self.request(service, Operands::default().view(&out, false).view(&keys, false), &[], span);
+                Value::None
+            }
+            RequireLength => {
+                let lengths = self.integers_in(Value::Tuple(vec![next(), next()]), "a length", span)?;
+                let differ = compared(&lengths[0], Comparison::NotEqual, &lengths[1]);
+                self.fault_if(differ, SiteKind::Lengths, lengths, span);
+                Value::None
+            }
+            DType => {
+                let ty = Some(next()).filter(|ty| *ty != Value::None).unwrap_or_else(next);
+                Value::Type(ParamType::Sized(self.numpy_dtype(ty, span)?))
+            }
+        })
+    }
+
+    fn axes_among(&self, axis: Value, rank: usize, span: Span) -> Res<Vec<usize>> {
+        let axes = match axis {
+            Value::None => return Ok((0..rank).collect()),
+            _ if Self::is_sequence(&axis) => axis.parts().to_vec(),
+            _ => vec![axis],
+        };
+        let axes = axes.into_iter().map(|axis| self.axis_among((axis, span), rank)).collect::<Res<Vec<_>>>()?;
+        match (1..axes.len()).any(|at| axes[..at].contains(&axes[at])) {
+            true => Err(Diagnostic::new(span, "an axis is given twice").into()),
+            false => Ok(axes),
+        }
+    }
+}
+
+/// The refusal of one of the library's functions in a kernel.
+pub fn only_in_functions(name: &str, span: Span) -> Fail {
+    let error = Diagnostic::new(span, format!("`numpy.{name}` is not part of the kernel language"));
+    let error = error.note("a `pk.function` has it, outside any `prange`");
+    advice::for_member("numpy", name).into_iter().fold(error, Diagnostic::help).into()
+}

@@ -1,0 +1,198 @@
+//! A statement on a whole array. It is a launch, or a plain loop in the function itself if it is small and on the host.
+
+use rustpython_parser::ast;
+
+use super::{Level, Operands};
+use crate::abi::heap::Service;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::DType::Bool;
+use crate::front::library::whole::CORE;
+use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::lower::passing::{Carried, Packing, Passed};
+use crate::front::types::geometry::compared;
+use crate::front::types::object::{Elementwise, Form, Lazy, Recipe};
+use crate::front::types::value::{Scalar, Value};
+use crate::front::types::view::View;
+use crate::ir::Comparison::{Equal, Less};
+use crate::ir::*;
+use crate::limits::MAX_AXES;
+use crate::tuning;
+
+fn counts(lengths: &[Expr]) -> impl Iterator<Item = Value> {
+    lengths.iter().map(|length| Scalar::count(length.clone()).into())
+}
+
+impl Lowerer<'_, '_> {
+    /// Whether work on so many elements is done without a launch.
+    pub fn is_small(&self, elements: Expr) -> Expr {
+        match self.session.residence.on_device {
+            true => Expr::bool(false),
+            false => compared(&elements, Less, &number(tuning::MIN_LAUNCHED_ELEMENTS)),
+        }
+    }
+
+    /// `target[...] = value`, or with an operator `target += value` and its kin. Both have been pinned.
+    pub fn fill_whole(&mut self, target: Value, op: Option<ast::Operator>, value: Value, span: Span) -> Res<()> {
+        let Value::Array(mut target) = target else { unreachable!("one view can be any on the heap") };
+        target.element_rank = 0;
+        let value = self.in_memory(value, span)?;
+        let mut value = self.broadcast_to(value, &target.shape(), span)?;
+        if let Some(op) = op {
+            value =
+                self.map(Elementwise::Binary(op), vec![(Value::Array(target.clone()), span), (value, span)], span)?;
+        }
+        let id = target.id;
+        self.assign_whole(&target, value, true, span).map(|()| self.note_write(id))
+    }
+
+    /// Writes each element of `target` from `value`, which is a number or has its shape.
+    pub fn assign_whole(&mut self, target: &View, mut value: Value, may_overlap: bool, span: Span) -> Res<()> {
+        // A view that is written several times is passed once.
+        let (mut in_step, mut is_update) = (vec![target.clone()], false);
+        value.each_view_in_step(&mut |view| {
+            match in_step.iter().find(|known| self.lie_alike(known, view)) {
+                Some(known) => view.clone_from(known),
+                None => in_step.push(view.clone()),
+            }
+            is_update |= view == target;
+        });
+        let (mut anywhere, mut is_uniform) = (Vec::new(), true);
+        value.each(&mut |part| {
+            anywhere.extend(part.views().into_iter().filter(|_| part.is_function()).cloned());
+            is_uniform &= !matches!(part.form(), Some(Form::Lazy(Lazy { recipe: Recipe::Ramp, .. })));
+        });
+        let is_uniform = is_uniform && anywhere.is_empty();
+
+        let mut is_small = self.is_small(target.shape().into_iter().fold(number(1), Expr::times));
+        let mut looped = value.clone();
+        if is_small.as_int() != Some(0) {
+            is_small = is_small.and(self.assume_unit_steps(&mut looped, target));
+            self.pin_expr("is_small", &mut is_small);
+        }
+        let shares_a_block = |view: &View| compared(&view.geometry.origin[0], Equal, &target.geometry.origin[0]);
+        let suspects = in_step[1..].iter().chain(&anywhere).filter(|_| may_overlap).map(shares_a_block);
+        let must_ask = suspects.fold(is_small.clone().negated(), Expr::or);
+
+        let is_left = self.function.add_var("is_left", Bool);
+        let ask = |lowerer: &mut Self| {
+            let arguments = [Value::Array(target.clone()), value];
+            let operands = Operands::default().numbers([is_small.clone()]);
+            let (kernel, operands) = lowerer.kernel_for("assign", &arguments, operands, span)?;
+            let answer =
+                lowerer.request(Service::Assign { kernel, is_uniform, is_update }, operands, &[Bool], span).remove(0);
+            lowerer.emit(StmtKind::Assign(is_left, answer));
+            Ok(())
+        };
+        self.either(must_ask, ask, |lowerer| {
+            lowerer.emit(StmtKind::Assign(is_left, Expr::bool(true)));
+            Ok(())
+        })?;
+        let turn = &mut |lowerer: &mut Self, position: &[Expr]| {
+            let element = lowerer.element_of(&looped, position)?;
+            lowerer.put(target.place(position), element, span)
+        };
+        let is_left = if is_small.as_int() == Some(0) { is_small } else { self.function.read(is_left) };
+        self.either(is_left, |lowerer| lowerer.small_loops(&target.shape(), turn), |_| Ok(()))
+    }
+
+    /// Whether two views of one shape are sure to have the same elements.
+    pub fn lie_alike(&self, a: &View, b: &View) -> bool {
+        let (ours, theirs) = (&a.geometry, &b.geometry);
+        let steps = ours.axes.iter().zip(&theirs.axes).map(|(own, other)| (&own.step, &other.step));
+        (a.id, ours.axes.len()) == (b.id, theirs.axes.len())
+            && ours.origin.iter().zip(&theirs.origin).chain(steps).all(|(own, other)| self.are_same(own, other))
+    }
+
+    /// Gives a step of one to each row that has it unless it is broadcast, so that a loop can run in vectors. That is right
+    /// if the result holds.
+    fn assume_unit_steps(&mut self, value: &mut Value, target: &View) -> Expr {
+        let mut doubtful = Vec::new();
+        value.each_view_in_step(&mut |view| {
+            let step = &mut view.geometry.axes.last_mut().expect("it has the target's axes").step;
+            if self.before_broadcasting(step).as_int() == Some(1) && !step.is_literal() {
+                let step = std::mem::replace(step, number(1));
+                doubtful.extend((!doubtful.contains(&step)).then_some(step));
+            }
+        });
+        let are_units = doubtful.iter().map(|step| compared(step, Equal, &number(1))).fold(Expr::bool(true), Expr::and);
+        are_units.or(compared(&target.length(target.geometry.axes.len() - 1), Less, &number(2)))
+    }
+
+    /// Loops over a shape that is known to be small.
+    fn small_loops(&mut self, shape: &[Expr], turn: &mut dyn FnMut(&mut Self, &[Expr]) -> Res<()>) -> Res<()> {
+        self.at_most(Level::Turn, |lowerer| lowerer.each_position(shape, &[], &mut |lowerer, at| turn(lowerer, at)))
+    }
+
+    /// A store that no lazy array can see, as one to a new array is.
+    pub fn put(&mut self, place: Place, value: Scalar, span: Span) -> Res<()> {
+        let value = self.convert(value, self.function.arrays[place.array.0].dtype, span)?;
+        self.emit(StmtKind::Store(place, value));
+        self.has_effects = true;
+        Ok(())
+    }
+
+    /// Calls `turn` with each position in a shape, one after another. With no axes, it gives the one result.
+    pub fn call_in_order(&mut self, turn: Value, shape: &[Expr], span: Span) -> Res<Value> {
+        let mut result = Value::None;
+        self.small_loops(shape, &mut |lowerer, position| {
+            result = lowerer.call_with(turn.clone(), counts(position), span)?;
+            Ok(())
+        })?;
+        Ok(if shape.is_empty() { result } else { Value::None })
+    }
+
+    /// The same in a launch, in any order.
+    pub fn launch(&mut self, turn: Value, shape: &[Expr], span: Span) -> Res<()> {
+        let (outer, inner) = shape.split_at(shape.len().saturating_sub(MAX_AXES - 1).max(1).min(shape.len()));
+        let size = [outer.iter().cloned().fold(number(1), Expr::times)].into_iter().chain(inner.iter().cloned());
+        // The kernel needs only the lengths that it must take an id apart by.
+        let lengths = counts(shape)
+            .enumerate()
+            .map(|(axis, length)| if (1..outer.len()).contains(&axis) { length } else { Value::None });
+        let arguments = [turn, Value::Tuple(lengths.collect())];
+        let (kernel, operands) = self.kernel_for("take_turn", &arguments, Operands::default().numbers(size), span)?;
+        self.request(Service::Launch { kernel, axes: 1 + inner.len() }, operands, &[], span);
+        Ok(())
+    }
+
+    /// Lowers a function of the library's core as a kernel, which takes each view as an array of its own. Adds its
+    /// arguments to `operands`.
+    fn kernel_for(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        mut operands: Operands,
+        span: Span,
+    ) -> Res<(usize, Operands)> {
+        if arguments.iter().flat_map(Value::views).any(|view| !view.array.is_heap) {
+            return Err(Diagnostic::new(span, "array code cannot use this private array")
+                .help("make it with `np.zeros`")
+                .into());
+        }
+        let Value::Function(function) = self.session.standard(CORE, name)? else { unreachable!("it is a `def`") };
+        let mut packing = Packing::for_launch();
+        let mut arguments = arguments.to_vec();
+        arguments.iter_mut().for_each(|argument| argument.each_mut(&mut |part| self.name_after_block(part)));
+        let mut passed = Vec::from_iter(arguments.iter().map(|argument| packing.add(argument, span)));
+        passed.push(Passed::CalledAt(self.blamed(span)));
+        let was_in_kernel = std::mem::replace(&mut self.session.in_kernel, true);
+        let instance = self.session.instance(function, passed, span);
+        self.session.in_kernel = was_in_kernel;
+        let instance = instance?;
+        for carried in self.carried_by(&packing, &instance.scalars)? {
+            operands = match carried {
+                Carried::Number(number) => operands.numbers([number]),
+                Carried::Array(lent) => operands.view(&lent.view, lent.is_in_step),
+            };
+        }
+        Ok((instance.id.0, operands))
+    }
+
+    /// Gives a view the name that the source has for it, which its kernel's parameter then takes.
+    fn name_after_block(&self, value: &mut Value) {
+        if let Value::Array(view) = value {
+            let name = view.geometry.origin[0].as_var().and_then(|block| self.name_of(block));
+            view.array.name = name.filter(|name| !name.contains('.')).unwrap_or_default();
+        }
+    }
+}

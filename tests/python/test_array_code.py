@@ -1,0 +1,491 @@
+"""NumPy's array code in `pk.function`, against NumPy, which runs the same function."""
+
+import copy
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pykern as pk
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pykern import Array, f32, prange, vec3
+
+from harness.in_process import run_script
+
+# Under the size at which a statement on the host is launched, and over it.
+SHAPES = {"small": (5, 7), "large": (6, 700)}
+
+
+def quarters(*shape, dtype=float, seed=0):
+    """Their sums are exact, in any order."""
+    return (np.random.default_rng(seed).integers(-20, 21, shape) / 4).astype(dtype)
+
+
+def on(backend, value):
+    return pk.asarray(value, backend=backend) if backend != "c" and isinstance(value, np.ndarray) else value
+
+
+def agrees(function, *args, backend="c", **options):
+    theirs, ours = copy.deepcopy(args), [on(backend, arg) for arg in copy.deepcopy(args)]
+    want, got = function(*theirs), pk.function(function, **options)(*ours)
+    want, got = [
+        (*each, *own) if isinstance(each, tuple) else (each, *own) for each, own in [(want, theirs), (got, ours)]
+    ]
+    for at, (own, other) in enumerate(zip(got, want, strict=True)):
+        if isinstance(other, np.ndarray):
+            assert isinstance(own, np.ndarray if backend == "c" else pk.DeviceArray), at
+            own = own if backend == "c" else own.numpy()
+        if isinstance(other, np.ndarray | np.generic) and other.dtype.kind in "fc":
+            tolerance = 200 * np.finfo(other.dtype).eps
+            assert_allclose(own, other, tolerance, tolerance, err_msg=f"result {at}", strict=True)
+        else:
+            assert_array_equal(own, other, err_msg=f"result {at}", strict=True)
+
+
+def arithmetic(a, v):
+    i = a.astype(np.int8)
+    return (
+        a * v - 1,
+        i + 3,
+        i / 2,
+        a[:, :1] - v,
+        np.where(a > v, i, 2.5),
+        np.clip(a, -1, v),
+        np.exp(-abs(a)) ** 2,
+        ~(a > 0),
+    )
+
+
+def creation(a, v):
+    n = len(v)
+    return (
+        np.zeros((2, n), np.int16),
+        np.ones_like(a, dtype=bool),
+        np.full(a.shape, 2.5),
+        np.arange(n, 0, -2),
+        np.arange(0.5, n, 0.3),
+        np.linspace(-1, 2, n),
+        np.eye(3, n, 1),
+        np.array([[1, 2], [3, n]]),
+        np.array([v, v + 1]),
+        np.mgrid[0:3, 1:n],
+        *np.meshgrid(v, a[:, 0]),
+    )
+
+
+def shapes(a, v):
+    return (
+        a.T.reshape(-1, 2 - a.size % 2),
+        (a + 1).ravel(),
+        np.concatenate((a, v[None])),
+        np.stack([v, -v], axis=1),
+        np.hstack((a, a[:, :2].astype(np.float32))),
+        np.triu(a, 1) + np.tril(a, -1),
+        np.diff(a, axis=0),
+        np.roll(a, (1, -2), (0, 1)),
+        np.repeat(a, 2, 0)[:, ::-1],
+        np.pad(a, ((1, 2), (0, 3)), "reflect"),
+        np.diag(a[:, 0], 1),
+    )
+
+
+def reductions(a, v):
+    return (
+        a.sum(),
+        (a * v).sum(axis=0),
+        a.max(axis=1, keepdims=True),
+        (a > 4).any(axis=-1),
+        a.astype(np.int8).sum(axis=(0, 1)),
+        a.mean(axis=1),
+        a.std(ddof=1),
+        a.argmin(),
+        a.argmax(axis=0),
+        np.linalg.norm(a, axis=1),
+        np.sign(a[:, :4]).prod(axis=1),
+        a.cumsum(axis=1),
+    )
+
+
+def products(a, v):
+    return a @ v, a[:, 0] @ a, v @ v, a @ a.T, np.outer(v[:9], a[0]), np.stack((a, -a)) @ a.T, np.add.outer(v[:3], v)
+
+
+def selections(a, v):
+    k = (abs(v) * 4).astype(np.int32) % len(a)
+    picked = a[k, 1:3], a[:, k], a[a > 0], a[a[:, 0] > 0], a[k, k], *np.nonzero(a > 1)
+    a[a < -3] = 0
+    a[a > 2] *= a[a > 2]
+    a[k, 0] = v
+    a[k, 1] += 1
+    np.add.at(a[:, 2], k, v)
+    return picked
+
+
+def orders(a, v):
+    counts, edges = np.histogram(a, 6)
+    return (
+        np.sort(a),
+        np.argsort(v, kind="stable"),
+        np.searchsorted(np.sort(v), a),
+        counts,
+        edges,
+        np.histogram(v, edges, weights=v)[0],
+    )
+
+
+def overlaps(a, v):
+    a[1:] = a[:-1] * 2
+    a[:, ::-1] += a
+    a[:4, :4] -= a[:4, :4].T
+    a[:, 1] = a[:, 0] + a[:, 2]
+    a -= a[0]
+    v[:] = v[np.arange(len(v))[::-1]]
+    np.multiply(v[1:], v[:-1], out=v[1:])
+
+
+@pytest.mark.parametrize("function", [arithmetic, creation, shapes, reductions, products, selections, orders, overlaps])
+def test_functions_give_numpys_results(function, backend):
+    for shape in SHAPES.values() if backend == "c" else [SHAPES["large"]]:
+        agrees(function, quarters(*shape), quarters(shape[1], seed=1), backend=backend)
+
+
+@pytest.mark.parametrize("function", [arithmetic, overlaps, shapes])
+def test_arguments_may_have_any_steps(function):
+    agrees(function, quarters(12, 9).T[::-1], quarters(24, seed=1)[::2])
+
+
+def test_empty_arrays(backend):
+    def empties(a):
+        return a + 1, a.sum(axis=0), a.max(axis=1), a[a > 0], a.T @ a, np.sort(a), a.reshape(3, 0), a.cumsum(), a.sum()
+
+    agrees(empties, np.zeros((0, 3)), backend=backend)
+
+
+def add_one(x):
+    x += 1
+    return x
+
+
+def halved(x):
+    return x / 2
+
+
+def test_names_share_memory_as_in_numpy(backend):
+    def names(a, flag):
+        made = a * 2
+        alias, row, flat = made, made[1], made.reshape(-1)
+        alias += 1
+        row[0] = flat[-1] = 7
+        before = a + 1
+        a[0] = 0
+        either = a if flag else made
+        either[1:] *= 3
+        small = np.zeros(3)
+        same = small
+        small += 2
+        return made, before, same, halved(a) + add_one(a), add_one(halved(a)), halved(halved(a))
+
+    for flag in (True, False):
+        agrees(names, quarters(3, 4), flag, backend=backend)
+
+
+def test_a_name_can_change_arrays_in_a_loop(backend):
+    def shrink(a, b):
+        while len(a) > 2:
+            a, b = a[1:] + b[:-1], a[:-1].copy()
+            if a.sum() > 0:
+                a = -a
+        return a, b
+
+    agrees(shrink, quarters(9), quarters(9, seed=1), backend=backend)
+
+
+def test_loops_over_elements_mix_with_statements(backend):
+    def eliminate(a):
+        order = np.arange(len(a))
+        for k in range(len(a)):
+            pivot = k + np.argmax(abs(a[k:, k]))
+            a[[k, pivot]] = a[[pivot, k]]
+            order[k], order[pivot] = order[pivot], order[k]
+            for i in range(k + 1, len(a)):
+                a[i, k] /= a[k, k]
+            a[k + 1 :, k + 1 :] -= np.outer(a[k + 1 :, k], a[k, k + 1 :])
+        return order, math.prod(a[k, k] for k in range(len(a)))
+
+    agrees(eliminate, quarters(5, 5) + np.eye(5) / 8, backend=backend)
+
+
+def test_prange_works_on_arrays_that_the_function_has_made(backend):
+    def rows(a):
+        out, other, total = np.zeros_like(a), a * 2, 0.0
+        for i in prange(len(a)):
+            chosen = a if i % 2 else other
+            out[i] = chosen[i] - chosen[i].max()
+            out[i, 1:] += out[i, :-1]
+            total += out[i, 0]
+        return out + total
+
+    agrees(rows, quarters(300, 5), backend=backend)
+
+
+def test_a_prange_whose_turns_make_arrays_runs_in_order(backend):
+    def medians(a):
+        out = np.empty(len(a))
+        for i in prange(len(a)):
+            out[i] = np.sort(a[i])[a.shape[1] // 2]
+        return out
+
+    with pytest.warns(match="runs in order, because its turns make arrays"):
+        agrees(medians, quarters(4, 5), backend=backend)
+
+
+def merge_sort(a):
+    if len(a) < 2:
+        return a.copy()
+    low, high = merge_sort(a[: len(a) // 2]), merge_sort(a[len(a) // 2 :])
+    merged = np.empty_like(a)
+    merged[np.arange(len(low)) + np.searchsorted(high, low)] = low
+    merged[np.arange(len(high)) + np.searchsorted(low, high, "right")] = high
+    return merged
+
+
+def test_recursion_keeps_its_callers_arrays():
+    agrees(merge_sort, quarters(100))
+
+
+class Body(NamedTuple):
+    position: vec3
+    mass: f32
+
+
+def test_vectors_and_records_mix_with_array_code():
+    def centre(bodies: Array[Body], wind: vec3):
+        bodies[0].position += wind
+        return (bodies.position * bodies.mass[:, None] + wind).sum(axis=0)
+
+    for align in (True, False):
+        bodies = np.ones(4, pk.dtype(Body, align=align))
+        assert pk.function(centre)(bodies, (1, 2, 3)).tolist() == [9, 14, 19]
+        assert bodies["position"][0].tolist() == [2, 3, 4]
+
+
+def test_a_returned_view_is_of_the_argument():
+    def views(a):
+        return a, a[1:, ::-1].T, a.real, a + 1
+
+    a = quarters(3, 4, dtype=complex)
+    same, turned, real, new = pk.function(views)(a)
+    assert same is a and np.shares_memory(turned, a) and np.shares_memory(real, a) and not np.shares_memory(new, a)
+    wanted = a[1:, ::-1].T.copy()
+    del a, same, real
+    assert_array_equal(turned, wanted)
+    new[0] = 1
+
+
+def test_overlapping_and_unaligned_arguments():
+    def shift(to, source):
+        to[:] = source * 2
+
+    shift = pk.function(shift)
+    for size in (10, 5000):
+        a = quarters(size)
+        wanted = a[:-1] * 2
+        shift(a[1:], a[:-1])
+        assert_array_equal(a[1:], wanted)
+    odd = np.zeros(8 * 9 + 1, np.uint8)[1:].view(float)
+    shift(odd, wanted[:9])
+    assert_array_equal(odd, wanted[:9] * 2)
+
+
+def test_only_an_array_that_may_be_written_must_be_writable():
+    def scaled(a, out):
+        out[:] = a / a.max()
+        return a[1:]
+
+    fixed = np.broadcast_to(2.0, 4)
+    assert not pk.function(scaled)(fixed, np.zeros(4)).flags.writeable
+    with pytest.raises(ValueError, match="`out` of function `scaled` is written, but was given a read-only array"):
+        pk.function(scaled)(np.ones(4), fixed)
+
+
+def test_a_host_array_joins_those_on_a_device(backend):
+    def scale(a, b):
+        b *= a
+        return a + b
+
+    b = np.arange(4.0)
+    assert pk.function(scale)(pk.asarray(b, backend=backend), b).numpy().tolist() == [0, 2, 6, 12]
+    assert b.tolist() == [0, 1, 4, 9]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sums_are_as_accurate_as_numpys(dtype, backend):
+    def sums(a):
+        return a.sum(), a.reshape(4, -1).sum(axis=1), a.reshape(-1, 4).sum(axis=0)
+
+    a = np.random.default_rng(0).uniform(1, 2, 1 << (19 if backend == "c" else 14)).astype(dtype)
+    whole, rows, columns = pk.function(sums)(on(backend, a))
+    got = [whole, *(np.asarray(part if backend == "c" else part.numpy()) for part in (rows, columns))]
+    exact = [math.fsum(a), [math.fsum(row) for row in a.reshape(4, -1)], [math.fsum(a[k::4]) for k in range(4)]]
+    for own, wanted in zip(got, exact, strict=True):
+        assert_allclose(own, wanted, np.finfo(dtype).eps)
+
+
+def test_infinities_and_nans_in_reductions():
+    def extremes(a):
+        return a.sum(axis=1), a.max(axis=1), a.argmin(axis=1), a[1].sum(), a[2].argmax()
+
+    for length in (6, 3000):
+        a = quarters(4, length)
+        a[1, 3], a[2, -2:], a[3, :2] = np.inf, np.nan, (np.inf, -np.inf)
+        with np.errstate(invalid="ignore"):
+            agrees(extremes, a)
+
+
+def test_results_have_the_same_bits_on_any_number_of_threads(tmp_path):
+    script = """
+        import numpy as np, pykern as pk
+
+        @pk.function
+        def f(a):
+            return a.sum(), a.var(axis=0), np.histogram(a, 5, weights=a)[0]
+
+        print([np.asarray(part).tobytes() for part in f(np.random.default_rng(0).normal(size=(3000, 90)))])
+    """
+    assert run_script(tmp_path, script, PYKERN_THREADS="1") == run_script(tmp_path, script, PYKERN_THREADS="3")
+
+
+def mismatched(a, k):
+    return a + a[:k]
+
+
+def out_of_bounds(a, k):
+    return a[np.arange(k + 5)].sum()
+
+
+def badly_shaped(a, k):
+    return a.reshape(k, -1)
+
+
+def negative(a, k):
+    return np.zeros(-k)
+
+
+def least_of_none(a, k):
+    return a[:k][k:].min()
+
+
+def short_mask(a, k):
+    return a[a[:k] > 0]
+
+
+FAULTS = {
+    mismatched: "an axis of length 3 meets one of length 7",
+    out_of_bounds: "index 7 is out of bounds",
+    badly_shaped: "cannot be given this shape",
+    negative: "a length is negative",
+    least_of_none: "an empty array has no least",
+    short_mask: "an axis of length 3 meets one of length 7",
+}
+
+
+@pytest.mark.parametrize("function", FAULTS)
+def test_a_fault_names_the_line(function, backend):
+    with pytest.raises(pk.KernelFault, match=FAULTS[function]) as caught:
+        pk.function(function)(on(backend, quarters(7)), 3)
+    assert f"test_array_code.py:{function.__code__.co_firstlineno + 1}:" in str(caught.value)
+
+
+def test_memory_that_runs_out_is_an_error():
+    def vast(n):
+        return np.ones((n, n))
+
+    with pytest.raises(pk.BackendError, match=r"(?s)out of memory.*test_array_code.py:\d+"):
+        pk.function(vast)(1 << 23)
+    with pytest.raises(ValueError, match="too large"):
+        pk.function(vast)(1 << 40)
+
+
+def test_memory_is_reused_and_is_freed_by_a_fault_or_an_interrupt(tmp_path):
+    script = """
+        import os, signal, threading
+        import numpy as np, pykern as pk
+
+        @pk.function
+        def f(a, turns):
+            for turn in range(turns):
+                a = (a * 2 + 1) / 2
+                b = a[::-1] - 1
+                a += b
+            return a[turns]
+
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+
+        a = np.ones(1 << 22)
+        f(a[:5000], 3)
+        before = peak()
+        f(a, 20)
+        for _ in range(5):
+            try:
+                f(a[: 1 << 21], 1), f(a, -len(a) - 1)
+            except pk.KernelFault:
+                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            try:
+                f(a, 1 << 40)
+            except KeyboardInterrupt:
+                print(end="stopped ")
+        print(round((peak() - before) / a.nbytes))
+    """
+    assert run_script(tmp_path, script) == "stopped " * 5 + "2\n"
+
+
+def test_a_statement_is_one_launch_and_only_steering_waits(backend):
+    def step(a, b):
+        scaled = a * 2
+        shifted = np.exp(scaled) - b
+        return shifted / (a * b).sum()
+
+    def steered(a):
+        return a + 1 if a.sum() > 0 else a
+
+    a = on(backend, quarters(50, 60))
+    *_, last = lines = pk.function(step).explain(a, a).splitlines()
+    assert all(f":{step.__code__.co_firstlineno + k} " not in line for line in lines for k in (1, 2))
+    assert "kernels" in last and not any("wait" in line for line in lines)
+    assert ("1 wait" in pk.function(steered).explain(a)) == (backend != "c")
+
+
+def unknown_function(a):
+    return np.fft.fft(a)
+
+
+def unknown_keyword(a):
+    return a.sum(where=a > 0)
+
+
+def varying_axis(a):
+    return a.sum(axis=len(a))
+
+
+def large_inverse(a):
+    return np.linalg.inv(a[:, None] * a)
+
+
+def float_index(a):
+    return a[a]
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (unknown_function, "`numpy.fft` is not part"),
+        (unknown_keyword, "`sum` has no keyword parameter `where`"),
+        (varying_axis, "an axis must be a constant"),
+        (large_inverse, "np.linalg.inv"),
+        (float_index, "must hold integers or `bool`s"),
+    ],
+)
+def test_anything_else_is_refused_by_name(function, message):
+    with pytest.raises(pk.CompileError, match=message):
+        pk.function(function)(np.ones(3))
