@@ -1,5 +1,4 @@
-//! All that `pykern compile` makes of a file's kernels, for programs that do without pykern. Like `unstable`, it
-//! is for our own command, and **may change in any release**.
+//! All that `pykern compile` makes of a file's kernels, for programs that do without pykern.
 
 use serde::Serialize;
 
@@ -9,7 +8,6 @@ use crate::driver::cpu::{compiler::Compiler, processor::Processor};
 use crate::driver::cuda::nvrtc;
 use crate::error::{Result, error};
 use crate::options::Backend;
-pub use crate::report::diagnostics;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::launch::size::Size;
 use crate::runtime::output::warn;

@@ -23,6 +23,7 @@
 //! stays on its [`Device`] between launches. Safe code cannot corrupt memory through a kernel.
 //!
 //! [`vectorize`], [`reduce`], [`scan`] and [`sort`] need no kernel. A [`Function`] is called once, and returns a value.
+//! [`typed`] checks a kernel file when the crate is built.
 #![warn(missing_docs)]
 
 mod abi;
@@ -35,8 +36,7 @@ mod compile;
 mod diagnostic;
 mod driver;
 mod dtype;
-#[doc(hidden)]
-pub mod emit;
+mod emit;
 mod error;
 mod fault;
 mod fork;
@@ -54,6 +54,7 @@ mod structure;
 #[expect(missing_docs, reason = "it is public only through `unstable`")]
 mod target;
 mod tuning;
+pub mod typed;
 #[doc(hidden)]
 pub mod unstable;
 
@@ -61,7 +62,7 @@ pub use algorithms::map::vectorize;
 pub use algorithms::op::Op;
 pub use algorithms::reduce::{Reduce, reduce};
 pub use algorithms::scan::{Scan, scan};
-pub use algorithms::sort::{argsort, sort, sort_by_key};
+pub use algorithms::sort::{Sort, argsort, sort, sort_by_key};
 pub use dtype::DType;
 pub use error::{Error, Result};
 pub use options::{Backend, Checks, Fp};
@@ -74,6 +75,7 @@ pub use runtime::arrays::item::Item;
 pub use runtime::devices::cache::Cache;
 pub use runtime::devices::device::Device;
 pub use runtime::dispatch::graph::{graph, graph_unfused};
+pub use runtime::dispatch::views::{DeviceView, DeviceViewMut};
 pub use runtime::function::handle::Function;
 pub use runtime::function::returns::Returns;
 pub use runtime::graph::handle::Graph;

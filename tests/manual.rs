@@ -129,6 +129,33 @@ fn algorithms() -> Result<()> {
 }
 
 #[test]
+fn typed_launches() -> Result<()> {
+    mod kernels {
+        include!("typed/physics.rs.txt");
+    }
+    let (saxpy, mut y, x) = (kernels::saxpy, vec![1.0_f32; 3], ramp(3));
+
+    saxpy(&mut y, &x, 2.0).launch()?;
+
+    assert_eq!(y, [1.0, 3.0, 5.0]);
+    Ok(())
+}
+
+#[test]
+fn views() -> Result<()> {
+    use pykern::args;
+    let (kernel, mut result) = (pykern::Kernel::new(SAXPY)?, [0.0; 2]);
+    let mut on_device = pykern::Device::open("c")?.array(&ramp(4))?;
+
+    let (mut head, tail) = on_device.split_at_mut(2)?;
+    kernel.launch(args![&mut head, &tail, 2.0_f32])?;
+    on_device.slice(..2)?.read_into(&mut result)?;
+
+    assert_eq!(result, [4.0, 7.0]);
+    Ok(())
+}
+
+#[test]
 fn graphs() -> Result<()> {
     use pykern::args;
     let kick = kernel("v: Array[f32], x: Array[f32], dt: f32", &["v[global_id(0)] -= dt * x[global_id(0)]"]);

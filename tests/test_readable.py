@@ -63,7 +63,7 @@ KINDS = {
     "an assertion": ("", "assert n > 0\ny[i] = i // n", ["// Not checked: assert n > 0", "i / n"], ["pk_"]),
     "an int argument": ("", "y[i] = i < n - 1", ["`n` must be below 2^30", "< n - 1"], ["uint"]),
     "an index that may be negative": ("", "y[i] = x[k[i] - 2] + (k[i] - 2) // n", ["pk_wrap", "pk_floor_divide"], []),
-    "a hash": ("", "y[i] = (i * 6364136223846793005 + 1) % (len(x) + 4)", ["ulong"], []),
+    "a hash": ("", "y[i] = (i * 6364136223846793005 + 1) % (len(x) + 4)", ["UL + 1"], []),
 }
 
 

@@ -22,7 +22,7 @@ def rust():
     words = ["cargo", "doc", "--quiet", "--locked", "--no-deps", "--workspace", "--lib", "--all-features"]
     subprocess.run(words, cwd=ROOT, env=os.environ | {"RUSTDOCFLAGS": "-D warnings"}, check=True)
     folder = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "doc/pykern"
-    for name in sorted(re.findall(r'<li><a href="(\w+\.\w+\.html)"', (folder / "all.html").read_text())):
+    for name in sorted(re.findall(r'<li><a href="([\w/]+\.\w+\.html)"', (folder / "all.html").read_text())):
         page = re.split('id="(?:synthetic|blanket)-implementations"', (folder / name).read_text())[0]
         own, _, of_traits = page.partition('id="trait-implementations"')
         found = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.DOTALL)[:1]

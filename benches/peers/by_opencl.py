@@ -15,7 +15,7 @@ GROUPS: dict[int, list[tuple[int, ...] | None]] = {1: [None, (128,)], 2: [None, 
 
 
 @functools.cache
-def _built() -> tuple[cl.Context, cl.CommandQueue, cl.Program]:
+def built() -> tuple[cl.Context, cl.CommandQueue, cl.Program]:
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
     source = Path(__file__).with_name("jobs.cl").read_text()
     return context, cl.CommandQueue(context), cl.Program(context, source).build()
@@ -23,7 +23,7 @@ def _built() -> tuple[cl.Context, cl.CommandQueue, cl.Program]:
 
 def prepare(job: Workload) -> Prepared:
     """Keeps the quickest of a few sizes of group."""
-    context, queue, program = _built()
+    context, queue, program = built()
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     arguments = [cl.Buffer(context, flags, hostbuf=value) if value.ndim else value for value in job.arguments]
     name, size = job.kernel, job.size[::-1]

@@ -34,15 +34,13 @@ const MOST_TILES: usize = 8;
 /// ```
 #[track_caller]
 pub fn sort<'a, 'b>(out: impl Into<Arg<'a>>, x: impl Into<Arg<'b>>) -> Result<()> {
-    let _caller = Caller::enter();
-    sort_on(None, &out.into(), Sorted::Keys, &x.into(), -1)
+    Sort::new().run(out, x)
 }
 
 /// Sets `out`, an array of integers, to the indices that would [`sort`] `x`. Equal elements keep their order.
 #[track_caller]
 pub fn argsort<'a, 'b>(out: impl Into<Arg<'a>>, x: impl Into<Arg<'b>>) -> Result<()> {
-    let _caller = Caller::enter();
-    sort_on(None, &out.into(), Sorted::Indices, &x.into(), -1)
+    Sort::new().indices(out, x)
 }
 
 /// Sets `out` to `values` in the order that would [`sort`] `keys`. Those with equal keys keep their order.
@@ -52,8 +50,61 @@ pub fn sort_by_key<'a, 'b, 'c>(
     values: impl Into<Arg<'b>>,
     keys: impl Into<Arg<'c>>,
 ) -> Result<()> {
-    let _caller = Caller::enter();
-    sort_on(None, &out.into(), Sorted::Values(&values.into()), &keys.into(), -1)
+    Sort::new().by_key(out, values, keys)
+}
+
+/// The sorts, with an axis or a device.
+#[derive(Clone, Debug, Default)]
+#[must_use = "nothing runs until `run`, `indices` or `by_key` is called"]
+pub struct Sort {
+    axis: Option<isize>,
+    device: Option<Device>,
+}
+
+impl Sort {
+    /// A sort along the last axis.
+    pub fn new() -> Sort {
+        Sort::default()
+    }
+
+    /// Sorts along this axis. A negative one counts from the end.
+    pub fn axis(self, axis: isize) -> Sort {
+        Sort { axis: Some(axis), ..self }
+    }
+
+    /// Sets the device; see [`Launch::on`](crate::Launch::on).
+    pub fn on(self, device: &Device) -> Sort {
+        Sort { device: Some(device.clone()), ..self }
+    }
+
+    /// As [`sort`].
+    #[track_caller]
+    pub fn run<'a, 'b>(&self, out: impl Into<Arg<'a>>, x: impl Into<Arg<'b>>) -> Result<()> {
+        self.give(&out.into(), Sorted::Keys, &x.into())
+    }
+
+    /// As [`argsort`].
+    #[track_caller]
+    pub fn indices<'a, 'b>(&self, out: impl Into<Arg<'a>>, x: impl Into<Arg<'b>>) -> Result<()> {
+        self.give(&out.into(), Sorted::Indices, &x.into())
+    }
+
+    /// As [`sort_by_key`].
+    #[track_caller]
+    pub fn by_key<'a, 'b, 'c>(
+        &self,
+        out: impl Into<Arg<'a>>,
+        values: impl Into<Arg<'b>>,
+        keys: impl Into<Arg<'c>>,
+    ) -> Result<()> {
+        self.give(&out.into(), Sorted::Values(&values.into()), &keys.into())
+    }
+
+    #[track_caller]
+    fn give<'a>(&self, out: &Arg<'a>, sorted: Sorted<'a>, keys: &Arg<'a>) -> Result<()> {
+        let _caller = Caller::enter();
+        sort_on(self.device.as_ref(), out, sorted, keys, self.axis.unwrap_or(-1))
+    }
 }
 
 /// What a sort gives, in the order of its keys.

@@ -12,6 +12,8 @@ pub struct Listing {
     /// If it is traced, a line may start with a mark.
     pub(super) text: String,
     pub(super) sources: Vec<Arc<Source>>,
+    /// The position among those of the kernels' own file.
+    pub(super) main: usize,
     pub kernels: Vec<Convention>,
     /// What its compiler must be given, for NumPy's bits.
     pub options: &'static str,
@@ -35,6 +37,11 @@ pub fn mark(span: Span) -> String {
 }
 
 impl Listing {
+    /// Of the kernels' own file, if they have one.
+    pub(super) fn file_name(&self) -> Option<&str> {
+        self.sources.get(self.main)?.file_name()
+    }
+
     pub fn lines(&self) -> Vec<(Option<Origin>, &str)> {
         let ends = |source: &Arc<Source>| Vec::from_iter(source.text.match_indices('\n').map(|(at, _)| at));
         let line_ends = Vec::from_iter(self.sources.iter().map(ends));

@@ -24,4 +24,5 @@ pub use convention::{Premise, listed};
 pub use host::{LibraryKernel, LibraryVariant};
 pub use launched::{Launched, launched};
 pub use listing::Listing;
+pub use literal::misleads;
 pub use plain::{PlainKernel, Style, plain};

@@ -49,26 +49,27 @@ impl Listing {
             traced: lines.iter().filter_map(|(_, (origin, _))| *origin).collect(),
             shown: FxHashSet::default(),
         };
-        let (mut rows, mut file) = (Vec::<[Vec<Line>; 2]>::new(), 0);
+        let (mut rows, mut file) = (Vec::<[Vec<Line>; 2]>::new(), self.main);
         for run in
             lines.chunk_by(|(_, (first, _)), (_, (next, text))| first == next || next.is_none() && is_inner(text))
         {
             let mut left = Vec::new();
             if let (_, (Some(origin), _)) = run[0] {
                 if std::mem::replace(&mut file, origin.file) != origin.file {
-                    left.push(Line { number: String::new(), class: "file", text: escaped(&self.sources[file].name) });
+                    let name = self.sources[file].file_name().unwrap_or(&self.sources[file].name);
+                    left.push(Line { number: String::new(), class: "file", text: escaped(name) });
                 }
                 left.extend(python.lines_for(origin));
             }
             rows.push([left, run.iter().map(|(at, (_, text))| Line::new(*at, text, "//")).collect()]);
         }
         // What comes before the first function goes beside the heading and the macros.
-        if let (Some([left, _]), Some(main)) = (rows.first_mut(), python.files.first()) {
-            let first = python.shown.iter().filter(|own| own.file == 0).map(|own| own.line).min().unwrap_or(0);
+        if let (Some([left, _]), Some(main)) = (rows.first_mut(), python.files.get(self.main)) {
+            let first = python.shown.iter().filter(|own| own.file == self.main).map(|own| own.line).min().unwrap_or(0);
             *left = main[..first].iter().enumerate().map(|(at, text)| Line::new(at, text, "#")).collect();
         }
         let language = Dialect::of(self.backend).title;
-        let name = self.sources.first().and_then(|source| source.file_name()).unwrap_or("Kernels");
+        let name = self.file_name().unwrap_or("Kernels");
         templates::PAGE.render(&Values { title: escaped(&format!("{name} as {language}")), language, rows })
     }
 }

@@ -68,7 +68,8 @@ struct Values<'a> {
 
 pub fn plain(kernels: &[PlainKernel], backend: Backend, style: Style) -> Listing {
     let sources = kernels.iter().map(|kernel| kernel.sources).max_by_key(|all| all.len()).unwrap_or_default();
-    let python = sources.first().and_then(|source| source.file_name());
+    let main = kernels.first().map_or(0, |kernel| kernel.program.kernel().span.file as usize);
+    let python = sources.get(main).and_then(|source| source.file_name());
     let mut file = File::new(backend, false);
     file.is_traced = style.is_traced;
     let names: Vec<_> =
@@ -104,7 +105,7 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend, style: Style) -> Listing
     let mentions = |word: &str| functions().chain([&constants]).any(|text| text.contains(word));
     let text = templates::PLAIN.render(&Values {
         dialect: file.dialect.id,
-        heading: literal::heading(file.dialect.title, sources),
+        heading: literal::heading(file.dialect.title, python),
         trusts_integers: style.trusts_integers,
         rounds_products,
         rounds_quotients,
@@ -127,6 +128,7 @@ pub fn plain(kernels: &[PlainKernel], backend: Backend, style: Style) -> Listing
         backend,
         text,
         sources: sources.into(),
+        main,
         options,
         host_types: file.host_types(&conventions),
         kernels: conventions,

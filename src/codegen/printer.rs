@@ -387,8 +387,11 @@ impl<'a> Printer<'a> {
     pub fn definition(&mut self, shell: &Shell, params: &[String], notes: &[String], prologue: &[String]) -> String {
         let doc = self.function.doc.iter().flat_map(|doc| doc.lines());
         let gap = (self.function.doc.is_some() && !notes.is_empty()).then_some("");
-        let mut text: String =
-            doc.chain(gap).chain(notes.iter().map(String::as_str)).map(|line| literal::comment(line) + "\n").collect();
+        let mut text: String = doc
+            .chain(gap)
+            .chain(notes.iter().map(String::as_str))
+            .map(|line| self.mark() + &literal::comment(line) + "\n")
+            .collect();
 
         let opening = format!("{}{}(", shell.prefix, shell.name);
         let in_one_line = if params.is_empty() { "void".into() } else { params.join(", ") };

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness.command import ROOT, output_of, pykern
+from harness.compilers import assert_c_compiles
 from harness.in_process import run_script
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -62,8 +63,21 @@ def test_the_readmes_source_is_the_generated_one(tmp_path):
 def test_a_c_program_calls_readable_source_without_pykern(tmp_path):
     output_of("compile", ROOT / "kernels/reduce.py", "--backend", "c", "-o", tmp_path / "reduce.c")
     main = "int main(void) { double x[100] = {1, [99] = 2}; return sum(x, 100) != 3; }\n"
-    (tmp_path / "main.c").write_text(blocks("language.md", "c")[0] + main)
+    (tmp_path / "main.c").write_text(blocks("source.md", "c")[0] + main)
     subprocess.run("gcc -std=c99 -Wall -Werror main.c -lm && ./a.out", shell=True, cwd=tmp_path, check=True)
+
+
+def test_c_programs_use_a_header_and_a_library(tmp_path):
+    through_header, through_library = blocks("shipping.md", "c")
+    saxpy = ["compile", ROOT / "kernels/saxpy.py"]
+    output_of(*saxpy, "--backend", "opencl", "--emit", "header", "-o", tmp_path / "saxpy.h")
+    assert_c_compiles(through_header, "gcc", "-Wall", "-Werror", f"-I{tmp_path}")
+
+    output_of(*saxpy, "--emit", "library-header", "-o", tmp_path / "saxpy.h")
+    output_of(*saxpy, "-o", tmp_path / "libsaxpy.so")
+    (tmp_path / "main.c").write_text(through_library)
+    said = subprocess.check_output("gcc -Wall -Werror main.c ./libsaxpy.so && ./a.out", shell=True, cwd=tmp_path)
+    assert said.decode().startswith(re.search(r"// (.*)\.\.\.", through_library)[1])
 
 
 @pytest.mark.cheap

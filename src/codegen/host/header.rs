@@ -51,7 +51,7 @@ impl Listing {
         };
         templates::HEADER.render(&Values {
             kind,
-            heading: literal::heading("A header", &self.sources),
+            heading: literal::heading("A header", self.file_name()),
             guard: format!("PK_{}_{kind}_H", stem(unit)).to_uppercase(),
             unit: stem(unit),
             sizes: templates::HOST_SIZE.trim_end(),

@@ -20,7 +20,7 @@ use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::loops;
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::queries::Geometry;
-use crate::passes::readable::{assumptions, integers, tables};
+use crate::passes::readable::{assumptions, idioms, integers, tables};
 use crate::passes::regroup::{self, arrays, temporaries};
 use crate::passes::simplify::{copies, fold, scopes, unused};
 use crate::stack::deep;
@@ -100,16 +100,20 @@ impl<'a> Plain<'a> {
         each_function("apply-ranges", fold::apply_ranges).establishes(ChecksPlaced),
         each_function("forward-copies", temporaries::forward_copies),
         each_function("tidy-indices", fold::tidy_indices),
+        each_function("shift-in-loops", idioms::shift_in_loops),
+        each_function::<Self>("add-plainly", idioms::add_plainly).when(Self::is_c),
         each_function("coalesce-copies", copies::coalesce_numbers),
         on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
         on_program("split-at-barriers", Self::split_at_barriers).when(Self::is_c),
+        on_kernel::<Self>("use-spilled-elements", idioms::use_spilled_elements).when(Self::is_c),
         on_program("schedule", Self::ask_the_hardware).when(|job| !job.is_c()).establishes(Scheduled),
         on_program("choose-elements", |_, program| arrays::choose_elements(program)),
         on_program("flatten-arrays", |_, program| offsets::flatten_arrays(program, &Addressing::Dense))
             .establishes(Flat),
         on_program("schedule", Self::loop_over_work_items).when(Self::is_c).establishes(Scheduled),
         on_kernel("pass-sizes", offsets::pass_sizes).establishes(Printable),
+        on_kernel::<Self>("forward-lengths", idioms::forward_lengths).when(Self::is_c),
         on_program("legalise", Self::legalise).establishes(Legal),
         each_function("hoist-loop-bounds", loops::hoist_bounds),
         each_function("flatten-scopes", scopes::flatten_scopes),

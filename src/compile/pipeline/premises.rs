@@ -44,7 +44,8 @@ pub fn annotate(program: &mut Program, kernel: &Checked, known: impl Fn(&mut Bou
         }
         form == simplest
     };
-    for kind in kinds.iter().filter(|kind| !kind.is_empty()) {
+    let needs_any = !does_without(&kinds.concat());
+    for kind in kinds.iter().filter(|kind| needs_any && !kind.is_empty()) {
         if !does_without(kind) && (2..=MOST_TRIED).contains(&kind.len()) {
             kind.chunks(1).for_each(|one| _ = does_without(one));
         }

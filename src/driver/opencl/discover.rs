@@ -49,9 +49,9 @@ enum Disguise {
 pub fn find() -> Result<Vec<Found>> {
     const HELP: &str =
         "\n  = help: install your GPU's OpenCL driver, or PoCL for the CPU (`apt install pocl-opencl-icd`)";
-    #[cfg(not(target_os = "macos"))]
-    if !super::forward::is_available() {
-        return Err(DriverError(format!("OpenCL is not installed: found no libOpenCL.so.1 of version 1.2{HELP}")));
+    // SAFETY: it is only asked for a count. No real loader gives this error, but `loader.c` does if it finds none.
+    if unsafe { ffi::clGetPlatformIDs(0, std::ptr::null_mut(), &mut 0) } == ffi::CL_INVALID_OPERATION {
+        return Err(DriverError(format!("OpenCL is not installed: found no libOpenCL.so.1{HELP}")));
     }
     // `ocl`'s own listing sleeps for ten seconds when there is no platform.
     // SAFETY: `list` passes room for `room` handles.

@@ -4,8 +4,6 @@ mod calls;
 mod commands;
 pub mod discover;
 mod exit;
-#[cfg(not(target_os = "macos"))]
-mod forward;
 mod memory;
 pub mod program;
 mod side;

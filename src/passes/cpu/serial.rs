@@ -21,7 +21,9 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry, mut prologue: Block) 
             out.extend(items.drain(..items.iter().take_while(|stmt| stmt.kind == StmtKind::Blank).count()));
             out.extend(nest(kernel, items, geometry, id, size, &assignments));
         }
-        StmtKind::Barrier => out.push(StmtKind::Comment { text: "local_barrier()".into(), trailing: false }.into()),
+        StmtKind::Barrier => out.push(
+            StmtKind::Comment { text: "Barrier: the whole group has come this far.".into(), trailing: false }.into(),
+        ),
         _ => out.push(stmt),
     });
     if geometry.whole_groups {

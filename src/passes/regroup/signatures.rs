@@ -148,7 +148,9 @@ impl Calls<'_> {
             });
             match &mut stmt.kind {
                 StmtKind::Call { callee, args, results } => {
-                    self.call(*callee, std::mem::take(args), results, (serial, rest.as_slice()), block)
+                    let first = block.len();
+                    self.call(*callee, std::mem::take(args), results, (serial, rest.as_slice()), block);
+                    block[first..].iter_mut().for_each(|own| own.span = stmt.span);
                 }
                 StmtKind::Atomic { result: Some(result), .. } if self.wholes.leaf(*result).is_some() => {
                     let (leaf, old) = (*result, self.temporary("old", self.function.vars[result.0].ty));

@@ -6,6 +6,7 @@ use super::item::Items;
 use super::storage::Storage;
 use crate::dtype::DType;
 use crate::error::{Result, error};
+use crate::options::Backend;
 use crate::runtime::devices::device::Device;
 
 /// An array that stays on a device between launches, in C order. [`Device::array`], [`Device::zeros`] and
@@ -51,12 +52,13 @@ impl<T> DeviceArray<T> {
     }
 
     /// Where its elements are, for other code to use: the host's address on `c`, a `CUdeviceptr` on CUDA, and a `cl_mem`
-    /// on OpenCL. It is 0 if there are none.
+    /// on OpenCL, where a view gives that of the whole array. It is 0 if there are none.
     ///
     /// Order that code's work with ours by [`Device::on_stream`] or [`Device::synchronize`], and keep the array until
     /// that work has ended.
     pub fn raw_pointer(&self) -> u64 {
-        self.storage.place().0
+        let (buffer, offset) = self.storage.place();
+        if self.device().backend() == Backend::OpenCl { buffer } else { buffer.wrapping_add_signed(offset as i64) }
     }
 
     /// The same items in another shape. With the axes of an item, there are one to eight.

@@ -125,17 +125,26 @@ impl<T: Copy> DeviceArray<T> {
     /// It reports a fault in a launch that was queued by this thread, or by the thread that last wrote the array.
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        check_readable()?;
         let mut items = Vec::<T>::new();
         items.try_reserve_exact(self.len()).map_err(|_| out_of_memory(self.storage.layout.bytes()))?;
-        // SAFETY: there is room for them, in C order, and zero bits are a valid item.
-        let target = unsafe {
+        // SAFETY: there is room for them, and zero bits are a valid item.
+        unsafe {
             items.as_mut_ptr().write_bytes(0, self.len());
             items.set_len(self.len());
-            Self::on_host(items.as_mut_ptr(), self.storage.layout, true)
-        };
-        copy(&target, &self.contents(false))?;
+        }
+        self.read_into(&mut items)?;
         Ok(items)
+    }
+
+    /// As [`to_vec`](Self::to_vec), into a slice of the same length.
+    #[track_caller]
+    pub fn read_into(&self, items: &mut [T]) -> Result<()> {
+        check_readable()?;
+        if items.len() != self.len() {
+            return Err(error!(Value, "cannot copy {} elements to a slice of {}", self.len(), items.len()));
+        }
+        // SAFETY: `items` has as many, in C order.
+        copy(&unsafe { Self::on_host(items.as_mut_ptr(), self.storage.layout, true) }, &self.contents(false))
     }
 }
 

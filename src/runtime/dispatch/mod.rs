@@ -8,3 +8,4 @@ pub mod copy;
 pub mod graph;
 pub mod interpreted;
 mod launch;
+pub mod views;

@@ -15,6 +15,13 @@ pub fn read(name: String, reader: impl Read) -> io::Result<SourceFile> {
     Ok(SourceFile { name, bytes })
 }
 
+impl SourceFile {
+    pub(crate) fn of_text(name: &str, text: &str) -> SourceFile {
+        // The mark says that the text is UTF-8, whatever a comment in it claims.
+        SourceFile { name: name.into(), bytes: format!("\u{feff}{text}").into() }
+    }
+}
+
 /// Finds modules as Python does for a script: beside it, or for a relative import beside the file that asks.
 pub struct Siblings {
     script: Place,
@@ -78,10 +85,7 @@ pub struct Captured(pub Vec<(String, String)>);
 
 impl Captured {
     pub fn file(&self, number: usize) -> Option<SourceFile> {
-        // The mark says that the text is UTF-8, whatever a comment in it claims.
-        self.0
-            .get(number)
-            .map(|(name, text)| SourceFile { name: name.clone(), bytes: format!("\u{feff}{text}").into() })
+        self.0.get(number).map(|(name, text)| SourceFile::of_text(name, text))
     }
 }
 

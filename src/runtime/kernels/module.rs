@@ -66,14 +66,17 @@ impl Module {
 
     /// Parses a file. Only a module that is opened this way can import the files beside it.
     pub fn open(path: impl AsRef<Path>) -> Result<Module> {
-        let path = path.as_ref();
+        Module::open_with(path.as_ref(), |siblings| siblings)
+    }
+
+    pub(crate) fn open_with<I: Imports + 'static>(path: &Path, imports: impl FnOnce(Siblings) -> I) -> Result<Module> {
         let read = || Ok((imports::read(path.display().to_string(), File::open(path)?)?, Siblings::of(path)?));
         let (file, siblings) =
             read().map_err(|error: std::io::Error| error!(Io, "cannot read {}: {error}", path.display()))?;
-        Module::parse(file, Some(Box::new(siblings)))
+        Module::parse(file, Some(Box::new(imports(siblings))))
     }
 
-    pub(in crate::runtime) fn parse(file: SourceFile, imports: Option<Box<dyn Imports>>) -> Result<Module> {
+    pub(crate) fn parse(file: SourceFile, imports: Option<Box<dyn Imports>>) -> Result<Module> {
         let name = file.name.clone();
         if file.bytes.len() > MAX_FILE_BYTES {
             return Err(error!(Compile, "{name} is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));

@@ -48,7 +48,7 @@ impl Kernel {
 
 impl<'k> Launch<'k> {
     #[inline]
-    pub(in crate::runtime) fn new(kernel: &'k Kernel) -> Launch<'k> {
+    pub(crate) fn new(kernel: &'k Kernel) -> Launch<'k> {
         Launch { kernel, device: None, global_size: None, local_size: None }
     }
 

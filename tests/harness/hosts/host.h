@@ -66,8 +66,9 @@ static void start(void)
 
 static buffer send(void *data, size_t bytes)
 {
+    // An atomic on a byte takes the whole word.
     buffer memory = 0;
-    CHECK(bytes && (cuMemAlloc_v2(&memory, bytes) || cuMemcpyHtoDAsync_v2(memory, data, bytes, NULL)));
+    CHECK(bytes && (cuMemAlloc_v2(&memory, (bytes + 3) / 4 * 4) || cuMemcpyHtoDAsync_v2(memory, data, bytes, NULL)));
     return memory;
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use pykern::emit::{self, Product, Request};
-use pykern::{Backend, Kernel, Size, unstable};
+use pykern::unstable::{self, Product, Request};
+use pykern::{Backend, Kernel, Size};
 
 use super::output::{Destination, check_is_current};
 use super::subject::Subject;
@@ -40,11 +40,11 @@ pub fn compile(options: &Compile) -> Outcome {
             has_line_directives: options.line_directives,
         };
         match emit {
-            Emit::Json => serde_json::to_string_pretty(&emit::describe(&kernels, &request)?)
+            Emit::Json => serde_json::to_string_pretty(&unstable::describe(&kernels, &request)?)
                 .map(|text| text + "\n")
                 .map_err(Failure::input)?
                 .into(),
-            _ => emit::emit(&kernels, &request)?,
+            _ => unstable::emit(&kernels, &request)?,
         }
     };
     match &options.output {

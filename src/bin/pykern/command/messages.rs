@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pykern::{Diagnostic, emit};
+use pykern::{Diagnostic, unstable};
 use serde_json::json;
 
 use super::usage::MessageFormat;
@@ -22,7 +22,7 @@ fn as_text(report: &str) {
 }
 
 fn as_json(report: &str) {
-    for Diagnostic { message, location, notes, help, rendered, .. } in emit::diagnostics(report) {
+    for Diagnostic { message, location, notes, help, rendered, .. } in unstable::diagnostics(report) {
         let described = json!({
             "level": if rendered.starts_with("warning") { "warning" } else { "error" },
             "message": message,

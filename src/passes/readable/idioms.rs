@@ -1,0 +1,94 @@
+//! Rewrites that change no result, and that a person would make.
+
+use crate::dtype::DType;
+use crate::ir::*;
+
+/// Divides by a power of two with a shift in a `while` loop. A compiler seldom knows the sign of what such a loop carries,
+/// so each turn would wait for the correction that `/` needs.
+pub fn shift_in_loops(function: &mut Function) {
+    each_stmt_mut(&mut function.body, &mut |stmt| {
+        let StmtKind::While { body, .. } = &mut stmt.kind else { return };
+        each_expr_mut(body, &mut |expr| {
+            let ExprKind::Binary(op, pair) = &mut expr.kind else { return };
+            let divisor =
+                pair[1].as_int().filter(|&own| own > 1 && own.count_ones() == 1 && pair[1].formula().is_none());
+            let (new, operand) = match (*op, divisor.filter(|_| expr.ty.is_signed())) {
+                (BinaryOp::FloorDivide, Some(divisor)) => (BinaryOp::ShiftRight, divisor.trailing_zeros().into()),
+                (BinaryOp::Modulo, Some(divisor)) => (BinaryOp::BitAnd, divisor - 1),
+                _ => return,
+            };
+            (*op, pair[1]) = (new, Expr::int(operand, expr.ty));
+        });
+    });
+}
+
+/// On one thread, an atomic addition whose result is not wanted is a `+=`.
+pub fn add_plainly(function: &mut Function) {
+    each_stmt_mut(&mut function.body, &mut |stmt| {
+        if let StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None } = &mut stmt.kind
+            && let [value] = &mut operands[..]
+            && (value.ty.is_integer() || matches!(value.ty, DType::F32 | DType::F64))
+        {
+            let old = Expr::new(ExprKind::Load(place.clone()), value.ty);
+            stmt.kind = StmtKind::Store(place.clone(), Expr::binary(BinaryOp::Add, old, value.take()));
+        }
+    });
+}
+
+/// A number that crosses a barrier in C has an element for each work-item. This works on the element itself, in place of a
+/// variable that is copied from it or to it.
+pub fn use_spilled_elements(function: &mut Function) {
+    let (reads, assignments) = (function.read_counts(), function.assignment_counts());
+    let mut body = std::mem::take(&mut function.body);
+    let is_home = |place: &Place| matches!(function.arrays[place.array.0].shape[..], [Dim::Var(_)]);
+    let copy = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Assign(var, Expr { kind: ExprKind::Load(place), .. }) if is_home(place) => {
+            Some((*var, place.clone()))
+        }
+        StmtKind::Store(place, value) if is_home(place) => Some((value.as_var()?, place.clone())),
+        _ => None,
+    };
+    each_stmt_mut(&mut body, &mut |stmt| {
+        let StmtKind::Items(region) = &mut stmt.kind else { return };
+        for (var, home) in Vec::from_iter(region.iter().filter_map(copy)) {
+            let mut assigned = 0;
+            each_stmt(region, &mut |stmt| {
+                assigned += usize::from(matches!(stmt.kind, StmtKind::Assign(own, _) if own == var))
+            });
+            let is_confined = (count_reads(region, var), assigned) == (reads[var.0], assignments[var.0]);
+            if !is_confined || function.groupings.has_leaf(&function.vars[var.0].name) || bounds_a_loop(region, var) {
+                continue;
+            }
+            region.retain(|stmt| copy(stmt).is_none_or(|(own, _)| own != var));
+            each_stmt_mut(region, &mut |stmt| {
+                stmt.each_node_mut(&mut |expr| {
+                    if expr.as_var() == Some(var) {
+                        expr.kind = ExprKind::Load(home.clone());
+                    }
+                });
+                if let StmtKind::Assign(own, value) = &mut stmt.kind
+                    && *own == var
+                {
+                    stmt.kind = StmtKind::Store(home.clone(), value.take());
+                }
+            });
+        }
+    });
+    function.body = body;
+}
+
+fn bounds_a_loop(block: &[Stmt], var: VarId) -> bool {
+    any_stmt(block, &mut |stmt| {
+        matches!(stmt.kind, StmtKind::For(_)) && stmt.any_node(&mut |expr| expr.as_var() == Some(var))
+    })
+}
+
+/// Has arrays take their length straight from a parameter that it only copies.
+pub fn forward_lengths(kernel: &mut Function) {
+    if let Some(Stmt { kind: StmtKind::Assign(length, value), .. }) = kernel.body.first()
+        && let Some(param) = value.as_var()
+    {
+        let dims = kernel.arrays.iter_mut().flat_map(|array| &mut array.shape);
+        dims.filter(|dim| **dim == Dim::Var(*length)).for_each(|dim| *dim = Dim::Var(param));
+    }
+}

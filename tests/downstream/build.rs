@@ -1,0 +1,3 @@
+fn main() -> pykern::Result<()> {
+    pykern::typed::build("saxpy.py")
+}
