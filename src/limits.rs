@@ -56,3 +56,9 @@ pub const GROUP: i64 = 1 << 16;
 pub const MAX_RANK: usize = 8;
 /// Axes of a launch, of its groups, and of the hardware's grid and blocks.
 pub const MAX_AXES: usize = 3;
+
+/// The work-items in a sub-group, on every back end.
+pub const SUBGROUP: usize = 32;
+
+/// The work-items in a group of readable source that has collectives, unless that is CUDA C.
+pub const READABLE_GROUP: usize = 1024;

@@ -6,6 +6,7 @@ typedef struct {
 } pk_array;
 
 enum { PK_GO_ON, PK_STOP_ITEM, PK_STOP_LAUNCH };
+enum { PK_NEW_GROUP, PK_OF_GROUP, PK_OF_SUBGROUP };
 enum { PK_READ, PK_WRITE, PK_KINDS = 4, PK_SETTLED = 2048, PK_LOOKASIDES = 64, PK_SITE_BITS = 22 };
 
 // The marks of the memory that a site last used, if no atomic has touched it. Those that nothing has set are null.
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef struct pk_watch {
     void (*array)(struct pk_watch *, const pk_array *);
-    void (*barrier)(struct pk_watch *, bool is_new_group);
+    void (*barrier)(struct pk_watch *, int32_t kind);
     int32_t (*access[PK_KINDS])(struct pk_watch *, const void *element, int64_t bytes, uint32_t site);
     // Elements that two work-items have read since the last barrier. Another read of one tells nothing new.
     struct { const void *element; uint64_t phase_and_bytes; } *settled;
@@ -26,16 +27,17 @@ typedef struct pk_watch {
     int64_t item;
     bool has_stopped_item;
     pk_lookaside lookasides[PK_LOOKASIDES];
-    // The first stamps of this group, and since its last barrier.
-    uint64_t group_start, phase_start;
+    // The first stamps of this group, since the last barrier for all of it, and since the last of any kind.
+    uint64_t group_start, barrier_start, phase_start;
 } pk_watch;
 
 PK_INLINE pk_watch *pk_watcher(pk_state *pk) { return pk->context->watcher; }
 
 #define pk_watch_array(pk, number, origin, element_bytes, is_local, ...) \
     pk_watcher(pk)->array(pk_watcher(pk), &(pk_array){number, origin, element_bytes, is_local, {__VA_ARGS__}})
-PK_INLINE void pk_watch_group(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), true); }
-PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), false); }
+PK_INLINE void pk_watch_group(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), PK_NEW_GROUP); }
+PK_INLINE void pk_watch_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), PK_OF_GROUP); }
+PK_INLINE void pk_watch_subgroup_barrier(pk_state *pk) { pk_watcher(pk)->barrier(pk_watcher(pk), PK_OF_SUBGROUP); }
 PK_INLINE void pk_watch_item(pk_state *pk, int64_t item) { pk_watcher(pk)->item = item; }
 
 // Whether nothing in these marks can race with an access that has this stamp.
@@ -45,7 +47,7 @@ PK_INLINE bool pk_is_clear(const pk_watch *watch, const pk_lookaside *recent, co
         return true;
     }
     uint64_t earlier = marks[at] >> PK_SITE_BITS;
-    return earlier < watch->phase_start ? recent->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
+    return earlier < watch->barrier_start ? recent->is_local || earlier >= watch->group_start || earlier == 0 : earlier == stamp;
 }
 
 // Records the usual access, which comes after all that is kept of its element. Any other is left to the host.

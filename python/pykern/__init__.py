@@ -19,6 +19,25 @@ from ._arrays._device_array import DeviceArray, asarray, backend_of, empty, zero
 from ._arrays._device_records import DeviceRecords
 from ._arrays._streams import use_stream
 from ._capture import _texts
+from ._collectives import (
+    group_all,
+    group_any,
+    group_broadcast,
+    group_max,
+    group_min,
+    group_scan,
+    group_sum,
+    subgroup_all,
+    subgroup_any,
+    subgroup_ballot,
+    subgroup_barrier,
+    subgroup_lane,
+    subgroup_shuffle,
+    subgroup_shuffle_down,
+    subgroup_shuffle_up,
+    subgroup_shuffle_xor,
+    subgroup_sum,
+)
 from ._context._backends import Device, devices, get_backend, set_backend, synchronize, use_backend
 from ._context._graphs import Graph, gcg, get_current_graph, get_main_graph, gmg, graph
 from ._context._profile import Profile, ProfileRow, profile
@@ -112,6 +131,9 @@ __all__ = [
     "mat2", "mat3", "mat4", "dmat2", "dmat3", "dmat4", "matrix", "dtype", "Quaternion", "Transform", "Random",
     "lerp", "normalize",
     "global_id", "global_size", "group_id", "local_id", "local_size", "num_groups",
+    "group_all", "group_any", "group_broadcast", "group_max", "group_min", "group_scan", "group_sum",
+    "subgroup_all", "subgroup_any", "subgroup_ballot", "subgroup_barrier", "subgroup_lane", "subgroup_shuffle",
+    "subgroup_shuffle_down", "subgroup_shuffle_up", "subgroup_shuffle_xor", "subgroup_sum",
     "atomic_add", "atomic_cas", "atomic_exchange", "atomic_max", "atomic_min", "atomic_and", "atomic_or", "atomic_xor",
     "vectorize", "reduce", "scan", "sort", "argsort", "function", "prange",
 ]

@@ -47,6 +47,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     }?;
     module.add("chosen_backend", CHOSEN_IN_CONTEXT.get_or_init(py, || variable.unbind()))?;
     module.add_function(wrap_pyfunction!(current_backend, module)?)?;
+    module.add_function(wrap_pyfunction!(is_backend_chosen, module)?)?;
     module.add_function(wrap_pyfunction!(all_backends, module)?)?;
     module.add_function(wrap_pyfunction!(backends_in_use, module)?)?;
     module.add_function(wrap_pyfunction!(forget_backends_in_use, module)?)?;
@@ -138,6 +139,16 @@ pub fn current_backend(py: Python) -> PyResult<Backend> {
         Some(chosen) => Ok(chosen.cast::<Backend>()?.get().clone()),
         None => CHOSEN_BY_THREAD.with_borrow(Clone::clone).map_or_else(|| DEFAULT.clone().or_raise(), Ok),
     }
+}
+
+/// Whether the program or its environment has named the current one.
+#[pyfunction]
+fn is_backend_chosen(py: Python) -> bool {
+    let variable = CHOSEN_IN_CONTEXT.get(py).expect("the module has started");
+    // SAFETY: it is a `ContextVar`.
+    unsafe { value_in_context(variable.bind(py)) }.is_some()
+        || CHOSEN_BY_THREAD.with_borrow(Option::is_some)
+        || env::var_os("PYKERN_BACKEND").is_some_and(|name| !name.is_empty())
 }
 
 /// # Safety

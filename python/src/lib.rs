@@ -34,6 +34,7 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_RANK", pykern::unstable::MAX_RANK)?;
+    module.add("SUBGROUP", pykern::unstable::SUBGROUP)?;
     module.add("MAX_AXES", pykern::unstable::MAX_AXES)?;
     algorithms::register(module)?;
     argument::register(module)?;

@@ -63,7 +63,8 @@ impl Effects {
             let touched = match overload.properties().effect {
                 Effect::Reads => &mut self.reads,
                 Effect::Writes => &mut self.writes,
-                Effect::Pure | Effect::Hint | Effect::State | Effect::Waits => return,
+                Effect::Waits => return self.barrier = true,
+                Effect::Pure | Effect::Hint | Effect::State => return,
             };
             for operand in operands {
                 if let ExprKind::Address(place) = &operand.kind {
@@ -77,7 +78,7 @@ impl Effects {
             Atomic { place, .. } => {
                 (self.reads[place.array.0], self.writes[place.array.0], self.atomics) = (true, true, true);
             }
-            Barrier => self.barrier = true,
+            Barrier(_) => self.barrier = true,
             Fault(..) | Stop => self.faults = true,
             While { .. } | For(_) => self.loops = true,
             Assign(..) | Eval(_) | Call { .. } | Print(..) | Perform(..) | If { .. } | Scope(..) | Items(_) => {}

@@ -14,6 +14,7 @@ pub mod magnitudes;
 pub mod order;
 pub mod ownership;
 pub mod ranges;
+pub mod subgroups;
 pub mod subscripts;
 mod tiles;
 pub mod uniformity;

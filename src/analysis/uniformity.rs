@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::StmtKey;
 use super::effects::Effects;
 use super::liveness::{Liveness, VarSet};
+use super::subgroups::{Cut, Subgroups};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::intrinsic::Variation;
 use crate::ir::*;
@@ -21,17 +22,34 @@ pub struct Uniformity<'a> {
     divergent: FxHashSet<StmtKey>,
     /// Statements that assign a variable which a parked work-item still needs.
     partial: FxHashSet<StmtKey>,
-    /// Barriers that not every work-item reaches.
+    /// The work-items that run together are those of a sub-group.
+    subgroups: Option<Subgroups<'a>>,
+    /// Not every work-item reaches some barrier, which may be one that does not need them to.
+    pub misses_a_barrier: bool,
+    /// The barriers that need them to, and that they do not.
     pub errors: Vec<Diagnostic>,
 }
 
 impl<'a> Uniformity<'a> {
     /// Variables that `block` does not assign are taken to be uniform.
     pub fn of(function: &'a Function, block: &[Stmt], effects: &'a [Effects]) -> Uniformity<'a> {
+        Uniformity::within(None, function, block, effects)
+    }
+
+    pub fn of_subgroups(function: &'a Function, effects: &'a [Effects], cut: Cut) -> Uniformity<'a> {
+        Uniformity::within(Some(Subgroups::of(function, cut)), function, &function.body, effects)
+    }
+
+    fn within(
+        subgroups: Option<Subgroups<'a>>,
+        function: &'a Function,
+        block: &[Stmt],
+        effects: &'a [Effects],
+    ) -> Self {
         let liveness = Liveness::of(block);
         let varying = vec![false; function.vars.len()];
-        let (divergent, partial) = (FxHashSet::default(), FxHashSet::default());
-        let found = Uniformity { arrays: &function.arrays, effects, varying, divergent, partial, errors: Vec::new() };
+        let (arrays, (divergent, partial, misses_a_barrier, errors)) = (&function.arrays, Default::default());
+        let found = Uniformity { arrays, effects, varying, divergent, partial, subgroups, misses_a_barrier, errors };
         let mut walk = Walk {
             found,
             liveness: &liveness,
@@ -60,6 +78,7 @@ impl<'a> Uniformity<'a> {
             varies
         };
         match &expr.kind {
+            _ if self.subgroups.as_ref().is_some_and(|subgroups| subgroups.agree_on(expr, self)) => false,
             Literal(..) | Extent(..) | Stride(..) => false,
             Var(var) => self.var_varies(*var),
             Query(query) => query.varies(),
@@ -76,6 +95,19 @@ impl<'a> Uniformity<'a> {
                 by_operands()
             }
             Complex(_) | Math(..) | Index(..) | Require(..) => by_operands(),
+        }
+    }
+
+    fn team(&self) -> Team {
+        if self.subgroups.is_some() { Team::Subgroup } else { Team::Group }
+    }
+
+    fn result_varies(&self, Barrier { kind, operands, .. }: &Barrier) -> bool {
+        let is_smaller = kind.team == Team::Subgroup && (kind.is_lenient || self.team() == Team::Group);
+        match kind.collective {
+            Collective::Order | Collective::Wait | Collective::Vote | Collective::Fold(_) => is_smaller,
+            Collective::Pick => is_smaller || self.varies(&operands[1]),
+            Collective::Scan => true,
         }
     }
 
@@ -163,7 +195,10 @@ impl<'l> Walk<'_, 'l> {
                 self.close_target(before);
             }
             StmtKind::Items(body) => self.block(body),
-            StmtKind::Barrier => self.barrier(stmt),
+            StmtKind::Barrier(barrier) => {
+                self.barrier(stmt, barrier);
+                self.assign(stmt, self.found.result_varies(barrier));
+            }
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) | StmtKind::Leave(_) => self.jump(stmt),
             StmtKind::Call { callee, args, .. } => self.assign(stmt, varies || self.found.call_varies(*callee, args)),
             StmtKind::Atomic { .. } => self.assign(stmt, true),
@@ -188,9 +223,8 @@ impl<'l> Walk<'_, 'l> {
     fn assign(&mut self, stmt: &Stmt, varies: bool) {
         for &var in stmt.assigned() {
             let is_needed = self.parked.iter().any(|parked| parked.live.is_some_and(|live| live.contains(var)));
-            if is_needed {
-                self.found.partial.insert(stmt.into());
-            }
+            // What a sub-group agrees on depends on it.
+            self.changed |= is_needed && self.found.partial.insert(stmt.into()) && self.found.subgroups.is_some();
             if varies || is_needed {
                 self.changed |= !std::mem::replace(&mut self.found.varying[var.0], true);
             }
@@ -256,12 +290,28 @@ impl<'l> Walk<'_, 'l> {
         self.park(live, Some(target.unwrap_or(usize::MAX)), stmt, what);
     }
 
-    fn barrier(&mut self, stmt: &Stmt) {
-        let Some(parked) = self.parked.first() else { return };
-        let mut error = Diagnostic::new(stmt.span, "not every work-item of a group is sure to reach this barrier")
-            .label(parked.cause, parked.what)
-            .help("let all of them reach it, and put the work between barriers under the condition instead");
-        for call in self.targets.iter().rev().filter(|target| !target.is_loop() && target.span != Span::default()) {
+    fn barrier(&mut self, stmt: &Stmt, Barrier { kind, operands, .. }: &Barrier) {
+        self.found.misses_a_barrier |= !self.parked.is_empty();
+        let team = if kind.team == Team::Group { "group" } else { "sub-group" };
+        let what = if kind.collective == Collective::Order { "barrier" } else { "collective" };
+        let mut error = match self.parked.first() {
+            _ if kind.is_lenient || kind.team != self.found.team() => return,
+            Some(parked) => {
+                Diagnostic::new(stmt.span, format!("not every work-item of a {team} is sure to reach this {what}"))
+                    .label(parked.cause, parked.what)
+                    .help("let all of them reach it, and put the work between barriers under the condition instead")
+            }
+            None if (kind.team, kind.collective) == (Team::Group, Collective::Pick)
+                && self.found.varies(&operands[1]) =>
+            {
+                Diagnostic::new(stmt.span, "the work-items of a group may ask for different ones' values here")
+                    .help("give all of them the same index, or hand the values round in a `local_array`")
+            }
+            None => return,
+        };
+        // The calls from the one that the barrier is put down to are in our libraries.
+        let calls = self.targets.iter().take_while(|target| target.span != stmt.span).collect::<Vec<_>>();
+        for call in calls.into_iter().rev().filter(|target| !target.is_loop() && target.span != Span::default()) {
             error = error.label(call.span, "through this call");
         }
         if !self.found.errors.iter().any(|earlier| earlier.repeats(&error)) {

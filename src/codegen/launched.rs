@@ -108,6 +108,9 @@ fn supply(kernel: &Function, param: &Param) -> Supply {
             | Query::GroupId(_)
             | Query::LocalId(_)
             | Query::LocalSize(_)
+            | Query::LocalIndex
+            | Query::SubgroupLane
+            | Query::GroupItems
             | Query::GangLane
             | Query::Interior(_) => {
                 unreachable!("scheduling answers {query:?}")

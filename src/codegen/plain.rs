@@ -229,7 +229,7 @@ fn shares_global_memory(printer: &Printer) -> bool {
     let mut has_barrier = |stmt: &Stmt| {
         let mut calls = false;
         stmt.each_call(&mut |callee, _| calls |= !printer.program.functions[callee.0].support);
-        calls || stmt.kind == StmtKind::Barrier
+        calls || stmt.is_barrier()
     };
     let end = body.iter().rposition(|stmt| stmt.any(&mut has_barrier)).map_or(0, |last| last + 1);
     each_stmt(&body[..end], &mut |stmt| {

@@ -138,10 +138,10 @@ impl<'a> Printer<'a> {
             }
             StmtKind::Perform(overload, operands) => self.intrinsic(*overload, operands),
             StmtKind::Print(site, values) => self.printf(*site, values),
-            StmtKind::Barrier if !self.fences_global => {
+            StmtKind::Barrier(_) if !self.fences_global => {
                 self.file.dialect.barrier.replace(" | CLK_GLOBAL_MEM_FENCE", "")
             }
-            StmtKind::Barrier => self.file.dialect.barrier.into(),
+            StmtKind::Barrier(_) => self.file.dialect.barrier.into(),
             StmtKind::Break => "break".into(),
             StmtKind::Continue => "continue".into(),
             StmtKind::Leave(label) => format!("goto {}", self.label(*label)),

@@ -9,7 +9,7 @@ use super::dialect::Dialect;
 use super::printer::{File, guarded};
 use crate::dtype::DType::{Bool, F32, F64, I32, I64, U32, U64};
 use crate::ir::intrinsic::Home;
-use crate::ir::{Comparison, Intrinsic, Overload, Suffix, lane_type};
+use crate::ir::{Comparison, Intrinsic, Overload, Reducer, Suffix, lane_type};
 use crate::options::Backend;
 
 /// Each is parsed when it is first needed.
@@ -28,6 +28,7 @@ templates! {
     LAUNCHED_CPU "launched_cpu.tera"
     LAUNCHED_GPU "launched_gpu.tera"
     SCALAR "scalar_intrinsics.tera"
+    COLLECTIVE "collectives.tera"
     VECTOR "vector_intrinsics.tera"
 }
 
@@ -62,6 +63,7 @@ fn needs(overload: Overload) -> Vec<Overload> {
     use Intrinsic::*;
     let (ty, offsets) = (overload.ty.unwrap_or(Bool), overload.suffix.ty().unwrap_or(I32));
     let like = |intrinsic| Overload { intrinsic, ..overload };
+    let add = Combine.of(ty).with(Suffix::Reducer(Reducer::Sum));
     let are_apart = Compare.of(offsets).with(Suffix::Comparison(Comparison::NotEqual));
     match overload.intrinsic {
         GatherNear => vec![like(Gather), LoadMasked.of(ty), Ramp.of(offsets), are_apart],
@@ -77,6 +79,12 @@ fn needs(overload: Overload) -> Vec<Overload> {
         AddToRows => vec![TransposeSquares.of(ty)],
         Interleave => vec![Load.of(lane_type(ty))],
         Count => vec![Select.of(ty)],
+        FoldRuns | Total => vec![like(Combine)],
+        ScanRun => vec![add],
+        SubgroupFold => vec![Item.into(), like(Combine)],
+        GroupFold => vec![like(SubgroupFold)],
+        GroupScan => vec![Item.into(), add],
+        GroupBroadcast => vec![Item.into()],
         MathLibmvec | ScalarLibmvec => vec![like(ImportLibmvec)],
         _ => Vec::new(),
     }
@@ -155,15 +163,18 @@ fn scalar_definitions(file: &File) -> Vec<(String, String)> {
         complex: &'a [Described],
         intrinsics: &'a [Described],
     }
-    let render = |complex: &[Described], intrinsics: &[Described]| {
+    let render = |template: &Template, complex: &[Described], intrinsics: &[Described]| {
         let values = Values { dialect: file.dialect.id, inline: file.dialect.inline, complex, intrinsics };
-        SCALAR.render(&values).trim().to_owned()
+        template.render(&values).trim().to_owned()
     };
     let complex = file.types.iter().filter(|ty| ty.is_complex()).map(|&ty| Intrinsic::MakeComplex.of(ty));
-    let (complex, intrinsics) =
-        (describe(complex, file.dialect), describe(file.intrinsics_in(Home::Scalars), file.dialect));
-    let types = complex.chunks(1).map(|own| (own[0].c.to_owned(), render(own, &[])));
-    types.chain(intrinsics.chunks(1).map(|own| (own[0].id.clone(), render(&[], own)))).collect()
+    let complex = describe(complex, file.dialect);
+    let mut all = Vec::from_iter(complex.chunks(1).map(|own| (own[0].c.to_owned(), render(&SCALAR, own, &[]))));
+    for (home, template) in [(Home::Scalars, &SCALAR), (Home::Collectives, &COLLECTIVE)] {
+        let intrinsics = describe(file.intrinsics_in(home), file.dialect);
+        all.extend(intrinsics.chunks(1).map(|own| (own[0].id.clone(), render(template, &[], own))));
+    }
+    all
 }
 
 pub fn scalar_support(file: &File) -> String {

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::barriers::{self, Collectives};
 use super::derive::fused::Uses;
 use super::pipeline::verify_after;
 use super::variants::bounds::any_launch;
 use super::{Settings, Shard};
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
-use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{Interval, indexing};
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::front::{Lowered, instantiate};
 use crate::ir::*;
-use crate::limits::{self, MAX_AXES};
+use crate::limits::MAX_AXES;
 use crate::options::Fp;
 use crate::passes::barriers::regions;
 use crate::passes::checks::{sanitise, shared_updates};
@@ -39,6 +39,7 @@ pub struct Checked {
     pub sanitised: bool,
     pub(crate) program: Deep<Program>,
     pub has_barriers: bool,
+    pub(crate) collectives: Collectives,
     /// It asks about the launch, or calls an atomic or an extern.
     pub(crate) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
@@ -75,8 +76,12 @@ impl Checked {
         let Lowered { mut program, sites, params, apart, private_bytes, named_queries, height, span, warnings } =
             lowered;
         let own = effects(&program).swap_remove(program.entry.0);
-        let kernel = program.kernel();
         let queries = || own.queries.iter().chain(&named_queries);
+        let axes = 1 + queries().filter_map(|query| query.axis()).max().unwrap_or(0);
+        program.each_function_mut(|function| ids::number_work_items(function, axes));
+        program.each_function_mut(ids::join_ids);
+        verify_after("join-ids", &program);
+        let kernel = program.kernel();
         let names_groups = queries().any(|query| !matches!(query, Query::GlobalId(_) | Query::GlobalSize(_)));
         let local_arrays = || kernel.arrays.iter().filter(|array| array.space == Space::Local);
         let params = params.into_iter().zip(&kernel.params).map(|((name, ty), param)| {
@@ -87,19 +92,18 @@ impl Checked {
             };
             Param { name, ty: in_precision(ty, settings), written: touches(&own.writes), element_shape }
         });
-        if own.barrier {
-            check_barriers(&program, span)?;
-        }
+        let collectives = if own.barrier { barriers::check(&program, axes, span)? } else { Collectives::default() };
         let mut checked = Checked {
             name: kernel.name.to_string(),
             params: params.collect(),
             apart,
-            axes: 1 + queries().filter_map(|query| query.axis()).max().unwrap_or(0),
+            axes,
             whole_groups: names_groups || own.barrier || local_arrays().next().is_some(),
             local_bytes: local_arrays().map(|array| array.fixed_bytes().next_multiple_of(8)).sum(),
             private_bytes,
             has_barriers: own.barrier,
-            tells_items_apart: queries().next().is_some() || own.atomics,
+            collectives,
+            tells_items_apart: queries().next().is_some() || own.atomics || collectives.number_items,
             in_function: false,
             shard: None,
             fp: settings.fp,
@@ -110,11 +114,7 @@ impl Checked {
             indexed_by_id: OnceLock::new(),
             uses: OnceLock::new(),
             parts: Vec::new(),
-            program: {
-                program.each_function_mut(ids::join_ids);
-                verify_after("join-ids", &program);
-                Deep::new(program, height)
-            },
+            program: Deep::new(program, height),
         };
         if settings.sanitised {
             // The sanitiser uses no ranges, so whatever any launch might share is atomic in all of them.
@@ -186,25 +186,4 @@ pub fn inline_barriers(program: &mut Program) {
     let effects = effects(program);
     inline::inline(program, |callee| effects[callee.0].barrier);
     regions::gather_jumps(program.kernel_mut());
-}
-
-/// The barriers in the kernel itself that not every work-item reaches.
-pub fn barrier_errors(program: &Program) -> Vec<Diagnostic> {
-    Uniformity::of(program.kernel(), &program.kernel().body, &effects(program)).errors
-}
-
-fn check_barriers(program: &Program, span: Span) -> Result<(), Vec<Diagnostic>> {
-    const MOST_ERRORS: usize = 10;
-    let effects = effects(program);
-    if inline::growth(program, |callee| effects[callee.0].barrier) > limits::BARRIER_EXPANSION {
-        let message = format!(
-            "writing out the helpers that hold barriers would pass the limit of {} operations",
-            limits::BARRIER_EXPANSION
-        );
-        return Err(vec![Diagnostic::new(span, message).help("call them from a loop")]);
-    }
-    let mut inlined = program.clone();
-    inline_for_launch(&mut inlined);
-    let errors: Vec<_> = barrier_errors(&inlined).into_iter().take(MOST_ERRORS).collect();
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

@@ -1,5 +1,6 @@
 //! From a file to the source for a launch, by way of the front end, the passes and the printer. No I/O happens here, or in what it calls.
 
+mod barriers;
 mod checked;
 pub mod derive;
 mod library;

@@ -137,6 +137,11 @@ pub enum Query {
     GlobalId(usize),
     GroupId(usize),
     LocalId(usize),
+    /// The work-item's number in its group, with axis 0 the fastest. This and the next two name no axis, and are written
+    /// in terms of the others once the kernel's axes are known.
+    LocalIndex,
+    SubgroupLane,
+    GroupItems,
     /// The first block of the part of the grid being run, along a hardware axis.
     FirstBlock(usize),
     /// One past the last such block along the hardware's x.
@@ -153,7 +158,7 @@ impl Query {
         match self {
             GlobalSize(axis) | RequestedSize(axis) | NumGroups(axis) | LocalSize(axis) => Some(axis),
             GlobalId(axis) | GroupId(axis) | LocalId(axis) => Some(axis),
-            FirstBlock(_) | EndBlock | GangLane | Interior(_) => None,
+            LocalIndex | SubgroupLane | GroupItems | FirstBlock(_) | EndBlock | GangLane | Interior(_) => None,
         }
     }
 
@@ -161,8 +166,8 @@ impl Query {
     pub fn varies(self) -> bool {
         use Query::*;
         match self {
-            GlobalId(_) | LocalId(_) | GangLane => true,
-            GlobalSize(_) | RequestedSize(_) | NumGroups(_) | LocalSize(_) | GroupId(_) => false,
+            GlobalId(_) | LocalId(_) | LocalIndex | SubgroupLane | GangLane => true,
+            GlobalSize(_) | RequestedSize(_) | NumGroups(_) | LocalSize(_) | GroupId(_) | GroupItems => false,
             // A gang runs the interior's code only if all of it is there.
             FirstBlock(_) | EndBlock | Interior(_) => false,
         }
@@ -180,7 +185,9 @@ impl Query {
             Query::LocalId(axis) => format!("local_id_{axis}"),
             Query::FirstBlock(axis) => format!("first_block_{}", ["x", "y", "z"][axis]),
             Query::EndBlock => "end_block_x".into(),
-            Query::GangLane => "lane".into(),
+            Query::LocalIndex => "local_index".into(),
+            Query::GroupItems => "group_items".into(),
+            Query::SubgroupLane | Query::GangLane => "lane".into(),
             Query::Interior(_) => "is_interior".into(),
         }
     }

@@ -3,8 +3,8 @@
 //! Passes, the verifier and the printer learn all that they know of an intrinsic from its row.
 
 use super::math::Math;
-use super::{Comparison, Expr, ExprKind, Stmt, StmtKind};
-use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U16};
+use super::{Comparison, Expr, ExprKind, Reducer, Stmt, StmtKind};
+use crate::dtype::DType::{self, Bool, F32, F64, I32, I64, U16, U32};
 
 pub struct Properties {
     /// In generated code it follows `pk_`.
@@ -27,6 +27,7 @@ pub enum Home {
     /// A launched file's own, as a macro.
     Macros,
     Scalars,
+    Collectives,
     Vectors,
 }
 
@@ -62,7 +63,7 @@ pub enum Effect {
     Writes,
     /// It reads or changes the state of the launch.
     State,
-    /// The whole group must reach it, as it must a barrier.
+    /// It holds a barrier.
     Waits,
 }
 
@@ -92,6 +93,7 @@ pub enum Cost {
 const TRUTH: Type = Type::Exactly(Bool);
 const INT: Type = Type::Exactly(I32);
 const LONG: Type = Type::Exactly(I64);
+const BITS: Type = Type::Exactly(U32);
 const FLOAT: Type = Type::Exactly(F32);
 const DOUBLE: Type = Type::Exactly(F64);
 const HALF_BITS: Type = Type::Exactly(U16);
@@ -157,6 +159,7 @@ table! {
         WatchArray "watch_array" (LONG, Pointer, LONG, TRUTH, LONG, More) -> Nothing, Writes, Always, Call;
         WatchGroup "watch_group" () -> Nothing, State, Always, Call;
         WatchBarrier "watch_barrier" () -> Nothing, State, Always, Call;
+        WatchSubgroupBarrier "watch_subgroup_barrier" () -> Nothing, State, Always, Call;
         /// Says which work-item runs next.
         WatchItem "watch_item" (LONG) -> Nothing, State, Always, Call;
         /// Takes an element, its size, a site and the kind of access. Gives whether that is a fault.
@@ -192,6 +195,28 @@ table! {
         AtomicExchange "atomic_exchange" (Pointer, Scalar) -> Scalar, Writes, Always, Call;
         AtomicCompareExchange "atomic_cas" (Pointer, Scalar, Scalar) -> Scalar, Writes, Always, Call;
         AtomicReplace "atomic_replace" (Pointer, Scalar, Scalar) -> Scalar, Writes, Always, Call;
+    }
+    Collectives {
+        /// This work-item's earlier accesses are seen everywhere before its later ones.
+        MemoryFence "memory_fence" () -> Nothing, State, Always, Call;
+        /// The suffix's sum, least or greatest of two values.
+        Combine "combine" (Scalar, Scalar) -> Scalar, Pure, ByOperands, Instruction;
+        /// These three take some elements of a board, and how many. Outside any branch, a group runs the first two once.
+        FoldRuns "fold_runs" (Pointer, LONG) -> Nothing, Writes, Never, Call;
+        ScanRun "scan_run" (Pointer, LONG) -> Nothing, Writes, Never, Call;
+        Total "total" (Pointer, LONG) -> Scalar, Reads, ByOperands, Call;
+        /// The rest are CUDA's. The first operand of the next three has a bit for each lane that takes part.
+        SubgroupBarrier "subgroup_barrier" (BITS) -> Nothing, Waits, Always, Instruction;
+        Shuffle "shuffle" (BITS, Scalar, INT) -> Scalar, Waits, Always, Instruction;
+        Ballot "ballot" (BITS, TRUTH) -> BITS, Waits, Always, Instruction;
+        ActiveLanes "active_lanes" () -> BITS, State, Always, Instruction;
+        /// The thread's number in its block, for the next four.
+        Item "item" () -> INT, Pure, Always, Instruction;
+        SubgroupFold "subgroup" (Scalar) -> Scalar, Waits, Always, Call;
+        GroupFold "group" (Scalar) -> Scalar, Waits, Never, Call;
+        GroupScan "group_scan" (Scalar) -> Scalar, Waits, Always, Call;
+        GroupBroadcast "group_broadcast" (Scalar, INT) -> Scalar, Waits, Never, Call;
+        GroupCount "group_count" (TRUTH) -> BITS, Waits, Never, Instruction;
     }
     Vectors {
         /// The element need not exist.
@@ -291,6 +316,7 @@ pub enum Suffix {
     Math(&'static Math),
     Comparison(Comparison),
     Stride(u8),
+    Reducer(Reducer),
     /// An atomic on memory that only one thread touches.
     Serial,
     /// An atomic on OpenCL's local memory.
@@ -350,6 +376,7 @@ impl Suffix {
             Suffix::Math(function) => function.name.into(),
             Suffix::Comparison(comparison) => ["eq", "ne", "lt", "le", "gt", "ge"][comparison as usize].into(),
             Suffix::Stride(stride) => stride.to_string(),
+            Suffix::Reducer(reducer) => reducer.name().into(),
             Suffix::Serial => "serial".into(),
             Suffix::Local => "local".into(),
         }

@@ -10,6 +10,7 @@
 //!
 //! What holds only from some pass on is a program's [`Stage`].
 
+mod barrier;
 mod build;
 mod compound;
 mod expr;
@@ -27,6 +28,7 @@ mod walk;
 
 use std::sync::Arc;
 
+pub use barrier::{Barrier, BarrierKind, Collective, Reducer, Team};
 pub use build::{keeps_values, number};
 pub use compound::{Compound, Grouping, Groupings, Notation, Table, WHOLE};
 pub use expr::{
@@ -253,7 +255,7 @@ pub enum StmtKind {
     },
     /// Fills a private array with zeros.
     Clear(ArrayId),
-    Barrier,
+    Barrier(Barrier),
     Print(SiteId, Vec<Expr>),
     /// Ends the work-item, and the launch with it. The pass that places checks adds the work-item to its values.
     Fault(SiteId, Vec<Expr>),

@@ -135,7 +135,12 @@ impl<'a> Writer<'a> {
                 assigning(format!("atomic_{}({}, {})", lower_case(op), self.place(place), self.exprs(operands)))
             }
             StmtKind::Clear(array) => format!("clear {}", name_of(&self.arrays, array.0)),
-            StmtKind::Barrier => "barrier".into(),
+            StmtKind::Barrier(barrier) if barrier.kind == BarrierKind::PLAIN => "barrier".into(),
+            StmtKind::Barrier(Barrier { kind, operands, .. }) => {
+                let (team, collective) = (lower_case(&kind.team), lower_case(&kind.collective));
+                let lenient = if kind.is_lenient { "lenient_" } else { "" };
+                assigning(format!("{lenient}{team}_{collective}({})", self.exprs(operands)))
+            }
             StmtKind::Print(site, values) => format!("print@{}({})", site.0, self.exprs(values)),
             StmtKind::Fault(site, values) => format!("fault@{}({})", site.0, self.exprs(values)),
             StmtKind::Stop => "stop".into(),

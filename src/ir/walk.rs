@@ -45,7 +45,8 @@ macro_rules! children {
                         let super::For { start, stop, step, .. } = &$($mut)? **range;
                         [start, stop, step].into_iter().for_each(visit);
                     }
-                    Clear(_) | Barrier | Stop | Break | Continue | Scope(..) | Leave(_) | Items(_) | Comment { .. } | Blank => {}
+                    Barrier(barrier) => barrier.operands.$iter().for_each(visit),
+                    Clear(_) | Stop | Break | Continue | Scope(..) | Leave(_) | Items(_) | Comment { .. } | Blank => {}
                 }
             }
 
@@ -55,7 +56,7 @@ macro_rules! children {
                     If { then, otherwise, .. } => [Some(then), Some(otherwise)],
                     While { body, .. } | Scope(_, body) | Items(body) => [Some(body), None],
                     For(range) => [Some(&$($mut)? range.body), None],
-                    Assign(..) | Store(..) | Eval(_) | Call { .. } | Atomic { .. } | Clear(_) | Barrier | Print(..) => [None, None],
+                    Assign(..) | Store(..) | Eval(_) | Call { .. } | Atomic { .. } | Clear(_) | Barrier(_) | Print(..) => [None, None],
                     Fault(..) | Stop | Break | Continue | Return(_) | Leave(_) | Perform(..) => [None, None],
                     Comment { .. } | Blank | Declare(..) => [None, None],
                 };
@@ -67,9 +68,10 @@ macro_rules! children {
                 use StmtKind::*;
                 match &$($mut)? self.kind {
                     Assign(var, _) | Atomic { result: Some(var), .. } => std::slice::$from(var),
+                    Barrier(super::Barrier { result: Some(var), .. }) => std::slice::$from(var),
                     Call { results, .. } => results,
                     For(range) => std::slice::$from(&$($mut)? range.counter),
-                    Store(..) | Eval(_) | Atomic { result: None, .. } | Clear(_) | Barrier | Print(..) | Fault(..) => &$($mut)? [],
+                    Store(..) | Eval(_) | Atomic { result: None, .. } | Clear(_) | Barrier(_) | Print(..) | Fault(..) => &$($mut)? [],
                     Stop | If { .. } | While { .. } | Break | Continue | Return(_) | Scope(..) | Leave(_) => &$($mut)? [],
                     Items(_) | Perform(..) | Comment { .. } | Blank | Declare(..) => &$($mut)? [],
                 }

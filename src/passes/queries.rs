@@ -39,6 +39,19 @@ impl Geometry {
     }
 }
 
+/// A work-item's number in its group, with axis 0 the fastest.
+pub fn local_index(axes: usize) -> Expr {
+    let within =
+        |outer: Expr, axis| outer.times(Expr::query(Query::LocalSize(axis))).plus(Expr::query(Query::LocalId(axis)));
+    let mut index = (0..axes).rev().fold(number(0), within);
+    index.each_mut(&mut |part| (part.facts.fits_i32, part.facts.non_negative) = (true, true));
+    index
+}
+
+pub fn group_items(axes: usize) -> Expr {
+    (0..axes).map(|axis| Expr::query(Query::LocalSize(axis))).fold(number(1), Expr::times)
+}
+
 pub fn less(a: &Expr, b: &Expr) -> Expr {
     Expr::compare(Comparison::Less, a.clone(), b.clone())
 }

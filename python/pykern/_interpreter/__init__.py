@@ -5,6 +5,7 @@ The compiler still checks the kernel and its arguments, and chooses the sizes.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -22,16 +23,16 @@ from .. import _native
 from .._capture._heading import Files
 from .._errors import KernelFault
 from .arithmetic import Fault
-from .barriers import in_steps
+from .barriers import Meeting, in_steps
 from .leaves import count_of, joined
 from .memory import Elements, OutOfBounds
 from .program import Program
 from .program import without_debugging as without_debugging
 from .records import declared, subclass_for
-from .vocabulary import INTERPRETED, Axes, global_id, item
+from .vocabulary import INTERPRETED, global_id
+from .work_item import Axes, item
 
 _load = functools.lru_cache(maxsize=64)(Program)
-_ENDED = object()
 #: What CPython, NumPy and the libraries raise where compiled code faults.
 _FAULTS = Fault, NameError, ArithmeticError, LookupError, ValueError
 
@@ -140,13 +141,24 @@ class _Launch:
                     raise
 
     def _run_in_step(self, arguments: list[Any]) -> None:
-        waiting = {}
+        running, waiting = {}, dict[Axes, Meeting]()
+
+        def resume(ids: list[Axes], values: list[Any] | None) -> None:
+            for item.local_id in sorted(ids):
+                waiting.pop(item.local_id, None)
+                with contextlib.suppress(StopIteration):
+                    waiting[item.local_id] = running[item.local_id].send(values)
+
         for item.local_id in _indices(self.group):
-            waiting[item.local_id] = self._start(in_steps(self.kernel), arguments)
+            running[item.local_id] = self._start(in_steps(self.kernel), arguments)
+        group = sorted(running, key=lambda local_id: local_id[::-1])
+        subgroups = [group[first : first + _native.SUBGROUP] for first in range(0, len(group), _native.SUBGROUP)]
+        resume(group, None)
         while waiting:
-            for item.local_id, rest in list(waiting.items()):
-                if next(rest, _ENDED) is _ENDED:
-                    del waiting[item.local_id]
+            ready = [each for each in subgroups if each[0] in waiting and waiting[each[0]].is_for_subgroup]
+            for team in ready or [group]:
+                present = [each for each in team if each in waiting]
+                resume(present, [waiting[each].value for each in present])
 
     def _was_added(self) -> bool:
         """Whether the work-item exists because the size was rounded up."""

@@ -5,12 +5,20 @@ from __future__ import annotations
 import functools
 import types
 from collections.abc import Callable, Generator
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import Error
 from .stand_ins import stand_in
 
-Steps = Callable[..., Generator[None, None, Any]]
+
+class Meeting(NamedTuple):
+    """What a work-item yields at a barrier."""
+
+    is_for_subgroup: bool
+    value: Any
+
+
+Steps = Callable[..., Generator[Meeting, Any, Any]]
 _STEPS = "<steps>"
 
 
@@ -43,12 +51,12 @@ def in_steps(function: Any) -> Steps:
     return getattr(function, _STEPS, None) or functools.partial(_at_once, stand_in(function))
 
 
-def _at_once(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Generator[None, None, Any]:
+def _at_once(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Generator[Meeting, Any, Any]:
     yield from ()
     return function(*arguments, **named)
 
 
 @resumable
-def local_barrier() -> Generator[None, None, None]:
+def local_barrier() -> Generator[Meeting, Any, None]:
     """The launch resumes each work-item once all have come here."""
-    yield
+    yield Meeting(False, None)

@@ -14,25 +14,13 @@ import numpy as np
 
 from .. import _native
 from .._values import _tensors
-from . import records, tensors
+from . import collectives, records, tensors
 from .arithmetic import BINARY, STAND_INS, convert, in_float_type, wrap
 from .barriers import local_barrier
 from .memory import Elements
 from .records import ArrayType, declared_type, type_named
+from .work_item import Axes, item
 
-Axes = tuple[int, ...]
-
-
-class _WorkItem(threading.local):
-    group_id: Axes
-    local_id: Axes
-    local_size: Axes
-    num_groups: Axes
-    #: The group's, by the calls that led to each.
-    local_arrays: dict[object, Elements]
-
-
-item = _WorkItem()
 _atomic_turn = threading.Lock()
 #: Marks the scopes of the files being interpreted.
 INTERPRETED = "__interpreted__"
@@ -113,6 +101,7 @@ WORDS: dict[str, Any] = {
     **{field: lambda axis, field=field: getattr(item, field)[axis] for field in _QUERIES.values()},
     **{f"{name}_{axis}": Query(field, axis) for name, field in _QUERIES.items() for axis in range(_native.MAX_AXES)},
     "local_barrier": local_barrier,
+    **collectives.WORDS,
     "local_array": local_array,
     "private_array": private_array,
     "declare": declare,

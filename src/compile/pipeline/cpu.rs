@@ -25,6 +25,8 @@ use crate::tuning;
 impl<'a> Emission<'a> {
     pub(super) const CPU: &'a [Pass<Self>] = &[
         decision("choose-watched-arrays", Self::choose_watched_arrays).when(|job| job.kernel.sanitised),
+        Self::PREDICATE,
+        Self::LOWER_COLLECTIVES,
         on_program("split-at-barriers", Self::split_at_barriers),
         on_program("watch-accesses", Self::watch_accesses).when(|job| job.kernel.sanitised),
         Self::PLACE_OVERFLOW_TESTS,

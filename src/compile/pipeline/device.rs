@@ -18,6 +18,8 @@ use crate::tuning;
 
 impl<'a> Emission<'a> {
     pub(super) const GPU: &'a [Pass<Self>] = &[
+        Self::PREDICATE,
+        Self::LOWER_COLLECTIVES,
         Self::ISOLATE_FAULTS,
         Self::PLACE_OVERFLOW_TESTS,
         Self::PLACE_CHECKS,
@@ -36,6 +38,8 @@ impl<'a> Emission<'a> {
 
     /// It narrows no integers, since a CPU's compiler takes an index of 32 bits for one that may wrap, and gathers.
     pub(super) const CPU_RUNTIME: &'a [Pass<Self>] = &[
+        Self::PREDICATE,
+        Self::LOWER_COLLECTIVES,
         Self::ISOLATE_FAULTS,
         Self::PLACE_OVERFLOW_TESTS,
         Self::PLACE_CHECKS,
@@ -54,7 +58,7 @@ impl<'a> Emission<'a> {
     ];
 
     const ISOLATE_FAULTS: Pass<Self> =
-        on_program("isolate-faults", Self::isolate_faults).when(|job| job.kernel.has_barriers);
+        on_program("isolate-faults", Self::isolate_faults).when(Self::has_group_barriers);
     const SKIP_REGIONS: Pass<Self> =
         on_program("skip-regions", |job, program| isolate::skip_regions(program.kernel_mut(), job.plan.can_fault));
     const SCHEDULE: Pass<Self> = on_program("schedule", Self::schedule_on_device).establishes(Scheduled);

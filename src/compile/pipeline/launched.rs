@@ -15,7 +15,9 @@ use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, SimpleLoops};
 use crate::ir::*;
 use crate::limits::MAX_AXES;
-use crate::options::Fp;
+use crate::options::{Backend, Fp};
+use crate::passes::barriers::exchange::{self, Boards};
+use crate::passes::barriers::predicate::predicate;
 use crate::passes::checks::guards::Guards;
 use crate::passes::checks::polls::add_polls;
 use crate::passes::checks::sanitise::Sanitiser;
@@ -28,7 +30,7 @@ use crate::passes::loops::{invariants, lengths, unroll};
 use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::offsets::{self, Addressing};
 use crate::passes::lower::{complex, reports};
-use crate::passes::queries::Geometry;
+use crate::passes::queries::{Geometry, local_index};
 use crate::passes::simplify::{fold, scalarise, scopes, unused};
 use crate::target::{Form, Machine, Target};
 use crate::tuning;
@@ -111,6 +113,10 @@ impl<'a> Emission<'a> {
     ];
 
     // These are in the list of each machine.
+    pub(super) const PREDICATE: Pass<Self> = on_program::<Self>("predicate", Self::predicate)
+        .when(|job| job.kernel.collectives.are_used && job.has_group_barriers());
+    pub(super) const LOWER_COLLECTIVES: Pass<Self> =
+        on_program::<Self>("lower-collectives", Self::lower_collectives).when(|job| job.kernel.collectives.are_used);
     pub(super) const PLACE_OVERFLOW_TESTS: Pass<Self> =
         on_program("place-overflow-tests", |job, program| overflow::place(program, job.target.is_c(), instantiate));
     pub(super) const PLACE_CHECKS: Pass<Self> =
@@ -172,11 +178,32 @@ impl<'a> Emission<'a> {
 
     fn choose_axes(&mut self, program: &Program) {
         let kernel = program.kernel();
-        self.geometry.choose_order(kernel, self.target.backend, |axis| self.arrangement.long_axes[axis]);
+        if !self.kernel.collectives.number_items {
+            self.geometry.choose_order(kernel, self.target.backend, |axis| self.arrangement.long_axes[axis]);
+        }
         self.explanation.axes(self.geometry, self.arrangement);
         self.plan.is_inlined = !program.has_helpers();
         // A launch that costs nothing stays on one thread.
         self.plan.cost = if kernel.serial { Some(0) } else { straight_line_cost(program) };
+    }
+
+    /// Whether the code will have barriers for the whole group. Only CUDA has them for a sub-group.
+    pub fn has_group_barriers(&self) -> bool {
+        self.kernel.collectives.span_the_group || self.kernel.has_barriers && self.target.backend != Backend::Cuda
+    }
+
+    fn predicate(&mut self, program: &mut Program) {
+        let effects = effects(program);
+        predicate(program.kernel_mut(), &effects);
+    }
+
+    fn lower_collectives(&mut self, program: &mut Program) {
+        if self.target.backend == Backend::Cuda {
+            return exchange::use_instructions(program.kernel_mut(), self.has_group_barriers());
+        }
+        let capacity = self.arrangement.local_size.iter().product::<u32>() as usize;
+        let (item, items) = (local_index(self.kernel.axes), number(capacity));
+        Boards { item, items, capacity, can_run_once: self.target.is_c() }.place(program.kernel_mut());
     }
 
     /// Whether the work-items that rounding added just stop at their first access past an array's end.

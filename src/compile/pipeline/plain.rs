@@ -5,13 +5,16 @@ use crate::analysis::effects::effects;
 use crate::analysis::group_size::GroupSize;
 use crate::analysis::{Interval, low_bits};
 use crate::codegen::{self, Listing, PlainKernel, Premise, Style};
-use crate::compile::checked::{Checked, barrier_errors, inline_barriers, inline_for_launch};
+use crate::compile::barriers;
+use crate::compile::checked::{Checked, inline_barriers, inline_for_launch};
 use crate::dtype::DType;
 use crate::front::instantiate;
 use crate::ir::Invariant::{ChecksPlaced, Flat, Legal, MarksResolved, Printable, Scheduled, SimpleLoops};
 use crate::ir::*;
-use crate::limits::MAX_AXES;
+use crate::limits::{MAX_AXES, READABLE_GROUP, SUBGROUP};
 use crate::options::{Backend, Fp};
+use crate::passes::barriers::exchange::{self, Boards};
+use crate::passes::barriers::predicate::predicate;
 use crate::passes::barriers::regions::{self, Numbering};
 use crate::passes::checks::{omit, shared_updates};
 use crate::passes::cpu::serial;
@@ -19,8 +22,8 @@ use crate::passes::gpu::schedule;
 use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::loops;
 use crate::passes::lower::offsets::{self, Addressing};
-use crate::passes::queries::Geometry;
 use crate::passes::readable::{assumptions, idioms, integers, tables};
+use crate::passes::queries::{Geometry, group_items, local_index};
 use crate::passes::regroup::{self, arrays, temporaries};
 use crate::passes::simplify::{copies, fold, scopes, unused};
 use crate::stack::deep;
@@ -87,7 +90,7 @@ struct Plain<'a> {
 impl<'a> Plain<'a> {
     const PLAIN: &'a [Pass<Self>] = &[
         decision("plan-launch", Self::plan_launch),
-        on_program("inline-barriers", Self::inline_barriers).when(|job| job.is_c() && job.kernel.has_barriers),
+        on_program("inline-barriers", Self::inline_barriers).when(Self::needs_barriers_in_kernel),
         // Readable C runs on one thread.
         on_program("protect-shared-updates", Self::protect_shared_updates).when(|job| !job.is_c()),
         on_program("drop-checks", Self::drop_checks).establishes(MarksResolved),
@@ -105,6 +108,7 @@ impl<'a> Plain<'a> {
         each_function("coalesce-copies", copies::coalesce_numbers),
         on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
+        on_program::<Self>("lower-collectives", Self::lower_collectives).when(|job| job.kernel.collectives.are_used),
         on_program("split-at-barriers", Self::split_at_barriers).when(Self::is_c),
         on_kernel::<Self>("use-spilled-elements", idioms::use_spilled_elements).when(Self::is_c),
         on_program("schedule", Self::ask_the_hardware).when(|job| !job.is_c()).establishes(Scheduled),
@@ -132,7 +136,9 @@ impl<'a> Plain<'a> {
         let mut inlined = program.clone();
         inline_for_launch(&mut inlined);
         scopes::flatten_scopes(inlined.kernel_mut());
-        self.geometry.choose_order(inlined.kernel(), self.backend, |_| true);
+        if !self.kernel.collectives.number_items {
+            self.geometry.choose_order(inlined.kernel(), self.backend, |_| true);
+        }
         self.group_size = GroupSize::of(inlined.kernel());
         let given = self.local_size.iter().flatten().take(self.kernel.axes).filter(|_| self.kernel.whole_groups);
         for (exactly, &length) in self.group_size.exactly.iter_mut().zip(given) {
@@ -140,10 +146,29 @@ impl<'a> Plain<'a> {
         }
     }
 
+    fn needs_barriers_in_kernel(&self) -> bool {
+        self.is_c() && self.kernel.has_barriers || self.backend == Backend::OpenCl && self.kernel.collectives.are_used
+    }
+
+    fn lower_collectives(&mut self, program: &mut Program) {
+        let Checked { axes, collectives, .. } = *self.kernel;
+        let whole_rows = || format!("A group's length along axis 0 is a multiple of {SUBGROUP}.");
+        self.assumptions.extend(collectives.need_whole_rows.then(whole_rows));
+        if self.backend == Backend::Cuda {
+            return program.each_function_mut(|function| exchange::use_instructions(function, false));
+        }
+        let effects = effects(program);
+        predicate(program.kernel_mut(), &effects);
+        let (item, items) = (local_index(axes), group_items(axes));
+        Boards { item, items, capacity: READABLE_GROUP, can_run_once: self.is_c() }.place(program.kernel_mut());
+        let fits = || format!("A group has at most {READABLE_GROUP} work-items.");
+        self.assumptions.extend((collectives.board_bytes > 0).then(fits));
+    }
+
     fn inline_barriers(&mut self, program: &mut Program) {
         inline_barriers(program);
         // It may take a look inside other helpers to see that a value is uniform.
-        if !barrier_errors(program).is_empty() {
+        if !barriers::errors(program).is_empty() {
             *program = self.kernel.program.clone();
             inline_for_launch(program);
         }

@@ -10,7 +10,6 @@ use super::vocabulary::{Builtin, Fold};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
-use crate::front::lower::objects::sharing::Write;
 use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
 use crate::front::types::object::{Elementwise, Form};
@@ -49,7 +48,7 @@ impl Lowerer<'_, '_> {
             (Builtin::Atomic(op), _) => self.check_atomic_call(op, call)?,
             _ => {}
         }
-        if matches!(builtin, Builtin::Barrier | Builtin::NewArray(Space::Local)) {
+        if matches!(builtin, Builtin::Barrier(_) | Builtin::NewArray(Space::Local)) {
             self.expect_kernel(self.span_of(&*call.func))?;
         }
         let arguments = self.arguments(call, |_, _| false)?;
@@ -81,14 +80,7 @@ impl Lowerer<'_, '_> {
         let misplaced = |message: &str| Err(Diagnostic::new(span, format!("`{}` {message}", arguments.callee)).into());
         Ok(match builtin {
             Builtin::Query(query) => self.query(query, arguments)?.into(),
-            Builtin::Barrier => {
-                arguments.exactly(0)?;
-                self.expect_kernel(span)?;
-                self.note_memory_write(Write::Shared);
-                self.has_effects = true;
-                self.out.push(Stmt { kind: StmtKind::Barrier, span });
-                Value::None
-            }
+            Builtin::Barrier(kind) => self.barrier(kind, arguments)?,
             Builtin::Atomic(op) => self.atomic_call(op, arguments)?,
             Builtin::NewArray(space) => self.fixed_array(space, arguments)?,
             Builtin::Declare => self.declare(arguments)?,
@@ -154,8 +146,11 @@ impl Lowerer<'_, '_> {
                 let (least, most) = dtype.limits().unwrap_or_default();
                 Scalar::constant(Const::int(if greatest { most } else { least }), dtype, false).into()
             }
-            Builtin::KeepApart => {
-                self.emit(StmtKind::Perform(Intrinsic::KeepApart.into(), Vec::new()));
+            Builtin::KeepApart | Builtin::MemoryFence => {
+                arguments.exactly(0)?;
+                let intrinsic =
+                    if builtin == Builtin::KeepApart { Intrinsic::KeepApart } else { Intrinsic::MemoryFence };
+                self.emit(StmtKind::Perform(intrinsic.into(), Vec::new()));
                 self.has_effects = true;
                 Value::None
             }

@@ -6,6 +6,7 @@ pub mod arrays;
 mod builtins;
 mod cmath;
 mod collections;
+mod collectives;
 pub mod creation;
 mod folds;
 mod integers;

@@ -17,7 +17,7 @@ use crate::dtype::DType::*;
 use crate::front::spellings;
 use crate::front::types::value::ClassKind;
 use crate::ir::math::{self, Math};
-use crate::ir::{AtomicOp, BinaryOp, Query, Space};
+use crate::ir::{AtomicOp, BarrierKind, BinaryOp, Collective, Query, Space, Team};
 use crate::signature::ParamType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ pub enum Word {
 pub enum Builtin {
     /// `global_id` and its kin, by the query along axis 0.
     Query(Query),
-    Barrier,
+    Barrier(BarrierKind),
     Atomic(AtomicOp),
     /// `atomic_inc` and `atomic_dec`.
     AtomicStep(i8),
@@ -119,6 +119,7 @@ pub enum Builtin {
     Reinterpret,
     Prefetch,
     KeepApart,
+    MemoryFence,
     /// An element of a line that is known to have it.
     At,
     /// Refuses, with this message, the call that led here.
@@ -391,6 +392,15 @@ fn numpy() -> Table {
 
 fn native() -> Table {
     let mut table = functions([
+        ("shuffle", Builtin::Barrier(BarrierKind::strict(Team::Subgroup, Collective::Pick))),
+        ("ballot", Builtin::Barrier(BarrierKind::strict(Team::Subgroup, Collective::Vote))),
+        ("count", Builtin::Barrier(BarrierKind::strict(Team::Group, Collective::Vote))),
+        ("shuffle_among", Builtin::Barrier(BarrierKind::lenient(Team::Subgroup, Collective::Pick))),
+        ("ballot_among", Builtin::Barrier(BarrierKind::lenient(Team::Subgroup, Collective::Vote))),
+        ("barrier_among", Builtin::Barrier(BarrierKind::lenient(Team::Subgroup, Collective::Order))),
+        ("barrier_for_those_here", Builtin::Barrier(BarrierKind::lenient(Team::Group, Collective::Order))),
+        ("count_those_here", Builtin::Barrier(BarrierKind::lenient(Team::Group, Collective::Vote))),
+        ("replace_bits", Builtin::Atomic(AtomicOp::Replace)),
         ("divide", Builtin::Native(BinaryOp::Divide)),
         ("remainder", Builtin::Native(BinaryOp::Remainder)),
         ("shift_left", Builtin::Native(BinaryOp::ShiftLeft)),
@@ -406,5 +416,8 @@ fn native() -> Table {
         ("call_by_leaves", Builtin::CallByLeaves),
     ]);
     table.extend(super::whole::natives());
+    let queries =
+        [("local_index", Query::LocalIndex), ("lane", Query::SubgroupLane), ("group_items", Query::GroupItems)];
+    add(&mut table, Word::Query, queries);
     table
 }

@@ -44,8 +44,9 @@ static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
 
 /// The files of `kernels/std` that are read only when a kernel uses them. Unlike the support library, they are checked
 /// as a user's code is.
-const STANDARD: [(&str, &str); 13] = [
+const STANDARD: &[(&str, &str)] = &[
     ("arrays", include_str!("../../../kernels/std/arrays.py")),
+    ("collectives", include_str!("../../../kernels/std/collectives.py")),
     ("linalg", include_str!("../../../kernels/std/linalg.py")),
     ("random", include_str!("../../../kernels/std/random.py")),
     ("rotations", include_str!("../../../kernels/std/rotations.py")),

@@ -3,7 +3,7 @@
 use crate::dtype::DType::{self, C128, F64, I64};
 use crate::front::library::creation::Creation;
 use crate::front::library::vocabulary::{Builtin, NUMPY_TYPES, Table, Word, add, functions, sized};
-use crate::ir::{AtomicOp, Query, Space};
+use crate::ir::{AtomicOp, BarrierKind, Collective, Query, Reducer, Space, Team};
 use crate::limits::MAX_RANK;
 use crate::signature::ParamType;
 
@@ -15,7 +15,6 @@ pub fn words() -> Table {
         ("local_size", Builtin::Query(Query::LocalSize(0))),
         ("group_id", Builtin::Query(Query::GroupId(0))),
         ("num_groups", Builtin::Query(Query::NumGroups(0))),
-        ("local_barrier", Builtin::Barrier),
         ("atomic_add", Builtin::Atomic(AtomicOp::Add)),
         ("atomic_min", Builtin::Atomic(AtomicOp::Min)),
         ("atomic_max", Builtin::Atomic(AtomicOp::Max)),
@@ -35,6 +34,20 @@ pub fn words() -> Table {
     ]);
     add(&mut table, sized, DType::ALL[1..].iter().map(|&dtype| (dtype.name(), dtype)));
     add(&mut table, sized, NUMPY_TYPES);
+    let barriers = [
+        ("local_barrier", (Team::Group, Collective::Order)),
+        ("group_sum", (Team::Group, Collective::Fold(Reducer::Sum))),
+        ("group_min", (Team::Group, Collective::Fold(Reducer::Min))),
+        ("group_max", (Team::Group, Collective::Fold(Reducer::Max))),
+        ("group_scan", (Team::Group, Collective::Scan)),
+        ("group_broadcast", (Team::Group, Collective::Pick)),
+        ("subgroup_barrier", (Team::Subgroup, Collective::Order)),
+        ("subgroup_sum", (Team::Subgroup, Collective::Fold(Reducer::Sum))),
+    ];
+    add(&mut table, |(team, what)| Word::Function(Builtin::Barrier(BarrierKind::strict(team, what))), barriers);
+    let votes = ["group_any", "group_all", "subgroup_any", "subgroup_all", "subgroup_ballot", "subgroup_lane"];
+    let shuffles = ["subgroup_shuffle", "subgroup_shuffle_xor", "subgroup_shuffle_up", "subgroup_shuffle_down"];
+    add(&mut table, Word::Standard, votes.into_iter().chain(shuffles).map(|name| (name, "collectives")));
     // These are for the Python package, which writes a captured `IntEnum` as `_int_subclass(2)`.
     for (dtype, flag) in [(I64, false), (I64, true), (F64, false), (C128, false)] {
         let ty = ParamType::Subclass { dtype, flag };

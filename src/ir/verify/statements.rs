@@ -84,7 +84,10 @@ impl Verifier<'_> {
                 result.map_or(Ok(()), |var| self.holds(var, &operands[0]))
             }
             StmtKind::Clear(array) | StmtKind::Declare(array, _) => self.array(*array).map(drop),
-            StmtKind::Barrier => require(!self.in_region, "a region holds a barrier"),
+            StmtKind::Barrier(Barrier { kind, operands, .. }) => {
+                require(operands.len() >= kind.operand_count(), "a collective lacks an operand")?;
+                require(!self.in_region, "a region holds a barrier")
+            }
             StmtKind::If { condition, .. } | StmtKind::While { condition, .. } => {
                 require(is_scalar(condition, Bool), "a condition is not a `bool`")
             }

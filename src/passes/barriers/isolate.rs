@@ -21,8 +21,7 @@ pub fn waits(expr: &Expr) -> bool {
 }
 
 pub fn encloses_barrier(stmt: &Stmt) -> bool {
-    stmt.blocks()
-        .any(|block| any_stmt(block, &mut |inner| inner.kind == StmtKind::Barrier || inner.any_node(&mut waits)))
+    stmt.blocks().flatten().any(regions::has_barrier)
 }
 
 /// With `regardless`, the kernel stays split even if nothing can go wrong, so that no work-item returns by itself.
@@ -77,6 +76,7 @@ impl Isolator<'_> {
         for mut stmt in block {
             match &stmt.kind {
                 StmtKind::Items(_) => out.push(stmt),
+                _ if regions::waits(&stmt) => out.push(stmt),
                 StmtKind::Assign(_, value) if is_tainted(value, &self.tainted) => {
                     out.push(StmtKind::Items(vec![stmt]).into())
                 }

@@ -8,12 +8,20 @@
 use crate::analysis::effects::Effects;
 use crate::analysis::uniformity::Uniformity;
 use crate::dtype::DType;
+use crate::ir::intrinsic::{Effect, Variation};
 use crate::ir::*;
 use crate::limits::MAX_AXES;
 use crate::passes::simplify::unused::drop_unused;
 
 pub fn has_barrier(stmt: &Stmt) -> bool {
-    stmt.any(&mut |stmt| matches!(stmt.kind, StmtKind::Barrier))
+    stmt.any(&mut waits)
+}
+
+/// Whether the statement itself is a barrier, or calls an intrinsic that holds one.
+pub fn waits(stmt: &Stmt) -> bool {
+    let mut waits = stmt.is_barrier();
+    stmt.each_intrinsic(&mut |overload, _| waits |= overload.properties().effect == Effect::Waits);
+    waits
 }
 
 /// Where a branch ends in a jump that some work-items take earlier, has them wait and take it together.
@@ -81,7 +89,9 @@ impl<S: Fn(&Expr) -> bool> Splitter<'_, S> {
     fn steers_group(&self, stmt: &Stmt) -> bool {
         let mut jumps_together = false;
         each_escaping_jump(stmt, &mut |jump| jumps_together |= !self.uniformity.is_divergent(jump));
-        jumps_together || has_barrier(stmt)
+        let runs_once =
+            matches!(stmt.kind, StmtKind::Perform(routine, _) if routine.properties().uniformity == Variation::Never);
+        jumps_together || runs_once || has_barrier(stmt)
     }
 
     /// Statements from `end` on need no splitting.

@@ -69,7 +69,7 @@ fn is_candidate(stmt: &Stmt) -> bool {
     let StmtKind::For(range) = &stmt.kind else { return false };
     range.simple
         && range.step.as_int().is_some_and(|step| step > 0)
-        && !any_stmt(&range.body, &mut |inner| inner.is_loop() || inner.kind == StmtKind::Barrier)
+        && !any_stmt(&range.body, &mut |inner| inner.is_loop() || inner.is_barrier())
         && size(&range.body) <= tuning::MAX_VERSIONED_NODES
 }
 

@@ -212,7 +212,7 @@ impl Schedule<'_> {
         let lane_axis = self.geometry.order[0];
         let mut body = returning_to_next_group(kernel, body);
         rewrite(&mut body, &mut |stmt, out| match (stmt.kind, vectors) {
-            (StmtKind::Barrier, _) => {}
+            (StmtKind::Barrier(_), _) => {}
             (StmtKind::Items(items), None) => out.push(self.region(kernel, items, None)),
             // Lanes that drop out would need a mask everywhere, for the sake of the groups at the edge alone.
             (StmtKind::Items(items), Some(_)) if self.added_items_stop => {

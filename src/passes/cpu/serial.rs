@@ -21,7 +21,7 @@ pub fn schedule(kernel: &mut Function, geometry: Geometry, mut prologue: Block) 
             out.extend(items.drain(..items.iter().take_while(|stmt| stmt.kind == StmtKind::Blank).count()));
             out.extend(nest(kernel, items, geometry, id, size, &assignments));
         }
-        StmtKind::Barrier => out.push(
+        StmtKind::Barrier(_) => out.push(
             StmtKind::Comment { text: "Barrier: the whole group has come this far.".into(), trailing: false }.into(),
         ),
         _ => out.push(stmt),

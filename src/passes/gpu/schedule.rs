@@ -22,6 +22,7 @@ fn asked_directly(query: Query, backend: Backend, geometry: Geometry) -> Option<
         LocalId(axis) => (HardwareQuery::LocalId, axis),
         NumGroups(axis) => (HardwareQuery::NumGroups, axis),
         GroupId(axis) => (HardwareQuery::GroupId, axis),
+        LocalIndex | SubgroupLane | GroupItems => unreachable!("they were written in terms of the others"),
         RequestedSize(_) | FirstBlock(_) | EndBlock | GangLane | Interior(_) => return None,
     };
     Some(hardware(query, geometry.hardware_axis(axis), backend).to(I64))

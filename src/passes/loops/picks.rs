@@ -69,7 +69,7 @@ fn locals_of_loops(body: &[Stmt]) -> FxHashMap<VarId, Vec<VarId>> {
 fn unrolled(function: &mut Function, range: &For, is_local: &dyn Fn(VarId) -> bool, room: usize) -> Option<Block> {
     let values = Constants::default().turns_of(range, limits::PICKED as i128)?;
     let picks = picks_in(&range.body);
-    if picks == 0 || range.parallel || any_stmt(&range.body, &mut |stmt| stmt.kind == StmtKind::Barrier) {
+    if picks == 0 || range.parallel || any_stmt(&range.body, &mut Stmt::is_barrier) {
         return None;
     }
     let share = (tuning::MOST_LEFT_OF_PICKING_LOOP * (values.len() * size(&range.body)) as f64) as usize;

@@ -159,7 +159,7 @@ pub fn effectful_functions(program: &Program) -> Vec<bool> {
             StmtKind::Store(place, _) => function.is_param(Holder::Array(place.array)),
             kind => matches!(
                 kind,
-                StmtKind::Atomic { .. } | StmtKind::Barrier | StmtKind::Print(..) | StmtKind::Perform(..)
+                StmtKind::Atomic { .. } | StmtKind::Barrier(_) | StmtKind::Print(..) | StmtKind::Perform(..)
             ),
         });
         function.each_call(&mut |callee, _| has_effects |= effectful[callee.0]);

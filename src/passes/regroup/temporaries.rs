@@ -187,7 +187,7 @@ impl Substitution<'_> {
             None => stmt.assigned().iter().any(|&var| depends_on(&self.function.read(var))),
         };
         use StmtKind::*;
-        let writes_memory = matches!(stmt.kind, Call { .. } | Atomic { .. } | Clear(_) | Barrier | Perform(..));
+        let writes_memory = matches!(stmt.kind, Call { .. } | Atomic { .. } | Clear(_) | Barrier(_) | Perform(..));
         is_written
             || writes_memory && value.any(&mut touches_memory)
             || stmt.any_node(&mut |node| {

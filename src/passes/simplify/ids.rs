@@ -1,6 +1,18 @@
 //! Recognises a global id or size that the source works out for itself.
 
 use crate::ir::*;
+use crate::limits::SUBGROUP;
+use crate::passes::queries::{answer, group_items, local_index};
+
+/// Writes the queries that name no axis in terms of those along the kernel's `axes`.
+pub fn number_work_items(function: &mut Function, axes: usize) {
+    answer(&mut function.body, |query| match query {
+        Query::LocalIndex => Some(local_index(axes)),
+        Query::SubgroupLane => Some(Expr::binary(BinaryOp::BitAnd, local_index(axes), number(SUBGROUP - 1))),
+        Query::GroupItems => Some(group_items(axes)),
+        _ => None,
+    });
+}
 
 /// Puts back together the ids that compyle's spelling takes apart, which tells their range and reads better.
 pub fn join_ids(function: &mut Function) {

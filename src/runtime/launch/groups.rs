@@ -6,7 +6,8 @@ use crate::abi::Abi;
 use crate::compile::{Checked, MAX_WORK_ITEMS};
 use crate::driver::Program;
 use crate::error::{Error, Result, error};
-use crate::limits::MAX_AXES;
+use crate::limits::{MAX_AXES, SUBGROUP};
+use crate::options::Backend;
 use crate::runtime::devices::device::Device;
 use crate::runtime::devices::splay;
 
@@ -68,6 +69,9 @@ impl<'a> Groups<'a> {
                 ));
             }
             Some(given) => given,
+            None if self.kernel.collectives.need_whole_rows => {
+                [self.splay_items(size, limit, None).max(SUBGROUP as u32), 1, 1]
+            }
             None if self.kernel.runs_once() && size == [1; MAX_AXES] => [1; MAX_AXES],
             None => {
                 // The compiler has yet to say which of the hardware's axes each one runs along.
@@ -75,6 +79,15 @@ impl<'a> Groups<'a> {
                 splay::square_group(size, self.splay_items(size, limit, None), axis_limit)
             }
         };
+        if self.kernel.collectives.need_whole_rows && !(local[0] as usize).is_multiple_of(SUBGROUP) {
+            return Err(error!(
+                Value,
+                "the local size is {} along axis 0, and kernel `{}` needs a multiple of {SUBGROUP}\n  = note: with any \
+                 other, only a part of a sub-group might reach one of its collectives",
+                local[0],
+                self.kernel.name
+            ));
+        }
         let rounded = (0..MAX_AXES).map(|axis| (size[axis] as u128).next_multiple_of(local[axis].into()));
         if rounded.product::<u128>() > MAX_WORK_ITEMS as u128 {
             return Err(error!(Value, "in whole groups, the launch is past the limit of {MAX_WORK_ITEMS} work-items"));
@@ -144,7 +157,16 @@ impl<'a> Groups<'a> {
 
     #[inline]
     fn local_bytes(&self, items: u32) -> usize {
-        self.kernel.local_bytes.saturating_add(self.local_bytes_before(self.bound.len(), items))
+        let fixed = self.kernel.local_bytes + self.collective_bytes(items);
+        fixed.saturating_add(self.local_bytes_before(self.bound.len(), items))
+    }
+
+    /// CUDA needs an element for each warp in a sum, a least, a greatest and a scan, and one to broadcast.
+    #[inline]
+    fn collective_bytes(&self, items: u32) -> usize {
+        let is_native = self.device.limits().target.backend == Backend::Cuda;
+        let elements = if is_native { 5 * SUBGROUP } else { (items as usize).next_multiple_of(SUBGROUP) };
+        self.kernel.collectives.board_bytes * elements
     }
 
     #[inline]
@@ -175,6 +197,7 @@ impl<'a> Groups<'a> {
             .enumerate()
             .map(|(at, param)| (format!("parameter `{}` takes", param.name), self.local_argument_bytes(at, items)));
         let takers = takers.chain([("its fixed local arrays take".to_owned(), self.kernel.local_bytes)]);
+        let takers = takers.chain([("its collectives take".to_owned(), self.collective_bytes(items))]);
         let notes: String =
             takers.filter(|(_, bytes)| *bytes > 0).map(|(who, bytes)| format!("\n  = note: {who} {bytes}")).collect();
         error!(

@@ -2,17 +2,17 @@
 //!
 //! Each work-item has a new *stamp* after each barrier. Stamps count up from 1, through a group's work-items, then its
 //! barriers, then the groups. So an access comes before the present one only if it has the same stamp, or one between the
-//! start of the group and the last barrier. A kernel with no groups never moves the clock, and numbers its work-items
-//! through the whole launch.
+//! start of the group and the last barrier; or if it is of the same sub-group, and a barrier for those has been passed
+//! since. A kernel with no groups never moves the clock, and numbers its work-items through the whole launch.
 
-use crate::limits::MAX_AXES;
-use std::ops::Range;
+use crate::limits::{MAX_AXES, SUBGROUP};
 
-/// Generated code reads the first two fields.
+/// Generated code reads the first three fields.
 #[repr(C)]
 pub struct Clock {
-    /// The first stamps of this group, and since its last barrier.
+    /// The first stamps of this group, since the last barrier for all of it, and since the last of any kind.
     group_start: u64,
+    barrier_start: u64,
     phase_start: u64,
     grid: [i64; MAX_AXES],
     block: [u32; MAX_AXES],
@@ -33,7 +33,8 @@ struct Run {
 impl Clock {
     pub fn new(grid: [i64; MAX_AXES], block: [u32; MAX_AXES], axes: [usize; MAX_AXES]) -> Clock {
         let group_items = block.iter().product::<u32>().into();
-        Clock { grid, block, axes, group_items, groups_started: 0, group_start: 1, phase_start: 1, runs: Vec::new() }
+        let ([group_start, barrier_start, phase_start], runs) = ([1; 3], Vec::new());
+        Clock { grid, block, axes, group_items, groups_started: 0, group_start, barrier_start, phase_start, runs }
     }
 
     pub fn group_items(&self) -> u64 {
@@ -41,6 +42,11 @@ impl Clock {
     }
 
     pub fn pass_barrier(&mut self) {
+        self.pass_subgroup_barrier();
+        self.barrier_start = self.phase_start;
+    }
+
+    pub fn pass_subgroup_barrier(&mut self) {
         self.phase_start += self.group_items;
     }
 
@@ -66,10 +72,14 @@ impl Clock {
         stamp >= self.group_start
     }
 
-    /// The stamps from before the last barrier. In local memory, an earlier group's count too.
+    /// Whether a barrier orders an earlier access before this one. In local memory, an earlier group's is too.
     #[inline]
-    pub fn ordered_stamps(&self, is_local: bool) -> Range<u64> {
-        (if is_local { 0 } else { self.group_start })..self.phase_start
+    pub fn orders(&self, earlier: u64, now: u64, is_local: bool) -> bool {
+        if earlier < self.barrier_start {
+            return is_local || self.is_this_group(earlier);
+        }
+        let subgroup = |stamp: u64| (stamp - self.barrier_start) % self.group_items / SUBGROUP as u64;
+        earlier < self.phase_start && subgroup(earlier) == subgroup(now)
     }
 
     /// The global id and the group id that a stamp stands for.

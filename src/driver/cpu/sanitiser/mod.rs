@@ -26,7 +26,7 @@ const PHASE_STEP: usize = 32;
 #[repr(C)]
 pub struct Watcher {
     on_array: extern "C" fn(&mut Watcher, &WatchedArray),
-    on_barrier: extern "C" fn(&mut Watcher, bool),
+    on_barrier: extern "C" fn(&mut Watcher, i32),
     on_access: [extern "C" fn(&mut Watcher, usize, usize, u32) -> Verdict; KINDS.len()],
     settled: Box<[[usize; 2]; SETTLED]>,
     /// Grows by `PHASE_STEP` at each barrier.
@@ -93,9 +93,10 @@ impl Watcher {
         self.lookasides.fill(Lookaside::default());
     }
 
-    extern "C" fn barrier(&mut self, is_new_group: bool) {
+    /// `kind` is `PK_NEW_GROUP` or one of the constants after it.
+    extern "C" fn barrier(&mut self, kind: i32) {
         self.phase += PHASE_STEP;
-        if is_new_group { self.clock.start_group() } else { self.clock.pass_barrier() }
+        [Clock::start_group, Clock::pass_barrier, Clock::pass_subgroup_barrier][kind as usize](&mut self.clock);
     }
 
     extern "C" fn access<const KIND: usize>(&mut self, address: usize, bytes: usize, site: u32) -> Verdict {

@@ -163,9 +163,9 @@ impl Shadow {
     #[inline(always)]
     fn record_in(&mut self, cell: usize, mark: Mark, kind: AccessKind, clock: &Clock) -> Result<bool, Trouble> {
         let cell = if self.places.is_some() { self.place_of(cell).map_err(Trouble::NoMemory)? } else { cell };
-        let ordered = clock.ordered_stamps(self.is_local);
+        let (now, is_local) = (mark.stamp(), self.is_local);
         let is_unordered =
-            |earlier: Mark| earlier.0 != 0 && earlier.stamp() != mark.stamp() && !ordered.contains(&earlier.stamp());
+            |earlier: Mark| earlier.0 != 0 && earlier.stamp() != now && !clock.orders(earlier.stamp(), now, is_local);
         let clear_of = |kept: &[Marks], kind| {
             // Most arrays never have most marks.
             for &earlier in kept.iter().map_while(|marks| marks.0.get(cell)) {

@@ -13,7 +13,7 @@ use crate::front::types::value::{Scalar, Value};
 use crate::ir::*;
 
 fn operand_count(op: AtomicOp) -> usize {
-    if op == AtomicOp::CompareExchange { 2 } else { 1 }
+    if matches!(op, AtomicOp::CompareExchange | AtomicOp::Replace) { 2 } else { 1 }
 }
 
 fn index_apart(span: Span) -> Fail {

@@ -120,7 +120,10 @@ fn access(function: &Function, place: &Place, site: SiteId, kind: AccessKind) ->
 /// `item` is the work-item's number in its group; or in the launch, where there are no groups.
 pub fn follow_work_items(kernel: &mut Function, watched: &BTreeSet<ArrayId>, item: &Expr, whole_groups: bool) {
     rewrite(&mut kernel.body, &mut |mut stmt, out| match &mut stmt.kind {
-        StmtKind::Barrier => out.extend([Stmt::perform(Intrinsic::WatchBarrier, Vec::new()), stmt]),
+        StmtKind::Barrier(Barrier { kind: BarrierKind { team, collective: Collective::Order, .. }, .. }) => {
+            let watch = if *team == Team::Group { Intrinsic::WatchBarrier } else { Intrinsic::WatchSubgroupBarrier };
+            out.extend([Stmt::perform(watch, Vec::new()), stmt]);
+        }
         StmtKind::Items(items) => {
             items.insert(0, Stmt::perform(Intrinsic::WatchItem, vec![item.clone()]));
             out.extend([stmt, stop_if(Intrinsic::WatchRegionEnd, Vec::new())]);

@@ -185,7 +185,7 @@ impl Outliner {
         let row = kernel.add_var("row", I64);
         let mut whole_row = vec![Stmt::assign(turn, add(kernel.read(row), lane.clone()))];
         whole_row.extend(Duplicate::default().of_block(kernel, &body));
-        whole_row.push(StmtKind::Barrier.into());
+        whole_row.push(Stmt::barrier(BarrierKind::PLAIN));
         out.push(Stmt::from(For::new(row, [start, stop, lanes.clone()], whole_row, Origin::User)).at(span));
 
         let last_row = subtract(end.clone(), Expr::binary(BinaryOp::Modulo, end.clone(), lanes));

@@ -63,8 +63,8 @@ fn lift_barriers(function: &mut Function) {
             StmtKind::If { condition, then, otherwise } if is_simple => {
                 let taken = function.save("taken", condition, out);
                 for (block, test) in [(then, taken.clone()), (otherwise, taken.negated())] {
-                    for (at, piece) in block.split(|inner| inner.kind == StmtKind::Barrier).enumerate() {
-                        out.extend((at > 0).then(|| StmtKind::Barrier.into()));
+                    for (at, piece) in block.split(Stmt::is_barrier).enumerate() {
+                        out.extend((at > 0).then(|| Stmt::barrier(BarrierKind::PLAIN)));
                         out.extend((!piece.is_empty()).then(|| Stmt::when(test.clone(), piece.to_vec())));
                     }
                 }
@@ -76,7 +76,7 @@ fn lift_barriers(function: &mut Function) {
 }
 
 fn end_with_barrier(block: &mut Block) {
-    if block.last().is_some_and(|last| last.kind != StmtKind::Barrier) {
-        block.push(StmtKind::Barrier.into());
+    if block.last().is_some_and(|last| !last.is_barrier()) {
+        block.push(Stmt::barrier(BarrierKind::PLAIN));
     }
 }

@@ -33,7 +33,7 @@ pub fn run_as_state_machine(kernel: &mut Function) {
     machine.go_on_in(END);
     let StateMachine { kernel, closed, looks, shared, .. } = machine;
 
-    let mut turn = vec![StmtKind::Scope(turn, closed).into(), StmtKind::Barrier.into()];
+    let mut turn = vec![StmtKind::Scope(turn, closed).into(), Stmt::barrier(BarrierKind::PLAIN)];
     if looks {
         turn.push(Stmt::when(Expr::intrinsic(Intrinsic::AnyStopped, Vec::new()), vec![Stmt::assign(next, state(END))]));
     }
@@ -136,7 +136,7 @@ impl StateMachine<'_> {
         });
         let is_nest = encloses_barrier(&stmt);
         match stmt.kind {
-            StmtKind::Barrier => self.wait(),
+            StmtKind::Barrier(_) => self.wait(),
             StmtKind::If { condition, .. } if condition.calls(Intrinsic::AnyStopped) => {
                 self.looks = true;
                 self.wait();
