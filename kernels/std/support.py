@@ -584,6 +584,42 @@ def complex_log10(z):
     return type(z)(natural.real / math.log(10), natural.imag / math.log(10))
 
 
+def complex_log2(z):
+    natural = complex_log(z)
+    return type(z)(natural.real / math.log(2), natural.imag / math.log(2))
+
+
+def complex_rect(size, angle):
+    if not isfinite(angle) and (size == 0 or isinf(size)):
+        return complex(abs(size), math.nan if size else 0)
+    if angle == 0:
+        return complex(size, math.copysign(1, size) * angle if size == size else 0)
+    return complex(size * math.cos(angle), size * math.sin(angle))
+
+
+def precedes(a, b, or_equal):
+    """NumPy's order of complex numbers, which is by their real parts first."""
+    if a.real == b.real:
+        return a.imag < b.imag or or_equal and a.imag == b.imag
+    return a.real < b.real and a.imag == a.imag and b.imag == b.imag
+
+
+def complex_minimum(a, b):
+    return a if precedes(a, b, True) or a != a else b
+
+
+def complex_maximum(a, b):
+    return a if precedes(b, a, True) or a != a else b
+
+
+def complex_fmin(a, b):
+    return a if precedes(a, b, True) or b != b else b
+
+
+def complex_fmax(a, b):
+    return a if precedes(b, a, True) or b != b else b
+
+
 def times_i(z):
     return type(z)(-z.imag, z.real)
 
@@ -608,6 +644,10 @@ def complex_tan(z):
 
 
 def complex_tanh(z):
+    if z.real != z.real and z.imag == 0:
+        return z
+    if isinf(z.real) and not isfinite(z.imag):
+        return type(z)(math.copysign(1, z.real), 0)
     if abs(z.real) > 20:
         vanishing = 4 * math.sin(z.imag) * math.cos(z.imag) * math.exp(-2 * abs(z.real))
         return type(z)(math.copysign(1, z.real), vanishing)
@@ -619,7 +659,7 @@ def complex_tanh(z):
 
 def is_vast(z):
     """Whether 1 is nothing beside z."""
-    return max(abs(z.real), abs(z.imag)) > 2.0**40
+    return abs(z.real) > 2.0**40 or abs(z.imag) > 2.0**40
 
 
 def log_of_twice(z):
@@ -627,6 +667,8 @@ def log_of_twice(z):
 
 
 def complex_asin(z):
+    if z.real == 0 and z.imag != z.imag:
+        return z
     if is_vast(z):
         return type(z)(math.atan2(z.real, abs(z.imag)), math.copysign(log_of_twice(z), z.imag))
     a, b = complex_sqrt(type(z)(1 - z.real, -z.imag)), complex_sqrt(type(z)(1 + z.real, z.imag))
@@ -634,6 +676,8 @@ def complex_asin(z):
 
 
 def complex_acos(z):
+    if z.real == 0 and z.imag != z.imag:
+        return type(z)(math.pi / 2, z.imag)
     if is_vast(z):
         return type(z)(math.atan2(abs(z.imag), z.real), -math.copysign(log_of_twice(z), z.imag))
     a, b = complex_sqrt(type(z)(1 - z.real, -z.imag)), complex_sqrt(type(z)(1 + z.real, z.imag))
@@ -646,11 +690,13 @@ def complex_asinh(z):
 
 def complex_acosh(z):
     turned = complex_acos(z)
-    return type(z)(abs(turned.imag), math.copysign(turned.real, z.imag))
+    return type(z)(abs(turned.imag), math.copysign(turned.real, z.imag) if z.imag == z.imag else z.imag)
 
 
 def complex_atanh(z):
     x, y = abs(z.real), z.imag
+    if y != y and (x == 0 or isinf(x)):
+        return type(z)(math.copysign(0, z.real), y)
     if is_vast(z):
         half = math.hypot(x / 2, y / 2)
         return type(z)(math.copysign(0 if isinf(half) else x / 4 / half / half, z.real), math.copysign(math.pi / 2, y))

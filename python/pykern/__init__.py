@@ -151,6 +151,7 @@ _LAZY = {
     **dict.fromkeys(["Quaternion", "Random", "Transform", "lerp", "normalize"], "_values._libraries"),
     "dtype": "_values._records",
     "compyle": "compyle",
+    "numba": "numba",
     "distributed": "distributed",
 }
 

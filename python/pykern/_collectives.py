@@ -1,6 +1,6 @@
 """The collectives that kernels use. As with the rest of the language, they exist for editors and type checkers.
 
-A sub-group is 32 consecutive work-items of a group. All of a group, or of a sub-group, must reach a collective together.
+A sub-group is 32 consecutive work-items of a group. The whole group or sub-group must reach a collective together.
 """
 
 from __future__ import annotations

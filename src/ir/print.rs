@@ -137,7 +137,7 @@ impl<'a> Writer<'a> {
             StmtKind::Clear(array) => format!("clear {}", name_of(&self.arrays, array.0)),
             StmtKind::Barrier(barrier) if barrier.kind == BarrierKind::PLAIN => "barrier".into(),
             StmtKind::Barrier(Barrier { kind, operands, .. }) => {
-                let (team, collective) = (lower_case(&kind.team), lower_case(&kind.collective));
+                let (team, collective) = (lower_case(kind.team), lower_case(kind.collective));
                 let lenient = if kind.is_lenient { "lenient_" } else { "" };
                 assigning(format!("{lenient}{team}_{collective}({})", self.exprs(operands)))
             }

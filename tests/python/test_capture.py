@@ -1,5 +1,6 @@
 """A kernel means what its function means in Python, at the moment of each launch."""
 
+import ast
 import enum
 import functools
 import gc
@@ -294,7 +295,7 @@ def test_a_notebook_cell(monkeypatch):
     exec(compile(cell, "<cell 1>", "exec"), scope)
     assert launched(scope["seven"]) == 7
     with pytest.raises(pk.CompileError, match="cannot be found(.|\n)*pk.Kernel"):
-        exec(cell, {})
+        exec(compile(ast.parse(cell.replace("7", "8")), "<tree>", "exec"), {})
 
 
 def test_generated_text_round_a_live_function():

@@ -215,3 +215,14 @@ def test_cuda_has_instructions_for_them_and_the_others_local_memory():
     kernel = pk.Kernel(text("if t < 32: x[t] = subgroup_shuffle_xor(x[t], 1)"))
     assert "__shfl_sync" in kernel.source("cuda") and "__syncthreads" not in kernel.source("cuda", as_launched=True)
     assert "__local int board[1024]" in kernel.source("opencl")
+
+
+def test_the_python_back_end_has_them_too():
+    with pk.use_backend("python") as backend:
+        test_a_group_of_any_size_combines_its_values(backend, "u1", 33)
+        test_a_subgroup_has_32_lanes_or_what_is_left(backend, "f8", 45)
+        test_vectors_complex_numbers_and_records_go_by_their_parts(backend)
+        test_axis_0_is_the_fastest(backend)
+        test_subgroups_take_their_own_paths(backend)
+        test_one_subgroup_finishes_the_work_of_all(backend)
+        test_a_broadcast_checks_its_index(backend)

@@ -10,11 +10,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from types import BuiltinMethodType, FunctionType, MethodWrapperType, ModuleType
 
+import numpy as np
+
 from .. import _numbers
 from .._errors import CompileError
 from .._values._records import field_names
 from .._values._tensors import MOST_ELEMENTS, TensorType
-from . import _objects, _refusals, _spelling
+from . import _numba, _objects, _refusals, _spelling
 from ._classes import Classes
 from ._cutter import Argument
 from ._functions import FunctionFile
@@ -148,7 +150,7 @@ class Capture:
         if WHOLE in uses or value is MISSING or isinstance(type(value), TensorType):
             return True
         if _spelling.value(value):
-            is_ours = isinstance(value, ModuleType) or word_of(value)
+            is_ours = isinstance(value, ModuleType) or word_of(value) or _numba.word_for(value)
             if is_ours or value is None or _OF_A_NUMBER.issuperset(members(uses)):
                 return True
         if is_array(value):
@@ -178,6 +180,8 @@ class Capture:
             place.fixed()
             return spelled
         self._check_room(place)
+        if (dtype := value if isinstance(value, np.dtype) else _numba.dtype_of(value)) is not None and dtype.names:
+            return self.classes.of_dtype(dtype, place.fixed())
         if len(self._within) >= _MAX_DEPTH or sum(value is each for each in self._within) > 1:
             raise CompileError(f"`{place.name}` holds itself, or lies more than {_MAX_DEPTH} objects deep")
         self._within.append(value)

@@ -98,7 +98,8 @@ class FunctionFile:
             isinstance(each, ast.Return) and each.value and getattr(each.value, "value", ...) is not None
             for each in own_nodes(self.definition.node)
         )
-        return Heading(parameters, len(self.positional), self.definition.first_line, returns, self.notes.decorators())
+        decorators = self.notes.decorators(is_for_caller=True)
+        return Heading(parameters, len(self.positional), self.definition.first_line, returns, decorators)
 
     def _written_annotations(self) -> dict[str, ast.expr]:
         found = [*((each.arg, each.annotation) for each in self.parameters), ("return", self.definition.node.returns)]

@@ -6,13 +6,32 @@ These attributes let an object take part in a kernel:
 - `__pykern_word__`: it is this name of the kernel language.
 - `__pykern_method__`, of its class: it is a bound method, with a `__func__` and a `__self__`.
 - `__pykern_record__`: it is an array of records of this class.
+- `__pykern_dtype__`: it is a type of Numba's, for this dtype.
+- `__pykern_refusal__()`, a method: no kernel can use it, and this gives the error.
 - `__pykern_foreign__(name)`, a method: it is an extern, and this gives the compiler's expression for it.
 """
 
 from __future__ import annotations
 
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Jit(NamedTuple):
+    """What the compiler is told of a function that has Numba's typing."""
+
+    is_cuda: bool
+    signature: str | None = None
+    locals: str = "{}"
+    parallel: bool = False
+    #: These two are a launch's.
+    axes: int = 0
+    shared_bytes: int = 0
+
+    def decorator(self) -> str:
+        given = [ascii(self.signature)] if self.signature else []
+        given += [f"{name}={getattr(self, name)}" for name in ("locals", "parallel", "axes", "shared_bytes")]
+        return f"@{'_cuda_jit' if self.is_cuda else '_njit'}({', '.join(given)})"
 
 
 class Notes:
@@ -27,9 +46,14 @@ class Notes:
         #: The keywords for the compiler's `@annotate`, or None for a function in our own spelling.
         self.c_types: dict[str, str] | None = None
         self.is_serial = False
+        self.jit: Jit | None = None
+        #: Those with Numba's typing, for a function that Numba itself has decorated.
+        self.copies: dict[Jit, FunctionType] = {}
 
-    def decorators(self) -> list[str]:
-        """The lines to put above it."""
+    def decorators(self, is_for_caller: bool = False) -> list[str]:
+        """The lines to put above it, or above a function with other parameters that calls it."""
+        if self.jit:
+            return [(self.jit._replace(signature=None, locals="{}") if is_for_caller else self.jit).decorator()]
         given = ", ".join(f"{name}={kind!a}" for name, kind in (self.c_types or {}).items())
         annotate = [] if self.c_types is None else [f"@annotate({given})" if given else "@annotate"]
         return ["@serial"] * self.is_serial + annotate
@@ -53,6 +77,10 @@ def is_wrapper(function: FunctionType) -> bool:
 
 def subject_of(value: Any) -> object:
     """What `value` stands for, or else itself. A subclass with a `__call__` of its own stands for nothing."""
+    if str(type(value).__module__).startswith("numba."):
+        from ._numba import function_behind
+
+        return function_behind(value) or value
     if not hasattr(type(value), "__pykern_function__"):
         return value
     caller = next((each for each in type(value).__mro__ if "__call__" in vars(each)), type(value))

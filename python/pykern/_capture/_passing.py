@@ -18,6 +18,7 @@ from . import _refusals, _spelling
 from ._cutter import Argument, Cutter
 from ._heading import Parameter
 from ._notes import word_of
+from ._numba import Element
 from ._places import Changes, Key, Place
 from ._snapshot import Passed
 from ._uses import AT_ID, WHOLE, Uses, members
@@ -156,6 +157,10 @@ class Passing:
             return self.parameter(place, classes.type_name(type(value)) if self.types_everything else None, uses)
         if isinstance(type(value), TensorType):
             return self.parameter(place, classes.type_name(type(value)), uses)
+        if isinstance(value, Element):
+            array = place.attribute("array")
+            array.name, array.is_whole = place.name, place.is_whole
+            return f"{self._argument(array, {WHOLE: {}})}[0]"
         if isinstance(value, _native.LocalMem):
             return self.parameter(place, None, uses)
         if not is_array(value) or not isinstance(value, np.ndarray | np.void) and _has_own_members(value, uses):

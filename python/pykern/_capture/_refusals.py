@@ -18,6 +18,8 @@ def check(place: Place) -> None:
     value = place.value
     if value is MISSING:
         raise CompileError(f"`{place.name}` is not defined\n  = help: set it before the launch")
+    if hasattr(type(value), "__pykern_refusal__"):
+        raise value.__pykern_refusal__()
     if _is_random(value):
         raise CompileError(f"`{place.name}` draws random numbers on the host\n  = help: {_USE_OUR_RANDOM}")
 

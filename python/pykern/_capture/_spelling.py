@@ -16,6 +16,7 @@ import numpy as np
 from .. import _native, _numbers
 from .._values._records import field_names
 from .._values._tensors import TensorType, matrix, vector
+from . import _numba
 from ._notes import word_of
 
 OURS = "_pk_pykern."
@@ -45,6 +46,8 @@ def type_name(value: object, prefix: str = "", of_class: Callable[[Any], str | N
         return built_in + typing.cast(type, value).__name__
     if isinstance(value, TensorType):
         return tensor_name(value.dtype, value.shape, prefix)
+    if (element := _numba.dtype_of(value)) is not None:
+        return type_name(element, prefix)
     if isinstance(value, np.dtype) or (isinstance(value, type) and value in np.ScalarType):
         dtype = np.dtype(value)
         if not has_element_type(dtype):
@@ -56,7 +59,7 @@ def type_name(value: object, prefix: str = "", of_class: Callable[[Any], str | N
     if word := word_of(origin):
         if isinstance(arguments[0], typing.TypeVar) or arguments[0] is typing.Any:
             return prefix + word
-        return (element := type_name(arguments[0], prefix, of_class)) and f"{prefix}{word}[{element}]"
+        return (inner := type_name(arguments[0], prefix, of_class)) and f"{prefix}{word}[{inner}]"
     if origin is tuple:
         items = [type_name(argument, prefix, of_class) for argument in arguments]
         return f"tuple[{', '.join(map(str, items))}]" if items and all(items) else None
@@ -82,6 +85,8 @@ def value(thing: object) -> str | None:
         return None if _numbers.subclass_problem(thing) else _number(thing)
     if isinstance(thing, str):
         return ascii(str.__str__(thing))
+    if path := _numba.word_for(thing):
+        return OURS + path
     if isinstance(thing, ModuleType):
         if thing.__name__ in _MODULES and sys.modules.get(thing.__name__) is thing:
             return f"_pk_{thing.__name__}"

@@ -11,11 +11,13 @@ from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _LIBRARIES = os.path.dirname(os.__file__) + os.sep, _PACKAGE + os.sep
 #: By filename, oldest first. Each has the object that tells its load from the file's others.
 _kept: dict[str, list[tuple[object, bytes]]] = {}
+_generated: WeakKeyDictionary[CodeType, bytes] = WeakKeyDictionary()
 _seen: set[str] = set()
 #: By package, the installed modules, which are too many to read before one of them is known to matter.
 _installed: dict[str, list[str]] = {}
@@ -35,6 +37,14 @@ def keep_loaded(package: str = "") -> None:
         _keep_module(_scope_of(name))
 
 
+def keep_generated(code: object, data: bytes) -> None:
+    """The text of code that no file holds, and of the functions in it, for as long as they last."""
+    if isinstance(code, CodeType) and code.co_filename.startswith("<"):
+        _generated[code] = data
+        for inner in code.co_consts:
+            keep_generated(inner, data)
+
+
 def candidates(code: CodeType, scope: dict[str, Any]) -> Iterator[list[str]]:
     """The texts that `code` may have come from, likeliest first. `scope` is its function's globals."""
     filename = code.co_filename
@@ -50,6 +60,9 @@ def candidates(code: CodeType, scope: dict[str, Any]) -> Iterator[list[str]]:
     yield linecache.getlines(filename, None if filename.startswith("<") else scope)
     # From Python 3.13, the interactive prompt keeps its text apart.
     yield getattr(linecache, "_getlines_from_code", lambda _: [])(code)
+    if filename == "<string>" and "-c" in sys.orig_argv[:-1]:
+        yield _lines(sys.orig_argv[sys.orig_argv.index("-c") + 1].encode(errors="surrogateescape"))
+    yield _lines(_generated.get(code, b""))
     if filename.startswith("<") and "IPython" in sys.modules:
         from ._magics import bodies
 

@@ -141,7 +141,7 @@ class _Launch:
                     raise
 
     def _run_in_step(self, arguments: list[Any]) -> None:
-        running, waiting = {}, dict[Axes, Meeting]()
+        running, waiting = dict[Axes, Any](), dict[Axes, Meeting]()
 
         def resume(ids: list[Axes], values: list[Any] | None) -> None:
             for item.local_id in sorted(ids):

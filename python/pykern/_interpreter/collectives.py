@@ -81,7 +81,9 @@ WORDS: dict[str, Any] = {
     "subgroup_shuffle_xor": _among(True, lambda values, own, mask: _from(values, own, own ^ int(mask))),
     "subgroup_shuffle_up": _among(True, lambda values, own, delta: _from(values, own, own - int(delta))),
     "subgroup_shuffle_down": _among(True, lambda values, own, delta: _from(values, own, own + int(delta))),
-    "subgroup_ballot": _among(True, lambda values, _: np.uint32(sum(1 << at for at, each in enumerate(values) if each))),
+    "subgroup_ballot": _among(
+        True, lambda values, _: np.uint32(sum(1 << at for at, each in enumerate(values) if each))
+    ),
     "subgroup_any": _among(True, lambda values, _: any(values)),
     "subgroup_all": _among(True, lambda values, _: all(values)),
     "subgroup_sum": _among(True, lambda values, _: _fold(np.add, values)),

@@ -39,7 +39,12 @@ pub fn for_member(module: &str, name: &str) -> Option<&'static str> {
         ("time" | "datetime" | "os" | "sys", _) => ON_THE_HOST,
         ("itertools", _) => LOOP,
         ("math", "fsum") => "use `sum`, which adds in order",
-        ("numba", "prange") => "use `pk.prange`, in a `@pk.function`",
+        ("numba", "typed") | ("numba.typed", _) => "pykern has no typed lists or dictionaries: use arrays",
+        ("numba", "experimental") | ("numba.experimental", _) => "pykern has no `jitclass`: use a dataclass",
+        ("numba.cuda", "cg") | ("numba.cuda.cg", _) => {
+            "pykern has no cooperative grids: end the kernel there, and launch another"
+        }
+        ("numba.cuda", "libdevice") | ("numba.cuda.libdevice", _) => "use `math` or NumPy",
         ("numpy", "append" | "delete" | "insert" | "nonzero" | "unique") => {
             "a kernel cannot allocate: pass an array that is large enough, and count what is put in it"
         }

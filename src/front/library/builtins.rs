@@ -5,11 +5,13 @@ use rustpython_parser::ast;
 use super::arrays::ArrayFunction;
 use super::collections::Collecting;
 use super::integers::OfIntegers;
+use super::operators::Operator;
 use super::type_queries::{Category, TypeQuery};
-use super::vocabulary::{Builtin, Fold};
+use super::vocabulary::{Builtin, Flavour, Fold};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::source::files::SUPPORT;
 use crate::front::types::compound::Type;
 use crate::front::types::constant::Const;
 use crate::front::types::object::{Elementwise, Form};
@@ -61,8 +63,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// The same, with the meaning that it has in a kernel.
-    pub fn plain_builtin(&mut self, builtin: Builtin, arguments: Arguments) -> Res<Value> {
+    pub fn plain_builtin(&mut self, builtin: Builtin, mut arguments: Arguments) -> Res<Value> {
         let span = arguments.span;
+        if let Some(out) = self.output_of_ufunc(builtin, &mut arguments) {
+            let result = self.builtin_on(builtin, arguments)?;
+            return self.fill(out.clone(), None, result, span).map(|()| out);
+        }
         let is_array = |(value, _): &Argument| value.is_numeric_array() || Self::is_sequence(value);
         if builtin.is_elementwise() && arguments.positional.iter().any(is_array) {
             if matches!(builtin, Builtin::Library("is_near", ..)) {
@@ -77,12 +83,17 @@ impl Lowerer<'_, '_> {
         {
             return self.call_with(method, [], span);
         }
+        if let Some(value) = self.numbas_builtin(builtin, &arguments)? {
+            return Ok(value);
+        }
         let misplaced = |message: &str| Err(Diagnostic::new(span, format!("`{}` {message}", arguments.callee)).into());
         Ok(match builtin {
             Builtin::Query(query) => self.query(query, arguments)?.into(),
             Builtin::Barrier(kind) => self.barrier(kind, arguments)?,
             Builtin::Atomic(op) => self.atomic_call(op, arguments)?,
             Builtin::NewArray(space) => self.fixed_array(space, arguments)?,
+            Builtin::SharedArray => self.shared_array(arguments)?,
+            Builtin::Grid { gives_size } => self.position_in_grid(gives_size, arguments)?,
             Builtin::Declare => self.declare(arguments)?,
             Builtin::Printf => self.printf(arguments).map(|()| Value::None)?,
             Builtin::Foreign(reference) => self.foreign(reference, Some(arguments))?,
@@ -177,12 +188,35 @@ impl Lowerer<'_, '_> {
             Builtin::Category(Category::Text) => return misplaced("cannot be called: a kernel makes no strings"),
             Builtin::Category(_) => return misplaced("can only be tested for in a kernel, as by `isinstance`"),
             Builtin::CythonBlock => return misplaced("can only follow `with`, in a CPU function"),
-            Builtin::Kernel | Builtin::Function | Builtin::Annotate | Builtin::Elementwise | Builtin::Serial => {
+            Builtin::Kernel
+            | Builtin::Function
+            | Builtin::Annotate
+            | Builtin::Elementwise
+            | Builtin::Serial
+            | Builtin::Jit
+            | Builtin::CudaJit => {
                 return misplaced("is a decorator");
             }
             Builtin::Address | Builtin::AtomicStep(_) => return misplaced("takes one element, such as `a[k]`"),
             Builtin::Cast | Builtin::Print => return misplaced("takes a value and a type, as in `cast(x, \"int\")`"),
         })
+    }
+
+    /// Takes the array that follows a ufunc's inputs, as in `np.sin(x, out)`.
+    fn output_of_ufunc(&mut self, builtin: Builtin, arguments: &mut Arguments) -> Option<Value> {
+        let inputs = match builtin {
+            _ if !arguments.positional.last()?.0.is_stored() => return None,
+            Builtin::Math(function, Flavour::Numpy) => function.arity(),
+            Builtin::Abs(Flavour::Numpy) | Builtin::Operator(Operator::LogicalNot) => 1,
+            Builtin::Ufunc(_) => 2,
+            Builtin::Operator(operator) if operator.is_numpys() => 2,
+            Builtin::Library(name, _, Flavour::Numpy) => {
+                let function = self.session.function_named(SUPPORT, name).ok()?;
+                self.session.signature(function).ok()?.params.len()
+            }
+            _ => return None,
+        };
+        (arguments.positional.len() == inputs + 1).then(|| arguments.positional.remove(inputs).0)
     }
 
     fn query(&mut self, query: Query, arguments: Arguments) -> Res<Scalar> {

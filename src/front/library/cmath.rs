@@ -9,8 +9,8 @@ use crate::dtype::DType::{C128, F64};
 use crate::front::lower::call::Arguments;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::ty::Class;
-use crate::front::types::value::{Scalar, Value};
-use crate::ir::{BinaryOp, math};
+use crate::front::types::value::Value;
+use crate::ir::math;
 
 /// Most are `complex_NAME` in the support library.
 const FUNCTIONS: &str = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh \
@@ -49,18 +49,6 @@ impl Lowerer<'_, '_> {
                 } else {
                     Value::Tuple(vec![self.abs(Flavour::Python, of(vec![z]))?.into(), phase])
                 })
-            }
-            ("rect", _) => {
-                let mut operands = Value::Tuple(arguments.positional_only::<2>()?.map(|(value, _)| value).into());
-                self.freeze("operand", &mut operands);
-                let Value::Tuple(operands) = operands else { unreachable!("built above") };
-                let (size, mut parts) = (self.expect_scalar(operands[0].clone(), span)?, Vec::new());
-                for function in [&math::COS, &math::SIN] {
-                    let factor = self.math(function, Flavour::Python, of(vec![operands[1].clone()]))?;
-                    let factor: Scalar = self.expect_scalar(factor, span)?;
-                    parts.push(self.arithmetic(BinaryOp::Multiply, (size.clone(), span), (factor, span), span)?.into());
-                }
-                self.construct(Class::python(C128), of(parts)).map(Value::Scalar)
             }
             _ => {
                 let function = if name == "isclose" { name.to_owned() } else { format!("complex_{name}") };

@@ -184,9 +184,8 @@ impl Lowerer<'_, '_> {
 
     pub fn math(&mut self, function: &'static Math, flavour: Flavour, mut arguments: Arguments) -> Res<Value> {
         let (span, count) = (arguments.span, arguments.positional.len());
-        if flavour == Flavour::Numpy
-            && matches!(arguments.positional[..], [(Value::Scalar(ref z), _)] if z.dtype().is_complex())
-        {
+        let is_complex = |(value, _): &Argument| matches!(value, Value::Scalar(z) if z.dtype().is_complex());
+        if flavour == Flavour::Numpy && arguments.positional.iter().any(is_complex) {
             return self.library(&format!("complex_{}", function.name), Operands::Alike, flavour, arguments);
         }
         if flavour == Flavour::Python && (*function == math::LOG && count == 2 || *function == math::HYPOT && count > 2)
@@ -247,8 +246,9 @@ impl Lowerer<'_, '_> {
             Flavour::Python => Class::python(F64),
             // NumPy takes the smallest float that holds each operand, which for mixed signs need not hold their common type.
             Flavour::Numpy if operands.iter().all(|(operand, _)| !operand.class().python) => {
+                let least = if self.has_numbas_typing() { DType::F32 } else { F16 };
                 let smallest =
-                    operands.iter().try_fold(F16, |float, (operand, _)| promote_sized(float, operand.dtype()));
+                    operands.iter().try_fold(least, |float, (operand, _)| promote_sized(float, operand.dtype()));
                 Class::sized(smallest.unwrap_or(F64))
             }
             Flavour::Numpy => Class::sized(promote_sized(common.dtype, F16).unwrap_or(F64)),
@@ -336,7 +336,8 @@ impl Lowerer<'_, '_> {
             let integer = self.expect_integer(operand.into(), "this argument", span)?;
             arguments.positional.push((self.cast(integer, Class::python(DType::I64), span)?.into(), span));
         }
-        match self.call_support(name, arguments)? {
+        let is_ordering = class.dtype.is_complex() && ["minimum", "maximum"].contains(&name);
+        match self.call_support(&if is_ordering { format!("complex_{name}") } else { name.into() }, arguments)? {
             Value::Scalar(result) => self.sized_for(flavour, result, span).map(Value::Scalar),
             tuple => Ok(tuple),
         }

@@ -117,7 +117,16 @@ impl Lowerer<'_, '_> {
                 Scalar::condition(self.comparison(op, left, right, span)?)
             }
             Operator::Compare(op, Flavour::Numpy) => {
-                let [left, right] = self.operands(arguments)?.map(|(operand, span)| (operand.into(), span));
+                let [left, right] = self.operands(arguments)?;
+                if !matches!(op, CmpOp::Eq | CmpOp::NotEq)
+                    && (left.0.dtype().is_complex() || right.0.dtype().is_complex())
+                {
+                    let or_equal = Scalar::condition(Expr::bool(matches!(op, CmpOp::LtE | CmpOp::GtE)));
+                    let [a, b] =
+                        if matches!(op, CmpOp::Lt | CmpOp::LtE) { [left.0, right.0] } else { [right.0, left.0] };
+                    return Ok(numpy_bool(self.support("precedes", [a, b, or_equal], span)?.expr).into());
+                }
+                let [left, right] = [left, right].map(|(operand, span)| (operand.into(), span));
                 numpy_bool(self.comparison(op, left, right, span)?)
             }
             Operator::Logical(op) => {

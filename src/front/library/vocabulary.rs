@@ -33,8 +33,21 @@ pub enum Namespace {
     Limits(DType),
     Numpy,
     Linalg,
+    /// One of Numba's modules, or what is used as one, by its path.
+    Numba(&'static str),
     /// Operations with C's meaning, for our own library alone.
     Native,
+}
+
+impl Namespace {
+    /// As a message names it.
+    pub fn path(self) -> String {
+        match self {
+            Namespace::Linalg => "numpy.linalg".into(),
+            Namespace::Numba(path) => path.into(),
+            _ => format!("{self:?}").to_lowercase(),
+        }
+    }
 }
 
 /// Whether a function gives the types that `math` does, or those of NumPy.
@@ -54,6 +67,7 @@ pub enum Word {
     Standard(&'static str),
     None,
     Float(f64),
+    Count(usize),
     Query(Query),
     Module(Namespace),
     Function(Builtin),
@@ -68,6 +82,12 @@ pub enum Builtin {
     /// `atomic_inc` and `atomic_dec`.
     AtomicStep(i8),
     NewArray(Space),
+    /// `cuda.shared.array`
+    SharedArray,
+    /// `cuda.grid` and `cuda.gridsize`.
+    Grid {
+        gives_size: bool,
+    },
     Declare,
     Cast,
     Address,
@@ -104,6 +124,9 @@ pub enum Builtin {
     Kernel,
     Function,
     Annotate,
+    /// Numba's `jit`, `njit` and `vectorize`.
+    Jit,
+    CudaJit,
     Elementwise,
     Serial,
     /// An extern, by its binding.
@@ -215,6 +238,13 @@ pub fn namespace(dotted: &str) -> Option<Namespace> {
         "operator" => Some(Namespace::Operator),
         "numpy" => Some(Namespace::Numpy),
         "numpy.linalg" => Some(Namespace::Linalg),
+        _ if let path = dotted.strip_prefix("pykern.").unwrap_or(dotted)
+            && let Some(inner) =
+                path.strip_prefix("numba").filter(|inner| inner.is_empty() || inner.starts_with('.')) =>
+        {
+            let within = |outer, name| if let Word::Module(inner) = lookup(outer, name)? { Some(inner) } else { None };
+            inner.split('.').skip(1).try_fold(spellings::numba::ROOT, within)
+        }
         _ => spellings::ALL.iter().find(|spelling| spelling.package == package).map(|spelling| spelling.namespace),
     }
 }
@@ -249,6 +279,7 @@ static WORDS: LazyLock<FxHashMap<Namespace, Table>> = LazyLock::new(|| {
     ]);
     let itertools = functions([("product", Builtin::Iterator(Looping::Product))]);
     words.extend([(Cmath, cmath::words()), (Itertools, itertools), (Operator, operators::words())]);
+    words.extend(spellings::numba::modules());
     for spelling in spellings::ALL {
         words.entry(spelling.namespace).or_default().extend((spelling.words)());
     }

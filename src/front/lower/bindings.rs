@@ -91,6 +91,7 @@ impl Lowerer<'_, '_> {
                 (None, value) => self.fit(value, &ty, &format!("`{name}`"), span)?,
             };
         }
+        let value = self.as_typed(value, span)?;
         match value {
             Value::Object(_) | Value::Array(_) => {
                 self.simultaneously(|lowerer| lowerer.bind_parts(slot, value, span))?

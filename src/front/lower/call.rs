@@ -149,7 +149,7 @@ impl Lowerer<'_, '_> {
                 [(array, _)] if array.is_numeric_array() && !class.python => {
                     self.map(Elementwise::Cast(class.dtype), arguments.exactly(1)?, span)
                 }
-                _ => self.construct(class, arguments).map(Value::Scalar),
+                _ => self.construct(self.class_constructed(class, &arguments), arguments).map(Value::Scalar),
             },
             Value::Compound(ref ty) if let Type::Tensor(dtype, shape) = &**ty => {
                 self.construct_tensor(*dtype, shape, arguments)

@@ -53,6 +53,7 @@ impl Lowerer<'_, '_> {
                 self.assign(&named.target, value, span)?;
                 self.expr(&named.target)?
             }
+            ast::Expr::BinOp(_) | ast::Expr::UnaryOp(_) if let Some(value) = self.folded_by_python(expr)? => value,
             ast::Expr::BinOp(op) if self.is_pointer_sum(op) => self.pointer_sum(op, span)?,
             ast::Expr::BinOp(op) => self.binary(op, span, wants_integer)?,
             ast::Expr::UnaryOp(op) if op.op == ast::UnaryOp::Not => Scalar::condition(self.test(expr)?).into(),
@@ -69,7 +70,7 @@ impl Lowerer<'_, '_> {
             }
             ast::Expr::Attribute(_) | ast::Expr::Subscript(_) => {
                 let reference = self.reference(expr)?;
-                self.load(reference, span)?
+                if self.stays_a_view(&reference) { reference } else { self.load(reference, span)? }
             }
             ast::Expr::Call(call) => self.call(call, span, false)?,
             other => return Err(unsupported(other, span)),
@@ -111,7 +112,7 @@ impl Lowerer<'_, '_> {
             return Err(too_deep(span));
         }
         self.identify(&mut value, span);
-        Ok(value)
+        self.as_typed(value, span)
     }
 
     pub fn scalar(&mut self, expr: &ast::Expr) -> Res<Scalar> {
@@ -202,7 +203,9 @@ impl Lowerer<'_, '_> {
         match slot {
             _ if let Some(item) = self.comprehension_variable(name, span.start) => self.recall(&item, span),
             Some(slot) => {
-                self.require_assigned(slot, span);
+                if !(scope.spelling.is_forgiving && matches!(self.flow.lookup(slot).1, super::flow::State::Scalar(_))) {
+                    self.require_assigned(slot, span);
+                }
                 self.local(slot, span)
             }
             None => {
@@ -417,7 +420,7 @@ impl Lowerer<'_, '_> {
     /// A class that holds the values of each of some types.
     pub fn joined_class(&self, types: &[&Ty], span: Span) -> Res<Class> {
         let Ty { class, .. } = types[1..].iter().try_fold(types[0].clone(), |a, b| {
-            a.join(b).ok_or_else(|| {
+            a.join_by(b, self.scope.spelling.typing).ok_or_else(|| {
                 let message = format!("no one type holds both {} and {}", a.class.as_type(), b.class.as_type());
                 Diagnostic::new(span, message).help("convert one of them, as in `u64(x)` or `i64(x)`")
             })

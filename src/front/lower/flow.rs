@@ -14,6 +14,7 @@ use crate::front::types::constant::Const;
 use crate::front::types::identity::{Identity, Token};
 use crate::front::types::object::Form;
 use crate::front::types::ty::Ty;
+use crate::front::types::ty::Typing;
 use crate::front::types::value::Value;
 use crate::front::types::view::Frame;
 use crate::ir::*;
@@ -72,7 +73,7 @@ impl State {
         }
     }
 
-    fn join(&self, other: &State) -> State {
+    fn join(&self, other: &State, typing: Typing) -> State {
         let conflict = || {
             let (one, another) = (self.describe(), other.describe());
             let message = if one == another {
@@ -99,7 +100,7 @@ impl State {
         match (self, other) {
             (State::Poisoned | State::Conflict { .. }, _) => self.clone(),
             (_, State::Poisoned | State::Conflict { .. }) => other.clone(),
-            (State::Scalar(a), State::Scalar(b)) => a.join(b).map_or_else(conflict, State::Scalar),
+            (State::Scalar(a), State::Scalar(b)) => a.join_by(b, typing).map_or_else(conflict, State::Scalar),
             _ if self == other => self.clone(),
             (
                 State::Object { form, length, identity },
@@ -183,6 +184,7 @@ pub struct LoopHead {
 }
 
 pub struct Flow {
+    typing: Typing,
     nodes: Vec<Node>,
     pub env: Env,
     provisional: FxHashMap<(NodeId, DType), VarId>,
@@ -191,8 +193,9 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(carried: Carried) -> Flow {
+    pub fn new(carried: Carried, typing: Typing) -> Flow {
         Flow {
+            typing,
             nodes: vec![Node { state: State::Unset, inputs: Vec::new(), may_be_unset: true, began_as_int: false }],
             env: Some(Snapshot::new(UNSET)),
             provisional: FxHashMap::default(),
@@ -273,7 +276,7 @@ impl Flow {
             if self.nodes[ours].inputs.get(1) == Some(&theirs) {
                 return ours;
             }
-            let state = self.nodes[ours].state.join(&self.nodes[theirs].state);
+            let state = self.nodes[ours].state.join(&self.nodes[theirs].state, self.typing);
             self.meeting(state, vec![ours, theirs])
         });
         Some(a)
@@ -289,8 +292,9 @@ impl Flow {
         let entry = self.env.clone().unwrap_or_else(|| Snapshot::new(UNSET));
         let mut head = entry.clone();
         let returning = self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states);
-        let states: Vec<_> =
-            returning.map(|(&slot, back)| (slot, Self::at_head(&self.nodes[entry.get(slot)].state, back))).collect();
+        let states: Vec<_> = returning
+            .map(|(&slot, back)| (slot, Self::at_head(self.typing, &self.nodes[entry.get(slot)].state, back)))
+            .collect();
         for (slot, state) in states {
             head.set(slot, self.meeting(state, vec![entry.get(slot)]));
         }
@@ -299,11 +303,11 @@ impl Flow {
     }
 
     /// An error inside a loop may come from taking a name to be the constant that it starts as.
-    fn at_head(entry: &State, back: &State) -> State {
+    fn at_head(typing: Typing, entry: &State, back: &State) -> State {
         match (entry, back) {
             (State::Scalar(ty), State::Poisoned) => State::Scalar(ty.class.into()),
             (_, State::Poisoned) => entry.clone(),
-            _ => entry.join(back),
+            _ => entry.join(back, typing),
         }
     }
 
@@ -330,13 +334,13 @@ impl Flow {
                 identity.tokens = identity.tokens.iter().map(|&token| if is_its_own(token) { token.aged() } else { token }).collect();
             }
             if let Some(earlier) = returning.states.get(&slot).filter(|_| returning.rounds > FREE_ROUNDS) {
-                state = if state == State::Poisoned { earlier.clone() } else { Self::at_head(&state, earlier) };
+                state = if state == State::Poisoned { earlier.clone() } else { Self::at_head(self.typing, &state, earlier) };
             }
             let has_own_node = at_head != entry.get(slot);
             if has_own_node {
                 self.nodes[at_head].inputs.push(node);
             }
-            let (expected, assumed) = (Self::at_head(&self.nodes[entry.get(slot)].state, &state), &self.nodes[at_head].state);
+            let (expected, assumed) = (Self::at_head(self.typing, &self.nodes[entry.get(slot)].state, &state), &self.nodes[at_head].state);
             let both_conflict = matches!((&expected, assumed), (State::Conflict { .. }, State::Conflict { .. }));
             settled &= has_own_node && (expected == *assumed || both_conflict);
             retyped |= matches!((&expected, assumed), (State::Scalar(a), State::Scalar(b)) if a.class.as_type() != b.class.as_type());

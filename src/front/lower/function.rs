@@ -103,6 +103,7 @@ fn lower_in_passes(
     let scope = Scope {
         in_function: true,
         spelling: signature.spelling,
+        shares_pranges: signature.shares_pranges,
         slots: RefCell::new(slots),
         function: Some(reference),
         called_at,
@@ -124,7 +125,7 @@ fn lower_in_passes(
             || (scope.doubtful.borrow().len() + scope.sums.borrow().count(), scope.sharing.borrow().changed.len());
         let (before, had_changes) = (known(), results.changes.assumed.is_some());
         let stored = scope.temporaries.borrow().count();
-        let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried));
+        let mut lowerer = Lowerer::new(session, &scope, Flow::new(carried, scope.spelling.typing));
         lowerer.results = results.clone();
         let is_literal = lowerer.body(def, signature, passed, &rebound);
         // A name that has gained memory changes the types of all that is made from it.
@@ -166,9 +167,14 @@ impl Lowerer<'_, '_> {
             self.level = level;
             self.receive_heap(&mut is_literal);
         }
+        for (name, ty) in &signature.locals {
+            self.declared.insert(self.slot(name), ty.clone());
+        }
         for (position, passed) in passed.iter().enumerate() {
             let (name, ty) = match (signature.params.get(position), passed) {
-                (Some(param), _) => (param.name.as_str(), param.ty.clone()),
+                (Some(param), _) => {
+                    (param.name.as_str(), param.ty.clone().filter(|_| signature.spelling.reads_annotations))
+                }
                 (None, Passed::Named(name, _)) => (&**name, None),
                 (None, _) => continue,
             };

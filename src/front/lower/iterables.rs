@@ -91,7 +91,7 @@ impl Lowerer<'_, '_> {
         match self.as_iterator_call(source) {
             Some((Builtin::Iterator(iterator), call)) => self.iterator(iterator, call, span),
             Some((builtin, call)) => {
-                let parallel = builtin == Builtin::Prange;
+                let parallel = builtin == Builtin::Prange && self.scope.shares_pranges;
                 if parallel {
                     self.check_prange(call, span)?;
                 }

@@ -43,6 +43,8 @@ pub struct Scope {
     pub before: usize,
     pub in_function: bool,
     pub spelling: &'static Spelling,
+    /// Otherwise a `prange` is a `range`.
+    pub shares_pranges: bool,
     pub slots: RefCell<Slots>,
     /// The names that are read where they may not have been assigned.
     pub doubtful: RefCell<FxHashSet<Slot>>,
@@ -104,6 +106,7 @@ impl Scope {
             before,
             in_function: false,
             spelling: &PYKERN,
+            shares_pranges: true,
             slots: RefCell::default(),
             doubtful: RefCell::default(),
             sharing: RefCell::default(),
@@ -213,7 +216,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         scope: &'a Scope,
         work: impl FnOnce(&mut Self) -> Res<T>,
     ) -> Result<T, Diagnostic> {
-        let outcome = work(&mut Lowerer::new(session, scope, Flow::new(Carried::new())));
+        let outcome = work(&mut Lowerer::new(session, scope, Flow::new(Carried::new(), scope.spelling.typing)));
         outcome.map_err(|Fail(errors)| {
             errors.into_iter().next().unwrap_or_else(|| Diagnostic::without_place("not a constant"))
         })

@@ -64,7 +64,7 @@ impl Lowerer<'_, '_> {
     ) -> Res<Value> {
         if let (Value::Scalar(a), Value::Scalar(b), false) = (&left.0, &right.0, op == Operator::MatMult) {
             return self
-                .operator(op, (a.clone(), left.1), (b.clone(), right.1), span, wants_integer)
+                .operator_on_numbers(op, (a.clone(), left.1), (b.clone(), right.1), span, wants_integer)
                 .map(Value::Scalar);
         }
         let stem = method_stem(op);
@@ -99,6 +99,7 @@ impl Lowerer<'_, '_> {
             None if operand.0.is_numeric_array() => self.map(Elementwise::Unary(op), vec![operand], span),
             None => self
                 .expect_scalar(operand.0, operand.1)
+                .and_then(|number| self.unary_operand(op, number, span))
                 .and_then(|number| self.unary(op, number, span))
                 .map(Value::Scalar),
         }

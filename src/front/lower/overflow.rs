@@ -54,7 +54,10 @@ impl Lowerer<'_, '_> {
         // NumPy takes a float to a signed element by way of a Python `int`, and casts it to an unsigned one.
         let is_refused = dtype.is_integer() && !is_written && (class.python || from.is_float() && dtype.is_signed());
         let is_int_of = to.python && dtype == I64;
-        if !may_not_fit || !(is_refused || is_int_of || self.is_sanitised() && !value.expr.is_literal()) {
+        if !may_not_fit
+            || !((is_refused || is_int_of) && !self.scope.spelling.is_forgiving
+                || self.is_sanitised() && !value.expr.is_literal())
+        {
             return Mark::None;
         }
         let site = self.site(span, SiteKind::Misfit { from, to: to.as_type() });

@@ -15,7 +15,7 @@ use crate::front::types::compound::Type;
 use crate::front::types::geometry::constant_shape;
 use crate::front::types::identity::{Identity, Token};
 use crate::front::types::object::{Form, Object};
-use crate::front::types::ty::Class;
+use crate::front::types::ty::{Class, Typing};
 use crate::front::types::value::{Scalar, Value};
 use crate::front::types::view::Frame;
 use crate::ir::*;
@@ -41,12 +41,12 @@ impl Returned {
         }
     }
 
-    fn join(&self, other: &Returned) -> Option<Returned> {
+    fn join(&self, other: &Returned, typing: Typing) -> Option<Returned> {
         let each = |a: &[Returned], b: &[Returned]| {
-            (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, b)| a.join(b)).collect::<Option<_>>())?
+            (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, b)| a.join(b, typing)).collect::<Option<_>>())?
         };
         match (self, other) {
-            (Returned::Scalar(a), Returned::Scalar(b)) => a.join(*b).map(Returned::Scalar),
+            (Returned::Scalar(a), Returned::Scalar(b)) => a.join(*b).or(typing.last_resort()).map(Returned::Scalar),
             (Returned::Tuple(a), Returned::Tuple(b)) => each(a, b).map(Returned::Tuple),
             (Returned::Object(form, a, identity), Returned::Object(same, b, theirs)) if form == same => {
                 Some(Returned::Object(form.clone(), each(a, b)?, identity.join(theirs)))
@@ -58,7 +58,7 @@ impl Returned {
             }
             _ if self == other => Some(self.clone()),
             (Returned::Fixed(Value::Scalar(constant)), other) | (other, Returned::Fixed(Value::Scalar(constant))) => {
-                other.join(&Returned::Scalar(constant.class().at_run_time()))
+                other.join(&Returned::Scalar(constant.class().at_run_time()), typing)
             }
             _ => None,
         }
@@ -196,7 +196,7 @@ impl Lowerer<'_, '_> {
         values: &mut Vec<Expr>,
     ) -> Res<()> {
         let own = self.returned_type(&mut value, span)?;
-        let outcome = outcome(&mut self.results);
+        let (typing, outcome) = (self.scope.spelling.typing, outcome(&mut self.results));
         let (joined, first) = match outcome.found.clone() {
             Some((earlier, first)) => {
                 let error = Diagnostic::new(span, "no one type holds both this result and an earlier one")
@@ -206,7 +206,7 @@ impl Lowerer<'_, '_> {
                 } else {
                     error
                 };
-                (earlier.join(&own).ok_or(error)?, first)
+                (earlier.join(&own, typing).ok_or(error)?, first)
             }
             None => (own, span),
         };

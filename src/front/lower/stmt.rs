@@ -203,6 +203,12 @@ impl Lowerer<'_, '_> {
     }
 
     fn annotated(&mut self, assign: &ast::StmtAnnAssign) -> Res<()> {
+        if !self.scope.spelling.reads_annotations {
+            return assign
+                .value
+                .iter()
+                .try_for_each(|value| self.assignment(std::slice::from_ref(&assign.target), value));
+        }
         let span = self.span_of(&*assign.annotation);
         let ast::Expr::Name(name) = &*assign.target else {
             return Err(Diagnostic::new(self.span_of(&*assign.target), "only a name can be annotated").into());

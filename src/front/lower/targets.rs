@@ -125,6 +125,9 @@ impl Lowerer<'_, '_> {
         let elements = match target {
             ast::Expr::Subscript(subscript) => match self.subscripted(subscript)? {
                 (owner, index) if self.is_selection(&owner, &index) => return Ok(Target::Selected(owner, index)),
+                (Value::Object(Object { form: Form::Records(class), mut items, .. }), Value::Text(name)) => {
+                    items.swap_remove(Self::field_named(&class, &name, span)?)
+                }
                 (owner, index) if owner.is_array() => self.item_of(owner, index, subscript)?,
                 (owner, index)
                     if matches!(owner.form(), Some(Form::List | Form::Dict(_)))
@@ -289,8 +292,13 @@ impl Lowerer<'_, '_> {
         }
         self.out.append(&mut effects);
         self.mark_update(assign.op, &mut current.expr, target_span);
-        let result =
-            self.operator(assign.op, (current, target_span), (operand, value_span), self.span, wants_integer)?;
+        let result = self.operator_on_numbers(
+            assign.op,
+            (current, target_span),
+            (operand, value_span),
+            self.span,
+            wants_integer,
+        )?;
         self.store(place, result, self.span)
     }
 }

@@ -31,7 +31,7 @@ impl Session<'_> {
                         |word| heading.lines().any(|line| line.trim_start().starts_with('@') && line.contains(word));
                     (
                         decorated("kernel") || decorated("elementwise"),
-                        decorated("annotate") || heading.contains("Array"),
+                        decorated("annotate") || decorated("cuda.jit") || heading.contains("Array"),
                         false,
                     )
                 }

@@ -271,6 +271,8 @@ impl Session<'_> {
         let (passed, params) = self.typed(request, &entry)?;
         self.calling.push((entry.function, Vec::new()));
         self.named_queries.extend(entry.is_elementwise.then_some(Query::GlobalId(0)));
+        self.named_queries.extend(entry.signature.axes.checked_sub(1).map(Query::GlobalId));
+        self.shared_bytes = entry.signature.shared_bytes;
         let role = if entry.is_elementwise { Role::Elementwise } else { Role::Kernel };
         let (lowered, instance) = function::lower(&mut self, entry.function, &entry.signature, &passed, role)?;
         let id = self.add_function(lowered);

@@ -43,6 +43,8 @@ pub struct Session<'f> {
     /// Of a function with array code.
     pub residence: Residence,
     pub named_queries: FxHashSet<Query>,
+    /// Of the launch's dynamic shared memory, if that is known.
+    pub shared_bytes: Option<usize>,
     pub warnings: Vec<Diagnostic>,
     constant_reads: FxHashSet<(Name, Span)>,
     pub recursion: Recursion,
@@ -84,6 +86,7 @@ impl<'f> Session<'f> {
             on_cpu: false,
             residence: Residence::default(),
             named_queries: FxHashSet::default(),
+            shared_bytes: None,
             warnings: Vec::new(),
             constant_reads: FxHashSet::default(),
             recursion: Recursion::default(),

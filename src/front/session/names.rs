@@ -34,6 +34,7 @@ fn word_value(session: &mut Session, word: Word, name: &str) -> Result<Value, Di
             let constant = Scalar::literal(Const::Float(value));
             constant.named(&name.to_uppercase()).filter(|_| value.is_finite()).unwrap_or(constant).into()
         }
+        Word::Count(count) => Scalar::count(crate::ir::number(count)).into(),
         Word::Query(query) => Scalar::count(Expr::query(query)).into(),
         Word::Module(namespace) => Value::Namespace(namespace),
         Word::Function(builtin) => Value::Builtin(builtin),
@@ -337,7 +338,7 @@ impl Session<'_> {
                     return Err(not_constant(name, span, patch.2, "this assigns it"));
                 }
                 let word = vocabulary::lookup(*namespace, name).ok_or_else(|| {
-                    let module = format!("{namespace:?}").to_lowercase().replace("linalg", "numpy.linalg");
+                    let module = namespace.path();
                     let error = Diagnostic::new(span, format!("`{module}.{name}` is not part of the kernel language"));
                     match advice::for_member(&module, name) {
                         Some(help) => error.help(help),
@@ -368,7 +369,7 @@ impl Session<'_> {
             }
             None => Err(Diagnostic::new(span, format!("`{}` is not part of the kernel language", inner.dotted))
                 .note(format!("no file for the module `{}` was found beside this one", path.dotted))
-                .help("kernels can use `pykern`, `compyle`, `math`, `cmath`, `operator`, `numpy` and sibling files")),
+                .help("kernels can use `pykern`, `compyle`, `numba`, `math`, `cmath`, `operator`, `numpy` and sibling files")),
         }
     }
 

@@ -15,6 +15,7 @@ use crate::front::source::scopes::parameters;
 use crate::front::source::syntax::{self, head_name};
 use crate::front::spellings::{self, PYKERN, Spelling};
 use crate::front::types::compound::Type;
+use crate::front::types::ty::Typing;
 use crate::front::types::value::{FunctionRef, Value};
 use crate::limits;
 use crate::options::{Checks, Fp};
@@ -38,6 +39,14 @@ pub struct Signature {
     pub serial: bool,
     pub fp: Option<Fp>,
     pub checks: Option<Checks>,
+    /// Otherwise a `prange` is a `range`.
+    pub shares_pranges: bool,
+    /// The variables whose types a decorator gives.
+    pub locals: Vec<(String, Type)>,
+    /// How many axes a launch has, though the kernel may name fewer.
+    pub axes: usize,
+    /// Of a launch's dynamic shared memory.
+    pub shared_bytes: Option<usize>,
 }
 
 pub struct Parameter {
@@ -83,8 +92,11 @@ impl Session<'_> {
         let file = self.files.get(function.file);
         let decorators = self.decorators(function, def);
         let marked = decorators.contains(&Builtin::Kernel) || decorators.contains(&Builtin::Elementwise);
-        if decorators.contains(&Builtin::Function) {
+        if decorators.contains(&Builtin::Function) || decorators.contains(&Builtin::Jit) {
             return (false, false);
+        }
+        if decorators.contains(&Builtin::CudaJit) {
+            return (false, !self.is_device_function(&file, function.binding, def));
         }
         let annotated = marked
             || decorators.contains(&Builtin::Annotate)
@@ -100,19 +112,17 @@ impl Session<'_> {
         file: &Arc<File>,
         before: usize,
         decorator: &'a ast::Expr,
-    ) -> Result<(Builtin, &'a [ast::Keyword]), Diagnostic> {
-        let (callee, keywords) = match decorator {
-            ast::Expr::Call(call) if call.args.is_empty() => (&*call.func, &call.keywords[..]),
-            other => (other, &[][..]),
-        };
-        match self.constant(file, before, callee) {
+    ) -> Result<(Builtin, Option<&'a ast::ExprCall>), Diagnostic> {
+        let call = decorator.as_call_expr();
+        match self.constant(file, before, call.map_or(decorator, |call| &call.func)) {
+            Ok(Value::Builtin(builtin @ (Builtin::Jit | Builtin::CudaJit))) => Ok((builtin, call)),
             Ok(Value::Builtin(
                 builtin @ (Builtin::Kernel
                 | Builtin::Serial
                 | Builtin::Function
                 | Builtin::Annotate
                 | Builtin::Elementwise),
-            )) => Ok((builtin, keywords)),
+            )) if call.is_none_or(|call| call.args.is_empty()) => Ok((builtin, call)),
             _ => Err(Diagnostic::new(
                 file.span(decorator),
                 "this decorator may change the function, so a kernel cannot use it",
@@ -150,23 +160,27 @@ impl Session<'_> {
         let decorators = def.decorator_list.iter().map(|decorator| self.decorator(&file, function.binding, decorator));
         let decorators = decorators.collect::<Result<Vec<_>, _>>()?;
         let has = |wanted: Builtin| decorators.iter().any(|(builtin, _)| *builtin == wanted);
+        // A function within one of Numba's is Numba's too.
+        let owner = self.owners.get(&function).copied().map(|owner| self.signature(owner)).transpose()?;
+        let inherited = owner.map(|owner| owner.spelling).filter(|spelling| spelling.typing == Typing::Numba);
+        let spelling = inherited.unwrap_or_else(|| Spelling::of(has));
         let mut signature = Signature {
             name,
             span,
             has_rest: def.args.vararg.is_some(),
             positional_only: def.args.posonlyargs.len(),
             positional: def.args.posonlyargs.len() + def.args.args.len(),
-            spelling: Spelling::of(has),
+            spelling,
+            shares_pranges: spelling.typing != Typing::Numba,
             elementwise: has(Builtin::Elementwise),
             serial: has(Builtin::Serial),
             ..Signature::default()
         };
         for param in parameters(&def.args) {
-            let annotation = param
-                .def
-                .annotation
-                .as_ref()
-                .map(|ty| self.annotation(&file, function.binding, ty, signature.spelling));
+            let annotation =
+                param.def.annotation.as_ref().map(|ty| self.annotation(&file, function.binding, ty, spelling));
+            let is_compound = |ty: &Result<Option<Type>, _>| matches!(ty, Ok(Some(ty)) if ty.as_scalar().is_none());
+            let annotation = annotation.filter(|ty| spelling.reads_annotations || is_compound(ty));
             let (name, span) = (normal(&param.def.arg).into_owned(), file.span(&param.def));
             let default = param.default.as_ref().map(|default| self.constant(&file, function.binding, default));
             if signature.params.iter().any(|earlier| earlier.name == name) {
@@ -181,11 +195,16 @@ impl Session<'_> {
             default: None,
         };
         signature.params.extend(def.args.vararg.as_deref().map(rest));
-        if let Some(returns) = def.returns.as_ref().filter(|returns| !syntax::is_none(returns)) {
+        if let Some(returns) =
+            def.returns.as_ref().filter(|returns| spelling.reads_annotations && !syntax::is_none(returns))
+        {
             signature.result = self.result_annotation(&file, function.binding, returns, signature.spelling)?;
         }
-        for &(builtin, keywords) in &decorators {
-            for keyword in keywords {
+        for (builtin, call) in decorators.iter().filter_map(|&(builtin, call)| Some((builtin, call?))) {
+            if matches!(builtin, Builtin::Jit | Builtin::CudaJit) {
+                self.numba_options(&file, function.binding, call, &mut signature)?;
+            }
+            for keyword in &call.keywords {
                 match builtin {
                     Builtin::Annotate => self.annotate(&file, function.binding, keyword, &mut signature)?,
                     Builtin::Kernel | Builtin::Function => {

@@ -1,9 +1,11 @@
 //! The ways in which a kernel can be written. Each is one row here, and the rest of the front end asks only its row.
 
 pub mod compyle;
+pub mod numba;
 mod pykern;
 
 use super::library::vocabulary::{Builtin, Namespace, Table};
+use super::types::ty::Typing;
 use crate::signature::ParamType;
 
 pub struct Spelling {
@@ -20,6 +22,16 @@ pub struct Spelling {
     pub adds_to_arrays: bool,
     /// A parameter that declares an array of floats takes one of any precision.
     pub floats_have_any_precision: bool,
+    pub typing: Typing,
+    /// An annotation gives a name its type. Otherwise it counts only on a parameter that is no number, and a
+    /// parameter's type converts only its argument.
+    pub reads_annotations: bool,
+    /// An element of an array of records is a view of it, and so is a field that is an array.
+    pub records_are_views: bool,
+    /// A number that a path has not assigned is zero there, and a float that does not fit an integer saturates.
+    pub is_forgiving: bool,
+    /// `math.floor` and its kin give floats.
+    pub rounds_to_floats: bool,
 }
 
 /// What `/` between two integers does.
@@ -40,6 +52,11 @@ pub static PYKERN: Spelling = Spelling {
     integer_division: IntegerDivision::True,
     adds_to_arrays: false,
     floats_have_any_precision: false,
+    typing: Typing::Numpy,
+    reads_annotations: true,
+    records_are_views: false,
+    is_forgiving: false,
+    rounds_to_floats: false,
 };
 
 pub static COMPYLE: Spelling = Spelling {
@@ -54,10 +71,25 @@ pub static COMPYLE: Spelling = Spelling {
     adds_to_arrays: true,
     // Which precision a `doublep` has depends on compyle's settings.
     floats_have_any_precision: true,
+    ..PYKERN
 };
 
+pub static NUMBA: Spelling = Spelling {
+    package: "numba",
+    namespace: numba::ROOT,
+    words: numba::words,
+    decorator: Builtin::Jit,
+    typing: Typing::Numba,
+    reads_annotations: false,
+    records_are_views: true,
+    is_forgiving: true,
+    ..PYKERN
+};
+
+pub static NUMBA_CUDA: Spelling = Spelling { decorator: Builtin::CudaJit, rounds_to_floats: true, ..NUMBA };
+
 /// Where a function has the decorators of several, the last of those applies.
-pub static ALL: [&Spelling; 2] = [&PYKERN, &COMPYLE];
+pub static ALL: [&Spelling; 4] = [&PYKERN, &COMPYLE, &NUMBA, &NUMBA_CUDA];
 
 /// The spelling that a string is read in where it is an argument, as in `private_array(4, "int")`.
 pub static OF_ARGUMENTS: &Spelling = &COMPYLE;

@@ -53,6 +53,9 @@ pub fn words() -> Table {
         let ty = ParamType::Subclass { dtype, flag };
         table.insert(ty.to_string(), Word::Type(ty));
     }
+    // It also writes these two above a function that has Numba's typing, whatever `numba` means in its file.
+    table.extend(functions([("_njit", Builtin::Jit), ("_cuda_jit", Builtin::CudaJit)]));
+    add(&mut table, Word::Module, [("numba", super::numba::ROOT)]);
     add(&mut table, Word::Generic, [("Array", Some(1)), ("Local", None)]);
     table.extend((2..=MAX_RANK).map(|rank| (format!("Array{rank}D"), Word::Generic(Some(rank)))));
     const SHAPES: [[usize; 2]; 3] = [[2, 2], [3, 3], [4, 4]];

@@ -12,6 +12,20 @@ pub struct Ty {
     pub known: Option<Const>,
 }
 
+/// Whose rules give the types of a function's numbers. Numba's are in `spellings/numba/typing.rs`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Typing {
+    Numpy,
+    Numba,
+}
+
+impl Typing {
+    /// What holds two values that [`Class::join`] cannot, as a `u64` and a signed integer are.
+    pub fn last_resort(self) -> Option<Class> {
+        (self == Typing::Numba).then(|| Class::sized(F64))
+    }
+}
+
 /// All that decides how a value takes part in arithmetic. A helper is compiled once for each set of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
@@ -236,6 +250,10 @@ impl Ty {
             false => Class::sized(dtype),
         };
         Ty { class, known: Some(value) }
+    }
+
+    pub fn join_by(&self, other: &Ty, typing: Typing) -> Option<Ty> {
+        self.join(other).or_else(|| typing.last_resort().map(Ty::from))
     }
 
     pub fn join(&self, other: &Ty) -> Option<Ty> {

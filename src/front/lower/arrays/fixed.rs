@@ -155,6 +155,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn add_fixed_array(&mut self, array: Array, span: Span) -> Res<ArrayId> {
+        if let Some(dynamic) = self.dynamic_shared_array(&array, span)? {
+            return Ok(dynamic);
+        }
         let is_local = |array: &Array| array.space == Space::Local;
         if is_local(&array)
             && self.function.arrays.iter().filter(|array| is_local(array)).count() >= limits::LOCAL_ARRAYS

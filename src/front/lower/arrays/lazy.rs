@@ -5,6 +5,7 @@ use rustpython_parser::ast;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{Bool, I64};
 use crate::front::library::reductions::PAIRWISE_LANES;
+use crate::front::library::vocabulary::Builtin;
 use crate::front::library::whole::holds_an_array;
 use crate::front::lower::call::{Argument, Arguments};
 use crate::front::lower::heap::Level;
@@ -131,6 +132,9 @@ impl Lowerer<'_, '_> {
 
     /// As NumPy's functions do, it gives a sized result.
     pub fn apply_by_element(&mut self, op: &Elementwise, mut operands: Vec<Scalar>, span: Span) -> Res<Scalar> {
+        if matches!(op, Elementwise::Binary(_) | Elementwise::Builtin(Builtin::Ufunc(_) | Builtin::Math(..), _)) {
+            self.mix_as_numba_does(&mut operands, span)?;
+        }
         let mut next = || (operands.remove(0), span);
         let result = match *op {
             Elementwise::Binary(op) => self.operator(op, next(), next(), span, false)?,

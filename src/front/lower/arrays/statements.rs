@@ -146,6 +146,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
 
     fn fill_fields(&mut self, target: &Value, value: Value, span: Span) -> Res<()> {
         if target.is_numeric_array() {
+            let value = self.load(value, span)?;
             return self.fill(target.clone(), None, value, span);
         }
         target
