@@ -4,7 +4,7 @@
 typedef struct {
     int axes;
     bool whole_groups;
-    int64_t required[3], largest[3], usual[3], most_items;
+    int64_t required[3], largest[3], usual[3], row_multiple, most_items;
 } pk_rules;
 
 // Along each of the Python's axes. `size` is `requested`, rounded up if the kernel runs whole groups.
@@ -53,6 +53,6 @@ static inline bool pk_plan(pk_grid *grid, const pk_rules *rules, pk_size global_
             return false;
         }
     }
-    return grid->group_items <= 65536;
+    return grid->group_items <= 1024 && grid->local[0] % rules->row_multiple == 0;
 }
 #endif

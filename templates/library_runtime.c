@@ -33,11 +33,21 @@ typedef struct {
     int64_t fewest_shared_blocks;
 } pk_variant;
 
+// An array that a kernel only accumulates into, with no atomics. Each thread has a copy.
 typedef struct {
-    pk_entry *entry;
+    int slot;
+    size_t bytes;
+    // Readies a copy, or once it `is_done`, takes it into the array. It is null after the last accumulator.
+    void (*merge)(void *copy, void *array, size_t bytes, bool is_done);
+} pk_accumulator;
+
+typedef struct {
+    const pk_variant *variant;
     const uint64_t *slots;
+    size_t slot_bytes;
+    const pk_accumulator *accumulators;
+    size_t local_bytes;
     int64_t grid[3], run;
-    size_t scratch_bytes;
     // `limit` is the end of the blocks, or the start of the lowest run that has faulted.
     _Atomic int64_t next, limit;
     pthread_mutex_t lock;
@@ -60,17 +70,43 @@ static bool pk_must_stop(pk_context *context)
     return true;
 }
 
-// Runs blocks until none is left. False if there is no memory for that.
-static bool pk_work(pk_job *job)
+static size_t pk_whole_lines(size_t bytes)
 {
-    char *scratch = aligned_alloc(64, (job->scratch_bytes / 64 + 1) * 64);
-    if (!scratch) {
-        return false;
+    return (bytes / 64 + 1) * 64;
+}
+
+static void pk_merge(pk_job *job, const uint64_t *own_slots, bool is_done)
+{
+    for (const pk_accumulator *each = job->accumulators; each->merge; each++) {
+        pthread_mutex_lock(&job->lock);
+        each->merge((void *)own_slots[each->slot], (void *)job->slots[each->slot], each->bytes, is_done);
+        pthread_mutex_unlock(&job->lock);
     }
+}
+
+// Runs blocks until none is left, unless there is no memory for that.
+static void pk_take_part(pk_job *job)
+{
+    size_t first_copy = pk_whole_lines(job->variant->scratch_bytes + job->local_bytes), bytes = first_copy;
+    for (const pk_accumulator *each = job->accumulators; each->merge; each++) {
+        bytes += pk_whole_lines(each->bytes);
+    }
+    char *scratch = aligned_alloc(64, bytes);
+    if (!scratch) {
+        return;
+    }
+    uint64_t slots[job->slot_bytes / sizeof(uint64_t)];
+    memcpy(slots, job->slots, job->slot_bytes);
+    char *copy = scratch + first_copy;
+    for (const pk_accumulator *each = job->accumulators; each->merge; each++) {
+        slots[each->slot] = (uintptr_t)copy;
+        copy += pk_whole_lines(each->bytes);
+    }
+    pk_merge(job, slots, false);
     int64_t blocks = job->grid[0] * job->grid[1] * job->grid[2];
     for (int64_t begin; (begin = atomic_fetch_add(&job->next, job->run)) < job->limit;) {
         pk_context context = {.limit = &job->limit, .scratch = scratch, .must_stop = pk_must_stop};
-        job->entry(job->slots, &context, job->grid, begin, blocks - begin < job->run ? blocks : begin + job->run);
+        job->variant->entry(slots, &context, job->grid, begin, blocks - begin < job->run ? blocks : begin + job->run);
         if (context.fault.site) {
             pthread_mutex_lock(&job->lock);
             if (begin < job->limit) {
@@ -80,8 +116,8 @@ static bool pk_work(pk_job *job)
             pthread_mutex_unlock(&job->lock);
         }
     }
+    pk_merge(job, slots, true);
     free(scratch);
-    return true;
 }
 
 // The helpers take one job at a time. A launch that finds them busy runs on its own thread.
@@ -117,7 +153,7 @@ static void *pk_help(void *unused)
         seen = pk_pool.jobs;
         pk_pool.busy++;
         pthread_mutex_unlock(&pk_pool.lock);
-        pk_work(job);
+        pk_take_part(job);
         pthread_mutex_lock(&pk_pool.lock);
         if (--pk_pool.busy == 0) {
             pthread_cond_signal(&pk_pool.left);
@@ -188,36 +224,30 @@ static void pk_wait_for_helpers(void)
     pthread_mutex_unlock(&pk_pool.lock);
 }
 
-// `faults` has a format for each site, which takes an index, an extent and the work-item's ids.
-static int pk_run(
-    const char *kernel,
-    const pk_variant *variant,
-    const uint64_t *slots,
-    const pk_grid *grid,
-    size_t local_bytes,
-    const char *const *faults)
+// `faults` has a format for each site, which may take an index and then an extent.
+static int pk_run(const char *kernel, pk_job *job, const pk_grid *grid, const char *const *faults)
 {
-    pk_job job = {variant->entry, slots, .scratch_bytes = variant->scratch_bytes + local_bytes};
+    const pk_variant *variant = job->variant;
     for (int axis = 0; axis < 3; axis++) {
-        job.grid[axis] = (grid->size[variant->axes[axis]] + variant->block[axis] - 1) / variant->block[axis];
+        job->grid[axis] = (grid->size[variant->axes[axis]] + variant->block[axis] - 1) / variant->block[axis];
     }
-    int64_t blocks = job.limit = job.run = job.grid[0] * job.grid[1] * job.grid[2];
-    pthread_mutex_init(&job.lock, NULL);
-    bool is_shared = blocks >= variant->fewest_shared_blocks && pk_offer(&job);
-    pk_work(&job);
+    int64_t blocks = job->limit = job->run = job->grid[0] * job->grid[1] * job->grid[2];
+    pthread_mutex_init(&job->lock, NULL);
+    bool is_shared = blocks >= variant->fewest_shared_blocks && pk_offer(job);
+    pk_take_part(job);
     if (is_shared) {
         pk_wait_for_helpers();
     }
-    pthread_mutex_destroy(&job.lock);
-    if (job.fault.site) {
-        const pk_fault *fault = &job.fault;
+    pthread_mutex_destroy(&job->lock);
+    if (job->fault.site) {
+        const pk_fault *fault = &job->fault;
         char reason[768];
         snprintf(reason, sizeof reason, faults[fault->site - 1], (long long)fault->index, (long long)fault->extent);
         snprintf(pk_message, sizeof pk_message, "%s, in work-item (%lld, %lld, %lld) of kernel `%s`", reason,
                 (long long)fault->id[0], (long long)fault->id[1], (long long)fault->id[2], kernel);
         return PK_FAULT;
     }
-    return job.next >= blocks ? PK_OK : pk_refuse(PK_NO_MEMORY, kernel, "there is no memory for a group's arrays");
+    return job->next >= blocks ? PK_OK : pk_refuse(PK_NO_MEMORY, kernel, "there is no memory for a group's arrays");
 }
 
 // An array as a launch function is given it.
@@ -281,6 +311,13 @@ static bool pk_is_typical(const pk_grid *grid, const pk_array *arrays, int count
         }
     }
     return is_typical;
+}
+
+static bool pk_is_worth_copying(const pk_grid *grid, const pk_array *array)
+{
+    size_t bytes = pk_bytes(array);
+    int64_t items = grid->size[0] * grid->size[1] * grid->size[2];
+    return bytes > 0 && bytes <= PK_MOST_COPIED_BYTES && pk_reach(array) * array->item_numbers <= items;
 }
 
 static bool pk_has_avx2(void)

@@ -53,6 +53,12 @@ KINDS = {
     "a choice that is no table": ("", "y[i] = 5 if i == 0 else 6 if i == 1 else 7 if i == 2 else 8", ["?"], ["[4]"]),
     "a short loop": ("", "for t in range(16):\n    y[i] += x[(i + t) % 12]", ["for (int t = 0; t < 16; t++)"], []),
     "a product that needs 64 bits": ("", "for t in range(4):\n    y[i] = t * 2000000000 % 7", ["long t"], []),
+    "loops to a bound and down to zero": (
+        "",
+        "for a in range(k[i], k[i] + 1):\n    for b in range(a, -1, -1):\n        y[i] += b\nfor a in range(i + 1):\n    y[i] += a",
+        ["a = k[i]; a < a_end;", "b >= 0; b--", "a <= i;"],
+        ["start"],
+    ),
     "a guarded difference": ("", "if i < len(x):\n    y[i] = x[len(x) - 1 - i]", ["x[x_len - 1 - i]"], ["pk_"]),
     "a helper's result": (
         "def clamp(v, most):\n    return min(max(v, 0), most)",

@@ -10,8 +10,10 @@ import subprocess
 import numpy as np
 import pytest
 
+import oracle
+from harness import Case
 from harness.command import ROOT, execute, output_of, pykern
-from harness.configurations import CONFIGURATIONS, LIBRARY
+from harness.configurations import CONFIGURATIONS, LIBRARY, STANDALONE
 from harness.plain import host_flags
 
 STAND_IN = CONFIGURATIONS["cuda"].variables
@@ -33,6 +35,12 @@ def push(cells: Array2D[Cell], by: Cell, turn: complex, on: bool):
     i, j = global_id(0), global_id(1)
     if on and cells[i, j].kind == by.kind:
         cells[i, j].speed += by.speed * turn.imag
+
+@kernel
+def tally(counts: Array[i32], most: Array[f32], at: Array[i32], x: Array[f32]):
+    i = global_id(0)
+    counts[at[i]] += 1
+    atomic_max(most, at[i], x[i])
 
 @kernel
 def shift(y: Array2D[f32], x: Array2D[f32]):
@@ -101,6 +109,19 @@ def test_headers_compile_together_without_warnings_and_refuse_what_the_source_ru
     assert execute([tmp_path / "a.out"]).stdout == "0 1 1"
 
 
+@pytest.mark.parametrize("configuration", STANDALONE)
+def test_collectives_work_without_pykern(configuration, tmp_path):
+    path = tmp_path / "sums.py"
+    body = "i = global_id(0)\n    total = group_sum(y[i])\n    if local_id(0) < 32:\n        y[i] = total + subgroup_sum(y[i])"
+    path.write_text(f"from pykern import *\n@kernel\ndef sums(y: Array[i32]):\n    {body}\n")
+    y = np.arange(128, dtype=np.int32).reshape(2, 64)
+    want = y.copy()
+    want[:, :32] = (y.sum(axis=1) + y[:, :32].sum(axis=1))[:, None]
+    Case(oracle.load(path).sums, y.ravel(), group=64, want={"y": want.ravel()}).check(configuration, tmp_path)
+    path.write_text(path.read_text().replace("global_id(0)", "global_id(0) + global_id(1)"))
+    assert "a multiple of 32" in pykern("compile", path, "--local-size", "48,2").stderr
+
+
 class Size(ctypes.Structure):
     _fields_ = [("along", ctypes.c_int64 * 3)]
 
@@ -128,7 +149,9 @@ def library(tmp_path_factory):
     (folder / "kernels.py").write_text(KERNELS)
     output_of("compile", "kernels.py", "-o", "libkernels.so", folder=folder)
     exported = subprocess.run(["nm", "-D", "--defined-only", "-j", "libkernels.so"], cwd=folder, capture_output=True)
-    assert sorted(exported.stdout.split()) == [b"gather_launch", b"kernels_error", b"push_launch", b"shift_launch"]
+    assert sorted(exported.stdout.decode().split()) == sorted(
+        ["kernels_error", *(f"{name}_launch" for name in re.findall(r"def (\w+)", KERNELS))]
+    )
     return Library(folder / "libkernels.so")
 
 
@@ -154,6 +177,17 @@ def test_a_library_works_after_a_fork(library):
     if (child := os.fork()) == 0:
         os._exit(library.launch("gather", y, y[:1].copy(), at, size=y.shape) != 0 or bool((y != 4).any()))
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("bins", [100, 400_000])
+def test_a_library_loses_no_update(library, bins):
+    random, n = np.random.default_rng(1), 300_000
+    at, x = random.integers(0, 100, n, np.int32), -random.random(n, np.float32)
+    counts, most = np.ones(bins, np.int32), np.full(bins, -0.0002, np.float32)
+    want = most.copy()
+    np.maximum.at(want, at, x)
+    assert library.launch("tally", counts, most, at, x, size=[n]) == 0
+    assert (counts == 1 + np.bincount(at, minlength=bins)).all() and (most == want).all()
 
 
 def test_a_library_takes_records_and_arrays_that_overlap(library):

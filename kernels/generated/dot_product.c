@@ -18,25 +18,23 @@
 // group's unless the kernel tests its ids. An array that is written must not overlap another.
 //   a_len         the number of elements in a
 //   num_groups_0  the number of groups along axis 0
-//   local_size_0  the size of a group along axis 0
 void dot_product(
     const float *restrict a,
     const float *restrict b,
     float *restrict partial,
     int64_t a_len,
-    int64_t num_groups_0,
-    int64_t local_size_0)
+    int64_t num_groups_0)
 {
     for (int64_t group_id_0 = 0; group_id_0 < num_groups_0; group_id_0++) {
         float products[BLOCK];
-        for (int32_t lane = 0; lane < local_size_0; lane++) {
-            int64_t i = group_id_0 * local_size_0 + lane;
+        for (int32_t lane = 0; lane < BLOCK; lane++) {
+            int64_t i = group_id_0 * BLOCK + lane;
             products[lane] = i < a_len ? a[i] * b[i] : 0.0f;
         }
         // Barrier: the whole group has come this far.
         int32_t stride = BLOCK / 2;
         while (stride > 0) {
-            for (int32_t lane = 0; lane < local_size_0; lane++) {
+            for (int32_t lane = 0; lane < BLOCK; lane++) {
                 if (lane < stride) {
                     products[lane] += products[lane + stride];
                 }
@@ -44,11 +42,7 @@ void dot_product(
             // Barrier: the whole group has come this far.
             stride >>= 1;
         }
-        for (int32_t lane = 0; lane < local_size_0; lane++) {
-            if (lane == 0) {
-                partial[group_id_0] = products[0];
-            }
-        }
+        partial[group_id_0] = products[0];
     }
 }
 

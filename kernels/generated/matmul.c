@@ -27,8 +27,6 @@
 //   b_cols        b.shape[1]
 //   num_groups_0  the number of groups along axis 0
 //   num_groups_1  the number of groups along axis 1
-//   local_size_0  the size of a group along axis 0
-//   local_size_1  the size of a group along axis 1
 void matmul(
     float *restrict c,
     const float *restrict a,
@@ -39,11 +37,9 @@ void matmul(
     int64_t a_cols,
     int64_t b_cols,
     int64_t num_groups_0,
-    int64_t num_groups_1,
-    int64_t local_size_0,
-    int64_t local_size_1)
+    int64_t num_groups_1)
 {
-    int64_t group_size = local_size_0 * local_size_1;
+    int64_t group_size = TILE * TILE;
     for (int64_t group_id_0 = 0; group_id_0 < num_groups_0; group_id_0++) {
         for (int64_t group_id_1 = 0; group_id_1 < num_groups_1; group_id_1++) {
             // A local array belongs to the whole group.
@@ -51,16 +47,16 @@ void matmul(
             float tile_b[TILE][TILE];
             int64_t depth = a_cols;
             float total_of[group_size];
-            for (int64_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
-                for (int64_t local_id_1 = 0; local_id_1 < local_size_1; local_id_1++) {
-                    total_of[local_id_0 * local_size_1 + local_id_1] = 0.0f;
+            for (int64_t local_id_0 = 0; local_id_0 < TILE; local_id_0++) {
+                for (int64_t local_id_1 = 0; local_id_1 < TILE; local_id_1++) {
+                    total_of[local_id_0 * TILE + local_id_1] = 0.0f;
                 }
             }
             for (int64_t start = 0; start < depth; start += TILE) {
-                for (int32_t row = 0; row < local_size_0; row++) {
-                    for (int32_t column = 0; column < local_size_1; column++) {
-                        int64_t i = group_id_0 * local_size_0 + row;
-                        int64_t j = group_id_1 * local_size_1 + column;
+                for (int32_t row = 0; row < TILE; row++) {
+                    for (int32_t column = 0; column < TILE; column++) {
+                        int64_t i = group_id_0 * TILE + row;
+                        int64_t j = group_id_1 * TILE + column;
                         // Each work-item loads one element of each tile. Zeros pad a tile that hangs over an edge.
                         tile_a[row][column] = i < a_rows && start + column < depth
                                 ? a[i * a_cols + (start + column)] : 0.0f;
@@ -69,24 +65,23 @@ void matmul(
                     }
                 }
                 // Barrier: the whole group has come this far.
-                for (int32_t row = 0; row < local_size_0; row++) {
-                    for (int32_t column = 0; column < local_size_1; column++) {
+                for (int32_t row = 0; row < TILE; row++) {
+                    for (int32_t column = 0; column < TILE; column++) {
                         for (int32_t k = 0; k < TILE; k++) {
-                            total_of[row * local_size_1 + column] += tile_a[row][k]
-                                    * tile_b[k][column];
+                            total_of[row * TILE + column] += tile_a[row][k] * tile_b[k][column];
                         }
                     }
                 }
                 // No one may overwrite the tiles while another still reads them.
                 // Barrier: the whole group has come this far.
             }
-            for (int64_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
-                for (int64_t local_id_1 = 0; local_id_1 < local_size_1; local_id_1++) {
-                    int64_t i = group_id_0 * local_size_0 + local_id_0;
-                    int64_t j = group_id_1 * local_size_1 + local_id_1;
+            for (int64_t local_id_0 = 0; local_id_0 < TILE; local_id_0++) {
+                for (int64_t local_id_1 = 0; local_id_1 < TILE; local_id_1++) {
+                    int64_t i = group_id_0 * TILE + local_id_0;
+                    int64_t j = group_id_1 * TILE + local_id_1;
                     // The launch is rounded up to whole groups, so some work-items have no element.
                     if (i < c_rows && j < c_cols) {
-                        c[i * c_cols + j] = total_of[local_id_0 * local_size_1 + local_id_1];
+                        c[i * c_cols + j] = total_of[local_id_0 * TILE + local_id_1];
                     }
                 }
             }

@@ -42,10 +42,6 @@ void reduce(
             live = kept;
         }
         double subtotal = scratch[0];
-        for (int64_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
-            if (local_id_0 == 0) {
-                total[0] += subtotal;
-            }
-        }
+        total[0] += subtotal;
     }
 }

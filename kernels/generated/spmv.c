@@ -26,9 +26,8 @@ void spmv(
 {
     for (int64_t row = 0; row < global_size_0; row++) {
         double total = 0.0;
-        int32_t start = row_starts[row];
-        int32_t stop = row_starts[row + 1];
-        for (int32_t k = start; k < stop; k++) {
+        int32_t k_end = row_starts[row + 1];
+        for (int32_t k = row_starts[row]; k < k_end; k++) {
             total += values[k] * x[columns[k]];
         }
         y[row] = total;

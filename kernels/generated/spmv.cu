@@ -21,9 +21,8 @@ extern "C" __global__ void spmv(
         return;
     }
     double total = 0.0;
-    int start = row_starts[row];
-    int stop = row_starts[row + 1];
-    for (int k = start; k < stop; k++) {
+    int k_end = row_starts[row + 1];
+    for (int k = row_starts[row]; k < k_end; k++) {
         total += values[k] * x[columns[k]];
     }
     y[row] = total;

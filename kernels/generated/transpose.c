@@ -17,8 +17,6 @@
 //   out_cols      out.shape[1]
 //   num_groups_0  the number of groups along axis 0
 //   num_groups_1  the number of groups along axis 1
-//   local_size_0  the size of a group along axis 0
-//   local_size_1  the size of a group along axis 1
 void transpose(
     const float *restrict a,
     float *restrict out,
@@ -26,9 +24,7 @@ void transpose(
     int64_t a_cols,
     int64_t out_cols,
     int64_t num_groups_0,
-    int64_t num_groups_1,
-    int64_t local_size_0,
-    int64_t local_size_1)
+    int64_t num_groups_1)
 {
     for (int64_t group_id_0 = 0; group_id_0 < num_groups_0; group_id_0++) {
         for (int64_t group_id_1 = 0; group_id_1 < num_groups_1; group_id_1++) {
@@ -38,16 +34,16 @@ void transpose(
             int64_t left = group_id_1 * TILE;
             int64_t rows = a_rows;
             int64_t columns = a_cols;
-            for (int32_t y = 0; y < local_size_0; y++) {
-                for (int32_t x = 0; x < local_size_1; x++) {
+            for (int32_t y = 0; y < TILE; y++) {
+                for (int32_t x = 0; x < TILE; x++) {
                     if (top + y < rows && left + x < columns) {
                         tile[y][x] = a[(top + y) * a_cols + (left + x)];
                     }
                 }
             }
             // Barrier: the whole group has come this far.
-            for (int32_t y = 0; y < local_size_0; y++) {
-                for (int32_t x = 0; x < local_size_1; x++) {
+            for (int32_t y = 0; y < TILE; y++) {
+                for (int32_t x = 0; x < TILE; x++) {
                     if (left + y < columns && top + x < rows) {
                         out[(left + y) * out_cols + (top + x)] = tile[x][y];
                     }

@@ -16,7 +16,7 @@ extern "C" __global__ void wave(
     double courant2)
 {
     // Not checked: assert nx > 0
-    int at = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+    int at = blockIdx.x * blockDim.x + threadIdx.x;
     int i = at / nx;
     int j = at % nx;
     if (i > 0 && i < ny - 1 && j > 0 && j < nx - 1) {

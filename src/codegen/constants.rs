@@ -199,7 +199,11 @@ impl Constants {
                 let has_float = left.text.ty.is_float() || right.text.ty.is_float();
                 let left = if is_float && !has_float { widened(left, float) } else { left };
                 let wide = if operation.ty.is_unsigned() { operation.ty } else { I64 };
-                binary(*op, &left, &right).or_else(|| binary(*op, &(!is_float).then(|| widened(left, wide))?, &right))
+                let wider = || match pair[0].as_bare_int() {
+                    Some(_) => self.number(&pair[0], wide, false),
+                    None => widened(left.clone(), wide),
+                };
+                binary(*op, &left, &right).or_else(|| binary(*op, &(!is_float).then(wider)?, &right))
             }
             ExprKind::Unary(op, inner) => {
                 let inner = operand(inner)?;

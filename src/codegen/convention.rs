@@ -43,6 +43,8 @@ pub struct Convention {
     /// Along each of the kernel's axes, what the size of a group must be, and what it may not pass.
     pub(super) local_size: [Option<u32>; MAX_AXES],
     pub(super) largest_local_size: [Option<u32>; MAX_AXES],
+    /// What its length along axis 0 must be a multiple of.
+    pub(super) row_multiple: u32,
     /// What the code takes for granted, a sentence each.
     pub(super) assumptions: Vec<String>,
     pub(super) premises: Vec<Premise>,
@@ -124,6 +126,7 @@ impl Convention {
             whole_groups: kernel.whole_groups,
             local_size: numbers(&kernel.group_size.exactly),
             largest_local_size: numbers(&kernel.group_size.at_most),
+            row_multiple: kernel.row_multiple,
             assumptions,
             premises: kernel.premises.clone(),
             params,
@@ -193,6 +196,7 @@ impl Convention {
                 (_, most) => most.map(|most| format!("at most {most}{along}")),
             });
         }
+        rules.extend((self.row_multiple > 1).then(|| format!("a multiple of {} along axis 0", self.row_multiple)));
         (!rules.is_empty()).then(|| format!("The size of a group must be {}.", listed(rules.into_iter())))
     }
 
@@ -202,14 +206,14 @@ impl Convention {
             self.local_size[axis].is_none_or(|length| length == size[axis])
                 && self.largest_local_size[axis].is_none_or(|most| most >= size[axis])
         };
-        self.group_size_rule().filter(|_| !(0..MAX_AXES).all(is_allowed))
+        self.group_size_rule().filter(|_| !(0..MAX_AXES).all(is_allowed) || !size[0].is_multiple_of(self.row_multiple))
     }
 
     /// The size of a group where a launch chooses none.
     pub(super) fn usual_local_size(&self) -> [u32; MAX_AXES] {
         let mut size = [1; MAX_AXES];
-        let lengths = USUAL_GROUPS[self.order.len() - 1];
-        for (&axis, usual) in self.order.iter().zip(lengths) {
+        for (&axis, usual) in self.order.iter().zip(USUAL_GROUPS[self.order.len() - 1]) {
+            let usual = if axis == 0 { usual.max(self.row_multiple) } else { usual };
             size[axis] = self.local_size[axis].unwrap_or(usual.min(self.largest_local_size[axis].unwrap_or(usual)));
         }
         size

@@ -28,7 +28,10 @@ fn typed(value: Literal, ty: DType, dialect: &Dialect, hexadecimal: bool) -> Str
                     format!("({}{suffix} - 1)", value + 1)
                 }
                 // Such a large one is a mask or a multiplier, unless it is round.
-                _ if hexadecimal && value > 9 || value > i32::MAX.into() && ty.is_unsigned() && value % 1000 != 0 => {
+                _ if hexadecimal && value > 9
+                    || value > i32::MAX.into()
+                        && (ty.is_unsigned() && value % 1000 != 0 || (value + 1).count_ones() == 1) =>
+                {
                     format!("0x{value:X}{suffix}")
                 }
                 _ => format!("{value}{suffix}"),
@@ -42,6 +45,9 @@ fn typed(value: Literal, ty: DType, dialect: &Dialect, hexadecimal: bool) -> Str
                 _ if value.is_infinite() => format!("{sign}{cast}INFINITY"),
                 _ if let Some(exponent) = obscure_power_of_two(value) => {
                     format!("{sign}0x1p{exponent}{}", if ty == F64 { "" } else { "f" })
+                }
+                _ if value.abs() >= 1e7 && value % 1e6 == 0.0 => {
+                    format!("{value:e}{}", if ty == F64 { "" } else { "f" })
                 }
                 F64 => format!("{value:?}"),
                 // The fewest digits that would do for a float hide that it is a power of two.

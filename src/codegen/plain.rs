@@ -26,6 +26,8 @@ pub struct PlainKernel<'a> {
     pub order: Vec<usize>,
     pub whole_groups: bool,
     pub group_size: GroupSize,
+    /// What the length of a group along axis 0 must be a multiple of.
+    pub row_multiple: u32,
     pub fp: Fp,
     /// What the code takes for granted, a sentence each.
     pub assumptions: Vec<String>,

@@ -177,7 +177,7 @@ impl File {
     /// What readable source calls a helper of the user's. `Dual.__add__` is `Dual.add`.
     fn own_name(&self, name: &str) -> String {
         let method = name.strip_suffix("__").and_then(|name| name.rsplit_once("__"));
-        let name = method.map_or(name.into(), |(class, method)| format!("{class}{method}"));
+        let name = method.map_or(name.into(), |(class, method)| format!("{class}{method}")).replace("._", ".");
         let is_prefixed = self.prefix.is_empty() || name.starts_with(&format!("{}_", self.prefix));
         if is_prefixed {
             name
@@ -395,7 +395,8 @@ impl<'a> Printer<'a> {
 
         let opening = format!("{}{}(", shell.prefix, shell.name);
         let in_one_line = if params.is_empty() { "void".into() } else { params.join(", ") };
-        let name_length = if shell.name == UNNAMED { self.function.name.len() } else { 0 };
+        let name_length =
+            if shell.name == UNNAMED { self.file.prefix.len() + "_".len() + self.function.name.len() } else { 0 };
         text += &self.mark();
         text += &opening;
         if opening.lines().last().map_or(0, str::len) + name_length + in_one_line.len() < WIDTH {

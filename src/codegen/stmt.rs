@@ -272,7 +272,8 @@ impl<'a> Printer<'a> {
             Some(step) if (-1 << 31..0).contains(&(step - 1)) && step < 0 => format!(" -= {}", -step),
             _ => format!(" += {}", self.converted(&range.step)),
         };
-        let condition = self.exact(&range.condition(self.function.read(range.counter))).code;
+        let condition = range.condition(self.function.read(range.counter));
+        let condition = self.exact(&if self.file.launched { condition } else { inclusive(condition) }).code;
         let opening =
             format!("for ({own_type}{counter} = {}; {condition}; {counter}{step}) {{", self.converted(&range.start));
         if range.is_fallback && self.file.dialect.backend == Backend::C {
@@ -316,7 +317,25 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// The space at which to break a line that is longer than `room`: the last that fits among the least deeply bracketed.
+/// `k <= n` for `k < n + 1`, and `k >= 0` for `k > -1`.
+fn inclusive(test: Expr) -> Expr {
+    let ExprKind::Compare(comparison, sides) = &test.kind else { return test };
+    let [counter, stop] = &**sides;
+    match (comparison, &stop.kind) {
+        (Comparison::Less, ExprKind::Binary(BinaryOp::Add, terms))
+            if terms[1].as_bare_int() == Some(1) && stop.ty.is_signed() =>
+        {
+            Expr::compare(Comparison::LessEqual, counter.clone(), terms[0].clone())
+        }
+        (Comparison::Greater, _) if stop.as_bare_int() == Some(-1) => {
+            Expr::compare(Comparison::GreaterEqual, counter.clone(), Expr::zero(stop.ty))
+        }
+        _ => test,
+    }
+}
+
+/// The space at which to break a line that is longer than `room`: the last that fits among the least deeply bracketed,
+/// or else the first.
 fn break_point(line: &str, room: usize) -> Option<usize> {
     if line.len() <= room || line.contains('"') {
         return None;
@@ -326,7 +345,10 @@ fn break_point(line: &str, room: usize) -> Option<usize> {
     let loosest_first: [&[&str]; _] =
         [&choice[0], &choice[1], &[" || "], &[" && "], &[" | ", " ^ "], &[" + ", " - "], &[" * ", " / "]];
     let (mut depth, mut best) = (0, None);
-    for (at, byte) in line.bytes().enumerate().take(room + 1) {
+    for (at, byte) in line.bytes().enumerate() {
+        if at > room && best.is_some() {
+            break;
+        }
         depth += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
         let looseness = match byte {
             b' ' if line[..at].ends_with([',', ';']) => Some(0),

@@ -40,18 +40,30 @@ impl Library {
                     &[],
                 ));
             }
-            let mut unit_strides = ParamSet::default();
-            leaves.iter().enumerate().for_each(|(at, leaf)| unit_strides.add_if(at, leaf.has_unit_stride()));
-            let usual = Arrangement::typical(kernel.whole_groups, convention.fix_local_size());
+            let (mut unit_strides, mut dense) = <(ParamSet, ParamSet)>::default();
+            for (at, leaf) in leaves.iter().enumerate() {
+                unit_strides.add_if(at, leaf.has_unit_stride());
+                dense.add_if(at, leaf.fills_its_item() && kernel.params[at].written);
+            }
+            let typical =
+                Arrangement { unit_strides, ..Arrangement::typical(kernel.whole_groups, convention.fix_local_size()) };
+            let arrangements = [
+                Arrangement { tables: dense, ..typical },
+                typical,
+                Arrangement { disjoint: false, small: false, ..typical },
+            ];
             let mut variants = Vec::new();
             for (at, &target) in targets.iter().enumerate() {
-                for is_typical in [true, false] {
-                    let arrangement = Arrangement { unit_strides, disjoint: is_typical, small: is_typical, ..usual };
+                for (rank, arrangement) in arrangements.into_iter().enumerate() {
                     let artifact = Compilation { kernel, target, checks: Checks::Bounds }.of_any_launch(arrangement);
+                    // The first is of use only if it lets threads accumulate into copies of their own.
+                    if rank == 0 && artifact.abi.updated.iter().all(|array| array.combine.is_none()) {
+                        continue;
+                    }
                     let (mut abi, entry) = (artifact.abi.clone(), format!("pk_entry_{}", parts.len()));
                     abi.entry.clone_from(&entry);
                     let needs_avx2 = matches!(target.machine, Machine::Cpu(cpu) if cpu.isa != Isa::Portable);
-                    variants.push(LibraryVariant { abi, needs_avx2, is_typical });
+                    variants.push(LibraryVariant { abi, needs_avx2, is_typical: arrangement.small });
                     parts.push((artifact, at, entry));
                 }
             }

@@ -65,6 +65,11 @@ impl Expr {
         if let ExprKind::Literal(_, formula) = &self.kind { formula.0.as_ref() } else { None }
     }
 
+    /// An integer that was written as a bare number, so that another may take its place.
+    pub fn as_bare_int(&self) -> Option<i128> {
+        self.as_int().filter(|_| self.formula().is_none_or(Formula::is_number))
+    }
+
     /// The name of a literal that has one.
     pub fn constant_name(&self) -> Option<&Name> {
         if let Formula::Named(constant, _) = self.formula()? { Some(&constant.name) } else { None }

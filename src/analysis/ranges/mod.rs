@@ -2,7 +2,7 @@
 //!
 //! Code that relies on them is right only for launches within those bounds. A check that passes teaches nothing about
 //! its operands, since on a GPU a work-item that has failed still follows its group from barrier to barrier. Nor
-//! does an `assert`, and the passes that make a load early rely on that.
+//! does an `assert` in launched code, and the passes that make a load early rely on that.
 
 mod affine;
 mod differences;

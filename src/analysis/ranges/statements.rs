@@ -50,7 +50,9 @@ impl Analysis<'_> {
     }
 
     fn apply(&mut self, stmt: &mut Stmt) {
+        let is_assumed = self.bounds.trusting && stmt.failed_test().is_some_and(|test| !test.is_literal());
         match &mut stmt.kind {
+            StmtKind::If { condition, .. } if is_assumed => self.state = self.branch(condition).1,
             StmtKind::Assign(var, value) if value.ty.is_float() => {
                 let range = self.eval_float(value);
                 if self.recording {
@@ -98,7 +100,6 @@ impl Analysis<'_> {
                 }
                 self.state = None;
             }
-            StmtKind::Fault(..) if self.bounds.trusting => self.state = None,
             kind => {
                 match kind {
                     StmtKind::Call { callee, args, .. } => self.call(*callee, args),

@@ -222,12 +222,13 @@ fn rules(kernel: &Convention, is_checked: bool) -> String {
     };
     let bits = kernel.premises.iter().filter_map(|premise| premise.size_bits().filter(|_| !is_checked)).min();
     format!(
-        "{{{}, {}, {}, {}, {}, {}}}",
+        "{{{}, {}, {}, {}, {}, {}, {}}}",
         kernel.order.len(),
         kernel.whole_groups,
         braced(kernel.local_size),
         braced(kernel.largest_local_size),
         braced(kernel.usual_local_size().map(Some)),
+        kernel.row_multiple,
         bits.map_or(limits::ELEMENTS, |bits| (1 << bits) - 1),
     )
 }

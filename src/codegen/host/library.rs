@@ -4,12 +4,14 @@ use serde::Serialize;
 
 use super::launcher::{Given, Launcher, size_of_launch};
 use super::stem;
-use crate::abi::{Abi, Slot};
+use crate::abi::{Abi, Slot, Updated};
 use crate::codegen::convention::{Convention, Role};
+use crate::codegen::dialect::Dialect;
 use crate::codegen::listing::Listing;
 use crate::codegen::{literal, templates};
 use crate::dtype::DType;
 use crate::ir::Query;
+use crate::options::Backend;
 use crate::structure::Structure;
 use crate::{limits, tuning};
 
@@ -44,6 +46,11 @@ impl Leaf {
     /// Whether its elements along its last axis are neighbours.
     pub fn has_unit_stride(&self) -> bool {
         !self.shape.is_empty() || self.item_bytes == self.dtype.size()
+    }
+
+    /// Whether an array of it has no gaps.
+    pub fn fills_its_item(&self) -> bool {
+        self.item_bytes == self.dtype.size() * self.shape.iter().product::<usize>()
     }
 
     /// Whether its strides are whole numbers of elements, which a complex field's may not be.
@@ -101,6 +108,18 @@ struct DescribedVariant {
     /// The initialiser of its `pk_variant`.
     description: String,
     slots: Vec<String>,
+    accumulators: Vec<Accumulator>,
+}
+
+#[derive(Serialize)]
+struct Accumulator {
+    slot: usize,
+    /// Its position among the `pk_array`s.
+    array: usize,
+    ty: &'static str,
+    /// The type in which it is added, so that integers wrap.
+    sum_ty: &'static str,
+    combine: &'static str,
 }
 
 impl Listing {
@@ -114,6 +133,7 @@ impl Listing {
             runtime: &'static str,
             small_size: i64,
             most_elements: i64,
+            most_copied_bytes: i64,
             kernels: Vec<Described>,
         }
         templates::LIBRARY.render(&Values {
@@ -123,6 +143,7 @@ impl Listing {
             runtime: templates::LIBRARY_RUNTIME,
             small_size,
             most_elements: limits::ELEMENTS,
+            most_copied_bytes: tuning::MAX_PRIVATISED_BYTES,
             kernels: self.kernels.iter().zip(compiled).map(|(kernel, compiled)| describe(kernel, compiled)).collect(),
         })
     }
@@ -146,6 +167,7 @@ fn describe(kernel: &Convention, compiled: &LibraryKernel) -> Described {
         is_typical: *is_typical,
         description: description(abi),
         slots: abi.slots.iter().map(|&own| slot(own, &leaves, &launcher.given)).collect(),
+        accumulators: abi.updated.iter().filter_map(|array| accumulator(abi, array, position)).collect(),
     };
     Described {
         name: literal::escaped(&kernel.name),
@@ -155,6 +177,18 @@ fn describe(kernel: &Convention, compiled: &LibraryKernel) -> Described {
         variants: compiled.variants.iter().map(variant).collect(),
         launcher,
     }
+}
+
+/// `position` gives that of a leaf's array.
+fn accumulator(abi: &Abi, array: &Updated, position: impl Fn(usize) -> usize) -> Option<Accumulator> {
+    let (c, Slot::Buffer { param }) = (Dialect::of(Backend::C), abi.slots[array.buffer]) else { return None };
+    Some(Accumulator {
+        slot: array.buffer,
+        array: position(param),
+        ty: c.scalar(array.dtype),
+        sum_ty: c.scalar(if array.dtype.is_integer() { DType::U64 } else { array.dtype }),
+        combine: array.combine?.name(),
+    })
 }
 
 fn description(abi: &Abi) -> String {

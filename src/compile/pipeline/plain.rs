@@ -22,7 +22,7 @@ use crate::passes::gpu::schedule;
 use crate::passes::lower::legalise::{self, Rules};
 use crate::passes::lower::loops;
 use crate::passes::lower::offsets::{self, Addressing};
-use crate::passes::queries::{Geometry, group_items, local_index};
+use crate::passes::queries::{Geometry, answer, group_items, local_index};
 use crate::passes::readable::{assumptions, idioms, integers, tables};
 use crate::passes::regroup::{self, arrays, temporaries};
 use crate::passes::simplify::{copies, fold, scopes, unused};
@@ -66,6 +66,7 @@ fn lower(
         order: job.geometry.named().into(),
         whole_groups: kernel.whole_groups,
         group_size: job.group_size,
+        row_multiple: if kernel.collectives.need_whole_rows { SUBGROUP as u32 } else { 1 },
         fp: kernel.fp,
         assumptions: job.assumptions,
         premises: job.premises,
@@ -101,6 +102,7 @@ impl<'a> Plain<'a> {
         on_program("drop-faults", Self::drop_faults),
         each_function("drop-unused", unused::drop_unused),
         each_function("apply-ranges", fold::apply_ranges).establishes(ChecksPlaced),
+        each_function("release-row-indices", idioms::release_row_indices),
         each_function("forward-copies", temporaries::forward_copies),
         each_function("tidy-indices", fold::tidy_indices),
         each_function("shift-in-loops", idioms::shift_in_loops),
@@ -119,6 +121,7 @@ impl<'a> Plain<'a> {
         on_kernel("pass-sizes", offsets::pass_sizes).establishes(Printable),
         on_kernel::<Self>("forward-lengths", idioms::forward_lengths).when(Self::is_c),
         on_program("legalise", Self::legalise).establishes(Legal),
+        each_function("tidy-loaded-bounds", idioms::tidy_loaded_bounds),
         each_function("hoist-loop-bounds", loops::hoist_bounds),
         each_function("flatten-scopes", scopes::flatten_scopes),
         each_function("drop-unused", unused::drop_unused),
@@ -152,8 +155,6 @@ impl<'a> Plain<'a> {
 
     fn lower_collectives(&mut self, program: &mut Program) {
         let Checked { axes, collectives, .. } = *self.kernel;
-        let whole_rows = || format!("A group's length along axis 0 is a multiple of {SUBGROUP}.");
-        self.assumptions.extend(collectives.need_whole_rows.then(whole_rows));
         if self.backend == Backend::Cuda {
             return program.each_function_mut(|function| exchange::use_instructions(function, false));
         }
@@ -216,7 +217,9 @@ impl<'a> Plain<'a> {
             Numbering { axes: self.geometry.named().into(), sizes, items: Dim::Var(items), item_last: false };
         regions::split_for_cpu(kernel, &effects, &numbering);
         if kernel.arrays.iter().any(|array| array.shape.contains(&Dim::Var(items))) {
-            let count = numbering.sizes[..self.kernel.axes].iter().cloned().fold(number(1), Expr::times);
+            let mut count = numbering.sizes[..self.kernel.axes].iter().cloned().fold(number(1), Expr::times);
+            // The stack holds something for each of them.
+            count.facts.fits_i32 = true;
             self.prologue.push(Stmt::assign(items, count));
         }
     }
@@ -226,7 +229,12 @@ impl<'a> Plain<'a> {
     }
 
     fn loop_over_work_items(&mut self, program: &mut Program) {
-        serial::schedule(program.kernel_mut(), self.geometry, std::mem::take(&mut self.prologue));
+        let kernel = program.kernel_mut();
+        serial::schedule(kernel, self.geometry, std::mem::take(&mut self.prologue));
+        answer(&mut kernel.body, |query| match query {
+            Query::LocalSize(axis) => self.group_size.exactly[axis].clone().map(|length| length.to(DType::I64)),
+            _ => None,
+        });
     }
 
     fn legalise(&mut self, program: &mut Program) {

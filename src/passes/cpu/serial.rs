@@ -61,7 +61,32 @@ fn nest(
         answer(&mut body, |query| (query == id(axis)).then(|| kernel.read(counter)));
         counters.push((counter, axis));
     }
-    counters.into_iter().fold(body, |body, (counter, axis)| {
+    counters.into_iter().fold(body, |mut body, (counter, axis)| {
+        // A group is never empty, though a launch may be.
+        if matches!(id(axis), Query::LocalId(_)) && unwrap_first_turn(&mut body, counter) {
+            return body;
+        }
         vec![Stmt::count(counter, Expr::zero(I64), Expr::query(size(axis)), 1, body)]
     })
+}
+
+/// If the body of a loop is only `if counter == 0`, leaves what that holds, and says that the loop is needless.
+fn unwrap_first_turn(body: &mut Block, counter: VarId) -> bool {
+    if let [Stmt { kind: StmtKind::Scope(_, inner), .. }] = &mut body[..] {
+        return unwrap_first_turn(inner, counter);
+    }
+    let is_code = |stmt: &Stmt| !matches!(stmt.kind, StmtKind::Comment { .. } | StmtKind::Blank);
+    let (Some(at), reads) = (body.iter().position(is_code), count_reads(body, counter)) else { return false };
+    let is_alone = reads == 1 && !body[at + 1..].iter().any(is_code);
+    if let StmtKind::If { condition, then, otherwise } = &mut body[at].kind
+        && let ExprKind::Compare(Comparison::Equal, sides) = &condition.kind
+        && (sides[0].as_var(), sides[1].as_bare_int()) == (Some(counter), Some(0))
+        && is_alone
+        && otherwise.is_empty()
+    {
+        let then = std::mem::take(then);
+        body.splice(at..=at, then);
+        return true;
+    }
+    false
 }

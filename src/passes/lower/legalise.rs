@@ -153,7 +153,7 @@ impl Legaliser<'_, '_> {
             |op: BinaryOp, a: Expr, b: Expr| Expr::binary(op, a.to(unsigned(ty)), b.to(unsigned(ty))).to(ty);
         let non_negative = |operand: &Expr| ty.is_unsigned() || operand.facts.non_negative;
         // A shift would lose the name of a divisor that people read.
-        let is_named = b.formula().is_some() && !self.rules.prefers_shifts;
+        let is_named = b.as_bare_int().is_none() && !self.rules.prefers_shifts;
         let power_of_two = b.as_int().filter(|&value| value > 0 && value.count_ones() == 1 && !is_named);
         let shifts = self.rules.prefers_shifts && ty.is_signed() && power_of_two.is_some();
         let in_width = facts.proven || b.as_int().is_some_and(|count| (0..ty.bits().into()).contains(&count));

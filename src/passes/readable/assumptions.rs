@@ -45,7 +45,7 @@ pub fn assume_no_overflow(function: &mut Function) {
 pub fn quote_assertions(function: &mut Function, sources: &[Arc<Source>], is_in_heading: impl Fn(&Stmt) -> bool) {
     each_stmt_mut(&mut function.body, &mut |stmt| {
         let text = sources.get(stmt.span.file as usize).map_or("", |source| source.text_of(stmt.span));
-        if let Some(claim) = text.strip_prefix("assert")
+        if let Some(claim) = text.strip_prefix("assert").filter(|rest| rest.starts_with([' ', '(']))
             && stmt.failed_test().is_some()
             && !is_in_heading(stmt)
         {

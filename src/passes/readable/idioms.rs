@@ -10,8 +10,7 @@ pub fn shift_in_loops(function: &mut Function) {
         let StmtKind::While { body, .. } = &mut stmt.kind else { return };
         each_expr_mut(body, &mut |expr| {
             let ExprKind::Binary(op, pair) = &mut expr.kind else { return };
-            let divisor =
-                pair[1].as_int().filter(|&own| own > 1 && own.count_ones() == 1 && pair[1].formula().is_none());
+            let divisor = pair[1].as_bare_int().filter(|&own| own > 1 && own.count_ones() == 1);
             let (new, operand) = match (*op, divisor.filter(|_| expr.ty.is_signed())) {
                 (BinaryOp::FloorDivide, Some(divisor)) => (BinaryOp::ShiftRight, divisor.trailing_zeros().into()),
                 (BinaryOp::Modulo, Some(divisor)) => (BinaryOp::BitAnd, divisor - 1),
@@ -19,6 +18,50 @@ pub fn shift_in_loops(function: &mut Function) {
             };
             (*op, pair[1]) = (new, Expr::int(operand, expr.ty));
         });
+    });
+}
+
+/// Lets a variable be forwarded if it only copies another and only indexes, as the one behind `row = x[i]` does.
+pub fn release_row_indices(function: &mut Function) {
+    let (mut other_reads, mut copies) = (function.read_counts(), Vec::new());
+    each_stmt_mut(&mut function.body, &mut |stmt| {
+        stmt.each_place_mut(&mut |place| {
+            place.indices.iter().filter_map(Expr::as_var).for_each(|var| other_reads[var.0] -= 1)
+        });
+        if let StmtKind::Assign(var, Expr { kind: ExprKind::Var(_), .. }) = stmt.kind {
+            copies.push(var);
+        }
+    });
+    for var in copies.into_iter().filter(|var| other_reads[var.0] == 0) {
+        function.vars[var.0].is_temporary |= !function.groupings.has_leaf(&function.vars[var.0].name);
+    }
+}
+
+/// A loop's bounds that are loaded have temporaries. This puts the start in the loop, and names the stop after the counter.
+pub fn tidy_loaded_bounds(function: &mut Function) {
+    let (reads, vars) = (function.read_counts(), &mut function.vars);
+    rewrite(&mut function.body, &mut |mut stmt, out| {
+        if let StmtKind::For(range) = &mut stmt.kind {
+            let own = |bound: &Expr| bound.as_var().filter(|var| vars[var.0].is_temporary && reads[var.0] == 1);
+            let (start, stop) = (own(&range.start), own(&range.stop));
+            let has_stop =
+                out.last().is_some_and(|last| matches!(last.kind, StmtKind::Assign(var, _) if Some(var) == stop));
+            if let Some(at) = out.len().checked_sub(1 + usize::from(has_stop))
+                && let StmtKind::Assign(var, value) = &mut out[at].kind
+                && Some(*var) == start
+            {
+                range.start = value.take();
+                out.remove(at);
+            }
+            let name = &vars[range.counter.0].name;
+            let is_nested =
+                any_stmt(&range.body, &mut |inner| inner.assigned().iter().any(|var| vars[var.0].name == *name));
+            if let Some(stop) = stop.filter(|_| has_stop && !is_nested) {
+                // Loops that follow one another can share it, and no variable of the Python's can, since it has a space.
+                (vars[stop.0].name, vars[stop.0].split) = (format!("{name} end").into(), true);
+            }
+        }
+        out.push(stmt);
     });
 }
 

@@ -91,6 +91,12 @@ impl Chooser<'_> {
             ExprKind::Var(var) if self.narrowed[var.0] => {
                 return *expr = exactly(Expr { ty: I32, ..expr.take() }, ty);
             }
+            ExprKind::Convert(inner)
+                if ty == I32
+                    && let Some(low) = low_word(inner) =>
+            {
+                return *expr = Expr { facts, ..low.to(ty) };
+            }
             ExprKind::Convert(inner) if ty.is_integer() && inner.ty.is_integer() && facts.proven => {
                 return *expr = exactly(expr.take(), ty);
             }
@@ -151,6 +157,17 @@ fn bare(expr: &Expr) -> &Expr {
             bare(inner)
         }
         _ => expr,
+    }
+}
+
+/// The low 32 bits of sums and products of `u32`s, which need no wider type.
+fn low_word(expr: &Expr) -> Option<Expr> {
+    match bare(expr) {
+        own if own.ty == DType::U32 => Some(own.clone()),
+        Expr { kind: ExprKind::Binary(op @ (Add | Multiply), pair), ty: I64, .. } => {
+            Some(Expr::binary(*op, low_word(&pair[0])?, low_word(&pair[1])?))
+        }
+        _ => None,
     }
 }
 

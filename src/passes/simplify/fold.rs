@@ -49,7 +49,7 @@ pub fn apply_ranges(function: &mut Function) {
 
 /// Writes what views and unrolled loops leave in an index as a person would.
 pub fn tidy_indices(function: &mut Function) {
-    let unnamed = |expr: &Expr| expr.as_int().filter(|_| expr.formula().is_none());
+    let unnamed = Expr::as_bare_int;
     each_expr_mut(&mut function.body, &mut |expr| {
         let (ty, ExprKind::Binary(op, pair)) = (expr.ty, &mut expr.kind) else { return };
         let [left, right] = &mut **pair;
