@@ -55,7 +55,8 @@ KINDS = {
     "a product that needs 64 bits": ("", "for t in range(4):\n    y[i] = t * 2000000000 % 7", ["long t"], []),
     "loops to a bound and down to zero": (
         "",
-        "for a in range(k[i], k[i] + 1):\n    for b in range(a, -1, -1):\n        y[i] += b\nfor a in range(i + 1):\n    y[i] += a",
+        "for a in range(k[i], k[i] + 1):\n    for b in range(a, -1, -1):\n        y[i] += b\n"
+        "for a in range(i + 1):\n    y[i] += a",
         ["a = k[i]; a < a_end;", "b >= 0; b--", "a <= i;"],
         ["start"],
     ),

@@ -112,7 +112,8 @@ def test_headers_compile_together_without_warnings_and_refuse_what_the_source_ru
 @pytest.mark.parametrize("configuration", STANDALONE)
 def test_collectives_work_without_pykern(configuration, tmp_path):
     path = tmp_path / "sums.py"
-    body = "i = global_id(0)\n    total = group_sum(y[i])\n    if local_id(0) < 32:\n        y[i] = total + subgroup_sum(y[i])"
+    body = "i = global_id(0)\n    total = group_sum(y[i])\n"
+    body += "    if local_id(0) < 32:\n        y[i] = total + subgroup_sum(y[i])"
     path.write_text(f"from pykern import *\n@kernel\ndef sums(y: Array[i32]):\n    {body}\n")
     y = np.arange(128, dtype=np.int32).reshape(2, 64)
     want = y.copy()
