@@ -81,8 +81,8 @@ def match_any_sync(mask, value):
 
 
 def match_all_sync(mask, value):
-    are_equal = match_any_sync(mask, value) == ballot_sync(mask, True)
-    return (i32(mask) if are_equal else i32(0)), are_equal
+    equal, present = match_any_sync(mask, value), ballot_sync(mask, True)
+    return (present if equal == present else i32(0)), equal == present
 
 
 def activemask():

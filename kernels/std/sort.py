@@ -7,7 +7,19 @@ and NaNs come last.
 
 import native
 from operands import HAS_PAYLOAD, INFINITY_BITS, KIND, LANES, RUN, WIDTH, U
-from pykern import atomic_add, global_id, group_id, i32, local_array, local_barrier, local_id, private_array, u32
+from pykern import (
+    atomic_add,
+    global_id,
+    group_broadcast,
+    group_id,
+    group_scan,
+    i32,
+    local_array,
+    local_barrier,
+    local_id,
+    private_array,
+    u32,
+)
 
 DIGITS = 256
 SIGN = U(1 << (WIDTH - 1))
@@ -171,22 +183,12 @@ def count_one(counters, bits):
 
 def sum_those_before(counters):
     """An exclusive scan of all the low halves, and then of the high ones."""
-    sums = local_array(LANES, u32)
     lane = local_id(0)
     own = u32(0)
     for k in range(lane * COUNTERS, lane * COUNTERS + COUNTERS):
         own += counters[k]
-    total, reach = own, 1
-    sums[lane] = total
-    local_barrier()
-    while reach < LANES:
-        if lane >= reach:
-            total += sums[lane - reach]
-        local_barrier()
-        sums[lane] = total
-        local_barrier()
-        reach *= 2
-    before = total - own + (sums[LANES - 1] << 16)
+    total = group_scan(own)
+    before = total - own + (group_broadcast(total, LANES - 1) << 16)
     for k in range(lane * COUNTERS, lane * COUNTERS + COUNTERS):
         counters[k], before = before, before + counters[k]
     local_barrier()

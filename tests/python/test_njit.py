@@ -63,6 +63,11 @@ def test_prange_and_arrays():
     assert (shares.dtype, doubled.dtype) == (np.float64, np.float32)
 
 
+def test_a_function_can_ask_how_many_threads_there_are():
+    counts = njit(lambda: (numba.get_num_threads(), numba.int64(numba.config.NUMBA_NUM_THREADS)))()
+    assert counts == (numba.get_num_threads(),) * 2 and min(counts) >= 1
+
+
 def test_any_kernel_can_call_one_and_its_typing_stays_its_own(backend):
     add = njit(lambda a, b: a + b)
 

@@ -29,6 +29,8 @@ from ._uses import WHOLE, Uses, members
 _OF_A_NUMBER = {"real", "imag", "conjugate"}
 _MAX_FILES = 1000
 _MAX_DEPTH = 32
+#: The names in `numba` whose values only the running program has.
+_SETTINGS = frozenset({"config", "get_num_threads"})
 
 
 class Capture:
@@ -149,8 +151,10 @@ class Capture:
     def _is_needed_whole(value: object, uses: Uses) -> bool:
         if WHOLE in uses or value is MISSING or isinstance(type(value), TensorType):
             return True
+        if path := _numba.word_for(value):
+            return path != "numba" or _SETTINGS.isdisjoint(members(uses))
         if _spelling.value(value):
-            is_ours = isinstance(value, ModuleType) or word_of(value) or _numba.word_for(value)
+            is_ours = isinstance(value, ModuleType) or word_of(value)
             if is_ours or value is None or _OF_A_NUMBER.issuperset(members(uses)):
                 return True
         if is_array(value):

@@ -90,7 +90,8 @@ def value(thing: object) -> str | None:
     if isinstance(thing, ModuleType):
         if thing.__name__ in _MODULES and sys.modules.get(thing.__name__) is thing:
             return f"_pk_{thing.__name__}"
-        return "_pk_pykern" if thing.__name__.partition(".")[0] in ("pykern", "compyle") else None
+        is_ours = thing.__name__.partition(".")[0] in ("pykern", "compyle")
+        return "_pk_pykern" if is_ours and thing.__name__ != "pykern.numba.config" else None
     if kind := type_name(thing, OURS):
         return kind
     # An instance of one of our records has its class's word.

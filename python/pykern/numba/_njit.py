@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._context._backends import describe, resolve
 from .._errors import KernelFault
 from .._kernels._function import Function
 from .._kernels._function import prange as prange
+from . import config
 from ._dispatch import Dispatcher, converted, decorator
 
 
@@ -49,7 +49,7 @@ njit = jit
 
 def get_num_threads() -> int:
     """How many threads a `prange` has. `PYKERN_THREADS` sets it."""
-    return describe(resolve("c")).compute_units
+    return config.NUMBA_NUM_THREADS
 
 
 def set_num_threads(n: int) -> None:

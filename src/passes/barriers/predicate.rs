@@ -28,6 +28,9 @@ pub fn predicate(kernel: &mut Function, effects: &[Effects]) {
             Predicator { kernel, uniformity, assignments, is_agreed, active, targets: Vec::new(), forks: 0 };
         let mut body = vec![Stmt::assign(active, Expr::bool(true))];
         predicator.target(StmtKind::Return(Vec::new()), &mut body, |this, out| this.block(&original.body, out));
+        // What is last only sets the flags for what would follow.
+        let is_flag = |var: &VarId| var.0 >= active.0;
+        while body.pop_if(|stmt| matches!(&stmt.kind, StmtKind::Assign(var, _) if is_flag(var))).is_some() {}
         kernel.body = body;
     }
 }
@@ -67,8 +70,25 @@ impl Predicator<'_> {
         self.kernel.read(self.active)
     }
 
-    fn guarded(&self, block: Block) -> Block {
-        if self.is_partial() { vec![Stmt::when(self.active(), block)] } else { block }
+    /// Adds statements for the work-items that are active.
+    fn guard(&self, block: Block, out: &mut Block) {
+        if self.is_partial() { self.always_guard(block, out) } else { out.extend(block) }
+    }
+
+    fn always_guard(&self, block: Block, out: &mut Block) {
+        match self.open_guard(out) {
+            Some(guarded) => guarded.extend(block),
+            None => out.push(Stmt::when(self.active(), block)),
+        }
+    }
+
+    /// What the last statement guards, if it is a test of the flag that still holds at its end.
+    fn open_guard<'b>(&self, out: &'b mut Block) -> Option<&'b mut Block> {
+        let last = out.last_mut().filter(|last| !last.any(&mut |stmt| stmt.assigned().contains(&self.active)))?;
+        match &mut last.kind {
+            StmtKind::If { condition, then, .. } if condition.as_var() == Some(self.active) => Some(then),
+            _ => None,
+        }
     }
 
     /// Whether the whole group can evaluate it here, and gets one value.
@@ -131,7 +151,7 @@ impl Predicator<'_> {
     fn flush(&mut self, run: Option<Run>, out: &mut Block) {
         if let Some(Run { body, end, is_guarded }) = run {
             let scope = StmtKind::Scope(end, body).into();
-            out.push(if is_guarded { Stmt::when(self.active(), vec![scope]) } else { scope });
+            if is_guarded { self.always_guard(vec![scope], out) } else { out.push(scope) }
         }
     }
 
@@ -180,14 +200,17 @@ impl Predicator<'_> {
         out.push(Stmt { kind: StmtKind::Barrier(Barrier { kind: barrier.kind, operands, result }), span: stmt.span });
         if let Some((own, result)) = barrier.result.zip(result) {
             self.kernel.vars[result.0].fits_i32 = false;
-            out.extend(self.guarded(vec![Stmt::assign(own, self.kernel.read(result))]));
+            self.guard(vec![Stmt::assign(own, self.kernel.read(result))], out);
         }
     }
 
     fn zero_unless_active(&mut self, value: &Expr, out: &mut Block) -> Expr {
         let given = self.kernel.add_var("given", value.ty);
-        out.push(Stmt::assign(given, Expr::zero(value.ty)));
-        out.extend(self.guarded(vec![Stmt::assign(given, value.clone())]));
+        if self.is_partial() {
+            let before_guard = usize::from(self.open_guard(out).is_some());
+            out.insert(out.len() - before_guard, Stmt::assign(given, Expr::zero(value.ty)));
+        }
+        self.guard(vec![Stmt::assign(given, value.clone())], out);
         self.kernel.read(given)
     }
 
@@ -197,11 +220,14 @@ impl Predicator<'_> {
         out.push(Stmt::assign(self.active, taken));
         self.forks += 1;
         self.block(then, out);
-        let arrived = self.kernel.save("arrived", self.active(), out);
-        out.push(Stmt::assign(self.active, others));
-        self.block(otherwise, out);
+        let mut waiting = others;
+        if !otherwise.is_empty() {
+            let arrived = self.kernel.save("arrived", self.active(), out);
+            out.push(Stmt::assign(self.active, std::mem::replace(&mut waiting, arrived)));
+            self.block(otherwise, out);
+        }
         self.forks -= 1;
-        out.push(Stmt::assign(self.active, self.active().or(arrived)));
+        out.push(Stmt::assign(self.active, self.active().or(waiting)));
     }
 
     /// Whether all that enter a loop leave it at once, by a test that the whole group can make.
@@ -241,7 +267,7 @@ impl Predicator<'_> {
         let (condition, body, origin, step) = match &repeat.kind {
             StmtKind::While { condition, body, origin } => (condition.clone(), body, *origin, None),
             StmtKind::For(range) => {
-                out.extend(self.guarded(vec![Stmt::assign(range.counter, range.start.clone())]));
+                self.guard(vec![Stmt::assign(range.counter, range.start.clone())], out);
                 let counter = self.kernel.read(range.counter);
                 let step = Stmt::assign(range.counter, counter.clone().plus(range.step.clone()));
                 (range.condition(counter), &range.body, range.origin, Some(step))
@@ -249,10 +275,11 @@ impl Predicator<'_> {
             _ => unreachable!("it is a loop"),
         };
         let ends = Stmt::when(condition.negated(), self.wait_for(&StmtKind::Break).into());
-        let (mut head, mut turn) = (self.guarded(vec![ends]), Block::new());
+        let (mut head, mut turn) = (Block::new(), Block::new());
+        self.guard(vec![ends], &mut head);
         let goes_on = self.any_is_active(&mut head);
         self.turn(body, &mut turn);
-        turn.extend(step.into_iter().flat_map(|step| self.guarded(vec![step])));
+        step.into_iter().for_each(|step| self.guard(vec![step], &mut turn));
         out.push(Stmt::repeat(head, goes_on, turn, origin).at(repeat.span));
     }
 
