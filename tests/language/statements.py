@@ -289,11 +289,24 @@ def wide_literals(out: Array[u64], seed: u64):
     out[i] = (z ^ (z >> 31)) & (1 << 64) - 1
 
 
+@kernel
+def started_within_the_loop(x: Array2D[f32]):
+    i = global_id(0)
+    for k in range(x.shape[1]):
+        if k == 0:
+            total = 1
+        else:
+            larger = total + x[i, k]
+            total = larger
+        x[i, k] = total
+
+
 def cases():
     random = np.random.default_rng(2)
     yield Case(ranges, i32([1, -1, 3, -4] * 6), i64(2**63 - 1), np.zeros((13, 24), i64))
     yield Case(jumps, i32([5, 33, 5, 0, 17]), np.zeros((8, 131), i64), size=131)
     yield Case(loops_over_arrays, np.zeros((7, 19), i64), i32([4, -2, 9]), i32(random.integers(0, 20, (3, 5))), size=19)
+    yield Case(started_within_the_loop, f32(range(60)).reshape(20, 3), size=20)
     yield Case(branches, random.random(50), np.zeros((6, 50)))
     yield Case(augmented, i32(range(-20, 21)), np.ones((3, 41), i64), random.random((3, 41), f32))
     yield Case(changing_types, random.random(67, f32), np.arange(67, dtype=u32), np.zeros((8, 67)))

@@ -85,6 +85,7 @@ def test_vectorize_broadcasts_and_reduces():
         return a + b
 
     assert_array_equal(add(np.full((2, 1), U8), np.full(3, U8)), np.full((2, 3), 400))
+    assert vectorize("float32(float32, int8)")(add.py_func)(np.ones(1, np.float32), 2).dtype == np.float32
     assert add.reduce(np.arange(5.0)) == 10
 
 

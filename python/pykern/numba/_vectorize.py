@@ -25,8 +25,14 @@ class DUFunc(Dispatcher):
         else:
             inputs = list(operands)
         given = [each.on_device if isinstance(each, _arrays.DeviceNDArray) else np.asarray(each) for each in inputs]
+        # As in NumPy, a Python number beside an array takes any type of its kind.
+        are_weak = [type(each) in (int, float, complex) for each in inputs]
+        kinds = [
+            raw if weak and not all(are_weak) else each.dtype
+            for raw, each, weak in zip(inputs, given, are_weak, strict=True)
+        ]
         with use_backend(self._backend()):
-            result = self._for([each.dtype for each in given])(*given, out=_arrays.unwrapped(out))
+            result = self._for(kinds)(*given, out=_arrays.unwrapped(out))
         return _arrays.wrapped(result) if out is None else out
 
     def reduce(self, array: Any, axis: int | None = 0, *, initial: Any = None, stream: object = 0) -> Any:
@@ -38,11 +44,12 @@ class DUFunc(Dispatcher):
     def _backend(self) -> str:
         return _devices.backend() if self.targetoptions.get("target") == "cuda" else "c"
 
-    def _for(self, dtypes: Sequence[np.dtype[Any]]) -> Vectorized:
+    def _for(self, dtypes: Sequence[Any]) -> Vectorized:
         """As a ufunc does, it takes the first signature to which each operand can be cast safely."""
 
         def takes(signature: types.Signature) -> bool:
-            return all(map(np.can_cast, dtypes, map(_numba.dtype_of, signature.args)))  # type: ignore[arg-type]
+            wanted = list(map(_numba.dtype_of, signature.args))
+            return list(map(np.result_type, dtypes, wanted)) == wanted
 
         signature = next(filter(takes, self._declared), None)
         if self._declared and not signature:

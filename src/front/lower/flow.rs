@@ -311,6 +311,20 @@ impl Flow {
         }
     }
 
+    /// The type of a number that some path gave the name with no error. The others may have failed only for want of it,
+    /// as `total += x` does where another branch of the same loop starts the total.
+    fn despite_errors(nodes: &[Node], node: NodeId) -> State {
+        let (mut pending, mut seen) = (vec![node], FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            match &nodes[node].state {
+                State::Scalar(ty) => return State::Scalar(ty.class.into()),
+                State::Poisoned if seen.insert(node) => pending.extend(&nodes[node].inputs),
+                _ => {}
+            }
+        }
+        State::Poisoned
+    }
+
     /// Takes the current point back to the head of a loop that is inside `depth` others, and leaves it unreachable.
     /// Gives how often the loop has been lowered in vain, unless it brought back only what its head had assumed.
     pub fn close_loop(
@@ -328,6 +342,7 @@ impl Flow {
                     message: "an array that lasts for only one turn of the loop".into(),
                     help: MAKE_IT_EARLIER,
                 },
+                State::Poisoned if self.nodes[entry.get(slot)].state == State::Unset => Self::despite_errors(&self.nodes, node),
                 state => state.clone(),
             };
             if let State::Object { identity, .. } = &mut state {
