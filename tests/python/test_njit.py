@@ -79,6 +79,16 @@ def test_any_kernel_can_call_one_and_its_typing_stays_its_own(backend):
     assert list(out) == [400, 144]
 
 
+def test_the_python_back_end_refuses_the_typing():
+    add = njit(lambda a, b: a + b)
+
+    @pk.kernel
+    def twice(x):
+        x[0] = add(x[0], x[0])
+
+    pytest.raises(pk.BackendError, twice, np.zeros(1), backend="python").match("does not have Numba's typing")
+
+
 def test_vectorize_broadcasts_and_reduces():
     @vectorize(["int64(int64, int64)", "float64(float64, float64)"])
     def add(a, b):

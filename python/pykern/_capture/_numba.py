@@ -15,6 +15,8 @@ from ._notes import Jit, notes_of
 #: The modules whose functions and objects a kernel may import by name.
 _MODULES = "numba", "numba.cuda", "numba.cuda.random"
 
+NOT_ON_PYTHON = "the `python` back end does not have Numba's typing\n  = help: use `c`, and `print`"
+
 
 def typed_copy(function: FunctionType, jit: Jit) -> FunctionType:
     """The same code and names, with no annotations, which Numba ignores. One function may have many such copies."""

@@ -11,6 +11,8 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
+from .._capture._numba import NOT_ON_PYTHON
+from .._errors import BackendError
 from .._values._tensors import COMPONENTS
 from . import vocabulary
 from .records import type_named
@@ -128,7 +130,10 @@ class Rewriter(ast.NodeTransformer):
         written = {parameter.arg: parameter.annotation for parameter in self.parameters}
         written["return"] = function.returns
         for decorator in function.decorator_list:
-            if _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator) != "annotate":
+            called = _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
+            if called in ("_njit", "_cuda_jit"):
+                raise BackendError(NOT_ON_PYTHON)
+            if called != "annotate":
                 continue
             self.compyle = True
             for keyword in getattr(decorator, "keywords", ()):

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._errors import BackendError
 from .._values import _tensors
 from . import collectives, records, tensors
 from .arithmetic import BINARY, STAND_INS, convert, in_float_type, wrap
@@ -92,10 +91,6 @@ def printf(text: str, *values: Any) -> None:
     print(re.sub(r"(%[-+ #\d.]*)(?:hh?|ll?|z)", r"\1", text) % values, end="")
 
 
-def _refuse_numbas_typing(*_: object, **options: object) -> None:
-    raise BackendError("the `python` back end does not have Numba's typing\n  = help: use `c`, and `print`")
-
-
 _add = _atomic(BINARY["Add"])
 #: These are written with an element, as in `f(a[k])`, and called as `f(a, k)`.
 TAKE_AN_ELEMENT = ("atomic_inc", "atomic_dec", "address")
@@ -124,7 +119,6 @@ WORDS: dict[str, Any] = {
     "atomic_dec": lambda array, index: _add(array, index, -1),
     "address": Elements.starting_at,
     "printf": printf,
-    **dict.fromkeys(("_njit", "_cuda_jit"), _refuse_numbas_typing),
     "prange": STAND_INS[range],
     "fmin": in_float_type(np.fmin),
     "fmax": in_float_type(np.fmax),

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from ... import _native
+from ..._capture._numba import NOT_ON_PYTHON
 from ..._context import _backends
 from ..._errors import BackendError
 from ..._kernels._decorators import usual_checks
@@ -37,7 +38,7 @@ def backend() -> str:
     if not _native.is_backend_chosen():
         return _best()[0]
     if (name := _native.current_backend().name) == "python":
-        raise BackendError("the `python` back end does not have Numba's typing\n  = help: use `c`, and `print`")
+        raise BackendError(NOT_ON_PYTHON)
     return name
 
 
