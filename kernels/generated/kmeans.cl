@@ -6,6 +6,14 @@
 
 #define FEATURES 16
 
+#ifndef PK_SQUARE_F32
+#define PK_SQUARE_F32
+static inline float pk_square_f32(float x)
+{
+    return x * x;
+}
+#endif
+
 // Launch it in one dimension, with a global size of exactly the work-items wanted. An array that is
 // written must not overlap another.
 //   points        2 dimensions, in C order
@@ -28,8 +36,7 @@ __kernel void kmeans(
     for (long c = 0; c < centres_rows; c++) {
         float squares = 0.0f;
         for (int k = 0; k < FEATURES; k++) {
-            float base = points[i * points_cols + k] - centres[c * centres_cols + k];
-            squares += base * base;
+            squares += pk_square_f32(points[i * points_cols + k] - centres[c * centres_cols + k]);
         }
         if (squares < least) {
             nearest = c;

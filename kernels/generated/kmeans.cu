@@ -11,6 +11,14 @@
 
 #define FEATURES 16
 
+#ifndef PK_SQUARE_F32
+#define PK_SQUARE_F32
+static __device__ inline float pk_square_f32(float x)
+{
+    return x * x;
+}
+#endif
+
 // Launch it along x, with blocks of any size that cover the global size. An array that is written
 // must not overlap another.
 //   points         2 dimensions, in C order
@@ -38,8 +46,7 @@ extern "C" __global__ void kmeans(
     for (long long c = 0; c < centres_rows; c++) {
         float squares = 0.0f;
         for (int k = 0; k < FEATURES; k++) {
-            float base = points[i * points_cols + k] - centres[c * centres_cols + k];
-            squares += base * base;
+            squares += pk_square_f32(points[i * points_cols + k] - centres[c * centres_cols + k]);
         }
         if (squares < least) {
             nearest = c;

@@ -106,8 +106,9 @@ impl<'a> Plain<'a> {
         each_function("forward-copies", temporaries::forward_copies),
         each_function("tidy-indices", fold::tidy_indices),
         each_function("shift-in-loops", idioms::shift_in_loops),
-        each_function::<Self>("add-plainly", idioms::add_plainly).when(Self::is_c),
         each_function("coalesce-copies", copies::coalesce_numbers),
+        each_function::<Self>("add-plainly", idioms::add_plainly).when(Self::is_c),
+        on_program("call-square", |_, program| idioms::call_square(program, instantiate)),
         on_program("simplify-loops", |_, program| legalise::simplify_loops(program, instantiate))
             .establishes(SimpleLoops),
         on_program::<Self>("lower-collectives", Self::lower_collectives).when(|job| job.kernel.collectives.are_used),

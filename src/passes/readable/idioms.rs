@@ -2,6 +2,7 @@
 
 use crate::dtype::DType;
 use crate::ir::*;
+use crate::passes::support::{Instantiate, Support};
 
 /// Divides by a power of two with a shift in a `while` loop. A compiler seldom knows the sign of what such a loop carries,
 /// so each turn would wait for the correction that `/` needs.
@@ -65,17 +66,55 @@ pub fn tidy_loaded_bounds(function: &mut Function) {
     });
 }
 
-/// On one thread, an atomic addition whose result is not wanted is a `+=`.
+/// On one thread, an atomic addition is a `+=`.
 pub fn add_plainly(function: &mut Function) {
-    each_stmt_mut(&mut function.body, &mut |stmt| {
-        if let StmtKind::Atomic { op: AtomicOp::Add, place, operands, result: None } = &mut stmt.kind
+    rewrite(&mut function.body, &mut |mut stmt, out| {
+        let reads = |var: VarId| stmt.any_node(&mut |expr| expr.as_var() == Some(var));
+        let reads_its_result = stmt.assigned().iter().copied().any(reads);
+        if let StmtKind::Atomic { op: AtomicOp::Add, place, operands, result } = &mut stmt.kind
             && let [value] = &mut operands[..]
             && (value.ty.is_integer() || matches!(value.ty, DType::F32 | DType::F64))
+            && !reads_its_result
         {
             let old = Expr::new(ExprKind::Load(place.clone()), value.ty);
+            out.extend(result.map(|var| Stmt { span: stmt.span, ..Stmt::assign(var, old.clone()) }));
             stmt.kind = StmtKind::Store(place.clone(), Expr::binary(BinaryOp::Add, old, value.take()));
         }
+        out.push(stmt);
     });
+}
+
+/// Squares with a call, where `** 2` has given its operand a temporary.
+pub fn call_square(program: &mut Program, instantiate: Instantiate) {
+    let mut support = Support::new(program, instantiate);
+    for id in support.program.callees_first() {
+        support.rewrite(id, |function, support| {
+            let (reads, assignments) = (function.read_counts(), function.assignment_counts());
+            let (mut is_operand, mut squared) = (vec![false; reads.len()], Vec::new());
+            each_stmt(&function.body, &mut |stmt| {
+                if let StmtKind::Assign(var, _) = stmt.kind {
+                    is_operand[var.0] = function.vars[var.0].is_temporary && (reads[var.0], assignments[var.0]) == (2, 1);
+                }
+            });
+            each_expr_mut(&mut function.body, &mut |expr| {
+                if let ExprKind::Binary(BinaryOp::Multiply, pair) = &mut expr.kind
+                    && let Some(var) = pair[0].as_var().filter(|&var| pair[1].as_var() == Some(var))
+                    && matches!(expr.ty, DType::F32 | DType::F64)
+                    && is_operand[var.0]
+                {
+                    squared.push(var);
+                    *expr = pair[0].take();
+                }
+            });
+            each_stmt_mut(&mut function.body, &mut |stmt| {
+                if let StmtKind::Assign(var, value) = &mut stmt.kind
+                    && squared.contains(var)
+                {
+                    *value = support.call("square", vec![value.take()]);
+                }
+            });
+        });
+    }
 }
 
 /// A number that crosses a barrier in C has an element for each work-item. This works on the element itself, in place of a
