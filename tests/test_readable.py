@@ -36,7 +36,12 @@ KINDS = {
         ["#define N 3  // Fixed"],
         [],
     ),
-    "a square": ("", "y[i] = abs(x[i] - 2 * x[0]) ** 2 + 1", ["pk_square_f32(fabs(x[i] - 2.0f * x[0])) + 1.0f"], ["base"]),
+    "a square": (
+        "",
+        "y[i] = abs(x[i] - 2 * x[0]) ** 2 + 1",
+        ["pk_square_f32(fabs(x[i] - 2.0f * x[0])) + 1.0f"],
+        ["base"],
+    ),
     "hexadecimal": ("", "y[i] = (u32(k[i]) * 0x1B873593) >> 28", ["* 0x1B873593"], ["461845907"]),
     "a table": ("W = (0.5, 0.25, 0.125, 2)", "y[i] = x[i] * W[k[i] & 3]", ["W[4] = {0.5", "W[k[i] & 3]"], ["?"]),
     "a table of two axes": (

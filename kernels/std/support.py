@@ -132,10 +132,6 @@ def greater(a, b):
 # Floats
 
 
-def square(x):
-    return x * x
-
-
 def to_integer(x, integer):
     """Truncates toward zero and saturates; NaN gives 0."""
     too_large = type(x)(native.most(integer))

@@ -93,7 +93,8 @@ pub fn call_square(program: &mut Program, instantiate: Instantiate) {
             let (mut is_operand, mut squared) = (vec![false; reads.len()], Vec::new());
             each_stmt(&function.body, &mut |stmt| {
                 if let StmtKind::Assign(var, _) = stmt.kind {
-                    is_operand[var.0] = function.vars[var.0].is_temporary && (reads[var.0], assignments[var.0]) == (2, 1);
+                    is_operand[var.0] =
+                        function.vars[var.0].is_temporary && (reads[var.0], assignments[var.0]) == (2, 1);
                 }
             });
             each_expr_mut(&mut function.body, &mut |expr| {
