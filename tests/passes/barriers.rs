@@ -42,7 +42,7 @@ fn a_work_item_that_has_failed_skips_regions_but_not_barriers() {
 #[test]
 fn a_subgroup_on_its_own_path_waits_with_its_group_except_on_cuda() {
     let lines = "if local_id(0) < 32:\n    a[i] = subgroup_shuffle_xor(b[i], 1)";
-    launch(lines).adds("predicate", "is_active");
+    launch(lines).adds("predicate", "if active:");
     launch(lines).adds("lower-collectives", "board[");
     on_cuda(lines).lacks("board[");
 }
