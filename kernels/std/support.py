@@ -494,7 +494,8 @@ def complex_isinf(z):
 
 
 def complex_isfinite(z):
-    return isfinite(z.real) and isfinite(z.imag)
+    # After `and` with a constant, gcc 12 may merge two tests of the real part into one that NaN passes.
+    return isfinite(z.real) & isfinite(z.imag)
 
 
 def complex_isnan(z):

@@ -1,5 +1,6 @@
 """`checks="full"` from Python: views that share memory, and random accesses against the definition of a race."""
 
+import cmath
 import inspect
 import itertools
 import re
@@ -210,3 +211,13 @@ def test_the_algorithms_own_kernels_are_clean_and_a_users_function_is_checked():
         assert (pk.scan(x, add) == x.cumsum()).all()
         with pytest.raises(pk.KernelFault, match=r"signed overflow: 46341 \* 46341"):
             pk.vectorize(lambda a: a * a, checks="full")(x.astype(np.int32))
+
+
+def test_nan_is_not_finite():
+    @pk.kernel(checks="full")
+    def mark(x, out):
+        if cmath.isfinite(x[pk.global_id(0)]):
+            out[pk.global_id(0)] = 1
+
+    mark(np.float32([1, np.nan, np.inf]), out := np.zeros(3, np.float32), backend="c")
+    assert list(out) == [1, 0, 0]
