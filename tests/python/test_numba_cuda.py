@@ -118,6 +118,21 @@ def test_shuffles_votes_and_bits(backend):
 
 
 @cuda.jit
+def relay(baton, order):
+    """Each thread waits for the one after it."""
+    t, has_run = cuda.threadIdx.x, False
+    while not has_run:
+        if cuda.atomic.add(baton, 0, 0) == cuda.blockDim.x - 1 - t:
+            order[t], has_run = cuda.atomic.add(baton, 1, 1), True
+            cuda.atomic.add(baton, 0, 1)
+
+
+def test_threads_that_poll_and_signal_in_one_loop_take_turns(backend):
+    relay[1, 40](np.zeros(2, np.int32), order := np.zeros(40, int))
+    assert list(order) == list(range(40))[::-1]
+
+
+@cuda.jit
 def draw(states, out):
     i = cuda.grid(1)
     xoroshiro128p_next(states, i)

@@ -103,6 +103,7 @@ impl Lowerer<'_, '_> {
             let at_end = lowerer.flow.env.clone().filter(|_| condition.as_int() != Some(1));
             (std::mem::replace(&mut lowerer.out, outer), condition, at_end, lowerer.block(&repeat.body))
         });
+        let body = self.taking_turns(body);
         let nest = vec![Stmt::repeat(before_test, condition, body, self.loop_origin()).at(self.span)];
         self.finish_loop(nest, at_end, exits, |lowerer| lowerer.statements(&repeat.orelse));
     }

@@ -1,11 +1,13 @@
-//! Numba's grid, its shared arrays, and its records.
+//! Numba's grid, its shared arrays, its records, and its threads that wait for each other.
 
 use crate::diagnostic::{Diagnostic, Span};
+use crate::dtype::DType::U32;
+use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::call::Arguments;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::value::{Scalar, Value};
 use crate::front::types::view::View;
-use crate::ir::{Array, ArrayId, Dim, Expr, Query, Space, number};
+use crate::ir::*;
 use crate::limits::MAX_AXES;
 
 /// The name of the one array that every `cuda.shared.array(0, dtype)` of a kernel stands for.
@@ -58,10 +60,36 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// The body of a `while`. If threads signal to each other in it, they count on all of a block running at once, as
+    /// on a GPU. A barrier that orders nothing then makes each take one turn before any takes the next.
+    pub fn taking_turns(&self, mut body: Block) -> Block {
+        if self.scope.spelling.decorator == Builtin::CudaJit && polls_and_signals(&body) {
+            let (kind, any_lanes) = (BarrierKind::lenient(Team::Subgroup, Collective::Wait), Expr::int(0, U32));
+            let barrier = StmtKind::Barrier(Barrier { kind, operands: vec![any_lanes], result: None });
+            body.insert(0, Stmt { kind: barrier, span: self.span });
+        }
+        body
+    }
+
     /// Whether an element that has been indexed is to be left in its array.
     pub fn stays_a_view(&self, element: &Value) -> bool {
         self.scope.spelling.records_are_views
             && element.is_stored()
             && !(element.is_numeric_array() && self.shape_of(element).is_empty())
     }
+}
+
+/// Whether one array has both an atomic whose result is used, and one whose result is not.
+fn polls_and_signals(body: &[Stmt]) -> bool {
+    let is_used = |old: VarId| {
+        let reads = |stmt: &Stmt| stmt.any_node(&mut |expr| expr.as_var() == Some(old));
+        any_stmt(body, &mut |stmt| !matches!(stmt.kind, StmtKind::Eval(_)) && reads(stmt))
+    };
+    let mut atomics = Vec::new();
+    each_stmt(body, &mut |stmt| {
+        if let StmtKind::Atomic { place, result, .. } = &stmt.kind {
+            atomics.push((place.array, result.is_some_and(is_used)));
+        }
+    });
+    atomics.iter().any(|&(array, is_poll)| is_poll && atomics.contains(&(array, false)))
 }
