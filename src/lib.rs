@@ -45,6 +45,7 @@ mod ir;
 mod limits;
 mod options;
 mod passes;
+mod pointer;
 mod report;
 mod runtime;
 mod signature;

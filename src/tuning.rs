@@ -292,6 +292,12 @@ pub const MAX_UNROLLED_GRAPH: u64 = 64;
 
 /// A statement on fewer elements of the host's arrays ends sooner as a plain loop than as a launch.
 pub const MIN_LAUNCHED_ELEMENTS: usize = 2048;
+/// The same for an assignment that calls no function, which the C compiler puts in vectors itself.
+pub const MIN_LAUNCHED_PLAIN_ELEMENTS: usize = 16 << 10;
+/// A statement whose sizes change gets new code each time that its work has grown by this factor.
+pub const SETTLED_GROWTH: i64 = 16;
+/// From this many bytes on, the host's threads share the copy that an overlapping statement needs.
+pub const MIN_SHARED_COPY_BYTES: usize = 256 << 10;
 /// A lazy array with more operations and operands is stored rather than worked out again for each row that it is broadcast to.
 pub const MAX_REPEATED_OPERANDS: usize = 8;
 /// With more than these, a statement's kernel is slow to compile, and loses its vector form.

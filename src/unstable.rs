@@ -14,6 +14,7 @@ pub use crate::driver::cuda::foreign::set_allocator as set_cuda_allocator;
 pub use crate::emit::{Product, Request, describe, emit};
 pub use crate::front::library::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
 pub use crate::limits::{MAX_AXES, MAX_RANK, SUBGROUP};
+pub use crate::pointer::{CParam, Length, Pointer, Prototype};
 pub use crate::report::diagnostics;
 pub use crate::runtime::arrays::any_array::AnyArray;
 pub use crate::runtime::arrays::arg::host_arg;
@@ -24,7 +25,9 @@ pub use crate::runtime::devices::unread::tell_unread_faults;
 pub use crate::runtime::dispatch::copy::copy;
 pub use crate::runtime::dispatch::graph::{check_can_wait, close_graph, keep_host_array, new_graph, set_scalars};
 pub use crate::runtime::dispatch::interpreted::{CheckedLaunch, check_launch};
-pub use crate::runtime::function::inspect::{called_params, explain_function, function_params};
+pub use crate::runtime::function::inspect::{
+    array_kernels, called_params, explain_function, function_params, has_array_code,
+};
 pub use crate::runtime::function::returns::{Part, ReturnedArray};
 pub use crate::runtime::graph::interpreted::Interpreted;
 pub use crate::runtime::kernels::module::{by_leaves, captured_module, function_names, typed_function_names};
@@ -67,6 +70,11 @@ pub fn function_sources(function: &crate::Function) -> &Sources {
 /// The names of a function's parameters.
 pub fn parameter_names(function: &crate::Function) -> Vec<String> {
     function.declared().iter().map(|param| param.name.clone()).collect()
+}
+
+/// The type that each of a function's parameters is declared with, and whether it has a default.
+pub fn parameter_types(function: &crate::Function) -> Vec<(Option<ParamType>, bool)> {
+    function.declared().iter().map(|param| (param.ty, param.default.is_some())).collect()
 }
 
 /// The text of a kernel's IR after each pass of [`crate::Kernel::source_as_launched`].

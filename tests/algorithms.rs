@@ -71,3 +71,16 @@ fn a_call_converts_what_the_function_returns() -> Result<()> {
     assert!(matches!(survey.call::<f64>(args![&x]), Err(Error::Type(_))));
     Ok(())
 }
+
+#[test]
+fn array_code_runs_where_its_arrays_are() -> Result<()> {
+    let source = "import numpy as np\ndef rises(x):\n    steps = np.diff(x)\n    return steps[steps > 0], x.sum()";
+    let (rises, x) = (Module::new(source)?.function("rises")?, numbers(5000));
+    let steps = x.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0);
+    let want = (Vec::from_iter(steps), x.iter().map(|&value| i64::from(value)).sum());
+    assert_eq!(rises.call::<(Vec<i32>, i64)>(args![&x])?, want);
+    let device = Device::open("opencl")?;
+    let (found, total): (pykern::DeviceArray<i32>, i64) = rises.call(args![&device.array(&x)?])?;
+    assert_eq!((found.device(), &(found.to_vec()?, total)), (&device, &want));
+    Ok(())
+}

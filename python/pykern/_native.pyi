@@ -269,6 +269,7 @@ class Function:
     name: str
     parameters: list[str]
     are_arrays: list[bool]
+    declared: list[tuple[np.dtype[Any] | None, int, bool]]
     sources: list[tuple[str, Structure]]
     def __new__(cls, module: Module, name: str) -> Self: ...
     def in_order(self, args: tuple[object, ...], keywords: dict[str, object]) -> list[Any]: ...
@@ -277,6 +278,20 @@ class Function:
     ) -> Any: ...
     def explain(self, args: tuple[object, ...], keywords: dict[str, object]) -> str: ...
     def source(self) -> str: ...
+
+# pointer.rs
+
+@final
+class Pointer:
+    address: int
+    result: np.dtype[Any] | None
+    def __new__(
+        cls,
+        function: Function,
+        params: Sequence[tuple[np.dtype[Any] | None, Sequence[tuple[int, bool]], bool, int | None]],
+        sources: Sequence[int | None],
+        result: object,
+    ) -> Self: ...
 
 # algorithms.rs
 

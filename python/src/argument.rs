@@ -60,6 +60,8 @@ pub struct Arguments<'py> {
     pub are_constants: bool,
     /// The objects are used after this call, so each array must be one that holds on to its memory.
     pub are_kept: bool,
+    /// One was an `np.matrix`, whose operators are not an array's.
+    pub has_a_matrix: bool,
     /// The places of the arguments that lie in PyTorch's tensors, and those tensors.
     tensors: SmallVec<[(usize, Bound<'py, PyAny>); 4]>,
     /// The streams on which others use the arguments' memory.
@@ -179,11 +181,13 @@ impl<'py> Arguments<'py> {
     #[cold]
     fn push_adopted(&mut self, object: &Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
         static ADOPT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static MATRIX: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         if crate::shard::is_distributed(object)? {
             return Err(PyTypeError::new_err(format!(
                 "{what} cannot take a distributed array\n  = help: pass its `.get()`"
             )));
         }
+        self.has_a_matrix |= object.is_instance(MATRIX.import(object.py(), "numpy", "matrix")?)?;
         let adopt = ADOPT.import(object.py(), "pykern._arrays._protocols", "adopt")?;
         let adopted = adopt.call1((object, what.to_string()))?;
         // SAFETY: the object is kept beside the argument.

@@ -18,6 +18,9 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Function>()
 }
 
+/// The dtype and the rank that a parameter is declared with, and whether it has a default.
+type Declaration = (Option<Py<PyAny>>, usize, bool);
+
 #[pyclass(frozen, module = "pykern._native")]
 pub struct Function {
     pub function: pykern::Function,
@@ -75,6 +78,15 @@ impl Function {
     }
 
     #[getter]
+    fn declared(&self, py: Python) -> PyResult<Vec<Declaration>> {
+        let numpy = Numpy::get(py)?;
+        let describe = |(ty, has_default): (Option<ParamType>, bool)| {
+            (ty.map(|ty| numpy.descriptor(py, ty.dtype())), ty.map_or(0, |ty| ty.rank()), has_default)
+        };
+        Ok(unstable::parameter_types(&self.function).into_iter().map(describe).collect())
+    }
+
+    #[getter]
     fn sources<'py>(&self, py: Python<'py>) -> PyResult<Described<'py>> {
         describe_sources(py, unstable::function_sources(&self.function))
     }
@@ -112,6 +124,12 @@ impl Function {
         let (py, mut arguments) = (args.py(), Arguments::default());
         self.read(0, self.in_order(args, keywords)?, &mut arguments)?;
         let args = arguments.args();
+        if arguments.has_a_matrix && unstable::has_array_code(&self.function, args).or_raise()? {
+            let name = self.function.name();
+            return Err(PyTypeError::new_err(format!(
+                "`{name}` would treat an `np.matrix` as a plain array\n  = help: pass `np.asarray(m)`, and multiply with `@`"
+            )));
+        }
         // SAFETY: no Python object is used, and whoever turned the checks off has promised that nothing faults.
         let returned = arguments.writing(0, || unsafe { without_gil(py, || unstable::call(&self.function, args)) })?;
         let mut values = returned.values.into_iter().map(|part| match part {

@@ -18,6 +18,7 @@ mod interpreter;
 mod kernel;
 mod launch;
 mod numpy;
+mod pointer;
 mod process;
 mod profile;
 mod scopes;
@@ -44,6 +45,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     shard::register(module)?;
     graphs::register(module)?;
     function::register(module)?;
+    pointer::register(module)?;
     guards::register(module)?;
     interpreter::register(module)?;
     kernel::register(module)?;

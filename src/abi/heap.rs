@@ -43,7 +43,7 @@ pub enum Service {
     /// block that was made after that many, and is not among the roots, is no longer used.
     Allocate { dtype: DType, zeroed: bool },
     /// Takes a size along each of `axes`, and then the kernel's arguments.
-    Launch { kernel: usize, axes: usize },
+    Launch { kernel: usize, axes: usize, manner: Manner },
     /// Takes a `bool` and then the kernel's arguments, the first of which it fills as if the others had been copied. If
     /// the `bool` is true and nothing needs a copy, it leaves the work to the function, and gives `true`.
     Assign {
@@ -59,6 +59,26 @@ pub enum Service {
     Sort { gives_indices: bool },
     /// Takes a view with no axes, waits for the device, and gives its element.
     Read,
+}
+
+/// How the library wants one of its kernels compiled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Manner {
+    Usual,
+    /// A multiply and an add may round once, as they do in the BLAS that NumPy calls.
+    Fused,
+    /// Each work-item walks through memory of its own, so a CPU gains nothing from putting them in vectors.
+    Scalar,
+}
+
+impl Service {
+    /// The kernel that it may launch.
+    pub fn kernel(self) -> Option<usize> {
+        match self {
+            Service::Launch { kernel, .. } | Service::Assign { kernel, .. } => Some(kernel),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

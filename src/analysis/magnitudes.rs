@@ -42,6 +42,15 @@ impl Magnitude {
         if self == Magnitude::Vast { Some(2.0 * tuning::MAX_GAUGED_LENGTH as f64) } else { Some(self.bound()? as f64) }
     }
 
+    /// Whether it is true of every value that the other is.
+    fn holds_for(self, other: Magnitude) -> bool {
+        match self {
+            Magnitude::Unknown => true,
+            Magnitude::UpTo(power) => other.bound().is_some_and(|bound| bound <= 1 << power),
+            Magnitude::Exactly(_) | Magnitude::Vast => self == other,
+        }
+    }
+
     /// The same, with no exact value.
     pub fn blurred(self) -> Magnitude {
         self.exact().map_or(self, |_| Magnitude::up_to(tuning::MAX_CONSTANT_LENGTH))
@@ -79,6 +88,18 @@ impl PartialEq for Magnitudes {
 impl Magnitudes {
     pub fn are_known(&self) -> bool {
         self.launch[0] != Magnitude::Unknown
+    }
+
+    /// Whether they are true of every launch that the others are.
+    pub fn hold_for(&self, other: &Magnitudes) -> bool {
+        let hold = |ours: &[Magnitude], theirs: &[Magnitude]| {
+            ours.iter().zip(theirs).all(|(own, &other)| own.holds_for(other))
+        };
+        let holds = |(own, other): (&Gauge, &Gauge)| {
+            let mut covers = own.covers.iter().flatten().zip(other.covers.iter().flatten());
+            hold(&own.sizes, &other.sizes) && own.is_dense <= other.is_dense && covers.all(|(own, other)| own <= other)
+        };
+        hold(&self.launch, &other.launch) && self.args.iter().zip(&other.args).all(holds)
     }
 
     /// Of one of the kernel's parameters.

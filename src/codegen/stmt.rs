@@ -279,6 +279,9 @@ impl<'a> Printer<'a> {
         if range.is_fallback && self.file.dialect.backend == Backend::C {
             self.line("#pragma GCC unroll 1");
         }
+        if range.origin == Origin::Statement && self.file.dialect.backend == Backend::C {
+            self.line("#pragma GCC ivdep");
+        }
         self.nested(&opening, &range.body);
         self.line("}");
     }

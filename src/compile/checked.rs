@@ -8,6 +8,7 @@ use super::derive::fused::Uses;
 use super::pipeline::verify_after;
 use super::variants::bounds::any_launch;
 use super::{Settings, Shard};
+use crate::abi::heap::Manner;
 use crate::analysis::effects::effects;
 use crate::analysis::ranges::{self, Bounds};
 use crate::analysis::{Interval, indexing};
@@ -44,6 +45,8 @@ pub struct Checked {
     pub(crate) tells_items_apart: bool,
     /// It is a part of a CPU function, whose user knows nothing of work-items.
     pub in_function: bool,
+    /// If array code launches it, which is often from a loop in which its sizes keep changing.
+    pub(crate) array_code: Option<Manner>,
     /// The shard of a launch over distributed arrays that it runs.
     pub(crate) shard: Option<Shard>,
     pub(crate) fp: Fp,
@@ -68,6 +71,11 @@ pub fn in_precision(ty: ParamType, settings: &Settings) -> ParamType {
 }
 
 impl Checked {
+    /// Whether it is the part of a function with array code that runs on the host.
+    pub(crate) fn addresses_the_heap(&self) -> bool {
+        self.program.kernel().arrays.iter().any(|array| array.is_heap)
+    }
+
     pub(crate) fn new(
         lowered: Lowered,
         settings: &Settings,
@@ -105,6 +113,7 @@ impl Checked {
             collectives,
             tells_items_apart: queries().next().is_some() || own.atomics || collectives.number_items,
             in_function: false,
+            array_code: None,
             shard: None,
             fp: settings.fp,
             sanitised: settings.sanitised,

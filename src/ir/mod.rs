@@ -319,6 +319,8 @@ pub enum Origin {
     User,
     /// The support library, whose loops go through the bits of a number.
     Support,
+    /// A small statement on whole arrays. No turn reads what an earlier one wrote.
+    Statement,
     /// A pass. Such a loop runs over work-items, lanes or a fixed array, or retries an atomic.
     Compiler,
 }

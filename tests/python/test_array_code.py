@@ -2,6 +2,7 @@
 
 import copy
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pykern import Array, f32, prange, vec3
 
 from harness.in_process import run_script
+from random_programs import arrays
 
 # Under the size at which a statement on the host is launched, and over it.
-SHAPES = {"small": (5, 7), "large": (6, 700)}
+SHAPES = {"small": (5, 7), "large": (26, 700)}
 
 
 def quarters(*shape, dtype=float, seed=0):
@@ -53,6 +55,9 @@ def arithmetic(a, v):
         np.clip(a, -1, v),
         np.exp(-abs(a)) ** 2,
         ~(a > 0),
+        (a > 0) ** 2,
+        abs(i).astype(np.uint64) - i,
+        np.arange(40_000) // 3,
     )
 
 
@@ -92,6 +97,7 @@ def shapes(a, v):
 def reductions(a, v):
     return (
         a.sum(),
+        (a * 1j + v).mean(axis=0),
         (a * v).sum(axis=0),
         a.max(axis=1, keepdims=True),
         (a > 4).any(axis=-1),
@@ -113,6 +119,7 @@ def products(a, v):
 def selections(a, v):
     k = (abs(v) * 4).astype(np.int32) % len(a)
     picked = a[k, 1:3], a[:, k], a[a > 0], a[a[:, 0] > 0], a[k, k], *np.nonzero(a > 1)
+    picked += (v[[0, -1, 0]][v[[0, -1, 0]][:] > 0],)
     a[a < -3] = 0
     a[a > 2] *= a[a > 2]
     a[k, 0] = v
@@ -139,6 +146,8 @@ def overlaps(a, v):
     a[:4, :4] -= a[:4, :4].T
     a[:, 1] = a[:, 0] + a[:, 2]
     a -= a[0]
+    a[:-1, :-1] += a[1:, 1:] - a[:-1, 1:]
+    a[:] = np.minimum(a, np.add.outer(a[:, 2], a[3]))
     v[:] = v[np.arange(len(v))[::-1]]
     np.multiply(v[1:], v[:-1], out=v[1:])
 
@@ -152,6 +161,77 @@ def test_functions_give_numpys_results(function, backend):
 @pytest.mark.parametrize("function", [arithmetic, overlaps, shapes])
 def test_arguments_may_have_any_steps(function):
     agrees(function, quarters(12, 9).T[::-1], quarters(24, seed=1)[::2])
+
+
+def under_masks(a, v):
+    b, whole, mask = a * v, a.astype(np.int32), a > 0
+    a[mask] = np.sqrt(a[mask]) * 2 - b[mask]
+    b[b < 1] += 3
+    b[mask] **= 2
+    whole[mask] = b[mask] / 3
+    whole[whole != 0] = 100 // whole[whole != 0]
+    a[mask] = a[mask] - a[mask].max()
+    v[v > 0] = v[v > 0][::-1]
+    return b, whole
+
+
+def test_updates_under_a_mask(backend):
+    agrees(under_masks, quarters(9, 300), quarters(300, seed=1), backend=backend)
+
+    def mismatched(a, b):
+        a[a > 0] = b[a > 0]
+
+    with pytest.raises(pk.KernelFault, match="an axis of length 4 meets one of length 1"):
+        pk.function(mismatched)(on(backend, np.ones(4)), np.ones(1))
+        pk.synchronize()
+
+
+def test_threads_with_different_masks_lose_no_update():
+    @pk.function
+    def count(a, mask, turns):
+        for _ in range(turns):
+            a[mask] += 1
+
+    for size in (2000, 20_000):
+        a, even = np.zeros(size), np.arange(size) % 2 == 0
+        count(a, even, 0)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda mask, a=a: count(a, mask, 4000), [even, ~even]))
+        assert_array_equal(a, 4000)
+
+
+def test_small_arrays_are_shared_in_a_function_of_numbers():
+    def shared(x):
+        a = np.array([1.0, x, 3.0])
+        b = a
+        with np.errstate(all="ignore"):
+            b += x
+        return a.sum()
+
+    agrees(shared, 2.0)
+
+
+def test_a_matrix_is_not_taken_for_an_array():
+    with pytest.warns(PendingDeprecationWarning), pytest.raises(TypeError, match="as a plain array"):
+        pk.function(halved)(np.matrix(np.eye(2)))
+
+
+def test_lengths_that_change_in_a_loop():
+    def triangle(a):
+        out = np.zeros(a.shape[1])
+        for k in range(0, a.shape[1], 7):
+            out[k:] += a[:, k] @ a[:, k:]
+            out[k] -= (a[:, :k] * a[0, :k]).sum(axis=1).max()
+        return out
+
+    agrees(triangle, quarters(70, 400))
+
+
+def test_many_long_rows_and_columns():
+    def totals(a):
+        return a.sum(axis=1), a.T.min(axis=0), a.reshape(40, -1).sum(axis=0), a[:3, :40] @ a.reshape(40, -1)
+
+    agrees(totals, quarters(2200, 140))
 
 
 def test_empty_arrays(backend):
@@ -287,7 +367,7 @@ def test_overlapping_and_unaligned_arguments():
         to[:] = source * 2
 
     shift = pk.function(shift)
-    for size in (10, 5000):
+    for size in (10, 50_000):
         a = quarters(size)
         wanted = a[:-1] * 2
         shift(a[1:], a[:-1])
@@ -342,6 +422,17 @@ def test_infinities_and_nans_in_reductions():
             agrees(extremes, a)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_reductions_that_leave_out_nans():
+    def known(a, k):
+        along = np.nanmean(a, axis=1), np.nanvar(a, 0, ddof=1), np.nanmax(a, axis=1, keepdims=True)
+        return *along, np.nansum(a), np.nanstd(a), np.nanmin(a[0]), np.nanmean(k), np.nanmax(k)
+
+    a = quarters(4, 6, dtype=np.float32)
+    a[1], a[0, 2], a[2:, 2] = np.nan, np.nan, (np.nan, 1)
+    agrees(known, a, np.arange(5))
+
+
 def test_results_have_the_same_bits_on_any_number_of_threads(tmp_path):
     script = """
         import numpy as np, pykern as pk
@@ -375,6 +466,10 @@ def least_of_none(a, k):
     return a[:k][k:].min()
 
 
+def least_of_surely_none(a, k):
+    return a[..., np.arange(0)].min()
+
+
 def short_mask(a, k):
     return a[a[:k] > 0]
 
@@ -385,6 +480,7 @@ FAULTS = {
     badly_shaped: "cannot be given this shape",
     negative: "a length is negative",
     least_of_none: "an empty array has no least",
+    least_of_surely_none: "an empty array has no least",
     short_mask: "an axis of length 3 meets one of length 7",
 }
 
@@ -489,3 +585,9 @@ def float_index(a):
 def test_anything_else_is_refused_by_name(function, message):
     with pytest.raises(pk.CompileError, match=message):
         pk.function(function)(np.ones(3))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_random_program_agrees_with_numpy(seed, backend, tmp_path):
+    report = arrays.trial(seed + 100 * len(backend), backend, tmp_path)
+    assert not report, report

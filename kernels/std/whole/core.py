@@ -18,6 +18,13 @@ def assign(target, value):
     native.put(target, position, native.at(value, *position))
 
 
+def assign_where(target, mask, value):
+    """The kernel of `target[mask] = value[mask]`."""
+    position = own_position(target.shape)
+    if native.at(mask, *position):
+        native.put(target, position, native.at(value, *position))
+
+
 def take_turn(turn, shape):
     """The kernel of `native.launch`."""
     if len(shape):
@@ -51,6 +58,14 @@ def each(turn, shape, elements):
         native.in_order(turn, shape)
     else:
         native.launch(turn, shape)
+
+
+def each_part(turn, parts, elements):
+    """The same for parts that each go through a stretch of memory."""
+    if native.is_small(elements):
+        native.in_order(turn, (parts,))
+    else:
+        native.launch_scalar(turn, (parts,))
 
 
 def parts_for(items, most):

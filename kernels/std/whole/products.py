@@ -6,6 +6,10 @@ from pykern import f32, f64
 
 # The most bytes of a column that one launch adds up, so that a few columns stay in the second cache.
 PANEL_BYTES = 4096
+# With few rows on the left, the time goes on reading the right matrix. That is quickest a few long rows at a time.
+FEW_ROWS, LONG_ROW, SHALLOW_PANEL = 16, 2048, 8
+# A symmetric product is made so many rows at a time.
+BAND_ROWS = 192
 
 
 def matmul(a, b):
@@ -33,7 +37,8 @@ def matrix_product(a, b):
     stack, depth = native.broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-1]
     product = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
     left, right = native.broadcast(a, (*stack, *a.shape[-2:])), native.broadcast(b, (*stack, *b.shape[-2:]))
-    panels = 1 if native.on_device() else max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
+    deepest = SHALLOW_PANEL if a.shape[-2] <= FEW_ROWS and b.shape[-1] >= LONG_ROW else PANEL_BYTES // a.dtype.itemsize
+    panels = 1 if native.on_device() else max(-(-depth // deepest), 1)
     for panel in range(panels):
         start, stop = native.span_of(panel, panels, depth)
         add_panel(product, left[..., start:stop], right[..., start:stop, :], panel == 0)
@@ -47,7 +52,10 @@ def add_panel(product, a, b, is_first):
             total += native.at(a, *at[:-1], k) * native.at(b, *at[:-2], k, at[-1])
         native.put(product, at, total if is_first else total + native.at(product, *at))
 
-    native.each(element, product.shape, product.size * max(a.shape[-1], 1))
+    if native.is_small(product.size * max(a.shape[-1], 1)):
+        native.in_order(element, product.shape)
+    else:
+        native.launch_fused(element, product.shape)
 
 
 def dot(a, b):
@@ -89,6 +97,11 @@ def cov(m, *, rowvar=True, bias=False, ddof=None):
     values = (m if rowvar else m.T).astype(np.result_type(m.dtype, f64))
     centred = native.stored(values.T - values.mean(axis=1)).T
     freedom = values.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
-    product = centred @ (centred.T.conj() if np.issubdtype(values.dtype, np.complexfloating) else centred.T)
-    product *= f64(1) / max(freedom, 0)
+    product, scale = np.empty((len(centred), len(centred)), values.dtype), f64(1) / max(freedom, 0)
+    # Each band of rows is worked out from the diagonal on, and mirrored.
+    for start in range(0, len(product), BAND_ROWS):
+        stop, rest = start + BAND_ROWS, centred[start:].T
+        band = centred[start:stop] @ (rest.conj() if np.issubdtype(values.dtype, np.complexfloating) else rest)
+        product[start:, start:stop] = band.T.conj() * scale
+        product[start:stop, start:] = band * scale
     return product

@@ -10,11 +10,16 @@ from pykern import f32, f64, i64, u64
 # The floats that are added one after another, as many as in each of NumPy's running sums. Such runs are then added with
 # their rounding errors kept, so the error does not grow with the count.
 RUN = 16
-# The work-items that take turns along a long row, so that they read neighbours.
-LANES = 32
-LONG_ROW = 512
+# A long row gives each of its lanes this many terms.
+TERMS_PER_LANE = 16
+# A CPU reduces so many long rows at a time, so that their shares stay in the second cache.
+ROWS_AT_A_TIME = 1 << 11
 # Fewer terms for each work-item would leave too many shares to combine.
 FEWEST_TERMS = 128
+# The work-items in each launch that goes down columns. Their shares stay in the second cache.
+BAND = 1 << 14
+# The rows that each of them adds in one launch. A CPU cannot fetch ahead in many more at once.
+BAND_ROWS = 8
 
 
 def sum(a, axis=None, dtype=None, *, keepdims=False):
@@ -167,14 +172,25 @@ def reduce_last(a, kept, step, identity):
     """Reduces all but so many of the first axes."""
     result, count = np.empty(a.shape[:kept], a.dtype), math.prod(a.shape[kept:])
     is_cut = native.parts_for(result.size, count // FEWEST_TERMS) > 1 or has_long_rows(a, kept)
-    if is_cut and not native.is_small(a.size):
+    if native.is_small(a.size) or not (is_cut or has_long_columns(a, kept)):
+        fold_into(result, a, step, identity)
+    elif native.on_device():
         shares = shares_of(a, kept, step, identity)
-        while native.on_device() and shares.shape[-1] > LONG_ROW:
+        while shares.shape[-1] > lanes_for(a) * TERMS_PER_LANE:
             shares = shares_of(shares, kept, step, identity)
         fold_into(result, shares, step, identity)
     else:
-        fold_into(result, a, step, identity)
+        most = ROWS_AT_A_TIME if has_long_rows(a, kept) else BAND
+        stride = builtins.max(most // builtins.max(math.prod(result.shape[1:]), 1), 1)
+        for start in range(0, len(result), stride):
+            shares = shares_of(a[start : start + stride], kept, step, identity)
+            fold_into(result[start : start + stride], shares, step, identity)
     return result
+
+
+def lanes_for(a):
+    """The work-items that take turns along a long row, so that they read neighbours: a warp, or a cache line."""
+    return 32 if native.on_device() else builtins.max(64 // a.dtype.itemsize, 8)
 
 
 def fold_into(result, a, step, identity):
@@ -183,15 +199,58 @@ def fold_into(result, a, step, identity):
 
 def has_long_rows(a, kept):
     """Whether the elements that one result is made of lie closer together than those of neighbouring results."""
-    steps = native.steps(a)
-    return a.shape[-1] >= LONG_ROW and (kept == 0 or steps[-1] <= steps[kept - 1] or a.shape[kept - 1] == 1)
+    steps, is_long = native.steps(a), a.shape[-1] >= lanes_for(a) * TERMS_PER_LANE
+    return is_long and (kept == 0 or steps[-1] <= steps[kept - 1] or a.shape[kept - 1] == 1)
+
+
+def has_long_columns(a, kept):
+    """Whether a CPU would leap through memory to fetch the elements that one result is made of."""
+    if native.on_device() or kept == 0 or a.ndim != kept + 1:
+        return False
+    return a.shape[-1] > 2 * RUN and native.steps(a)[-1] > native.steps(a)[kept - 1]
+
+
+def shares_by_bands(a, step, identity):
+    """Reduces the last axis to a few shares. Each launch adds a run to each share, so memory is read in order."""
+    shape, length = a.shape[:-1], a.shape[-1]
+    parts = builtins.max(builtins.min(BAND // builtins.max(math.prod(shape), 1), length // (8 * BAND_ROWS)), 1)
+    # What rounding loses is a share too.
+    shares = np.empty((parts * (2 if step is None else 1), *shape), a.dtype)
+    shares[...] = identity
+    for first in range(0, length, parts * BAND_ROWS):
+        add_band(shares, parts, a[..., first:], step, identity)
+    return native.with_last(shares, 0)
+
+
+def add_band(shares, parts, a, step, identity):
+    def add_run(part, *at):
+        run, start = identity, part * BAND_ROWS
+        for k in range(start, builtins.min(start + BAND_ROWS, a.shape[-1])):
+            run = run + native.at(a, *at, k) if step is None else step(run, native.at(a, *at, k))
+        if step is None:
+            total, lost = add_exactly(native.at(shares, part, *at), native.at(shares, parts + part, *at), run)
+            native.put(shares, (parts + part, *at), lost if is_finite(lost) else identity)
+        else:
+            total = step(native.at(shares, part, *at), run)
+        native.put(shares, (part, *at), total)
+
+    native.launch(add_run, (parts, *a.shape[:-1]))
 
 
 def shares_of(a, kept, step, identity):
     """Reduces those same axes to one, in many work-items for each result."""
+    if not native.on_device() and kept > 0 and a.ndim == kept + 1:
+        if has_long_rows(a, kept):
+            shares = shares_by_blocks(a, kept, True, step, identity)
+        else:
+            shares = shares_by_bands(a, step, identity)
+        return shares
+    return shares_by_blocks(a, kept, has_long_rows(a, kept), step, identity)
+
+
+def shares_by_blocks(a, kept, is_laned, step, identity):
     shape, rows = a.shape[:kept], math.prod(a.shape[kept:-1])
-    is_laned = has_long_rows(a, kept)
-    lanes = LANES if is_laned else 1
+    lanes = lanes_for(a) if is_laned else 1
     parts = native.parts_for(math.prod(shape) * lanes, rows * a.shape[-1] // (lanes * FEWEST_TERMS))
     down = builtins.max(builtins.min(parts, rows), 1)
     across = parts // down
@@ -206,7 +265,7 @@ def shares_of(a, kept, step, identity):
         )
 
     if is_laned:
-        native.launch(lambda *at: share(at[:-2], at[-2], at[-1], LANES), (*shape, down * across, LANES))
+        native.launch(lambda *at: share(at[:-2], at[-2], at[-1], lanes_for(a)), (*shape, down * across, lanes_for(a)))
     else:
         native.launch(lambda *at: share(at[1:], at[0], 0, 1), (down * across, *shape))
     return shares
@@ -237,7 +296,12 @@ def fold_block(a, block, lane, lanes, step, identity):
                 total, lost = add_exactly(total, lost, native.at(line, whole + lane))
             else:
                 total = step(total, native.at(line, whole + lane))
-    return total + lost if step is None and np.isfinite(lost) else total
+    return total + lost if step is None and is_finite(lost) else total
+
+
+def is_finite(x):
+    """It may be complex."""
+    return x - x == 0
 
 
 def add_exactly(total, lost, term):

@@ -70,6 +70,14 @@ def store_selected(a, indices, first, value):
         scatter(a, tuple(apart_from(a, index) for index in positions_in(a, indices)), first, value)
 
 
+def store_where(arrays, mask, value):
+    """Writes the first of the arrays where the mask holds. The value has been worked out from all of their elements."""
+    for a in arrays:
+        require_shape(mask, a.shape)
+    target = arrays[0]
+    target[...] = np.where(mask, value.astype(target.dtype), target)
+
+
 def apart_from(target, a):
     """`a` in memory that no write to `target` can change."""
     if not np.ndim(a):
@@ -154,7 +162,7 @@ def starts_of(mask):
             total += native.at(starts, part) if part else 0
             native.put(starts, (part,), total)
 
-    native.each(count, (parts,), mask.size)
+    native.each_part(count, parts, mask.size)
     native.in_order(add_up, ())
     return starts, int(native.at(starts, parts))
 
@@ -182,12 +190,14 @@ def each_found(mask, starts, visit, elements):
             line, start, stop = line_of(mask, part, parts, row)
             outer = native.unravel(row, mask.shape[:-1])
             for k in range(start, stop):
-                # Another thread of the program may be changing the mask.
-                if native.at(line, k) and number < end:
+                # This also holds if another thread of the program changes the mask.
+                if number == end:
+                    break
+                if native.at(line, k):
                     visit(number, (*outer, k))
                     number += 1
 
-    native.each(walk, (parts,), elements)
+    native.each_part(walk, parts, elements)
 
 
 def compressed(a, mask):

@@ -129,5 +129,5 @@ def tally(places, bins, weights):
                 weight = 1 if weights is None else native.at(weights, k)
                 native.put(shares, (part, place), native.at(shares, part, place) + weight)
 
-    native.each(count, (parts,), len(places))
+    native.each_part(count, parts, len(places))
     return shares.sum(axis=0, dtype=shares.dtype).astype(ty, copy=False)

@@ -123,7 +123,7 @@ def _form_of(options: _Options, snapshot: Snapshot) -> tuple[_native.Function, _
 
 
 class Function(Captured):
-    """A function that runs once on the CPU, whatever the back end, and returns its value."""
+    """A function that is called once and returns its value. It runs on the CPU, or where its arrays are."""
 
     def _manner(self, what: str) -> Manner:
         return Manner(what)
@@ -144,6 +144,24 @@ class Function(Captured):
         """The function as self-contained C, in which a `prange` is a plain loop. Each parameter needs a type."""
         return self._compile_for({}, passes=True).source()
 
+    def pointer(self, prototype: str | None = None) -> Any:
+        """The function as a `ctypes` function pointer, which `scipy.LowLevelCallable` takes.
+
+        A function that takes arrays needs a C prototype, such as "double (int n, double x[n])".
+        """
+        # Most programs need no `ctypes`, which is slow to import.
+        from . import _pointer
+
+        function = self._compile_for({}, passes=True)
+        count = len(function.parameters) - self._plans.snapshot().count_passed(function.sources)
+        result, params = _pointer.parse(prototype) if prototype else (..., _pointer.own_parameters(function, count))
+        used = _pointer.by_name(params, function.parameters[:count])
+
+        def make(plan: Plan[_native.Function], leaves: Sequence[Any], rest: dict[str, Any]) -> Any:
+            return _pointer.pointer_to(plan.form, result, params, used, plan.form.in_order(tuple(leaves), rest))
+
+        return self._plans.run((), {name: _pointer.sample_for(params[at]) for name, at in used.items()}, make)
+
     def _source_for(self, instance: object) -> str:
         snapshot = snapshot_of_method(self.__pykern_function__, self._manner(f"`{self.__name__}`"), instance)
         return _form_of(self._options, snapshot)[0].source()
@@ -160,7 +178,7 @@ def function(*, fp: Fp | None = None, checks: Checks | None = None) -> Callable[
 def function(
     function: Callable[..., Any] | None = None, /, *, fp: Fp | None = None, checks: Checks | None = None
 ) -> Any:
-    """Compiles a function to be called once on the CPU. It may return a value, loop over a `prange`, and recurse."""
+    """Compiles a function to be called once. It may return a value, and use array code, `prange` and recursion."""
     return decorate(Function, function, fp, checks)
 
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cpu_function::{CpuFunction, Parts, summary};
 use crate::abi::function::Input;
-use crate::abi::heap::{Operand, Request, Service};
+use crate::abi::heap::{Manner, Operand, Request, Service};
 use crate::compile::checked::{Checked, in_precision};
 use crate::compile::pipeline::settle;
 use crate::compile::{Module, Settings};
@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::front::{HeapEntry, Lowered, LoweredFunction};
 use crate::ir::*;
 use crate::limits;
+use crate::options::Fp;
 use crate::passes::derive::heap::origins::Origins;
 use crate::passes::derive::heap::{self, blocks, offload, requests};
 use crate::passes::derive::prange;
@@ -91,24 +92,25 @@ impl Module {
         settings: &Settings,
     ) -> Result<HeapPlan, Vec<Diagnostic>> {
         let (mut requests, mut launched) =
-            (Vec::from_iter(asked.all.into_iter().map(Arc::unwrap_or_clone)), Vec::new());
+            (Vec::from_iter(asked.all.into_iter().map(Arc::unwrap_or_clone)), Vec::<(usize, _, _)>::new());
         for request in &mut requests {
             let narrow = |dtype: &mut _| *dtype = in_precision(ParamType::Sized(*dtype), settings).dtype();
             for operand in &mut request.operands {
                 let (Operand::Number(dtype) | Operand::View { dtype, .. } | Operand::Block(dtype)) = operand;
                 narrow(dtype);
             }
+            let manner = if let Service::Launch { manner, .. } = request.service { manner } else { Manner::Usual };
             match &mut request.service {
                 Service::Allocate { dtype, .. } => narrow(dtype),
                 Service::Launch { kernel, .. } | Service::Assign { kernel, .. } => {
-                    let known = launched.iter().position(|&(id, _)| id == *kernel);
-                    launched.extend(known.is_none().then_some((*kernel, request.span)));
+                    let known = launched.iter().position(|&(id, ..)| id == *kernel);
+                    launched.extend(known.is_none().then_some((*kernel, request.span, manner)));
                     *kernel = known.unwrap_or(launched.len() - 1);
                 }
                 Service::Reshape | Service::Sort { .. } | Service::Read => {}
             }
         }
-        let check = |(id, span)| {
+        let check = |(id, span, manner)| {
             let mut program = function.program.part_from(FuncId(id));
             program.kernel_mut().name = name.clone();
             let mut lowered = Lowered { span, ..function.of_part(program, &[]) };
@@ -117,9 +119,11 @@ impl Module {
                 return Err(vec![Diagnostic::new(span, message).help("cut it into several statements")]);
             }
             settle(&mut lowered, settings.single);
+            let fp = if manner == Manner::Fused && settings.fp == Fp::Precise { Fp::Fused } else { settings.fp };
             // Only the user's own loops can race, and they are not among these.
-            let checked = Checked::new(lowered, &Settings { sanitised: false, ..settings.clone() }, self.0.sources())?;
-            Ok(Arc::new(Checked { in_function: true, ..checked }))
+            let checked =
+                Checked::new(lowered, &Settings { sanitised: false, fp, ..settings.clone() }, self.0.sources())?;
+            Ok(Arc::new(Checked { in_function: true, array_code: Some(manner), ..checked }))
         };
         Ok(HeapPlan {
             requests,

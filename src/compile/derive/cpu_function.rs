@@ -15,7 +15,7 @@ use crate::ir::*;
 use crate::options::Backend;
 use crate::passes::checks::shared_updates;
 use crate::passes::derive::prange;
-use crate::passes::simplify::unused;
+use crate::passes::simplify::{inline, scopes, unused};
 use crate::signature::ParamType;
 use crate::stack::deep;
 use crate::structure::Structure;
@@ -82,6 +82,37 @@ impl Module {
             Some(Ok(Some(split))) => self.run(|_| split),
             _ => self.array_function(name, settings),
         }
+    }
+
+    /// The kernels of its array code and of its `prange` loops, for people to read. Each is named after its line.
+    pub fn function_kernels(&self, name: &str, settings: &Settings) -> Result<Vec<Arc<Checked>>, Report> {
+        let CpuFunction { serial, loops, pranges, heap, .. } = self.cpu_function(name, settings)?;
+        let mut places = Vec::new();
+        if let Some(heap) = &heap {
+            let launch_of = |number| heap.requests.iter().find(|request| request.service.kernel() == Some(number));
+            let launches = (0..heap.kernels.len()).filter_map(launch_of);
+            places.extend(launches.map(|request| serial.place_of(request.span)));
+        }
+        let prange_of = |number| pranges.iter().find(|prange| prange.kernel == Some(number));
+        places.extend((0..loops.len()).filter_map(prange_of).map(|prange| prange.place.clone()));
+        let rename = |(at, mut kernel): (usize, Arc<Checked>)| {
+            let line = places[at].rsplit(':').next().unwrap_or_default();
+            let earlier = places[..at].iter().filter(|place| place.rsplit(':').next() == Some(line)).count();
+            let suffix = if earlier > 0 { format!("_{}", earlier + 1) } else { String::new() };
+            let own = Arc::get_mut(&mut kernel).expect("it has just been made");
+            own.name = format!("{name}_line_{line}{suffix}");
+            // Nothing here calls it, so it is printed as a kernel of the user's is.
+            own.in_function = false;
+            deep(own.program.levels, || {
+                own.program.kernel_mut().name = own.name.as_str().into();
+                inline::inline(&mut own.program, |_| own.array_code.is_some());
+                for tidy in [unused::strip_trivia, scopes::flatten_scopes, unused::drop_unused] {
+                    own.program.each_function_mut(tidy);
+                }
+            });
+            kernel
+        };
+        Ok(heap.into_iter().flat_map(|heap| heap.kernels).chain(loops).enumerate().map(rename).collect())
     }
 
     fn array_function(&self, name: &str, settings: &Settings) -> Result<CpuFunction, Report> {

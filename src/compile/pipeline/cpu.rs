@@ -2,6 +2,7 @@
 
 use super::launched::{Emission, global_arrays};
 use super::{Pass, decision, each_function, on_kernel, on_program};
+use crate::abi::heap::Manner;
 use crate::analysis::array_uses::array_uses;
 use crate::analysis::autovectoriser::AutoVectoriser;
 use crate::analysis::effects::effects;
@@ -67,7 +68,10 @@ impl<'a> Emission<'a> {
         let is_scalar = self.kernel.fp == Fp::Exact || cpu.isa == Isa::Portable;
         Cpu {
             vector_math: if is_scalar { VectorMath::None } else { cpu.vector_math },
-            form: cpu.form.or(self.tactics.form),
+            form: cpu
+                .form
+                .or(self.tactics.form)
+                .or((self.kernel.array_code == Some(Manner::Scalar)).then_some(Form::Scalar)),
             ..cpu
         }
     }
@@ -179,6 +183,7 @@ impl<'a> Emission<'a> {
         let (effects, arrangement, may_vectorise) = (effects(program), self.arrangement, self.plan.may_vectorise);
         let may_tune = self.is_gauged()
             && !self.is_forced()
+            && self.kernel.array_code != Some(Manner::Scalar)
             && self.kernel.fp != Fp::Fast
             && !order::shows_order(program.kernel());
         let schedule = schedule::Schedule {

@@ -222,9 +222,19 @@ impl<'a> Emission<'a> {
     }
 
     fn flatten_arrays(&mut self, program: &mut Program) {
-        let Arrangement { unit_strides, channels, small, .. } = self.arrangement;
-        let unit_stride = (0..self.kernel.params.len()).map(|param| unit_strides.contains(param)).collect();
-        offsets::flatten_arrays(program, &Addressing::Strided { unit_stride, channels: channels.into(), small });
+        let Arrangement { unit_strides, plain_strides, channels, small, .. } = self.arrangement;
+        let known = |(at, param): (usize, &crate::signature::Param)| {
+            let ([zeros, ones], rank) = (plain_strides.get(at).copied().unwrap_or_default(), param.ty.rank());
+            let channels = channels.get(at).copied().filter(|&stride| stride > 0);
+            let stride = |axis: usize| match rank - axis {
+                1 if unit_strides.contains(at) => Some(1),
+                2 if channels.is_some() => channels,
+                _ => ((zeros | ones) >> axis & 1 == 1).then_some(ones >> axis & 1),
+            };
+            (0..rank).map(stride).collect()
+        };
+        let strides = self.kernel.params.iter().enumerate().map(known).collect();
+        offsets::flatten_arrays(program, &Addressing::Strided { strides, small });
     }
 
     fn legalise(&mut self, program: &mut Program) {

@@ -65,6 +65,9 @@ pub struct Arrangement {
     pub punned: bool,
     /// The arrays whose last axis has a stride of one.
     pub unit_strides: ParamSet,
+    /// For each of the first parameters of array code, whose views are often transposed or broadcast: a bit for each axis
+    /// with a stride of zero, and one for each with a stride of one.
+    pub plain_strides: [[u8; 2]; 16],
     /// For each of the first parameters: the stride of its last axis but one if that is 2, 3 or 4, as for pixels. Else 0.
     pub channels: [u8; 16],
     /// Sizes and offsets are far enough below 2^31 for 32-bit arithmetic.
@@ -100,11 +103,14 @@ impl Arrangement {
         let rows = if whole_groups { local_size.map(i64::from) } else { size };
         let long_enough = rows.into_iter().fold(1, i64::max).min(tuning::MIN_LANE_AXIS);
         let (mut unit_strides, mut small) = (ParamSet::default(), size.iter().all(|&size| size <= SMALL_SIZE));
-        let (mut channels, mut has_bytes) = ([0; _], false);
+        let (mut plain_strides, mut channels, mut has_bytes) = ([[0; 2]; _], [0; _], false);
         for (param, arg) in facts.args.iter().enumerate() {
             if let ArgFacts::Array { shape, strides } = arg {
                 let last = kernel.params[param].ty.rank() - 1;
                 unit_strides.add_if(param, strides[last] == 1 || shape[last] <= 1);
+                if let Some(known) = plain_strides.get_mut(param).filter(|_| kernel.array_code.is_some()) {
+                    *known = [0, 1].map(|plain| (0..=last).map(|axis| u8::from(strides[axis] == plain) << axis).sum());
+                }
                 if let (Some(known), Some(&stride @ 2..=4)) = (channels.get_mut(param), strides[..last].last()) {
                     *known = stride as u8;
                 }
@@ -120,6 +126,7 @@ impl Arrangement {
                 disjoint: facts.disjoint,
                 punned: facts.punned && !target.is_c(),
                 unit_strides,
+                plain_strides,
                 channels,
                 small,
                 local_size,
@@ -135,12 +142,19 @@ impl Arrangement {
         )
     }
 
+    /// Whether code for this is right for a launch that has the other, though it may be slower.
+    pub fn serves(&self, other: &Arrangement) -> bool {
+        let Arrangement { long_axes, byte_axes, magnitudes, .. } = *self;
+        magnitudes.hold_for(&other.magnitudes) && *self == Arrangement { long_axes, byte_axes, magnitudes, ..*other }
+    }
+
     /// Of a large launch on contiguous, disjoint arrays.
     pub fn typical(whole_groups: bool, local_size: [u32; MAX_AXES]) -> Arrangement {
         Arrangement {
             disjoint: true,
             punned: false,
             unit_strides: ParamSet::ALL,
+            plain_strides: [[0; 2]; _],
             channels: [0; _],
             small: true,
             local_size: if whole_groups { local_size } else { [1; MAX_AXES] },
@@ -170,6 +184,8 @@ fn by_size(kernel: &Checked, target: Target, args: &[ArgFacts], items: i64) -> (
     let (mut tables, mut outsize, mut all_bytes) = (ParamSet::default(), ParamSet::default(), 0_i64);
     let longest_table = match target.machine {
         Machine::Gpu => return (tables, outsize),
+        // On the host, array code has no atomics.
+        Machine::Cpu(_) if kernel.array_code.is_some() => 0,
         Machine::Cpu(cpu) if cpu.has_many_threads => items,
         Machine::Cpu(_) => i64::MAX,
         Machine::CpuRuntime { .. } => {

@@ -63,6 +63,8 @@ struct Memory<T> {
     recent: VecDeque<Remembered<T>>,
     /// By what range analysis found.
     variants: Vec<(Arrangement, Vec<u8>, Arc<Variant<T>>)>,
+    /// For array code, arrangements and the most work that each is kept for.
+    settled: Vec<(Arrangement, i64)>,
     misses: usize,
     history: gauge::History,
 }
@@ -125,7 +127,7 @@ impl<T: Default> Variants<T> {
 
     fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
         let (mut arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
-        if self.kernel.program.kernel().arrays.iter().any(|array| array.is_heap) {
+        if self.kernel.addresses_the_heap() {
             return self.of_array_code();
         }
         if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
@@ -133,6 +135,9 @@ impl<T: Default> Variants<T> {
             self.memory().history.temper(&mut arrangement.magnitudes);
         }
         let work = self.work(facts.args, size);
+        if self.kernel.array_code.is_some() {
+            arrangement = self.settled(arrangement, work);
+        }
         let is_right = |known: &&Remembered<T>| {
             known.arrangement == arrangement
                 && work <= known.most_work
@@ -154,6 +159,16 @@ impl<T: Default> Variants<T> {
         let bounds =
             || Bounds { global_size: [Interval::exactly(1); MAX_AXES], ..bounds::general(&self.kernel, arrangement) };
         known.unwrap_or_else(|| deep(self.kernel.program.levels, || self.analyse(arrangement, bounds(), 0)))
+    }
+
+    /// The arrangement of an earlier launch, if that differs only in what speed rests on and was about as large.
+    fn settled(&self, arrangement: Arrangement, work: i64) -> Arrangement {
+        let mut memory = self.memory();
+        let suits = |(known, most): &&(Arrangement, i64)| work <= *most && known.serves(&arrangement);
+        memory.settled.iter().find(suits).map(|known| known.0).unwrap_or_else(|| {
+            memory.settled.push((arrangement, work.saturating_mul(tuning::SETTLED_GROWTH)));
+            arrangement
+        })
     }
 
     fn steering_params(&self) -> &[bool] {
@@ -223,9 +238,10 @@ impl<T: Default> Variants<T> {
             let (found_wider, program_wider) = self.annotated(&wider);
             if found_wider == found {
                 bounds = wider;
-            } else if keeps_changing
-                && self.differ_only_in_data(&bounds, &wider)
-                && checks_left(&program_wider) <= checks_left(&program)
+            } else if self.kernel.array_code.is_some()
+                || keeps_changing
+                    && self.differ_only_in_data(&bounds, &wider)
+                    && checks_left(&program_wider) <= checks_left(&program)
             {
                 (found, program, bounds) = (found_wider, program_wider, wider);
             } else if may_settle {

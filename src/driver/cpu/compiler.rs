@@ -95,6 +95,14 @@ impl Compiler {
         })
     }
 
+    /// A library of plain C that calls no function by name.
+    pub fn compile_glue(&self, source: &str) -> Result<Vec<u8>> {
+        self.build(source, |command, _| {
+            command.args(FLAGS.split(' ')).args(SOURCE);
+            Ok(())
+        })
+    }
+
     /// A library of kernels, each with the name for its entry, and of the `glue` that calls them.
     pub fn link_library<'a>(
         &self,
@@ -136,6 +144,8 @@ impl Compiler {
             command.arg("-fbracket-depth=4096");
         } else {
             command.args(GCC_FLAGS.iter().filter(|_| artifact.source.len() < LONG_SOURCE_BYTES));
+            // With -fno-trapping-math, that pass can merge two comparisons into one that NaN passes.
+            command.arg("-fdisable-tree-ifcombine");
             // Without these gcc loses the sign of some zeros: it turns `0.0 - (double)i` into `-(double)i`.
             command.args(["-frounding-math", "-fsignaling-nans"].iter().filter(|_| artifact.fp == Fp::Exact));
         }

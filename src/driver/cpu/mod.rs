@@ -12,6 +12,7 @@ pub mod processor;
 mod retrace;
 mod runs;
 mod sanitiser;
+pub mod trampoline;
 
 use std::alloc::{self, Layout};
 use std::any::Any;

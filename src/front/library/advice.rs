@@ -45,9 +45,14 @@ pub fn for_member(module: &str, name: &str) -> Option<&'static str> {
             "pykern has no cooperative grids: end the kernel there, and launch another"
         }
         ("numba.cuda", "libdevice") | ("numba.cuda.libdevice", _) => "use `math` or NumPy",
-        ("numpy", "append" | "delete" | "insert" | "nonzero" | "unique") => {
+        ("numpy", "append" | "nonzero") => {
             "a kernel cannot allocate: pass an array that is large enough, and count what is put in it"
         }
+        ("numpy", "delete" | "insert" | "unique") => "in a CPU function, use a mask, `np.sort` or `np.concatenate`",
+        ("numpy", "median" | "percentile" | "quantile") => "take the elements that it needs from `np.sort(a)`",
+        ("numpy", "logspace" | "geomspace") => "raise the base to the powers of `np.linspace`",
+        ("numpy", "fill_diagonal") => "in a CPU function, write `np.diagonal(a)[:] = value`",
+        ("numpy", _) if name.starts_with("nan") => "replace the NaNs first, with `np.where(np.isnan(a), value, a)`",
         ("numpy", "argsort") => "sort before the launch, or sort a `private_array` in a loop",
         ("numpy", "ndenumerate" | "nditer") => "loop over `np.ndindex(a.shape)`",
         ("numpy", "linspace") => "scale `np.arange(n)`",

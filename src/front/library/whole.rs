@@ -5,6 +5,7 @@ use super::creation::{Creation, Joining};
 use super::type_queries::Category;
 use super::vocabulary::{Builtin, Table, Word, add};
 use super::{advice, array_words};
+use crate::abi::heap::Manner;
 use crate::abi::heap::Service;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::{Bool, I64};
@@ -22,7 +23,7 @@ use crate::signature::ParamType;
 pub const CORE: &str = "whole/core";
 
 /// Each file, with the functions of NumPy that it has, and then those that only the compiler calls.
-const FILES: [(&str, &str, &str); 6] = [
+const FILES: [(&str, &str, &str); 7] = [
     (
         "whole/creation",
         "empty zeros ones full empty_like zeros_like ones_like full_like array arange linspace eye identity tri triu tril \
@@ -40,8 +41,9 @@ const FILES: [(&str, &str, &str); 6] = [
         "sum prod min max any all argmin argmax mean average var std ptp count_nonzero trace array_equal cumsum cumprod",
         "norm",
     ),
+    ("whole/nans", "nansum nanmean nanvar nanstd nanmin nanmax", ""),
     ("whole/products", "matmul dot vdot inner outer cross cov", "ufunc_outer"),
-    ("whole/selection", "nonzero flatnonzero argwhere take", "selected store_selected ufunc_at"),
+    ("whole/selection", "nonzero flatnonzero argwhere take", "selected store_selected store_where ufunc_at"),
     ("whole/sorting", "sort argsort searchsorted interp histogram bincount", "sort_in_place"),
 ];
 
@@ -66,8 +68,9 @@ pub enum Primitive {
     OnDevice,
     /// `is_small(elements)` is whether so much work is done without a launch.
     IsSmall,
-    /// `launch(turn, shape)` and `in_order(turn, shape)` call `turn` with each position.
-    Launch,
+    /// `launch(turn, shape)` and `in_order(turn, shape)` call `turn` with each position. So do `launch_fused` and
+    /// `launch_scalar`.
+    Launch(Manner),
     InOrder,
     /// `put(a, position, value)`, for a position that is known to exist.
     Put,
@@ -101,13 +104,25 @@ pub fn natives() -> Table {
     use Primitive::*;
     let (mut table, word) = (Table::default(), |primitive| Word::Function(Builtin::Primitive(primitive)));
     add(&mut table, word, [("allocate", Allocate), ("stored", Stored), ("is_stored", IsStored), ("put", Put)]);
-    add(&mut table, word, [("on_device", OnDevice), ("is_small", IsSmall), ("launch", Launch), ("in_order", InOrder)]);
+    add(
+        &mut table,
+        word,
+        [("on_device", OnDevice), ("is_small", IsSmall), ("in_order", InOrder), ("checked", Checked)],
+    );
     add(&mut table, word, [("map", Map), ("ramp", Ramp), ("lengths", Lengths), ("axes", Axes), ("expand", Expand)]);
     add(&mut table, word, [("broadcast", Broadcast), ("steps", Steps), ("diagonal", Diagonal), ("dtype", DType)]);
     add(&mut table, word, [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength)]);
     add(&mut table, word, [("holds_arrays", HoldsArrays), ("is_forward", IsForward), ("may_share", MayShare)]);
-    add(&mut table, word, [("checked", Checked)]);
-    let shared = "each unravel as_array with_last from_last parts_for span_of broadcast_shape ramps flat";
+    add(
+        &mut table,
+        word,
+        [
+            ("launch", Launch(Manner::Usual)),
+            ("launch_fused", Launch(Manner::Fused)),
+            ("launch_scalar", Launch(Manner::Scalar)),
+        ],
+    );
+    let shared = "each each_part unravel as_array with_last from_last parts_for span_of broadcast_shape ramps flat";
     add(&mut table, |()| Word::Standard(CORE), shared.split_whitespace().map(|name| (name, ())));
     table
 }
@@ -301,12 +316,10 @@ impl Lowerer<'_, '_> {
                 let elements = self.integers_in(next(), "a count", span)?.remove(0);
                 Scalar::condition(self.is_small(elements)).into()
             }
-            Launch | InOrder => {
+            Launch(_) | InOrder => {
                 let (turn, shape) = (next(), self.integers_in(next(), "a length", span)?);
-                if primitive == InOrder {
-                    return self.call_in_order(turn, &shape, span);
-                }
-                self.launch(turn, &shape, span).map(|()| Value::None)?
+                let Launch(manner) = primitive else { return self.call_in_order(turn, &shape, span) };
+                self.launch(turn, &shape, manner, span).map(|()| Value::None)?
             }
             Put => {
                 let (array, position) = (next(), self.integers_in(next(), "an index", span)?);

@@ -148,6 +148,7 @@ impl Lowerer<'_, '_> {
             }
             Value::Object(Object { form: Form::Lazy(_), .. })
                 if !self.is_host()
+                    && !self.is_in_whole_library()
                     && let Some(kept) = self.kept(&value, span)? =>
             {
                 self.bind_parts(slot, kept, span)?

@@ -32,7 +32,8 @@ impl Lowerer<'_, '_> {
             let is_cython = matches!(self.peek(name), Some(Value::Builtin(Builtin::CythonBlock)))
                 // `parallel` is one of compyle's modules too.
                 || matches!(self.peek(name), Some(Value::Namespace(_))) && item.context_expr.is_call_expr();
-            if !is_cython || item.optional_vars.is_some() || !self.session.on_cpu {
+            let is_known = is_cython || self.ignores_float_errors(&item.context_expr);
+            if !is_known || item.optional_vars.is_some() || !self.session.on_cpu {
                 let (what, help) = syntax::unsupported_statement(stmt);
                 let error = match self.session.on_cpu {
                     true => {
@@ -45,6 +46,25 @@ impl Lowerer<'_, '_> {
         }
         self.statements(&with.body);
         Ok(())
+    }
+
+    /// Whether it is `np.errstate(...)` with only "ignore", which is what compiled code does anyway.
+    fn ignores_float_errors(&mut self, context: &ast::Expr) -> bool {
+        let Some((call, path)) = context.as_call_expr().and_then(|call| Some((call, call.func.as_attribute_expr()?)))
+        else {
+            return false;
+        };
+        let ignores = |keyword: &ast::Keyword| {
+            keyword
+                .value
+                .as_constant_expr()
+                .and_then(|constant| constant.value.as_str())
+                .is_some_and(|text| text == "ignore")
+        };
+        path.attr.as_str() == "errstate"
+            && matches!(self.peek(&path.value), Some(Value::Namespace(_)))
+            && call.args.is_empty()
+            && call.keywords.iter().all(ignores)
     }
 
     /// Refuses a word that is about work-items, unless a kernel is being lowered.

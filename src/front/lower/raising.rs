@@ -11,7 +11,10 @@ impl Lowerer<'_, '_> {
     /// No `Return` follows the fault, so that it parts a group at a barrier no more than `assert` does.
     pub fn raise(&mut self, raise: &ast::StmtRaise) -> Res<()> {
         let text = self.exception(raise.exc.as_deref());
-        self.flow.env = None;
+        // Its caller goes on with what a function of whole arrays returns, even if that is sure to raise.
+        if !self.is_in_whole_library() || !matches!(&text, Ok(text) if !text.starts_with("TypeError")) {
+            self.flow.env = None;
+        }
         let text = text?;
         // In our libraries, it depends on types alone.
         if let Some(message) = text.strip_prefix("TypeError: ").filter(|_| self.scope.called_at.is_some()) {

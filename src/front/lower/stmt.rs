@@ -53,6 +53,10 @@ impl Lowerer<'_, '_> {
 
     fn statement(&mut self, stmt: &ast::Stmt) -> Res<()> {
         match stmt {
+            ast::Stmt::Assign(ast::StmtAssign { targets, value, .. })
+                if targets.len() == 1 && self.update_under_mask(&targets[0], None, value)? => {}
+            ast::Stmt::AugAssign(assign)
+                if self.update_under_mask(&assign.target, Some(assign.op), &assign.value)? => {}
             ast::Stmt::Assign(assign) => self.assignment(&assign.targets, &assign.value)?,
             ast::Stmt::AugAssign(assign) => self.augmented(assign)?,
             ast::Stmt::AnnAssign(assign) => self.annotated(assign)?,

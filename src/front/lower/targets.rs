@@ -231,6 +231,11 @@ impl Lowerer<'_, '_> {
             }
             return self.fill(current, Some(assign.op), operand, value_span);
         }
+        // Only array code lets another name see this update, as NumPy does if the vector is one of its arrays.
+        if let (Value::Object(vector), ast::Expr::Name(name)) = (&current, &*assign.target) {
+            let is_shared = current.is_tensor() && self.has_another_name(self.slot(&name.id), vector);
+            self.has_array_code |= is_shared && !self.in_prange;
+        }
         let mut result = match self.special_method(&current, &format!("__i{}__", method_stem(assign.op)))? {
             Some(method) => self.call_with(method, [operand], self.span)?,
             None if let Value::Object(list @ Object { form: Form::List, .. }) = &current => {

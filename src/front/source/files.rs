@@ -58,6 +58,7 @@ const STANDARD: &[(&str, &str)] = &[
     ("vectors", include_str!("../../../kernels/std/vectors.py")),
     ("whole/core", include_str!("../../../kernels/std/whole/core.py")),
     ("whole/creation", include_str!("../../../kernels/std/whole/creation.py")),
+    ("whole/nans", include_str!("../../../kernels/std/whole/nans.py")),
     ("whole/products", include_str!("../../../kernels/std/whole/products.py")),
     ("whole/reductions", include_str!("../../../kernels/std/whole/reductions.py")),
     ("whole/selection", include_str!("../../../kernels/std/whole/selection.py")),

@@ -114,7 +114,7 @@ impl Poller<'_> {
     /// Adds to `out` a loop whose turns each do this much work, and gives the most that it does with no look.
     fn repeat(&mut self, mut stmt: Stmt, turn: u64, out: &mut Block) -> u64 {
         let range = if let StmtKind::For(range) = &stmt.kind { Some(&**range) } else { None };
-        let is_support = self.function.support || stmt.origin() == Some(Origin::Support);
+        let is_support = self.function.support || matches!(stmt.origin(), Some(Origin::Support | Origin::Statement));
         let is_bounded_by_driver = !stmt.is_source_loop() && range.is_some_and(|range| range.short);
         let work = match range.and_then(|range| most_turns(range, out)) {
             _ if is_support => Some(turn.saturating_mul(SUPPORT_TURNS)),

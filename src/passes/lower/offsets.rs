@@ -10,10 +10,8 @@ pub enum Addressing {
     Dense,
     /// Arrays come with strides, and all are flat.
     Strided {
-        /// For each of the kernel's parameters, whether the last axis has a stride of one.
-        unit_stride: Vec<bool>,
-        /// For each of the first parameters, the stride of the last axis but one if that is to be a constant, or 0.
-        channels: Vec<u8>,
+        /// For each axis of each of the kernel's parameters, its stride if that is to be a constant.
+        strides: Vec<Vec<Option<u8>>>,
         /// Every extent, stride and offset fits an `i32`.
         small: bool,
     },
@@ -37,17 +35,16 @@ pub fn flatten_arrays(program: &mut Program, addressing: &Addressing) {
         let function = &mut program.functions[id.0];
         let mut function = if function.recursive { function.clone() } else { std::mem::take(function) };
         let is_kernel = id == program.entry;
-        let mut last_strides = vec![[0; 2]; function.arrays.len()];
-        if let (Addressing::Strided { unit_stride, channels, .. }, true) = (addressing, is_kernel) {
+        let mut strides = vec![&[][..]; function.arrays.len()];
+        if let (Addressing::Strided { strides: given, .. }, true) = (addressing, is_kernel) {
             for param in &function.params {
                 if let (Holder::Array(array), Meaning::Argument(position)) = (param.holder, param.meaning) {
-                    last_strides[array.0] =
-                        [unit_stride[position].into(), channels.get(position).copied().unwrap_or(0)];
+                    strides[array.0] = &given[position];
                 }
             }
         }
         let mut body = std::mem::take(&mut function.body);
-        let addresses = Addresses { function: &function, addressing, last_strides };
+        let addresses = Addresses { function: &function, addressing, strides };
         each_stmt_mut(&mut body, &mut |stmt| {
             stmt.each_call_mut(&mut |callee, args| addresses.complete_call(&program.functions[callee.0], args));
             stmt.each_place_mut(&mut |place| addresses.flatten(place));
@@ -121,8 +118,8 @@ fn name_for(function: &Function, meaning: Meaning) -> String {
 struct Addresses<'a> {
     function: &'a Function,
     addressing: &'a Addressing,
-    /// Of each array's last axis and the one before, where they are known. Else 0.
-    last_strides: Vec<[u8; 2]>,
+    /// Of each array's axes, where they are known.
+    strides: Vec<&'a [Option<u8>]>,
 }
 
 impl Addresses<'_> {
@@ -144,7 +141,7 @@ impl Addresses<'_> {
         // A passed array has fixed axes only where they are dense.
         if self.is_dense(array) || is_fixed(&self.function.arrays[array.0].shape[(axis + 1).min(rank - 1)..]) {
             (axis + 1..rank).fold(Expr::int(1, I64), |stride, inner| stride.times(self.function.extent(array, inner)))
-        } else if let Some(&stride @ 1..) = self.last_strides[array.0].get(rank - 1 - axis) {
+        } else if let Some(&Some(stride)) = self.strides[array.0].get(axis) {
             Expr::int(stride.into(), I64)
         } else {
             self.part(Expr::new(ExprKind::Stride(array, axis), I64), array)
@@ -162,6 +159,7 @@ impl Addresses<'_> {
             let index = self.part(index, array);
             offset = match self.is_dense(array) {
                 true => self.part(offset.times(self.function.extent(array, axis)), array).plus(index),
+                false if self.strides[array.0].get(axis) == Some(&Some(0)) && index.is_harmless() => offset,
                 false => offset.plus(self.part(index.times(self.stride(array, axis)), array)),
             };
             offset = self.part(offset, array);

@@ -18,6 +18,20 @@ pub fn fence_products(function: &mut Function) {
         }
         *expr = Expr::intrinsic(Intrinsic::Rounded, vec![expr.take()]);
     });
+    // gcc takes a vector apart at each fence. It fuses only where lanes differ, and here they all do the same.
+    each_stmt_mut(&mut function.body, &mut |stmt| {
+        let StmtKind::For(range) = &mut stmt.kind else { return };
+        let (mut stores, mut is_real) = (0, true);
+        each_stmt(&range.body, &mut |stmt| stores += usize::from(!matches!(stmt.kind, StmtKind::Assign(..))));
+        each_expr(&range.body, &mut |expr| is_real &= !expr.ty.is_complex());
+        if range.origin == Origin::Statement && stores == 1 && is_real {
+            each_expr_mut(&mut range.body, &mut |expr| {
+                if let ExprKind::Intrinsic(Overload { intrinsic: Intrinsic::Rounded, .. }, inner) = &mut expr.kind {
+                    *expr = inner[0].take();
+                }
+            });
+        }
+    });
 }
 
 /// Fences each scalar conversion to `f32`, which gcc's vectoriser drops if one back to `f64` follows.

@@ -9,16 +9,34 @@ pub fn is_entangled(target: &HeapView, source: &HeapView, is_in_step: bool) -> R
     if target.block != source.block {
         return Ok(false);
     }
-    let moves_alike = |(own, other): (&[i64; 2], &[i64; 2])| own[0] == other[0] || own[1] <= 1;
-    let is_itself = (target.dtype.size(), target.offset) == (source.dtype.size(), source.offset)
-        && target.axes.iter().zip(&source.axes).all(moves_alike);
-    if is_in_step && is_itself {
+    if is_in_step && target.offset == source.offset && move_alike(target, source) {
         return Ok(false);
     }
     let layouts = [target.layout()?, source.layout()?];
     let [ours, theirs] = [(target, &layouts[0]), (source, &layouts[1])]
         .map(|(view, layout)| footprint::of((HOST_SPACE, view.shift()), layout));
     Ok(may_share([&ours, &theirs], layouts.each_ref().map(Some)))
+}
+
+fn move_alike(target: &HeapView, source: &HeapView) -> bool {
+    let is_alike = |(own, other): (&[i64; 2], &[i64; 2])| own[0] == other[0] || own[1] <= 1;
+    target.dtype.size() == source.dtype.size() && target.axes.iter().zip(&source.axes).all(is_alike)
+}
+
+/// Whether a loop in C order reads each element of a source that is in step with `target` before it could write there.
+pub fn lies_ahead(target: &HeapView, source: &HeapView) -> bool {
+    let further = |reach: i64, &[step, length]: &[i64; 2]| {
+        if length <= 1 { Some(reach) } else { (step > reach).then(|| reach + step * (length - 1)) }
+    };
+    source.offset >= target.offset
+        && move_alike(target, source)
+        && target.axes.iter().rev().try_fold(0, further).is_some()
+}
+
+/// The view with each element only once, where it is broadcast.
+pub fn without_repeats(view: &HeapView) -> HeapView {
+    let once = |&[step, length]: &[i64; 2]| [step, if step == 0 { length.min(1) } else { length }];
+    HeapView { axes: view.axes.iter().map(once).collect(), ..view.clone() }
 }
 
 /// Puts the axes of views of one shape in the order of the first one's memory, and joins each to the next where that goes on

@@ -24,7 +24,7 @@ pub fn of_array_code(function: &Checked, plan: &HeapPlan) -> String {
                 count => Some(format!("{count} {noun}s")),
             };
         let counts = [
-            count("kernel", |service| matches!(service, Service::Launch { .. } | Service::Assign { .. })),
+            count("kernel", |service| service.kernel().is_some()),
             count("sort", |service| matches!(service, Service::Sort { .. })),
             count("new array", |service| matches!(service, Service::Allocate { .. })),
             count("wait", |service| *service == Service::Read),

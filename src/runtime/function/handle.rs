@@ -26,8 +26,8 @@ use crate::signature::{Declared, ParamType};
 /// A Python function that returns a value. [`Module::function`](crate::Module::function) gives one.
 ///
 /// [`call`](Function::call) runs it once. It may use `prange`, recursion and NumPy's array code, which runs where its
-/// arrays are. The parallel algorithms
-/// take one too. It is compiled for each set of argument types, and clones share what has been compiled.
+/// arrays are. The parallel algorithms take one too. It is compiled for each set of argument types, and clones share
+/// what has been compiled.
 ///
 /// ```
 /// # use pykern::{Module, args};

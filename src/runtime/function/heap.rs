@@ -90,6 +90,10 @@ impl HeapView {
         self.axes.iter().map(|axis| axis[1] as usize).collect()
     }
 
+    pub fn len(&self) -> usize {
+        self.axes.iter().fold(1, |count, axis| count.saturating_mul(axis[1] as usize))
+    }
+
     /// The bytes from the start of its block to its first element. Like a step, it means nothing if it is never used.
     pub fn shift(&self) -> isize {
         (self.offset as isize).wrapping_mul(self.dtype.size() as isize)

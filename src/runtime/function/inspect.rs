@@ -5,11 +5,15 @@ use super::handle::Function;
 use super::returns::Returned;
 use super::server::Sorter;
 use crate::abi::function::BufferShape;
+use crate::abi::heap::Residence;
+use crate::compile::Settings;
 use crate::error::Result;
+use crate::options::Backend;
 use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::copy::route::copy_now;
+use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::kernels::leaves::Param;
-use crate::signature::Declared;
+use crate::signature::{Declared, ParamType};
 
 /// Its parameters, as far as they are known before a call.
 pub fn function_params(function: &Function) -> Vec<Param> {
@@ -22,6 +26,26 @@ pub fn function_params(function: &Function) -> Vec<Param> {
 pub fn called_params(function: &Function, args: &[Arg]) -> Result<Vec<Param>> {
     let writes = &function.callable_for(args, function.definition().checks)?.summary.writes;
     Ok(function_params(function).into_iter().zip(writes).map(|(param, &written)| Param { written, ..param }).collect())
+}
+
+/// Whether a call with `args` works on whole arrays.
+pub fn has_array_code(function: &Function, args: &[Arg]) -> Result<bool> {
+    Ok(function.callable_for(args, function.definition().checks)?.heap.is_some())
+}
+
+/// The types of what a call with `args` returns.
+pub fn result_types(function: &Function, args: &[Arg]) -> Result<Vec<ParamType>> {
+    Ok(function.callable_for(args, function.definition().checks)?.summary.results.clone())
+}
+
+/// The kernels that it may launch for arrays on this back end, each named after its line. Each parameter needs a type.
+pub fn array_kernels(function: &Function, backend: Backend) -> Result<Vec<Kernel>> {
+    let residence = Residence { on_device: backend != Backend::C, is_strided: false };
+    let definition = function.definition();
+    let kernels =
+        definition.module.function_kernels(function.name(), &Settings { residence, ..definition.settings.clone() })?;
+    let wrap = |kernel| Kernel::of_checked(definition.module.clone(), kernel, &[], definition.checks);
+    Ok(kernels.into_iter().map(wrap).collect())
 }
 
 /// For a large call of unknown size, on contiguous arrays. Each parameter needs a type. Nothing runs.

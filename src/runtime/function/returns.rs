@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use crate::error::{Result, error};
 use crate::runtime::arrays::any_array::AnyArray;
-use crate::runtime::arrays::arg::Arg;
+use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::arrays::device_array::DeviceArray;
 use crate::runtime::arrays::element::{self, Element};
+use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::item::Items;
 use crate::runtime::arrays::layout::Layout;
 use crate::runtime::arrays::scalar::{self, Shown};
 use crate::runtime::arrays::storage::Storage;
+use crate::runtime::copy::host::out_of_memory;
 use crate::runtime::dispatch::copy::copy;
 use crate::signature::{Number, ParamType};
 use crate::structure::Structure;
@@ -52,6 +54,19 @@ impl fmt::Display for Part {
                 write!(f, "an array of {} with shape {:?}", array.dtype(), array.shape())
             }
         }
+    }
+}
+
+impl ReturnedArray {
+    /// Its elements, in C order.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let layout = Layout::c_order(self.array.dtype(), self.array.shape())?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(layout.bytes()).map_err(|_| out_of_memory(layout.bytes()))?;
+        bytes.resize(layout.bytes(), 0);
+        let to = View { origin: bytes.as_mut_ptr(), layout, writable: true, holds_rust_bools: false };
+        copy(&Arg::new(Value::Host(to)), &Arg::on_device(&self.array.storage, false))?;
+        Ok(bytes)
     }
 }
 

@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use smallvec::SmallVec;
 
 use super::arguments::{self, Given};
-use super::assignment::{is_entangled, lengthen_rows, steps_for};
+use super::assignment::{is_entangled, lengthen_rows, lies_ahead, steps_for, without_repeats};
 use super::heap::{Elements, Heap, HeapView};
 use super::returns::ReturnedArray;
 use crate::abi::heap::{self, BLOCKS_MADE, CALL, FIRST_OPERAND, Operand, Request, SERVER, Service};
@@ -20,10 +20,12 @@ use crate::runtime::arrays::arg::{Arg, PerParam, Value};
 use crate::runtime::arrays::element;
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
+use crate::runtime::copy::on_device::TransferKernel;
 use crate::runtime::devices::device::Device;
 use crate::runtime::dispatch::copy::copy;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::signature::{Number, ParamType};
+use crate::tuning;
 
 /// Fills the first array from the second, sorted along its last axis, or with the indices that would sort it.
 pub type Sorter = fn(device: &Device, out: &Arg, keys: &Arg, gives_indices: bool) -> Result<()>;
@@ -157,7 +159,7 @@ impl<'a> Server<'a> {
         let mut operands = PerParam::new();
         request.operands.iter().for_each(|&operand| operands.push(receive(operand, &mut words, heap)));
         match request.service {
-            Service::Launch { kernel, axes } => {
+            Service::Launch { kernel, axes, .. } => {
                 let size =
                     SmallVec::<[_; MAX_AXES]>::from_iter(operands[..axes].iter().map(|length| length.int() as usize));
                 self.launch(heap, kernel, &size, &operands[axes..])?
@@ -199,21 +201,39 @@ impl<'a> Server<'a> {
         [is_small, is_uniform, is_update]: [bool; 3],
         operands: &mut [Received],
     ) -> Result<bool> {
-        let (target, mut needs_a_copy) = (operands[0].view().clone(), false);
-        for operand in &operands[1..] {
-            if let Received::View { view, is_in_step } = operand {
-                needs_a_copy = needs_a_copy || is_entangled(&target, view, *is_in_step)?;
+        let target = operands[0].view().clone();
+        let (mut entangled, mut is_safe_in_order) = (PerParam::new(), true);
+        for (at, operand) in operands.iter().enumerate().skip(1) {
+            if let Received::View { view, is_in_step } = operand
+                && is_entangled(&target, view, *is_in_step)?
+            {
+                is_safe_in_order &= *is_in_step && lies_ahead(&target, view);
+                entangled.push(at);
             }
         }
-        if is_small && !needs_a_copy || target.layout()?.len() == 0 {
+        if is_small && is_safe_in_order || target.len() == 0 {
             return Ok(is_small);
         }
-        let between = needs_a_copy.then(|| heap.allocate(target.dtype, &target.shape(), false)).transpose()?;
-        if let Some(between) = &between {
+        // Either the sources that are in the way are copied, or the result is, whichever has fewer elements.
+        let in_sources = entangled.iter().map(|&at| without_repeats(operands[at].view()).len()).sum::<usize>();
+        let (mut copies, mut between) = (PerParam::new(), None);
+        if in_sources <= target.len() * (1 + usize::from(is_update)) {
+            for at in entangled {
+                let Received::View { view, .. } = &mut operands[at] else { unreachable!("it is entangled") };
+                let source = without_repeats(view);
+                let mut own = heap.allocate(source.dtype, &source.shape(), false)?;
+                copy_within(heap, &own, &source)?;
+                copies.push(own.block);
+                own.axes.iter_mut().zip(&view.axes).filter(|(_, old)| old[0] == 0).for_each(|(own, old)| *own = *old);
+                *view = own;
+            }
+        } else {
+            let between = between.insert(heap.allocate(target.dtype, &target.shape(), false)?);
             // An update reads its target through the same parameter.
             if is_update {
-                with_stack(|| copy(&heap.elements(between)?.arg(), &heap.elements(&target)?.arg()))?;
+                copy_within(heap, between, &target)?;
             }
+            copies.push(between.block);
             operands[0] = Received::View { view: between.clone(), is_in_step: true };
         }
         if is_uniform && target.axes.len() > 1 {
@@ -228,10 +248,8 @@ impl<'a> Server<'a> {
             size[0] *= size.remove(1);
         }
         self.launch(heap, kernel, &size, operands)?;
-        if let Some(between) = between {
-            with_stack(|| copy(&heap.elements(&target)?.arg(), &heap.elements(&between)?.arg()))?;
-            heap.release(between.block);
-        }
+        between.map_or(Ok(()), |between| copy_within(heap, &target, &between))?;
+        copies.into_iter().for_each(|block| heap.release(block));
         Ok(false)
     }
 
@@ -253,6 +271,16 @@ impl<'a> Server<'a> {
         // SAFETY: whoever called the function without checks has promised that it does not fault.
         with_stack(|| unsafe { launch.launch_as_asked(&args) })
     }
+}
+
+/// The two lie apart.
+fn copy_within(heap: &Heap, to: &HeapView, from: &HeapView) -> Result<()> {
+    let (is_large, rank) = (to.len() * to.dtype.size() >= tuning::MIN_SHARED_COPY_BYTES, to.axes.len());
+    let (to, from) = (heap.elements(to)?, heap.elements(from)?);
+    with_stack(|| match heap.is_on_host() && is_large && rank <= MAX_AXES {
+        true => TransferKernel::Copy.of_rank(rank)?.on(&heap.device).launch(&[to.arg(), from.arg()]),
+        false => copy(&to.arg(), &from.arg()),
+    })
 }
 
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {

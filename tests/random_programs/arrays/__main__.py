@@ -21,7 +21,7 @@ def main():
         print(*(f"# seed {seed}\n{generate(seed).source()}" for seed in seeds), sep="\n")
         return 0
     if flags.backend == "cuda":
-        in_process.stand_in_library()
+        in_process.load_stand_in()
     with tempfile.TemporaryDirectory(prefix="pykern-arrays-") as folder:
         for seed in seeds:
             if report := trial(seed, flags.backend, Path(folder)):

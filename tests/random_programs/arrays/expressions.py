@@ -11,6 +11,16 @@ class Writer:
     def pick(self, *options):
         return self.random.choice(options)
 
+    def real(self, text):
+        """pykern refuses to put complex numbers in order."""
+        return f"np.real({text})" if self.evaluate(text).dtype.kind == "c" else text
+
+    def cast(self, text):
+        """NumPy leaves it to the processor what a negative float becomes as an unsigned integer."""
+        dtype = self.random.choice(DTYPES)
+        is_undefined = dtype.startswith("u") and self.evaluate(text).dtype.kind in "fc"
+        return f"{f'abs({text})' if is_undefined else text}.astype(np.{dtype})"
+
     def slice(self, length):
         bound = lambda: self.pick("", "", 0, 1, 1, 2, -1, -2, length // 2, length + 3, "n", "-n")  # noqa: E731
         return f"{bound()}:{bound()}" + self.pick("", "", "", "", ":2", ":-1", ":-2", ":n")
@@ -68,12 +78,12 @@ class Writer:
 
     def selection(self, text):
         shape = self.evaluate(text).shape
-        mask, rows = f"{text} > {self.pick(0, 1, 's')}", self.positions(shape[0])
+        mask, rows = f"{self.real(text)} > {self.pick(0, 1, 's')}", self.positions(shape[0])
         return self.pick(
             mask,
             mask,
             rows,
-            f"{text}[{', '.join([':'] + ['0'] * (len(shape) - 1))}] > 0",
+            f"{self.real(text)}[{', '.join([':'] + ['0'] * (len(shape) - 1))}] > 0",
             f"..., {self.positions(shape[-1])}",
             f"{rows}, {self.pick(0, '1:', '[0]', '..., -1', ':, [0]')}",
         )
@@ -88,32 +98,38 @@ class Writer:
 
     def guess(self, depth):
         a = self.array(depth)
-        shape = self.evaluate(a).shape
+        shape, real = self.evaluate(a).shape, self.real(a)
         b = lambda: self.like(shape, depth)  # noqa: E731
         axis, kept = self.axis(len(shape)), self.pick("", "", ", keepdims=True")
         kinds = [
             (8, lambda: f"({a} {self.pick('+', '+', '-', '*', '*', '&', '|', '^')} {b()})"),
-            (2, lambda: f"({b()} {self.pick('-', '*', '<', '>=', '==', '!=')} {a})"),
+            (2, lambda: f"({b()} {self.pick('-', '*', '==', '!=')} {a})"),
+            (1, lambda: f"({self.real(b())} {self.pick('<', '>=')} {real})"),
             (1, lambda: f"({a} {self.pick('// 2', '% 3', '/ 4', '** 2', '>> 1')})"),
             (
                 2,
                 lambda: self.pick(
-                    f"(-{a})", f"abs({a})", f"(~{a})", f"np.sign({a})", f"np.floor({a})", f"np.sqrt({a})"
+                    f"(-{a})", f"abs({a})", f"(~{a})", f"np.sign({real})", f"np.floor({a})", f"np.sqrt({a})"
                 ),
             ),
             (2, lambda: f"np.{self.pick('minimum', 'maximum', 'logical_and', 'add')}({a}, {b()})"),
-            (2, lambda: self.pick(f"np.where({a} > 0, {b()}, {b()})", f"np.clip({a}, 0, {self.pick(2, 'n')})")),
-            (2, lambda: self.pick(f"{a}.copy()", f"{a}.astype(np.{self.random.choice(DTYPES)})")),
+            (2, lambda: self.pick(f"np.where({real} > 0, {b()}, {b()})", f"np.clip({real}, 0, {self.pick(2, 'n')})")),
+            (2, lambda: self.pick(f"{a}.copy()", self.cast(a))),
             (2, lambda: f"{a}[{self.basic_index(shape)}]"),
-            (5, lambda: f"{a}.{self.random.choice(REDUCTIONS)}(axis={self.axis(len(shape), several=True)}{kept})"),
+            (5, lambda: f"{real}.{self.random.choice(REDUCTIONS)}(axis={self.axis(len(shape), several=True)}{kept})"),
+            (1, lambda: f"{a}.{self.pick('sum', 'mean', 'var', 'max')}(axis={axis})"),
             (1, lambda: f"({a} - {a}.{self.pick('max', 'sum')}(axis={axis}, keepdims=True))"),
             (3, lambda: f"{a}[{self.selection(a)}]"),
             (2, lambda: self.pick(f"({a} @ {a}.T)", f"({a}.T @ {a})", f"np.dot({a}, {self.like(shape[-1:], 0)})")),
             (1, lambda: self.pick(f"np.outer({a}[:7], {a}[1:5])", f"({self.like(shape[:1], 0)} @ {a})")),
-            (2, lambda: f"np.{self.pick('cumsum', 'sort', 'diff', 'flip')}({a}, axis={axis})"),
-            (1, lambda: self.pick(f"np.argsort({a}, kind='stable')", f"np.nonzero({a})[-1]", f"np.triu({a}, -1)")),
+            (2, lambda: f"np.{self.pick('cumsum', 'diff', 'flip')}({a}, axis={axis})"),
+            (1, lambda: f"np.sort({real}, axis={axis})"),
+            (1, lambda: self.pick(f"np.argsort({real}, kind='stable')", f"np.nonzero({a})[-1]", f"np.triu({a}, -1)")),
             (1, lambda: self.pick(f"np.roll({a}, n, {axis})", f"np.repeat({a}, 2, {axis})", f"np.tile({a}, 2)")),
-            (1, lambda: self.pick(f"np.searchsorted(np.arange(-3, 4), {a})", f"np.histogram({a}, 4, (-2, 2))[0]")),
+            (
+                1,
+                lambda: self.pick(f"np.searchsorted(np.arange(-3, 4), {real})", f"np.histogram({real}, 4, (-2, 2))[0]"),
+            ),
             (1, lambda: f"np.{self.pick('concatenate', 'stack')}(({a}, {b()}), axis={axis})"),
             (1, lambda: f"np.{self.pick('hstack', 'vstack', 'column_stack')}(({a}, {a}[::-1]))"),
             (1, lambda: self.pick(f"np.zeros_like({a})", f"np.full_like({a}, n)", f"np.ones({a}.shape, np.int8)")),

@@ -8,7 +8,7 @@ import numpy as np
 
 from .expressions import DTYPES, Writer
 
-MOST_ELEMENTS = 40_000
+MOST_ELEMENTS = 120_000
 PARAMETERS = ["a", "b", "c"]
 
 
@@ -49,7 +49,7 @@ def run(text, scope, mode="eval"):
 def new_base(random, is_large):
     rank = random.choice([1, 1, 2, 2, 2, 3, 4])
     lengths = (
-        [[2100, 5000], [3, 47, 70, 600], [2, 13, 21], [2, 7, 9]][rank - 1] if is_large else [0, 1, 2, 3, 4, 4, 5, 6]
+        [[2100, 20_000], [3, 47, 170, 600], [2, 21, 35], [2, 9, 14]][rank - 1] if is_large else [0, 1, 2, 3, 4, 4, 5, 6]
     )
     while np.prod(shape := [random.choice(lengths) for _ in range(rank)]) > MOST_ELEMENTS / 4:
         pass
@@ -99,6 +99,12 @@ class Author:
             )
         return f"{target} {writer.pick('=', '=', '=', '+=', '-=', '*=')} {value}"
 
+    def update_under_mask(self):
+        writer, name, other = self.writer, *self.random.choices(self.names, k=2)
+        mask = f"{self.random.choice([name, other])} {writer.pick('==', '!=')} {writer.pick(0, 1)}"
+        value = writer.pick(f"{other}[{mask}]", f"abs({name}[{mask}]) - {other}[{mask}] * n", writer.number())
+        return f"{name}[{mask}] {writer.pick('=', '+=')} {value}"
+
     def statement(self):
         writer, name, old = self.writer, f"t{len(self.names)}", self.random.choice(self.names)
         fresh = writer.array(self.random.choice([1, 2, 3]))
@@ -110,6 +116,7 @@ class Author:
             (1, lambda: f"{name} = twice({fresh}).copy()"),
             (6, self.store),
             (1, lambda: f"{old} {writer.pick('+=', '*=')} {writer.like(self.evaluate(old).shape, 1)}"),
+            (1, self.update_under_mask),
             (1, lambda: f"for k in range(n):\n    {self.store()}"),
             (
                 1,
@@ -126,6 +133,9 @@ class Author:
     def add_statement(self):
         text = self.statement()
         try:
+            # A branch that is not taken is compiled too.
+            if text.startswith("if "):
+                self.replay([text.splitlines()[1].strip()])
             scope = self.replay([text])
         except Exception:
             return
@@ -137,7 +147,10 @@ class Author:
     def finish(self):
         writer, program = self.writer, self.program
         program.results += self.random.sample(self.names, 2)
-        for text in (writer.guess(1), f"{writer.array(1)}.{writer.pick('sum', 'max', 'mean', 'argmin', 'std')}()"):
+        for text in (
+            writer.guess(1),
+            f"{writer.real(writer.array(1))}.{writer.pick('sum', 'max', 'mean', 'argmin', 'std')}()",
+        ):
             try:
                 if np.size(run(text, self.scope)) <= MOST_ELEMENTS:
                     program.results.append(text)

@@ -29,7 +29,7 @@ def difference(program, backend, folder):
     try:
         results = pk.function(function)(*arguments)
         got = [value.numpy() if isinstance(value, pk.DeviceArray) else value for value in (*results, *bases)]
-    except (pk.KernelFault, pk.CompileError) as error:
+    except (pk.KernelFault, pk.CompileError, pk.BackendError) as error:
         return "" if program.faults else str(error)
     if program.faults:
         return "it did not fault"

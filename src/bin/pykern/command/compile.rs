@@ -19,7 +19,7 @@ pub fn compile(options: &Compile) -> Outcome {
     if let Some(checks) = options.checks {
         module = module.checks(checks);
     }
-    let kernels = || options.selection.kernels(&module);
+    let kernels = || options.selection.kernels_for(&module, backend);
     let launched = |kernel: &Kernel| {
         if options.dump_ir { unstable::dump_ir(kernel, backend) } else { kernel.source_as_launched(backend) }
     };

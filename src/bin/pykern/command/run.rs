@@ -4,9 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use pykern::unstable::Part;
 use pykern::{Arg, Checks, DType, Device, Function, Kernel, Param, unstable};
 
 use super::arguments::Arguments;
+use super::array::descr;
+use super::npy;
 use super::output::{Destination, print};
 use super::subject::Subject;
 use super::usage::Run;
@@ -30,8 +33,12 @@ pub fn run(options: &Run) -> Outcome {
     let mut values = values.collect::<Outcome<Vec<_>>>()?;
     // A record comes before its fields, which can then be given other values.
     values.sort_by_key(|&(at, _)| at);
-    let mut outputs = Vec::new();
+    let (mut outputs, mut results) = (Vec::new(), Vec::new());
     for (name, path) in &options.out {
+        if let (Some(at), Subject::Function(_)) = (result_named(name), &subject) {
+            results.push((at, Destination::check(path, &options.file)?));
+            continue;
+        }
         let at = arguments.find(name)?;
         if !arguments.can_save(at, &values) {
             return Err(Failure::input(format!("--out saves an array, and none was given for parameter `{name}`")));
@@ -40,7 +47,8 @@ pub fn run(options: &Run) -> Outcome {
     }
     let trace =
         options.profile.iter().flatten().next().map(|path| Destination::check(path, &options.file)).transpose()?;
-    let mut files: Vec<_> = outputs.iter().map(|(_, to)| to).chain(&trace).filter_map(Destination::replaced).collect();
+    let destinations = || outputs.iter().chain(&results).map(|(_, to)| to).chain(&trace);
+    let mut files: Vec<_> = destinations().filter_map(Destination::replaced).collect();
     files.sort();
     if let Some([file, _]) = files.array_windows().find(|[first, second]| first == second) {
         return Err(Failure::input(format!("{} is named twice, so one output would be lost", file.display())));
@@ -61,7 +69,14 @@ pub fn run(options: &Run) -> Outcome {
     } else {
         run().map(|()| None)?
     };
-    let Report { params, explanation, ending } = report;
+    let Report { params, explanation, ending, returned } = report;
+    let array_at = |&(at, _): &(usize, _)| match returned.get(at) {
+        Some(Part::Array(array)) => Ok(array),
+        _ => Err(Failure::input(format!("--out saves an array, but {}", ending.trim_end()))),
+    };
+    for (array, (_, to)) in results.iter().map(array_at).collect::<Outcome<Vec<_>>>()?.into_iter().zip(&results) {
+        to.write(&[&npy::header(&descr(array.array.dtype()), array.array.shape()), &array.to_bytes()?])?;
+    }
     let mut summary = indented(&explanation);
     drop(args);
 
@@ -72,7 +87,7 @@ pub fn run(options: &Run) -> Outcome {
         trace.iter().try_for_each(|to| to.write(&[profile.trace().as_bytes()]))?;
         summary += &format!("\n{profile}\n");
     }
-    if outputs.iter().map(|(_, to)| to).chain(&trace).any(|to| matches!(to, Destination::Stdout)) {
+    if destinations().any(|to| matches!(to, Destination::Stdout)) {
         _ = io::stderr().write_all(summary.as_bytes());
         return Ok(());
     }
@@ -85,6 +100,13 @@ struct Report {
     params: Vec<Param>,
     explanation: String,
     ending: String,
+    /// The leaves of a function's result, which may lie in its arguments.
+    returned: Vec<Part>,
+}
+
+/// The place among a function's results of `return`, or of `return.1` and so on.
+fn result_named(name: &str) -> Option<usize> {
+    if name == "return" { Some(0) } else { name.strip_prefix("return.")?.parse().ok() }
 }
 
 fn launch(kernel: &Kernel, device: &Device, args: &[Arg], options: &Run) -> pykern::Result<Report> {
@@ -107,7 +129,7 @@ fn launch(kernel: &Kernel, device: &Device, args: &[Arg], options: &Run) -> pyke
     let (compiling, running) = (milliseconds(prepared - start), milliseconds(prepared.elapsed()));
     let explanation = if options.explain { unstable::explanation(&launch.source(args)?) } else { String::new() };
     let ending = format!("{} ran on {device} in {running}, after {compiling} to compile or load\n", kernel.name());
-    Ok(Report { params, explanation, ending })
+    Ok(Report { params, explanation, ending, returned: Vec::new() })
 }
 
 /// A function's loops are compiled as the call reaches them, so the two times cannot be told apart.
@@ -123,7 +145,7 @@ fn call(function: &Function, args: &[Arg], options: &Run) -> pykern::Result<Repo
     };
     let (name, time) = (function.name(), milliseconds(start.elapsed()));
     let ending = format!("{name} returned {returned} in {time}, with the time to compile or load\n");
-    Ok(Report { params: unstable::called_params(function, args)?, explanation, ending })
+    Ok(Report { params: unstable::called_params(function, args)?, explanation, ending, returned: returned.values })
 }
 
 /// The mistakes that show without reading any file.

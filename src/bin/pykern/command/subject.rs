@@ -1,6 +1,6 @@
 //! Which kernels and CPU functions of a file a verb works on.
 
-use pykern::{Function, Kernel, Module, Param, unstable};
+use pykern::{Backend, Function, Kernel, Module, Param, unstable};
 
 use super::usage::Selection;
 use super::{Failure, Outcome};
@@ -9,6 +9,21 @@ impl Selection {
     /// The kernel that is named, or else all of the file's.
     pub fn kernels(&self, module: &Module) -> pykern::Result<Vec<Kernel>> {
         self.kernel.as_ref().map_or_else(|| module.kernels(), |name| Ok(vec![module.kernel(name)?]))
+    }
+
+    /// The same, but if it names a CPU function or the file has only those, the kernels that they launch.
+    pub fn kernels_for(&self, module: &Module, backend: Backend) -> pykern::Result<Vec<Kernel>> {
+        let mut functions = unstable::function_names(module)?;
+        functions.retain(|name| self.kernel.as_ref().map_or(module.kernel_names().is_err(), |chosen| chosen == name));
+        let typed = unstable::typed_function_names(module)?;
+        if functions.iter().any(|name| typed.contains(name)) {
+            functions.retain(|name| typed.contains(name));
+        }
+        let mut kernels = Vec::new();
+        for name in functions {
+            kernels.extend(unstable::array_kernels(&module.function(&name)?, backend)?);
+        }
+        if kernels.is_empty() { self.kernels(module) } else { Ok(kernels) }
     }
 }
 

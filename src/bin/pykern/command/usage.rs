@@ -203,7 +203,7 @@ pub struct Run {
     /// Say what form was chosen for this launch, and why, and which prange loops ran in parallel
     #[arg(long)]
     pub explain: bool,
-    /// Save an array after the launch
+    /// Save an array after the launch, or as `return` the one that a function returns
     #[arg(long, value_name = "NAME=FILE.npy", value_parser = OsStringValueParser::new().try_map(output))]
     pub out: Vec<(String, PathBuf)>,
     /// Print the device time, the bytes moved and the compile time; with a file, also save a trace for Perfetto

@@ -56,6 +56,7 @@ impl Lowerer<'_, '_> {
         let is_whole = self.is_host() && operands.iter().any(|operand| operand.is_array() && !operand.is_tensor());
         let constant = constant_shape(&shape).filter(|shape| !is_whole && is_written_out(shape));
         if is_whole {
+            self.promote_as_arrays(&op, &mut operands, span)?;
             self.store_costly_operands(&mut operands, &shape, span)?;
         }
         for operand in operands.iter_mut().filter(|operand| operand.is_array()) {

@@ -3,7 +3,10 @@
 //! An axis of length one gets a step of zero, once. It can then be stretched any number of times by its length alone, so a
 //! long expression costs one test for each of its views, and not one for each operator above that.
 
+use rustpython_parser::ast::Operator;
+
 use crate::diagnostic::Span;
+use crate::dtype::DType;
 use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::types::geometry::{Geometry, chosen, compared};
@@ -31,6 +34,37 @@ fn is_costly(array: &Value) -> bool {
 }
 
 impl Lowerer<'_, '_> {
+    /// Converts an operand where NumPy's whole arrays get a type that single numbers in a kernel do not.
+    pub fn promote_as_arrays(&mut self, op: &Elementwise, operands: &mut [Value], span: Span) -> Res<()> {
+        use Operator::*;
+        let dtype = |operand: &Value| match operand {
+            Value::Scalar(number) => Some(number.dtype()).filter(|_| !number.class().python),
+            _ => Some(Self::dtype_of(operand)),
+        };
+        let promoted = match op {
+            Elementwise::Binary(Add | Sub | Mult | FloorDiv | Mod | Pow)
+            | Elementwise::Builtin(Builtin::Library("minimum" | "maximum" | "clip", ..) | Builtin::Ufunc(_), _) => {
+                operands
+            }
+            Elementwise::Where => &mut operands[1..],
+            _ => return Ok(()),
+        };
+        let (from, to) = match &*promoted {
+            // NumPy squares here, and `np.square` makes bytes of `bool`s.
+            [_, Value::Scalar(two)]
+                if *op == Elementwise::Binary(Pow) && two.class().python && two.expr.as_int() == Some(2) =>
+            {
+                (DType::Bool, DType::I8)
+            }
+            all if all.iter().filter_map(dtype).any(DType::is_signed) => (DType::U64, DType::F64),
+            _ => return Ok(()),
+        };
+        for operand in promoted.iter_mut().filter(|operand| dtype(operand) == Some(from)) {
+            *operand = self.map(Elementwise::Cast(to), vec![(operand.clone(), span)], span)?;
+        }
+        Ok(())
+    }
+
     /// Stores each lazy operand that is costly and would be worked out many times, and any that would make a kernel too large.
     pub fn store_costly_operands(&mut self, operands: &mut [Value], shape: &[Expr], span: Span) -> Res<()> {
         for operand in operands.iter_mut().filter(|operand| operand.is_lazy() && is_costly(operand)) {

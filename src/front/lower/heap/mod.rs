@@ -4,6 +4,7 @@
 //! type and rank, and a helper can return one that it has made. Arithmetic stays lazy until a statement needs it.
 
 mod broadcast;
+mod masked;
 mod selection;
 mod statements;
 pub mod temporaries;

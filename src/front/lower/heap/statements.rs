@@ -3,7 +3,7 @@
 use rustpython_parser::ast;
 
 use super::{Level, Operands};
-use crate::abi::heap::Service;
+use crate::abi::heap::{Manner, Service};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType::Bool;
 use crate::front::library::whole::CORE;
@@ -22,6 +22,31 @@ fn counts(lengths: &[Expr]) -> impl Iterator<Item = Value> {
     lengths.iter().map(|length| Scalar::count(length.clone()).into())
 }
 
+fn mark_as_statement(block: &mut Block, rank: usize) {
+    for stmt in block.iter_mut().filter(|_| rank > 0) {
+        if let StmtKind::For(range) = &mut stmt.kind {
+            range.origin = Origin::Statement;
+            mark_as_statement(&mut range.body, rank - 1);
+        }
+    }
+}
+
+/// Whether a block has only real arithmetic that the processor has instructions for.
+fn is_plain(block: &Block) -> bool {
+    let mut is_plain = true;
+    each_stmt(block, &mut |stmt| {
+        stmt.each_call(&mut |_, _| is_plain = false);
+        stmt.each_node(&mut |expr| {
+            is_plain &= match &expr.kind {
+                ExprKind::Math(function, _) => function.is_instruction(),
+                ExprKind::Binary(BinaryOp::Power | BinaryOp::Remainder | BinaryOp::FloorDivide, _) => false,
+                _ => !expr.ty.is_complex(),
+            }
+        });
+    });
+    is_plain
+}
+
 impl Lowerer<'_, '_> {
     /// Whether work on so many elements is done without a launch.
     pub fn is_small(&self, elements: Expr) -> Expr {
@@ -29,6 +54,32 @@ impl Lowerer<'_, '_> {
             true => Expr::bool(false),
             false => compared(&elements, Less, &number(tuning::MIN_LAUNCHED_ELEMENTS)),
         }
+    }
+
+    /// The loops that do an assignment without a launch, and when they may.
+    fn as_loops(&mut self, target: &View, mut value: Value, is_masked: bool, span: Span) -> Res<(Block, Expr)> {
+        if self.session.residence.on_device {
+            return Ok((Block::new(), Expr::bool(false)));
+        }
+        let (shape, has_unit_steps) = (target.shape(), self.assume_unit_steps(&mut value, target));
+        let turn = &mut |lowerer: &mut Self, position: &[Expr]| {
+            let (condition, value) = match value.parts() {
+                [mask, value, _] if is_masked => (lowerer.element_of(mask, position)?.expr, value),
+                _ => (Expr::bool(true), &value),
+            };
+            let store = |lowerer: &mut Self| {
+                let element = lowerer.element_of(value, position)?;
+                lowerer.put(target.place(position), element, span)
+            };
+            lowerer.either(condition, store, |_| Ok(()))
+        };
+        let (mut loops, ()) = self.capture(|lowerer| lowerer.small_loops(&shape, turn))?;
+        mark_as_statement(&mut loops, shape.len());
+        let limit = if is_plain(&loops) { tuning::MIN_LAUNCHED_PLAIN_ELEMENTS } else { tuning::MIN_LAUNCHED_ELEMENTS };
+        let elements = shape.iter().cloned().fold(number(1), Expr::times);
+        // These loops cannot be interrupted, and an empty array may have any number of rows.
+        let is_brief = if shape.len() > 1 { compared(&number(0), Less, &elements) } else { Expr::bool(true) };
+        Ok((loops, compared(&elements, Less, &number(limit)).and(is_brief).and(has_unit_steps)))
     }
 
     /// `target[...] = value`, or with an operator `target += value` and its kin. Both have been pinned.
@@ -63,21 +114,24 @@ impl Lowerer<'_, '_> {
         });
         let is_uniform = is_uniform && anywhere.is_empty();
 
-        let mut is_small = self.is_small(target.shape().into_iter().fold(number(1), Expr::times));
-        let mut looped = value.clone();
-        if is_small.as_int() != Some(0) {
-            is_small = is_small.and(self.assume_unit_steps(&mut looped, target));
-            self.pin_expr("is_small", &mut is_small);
-        }
+        // This is how the library stores under a mask. Another thread may be writing the elements that it leaves.
+        let is_masked = self.is_in_whole_library()
+            && matches!(value.form(), Some(Form::Lazy(Lazy { recipe: Recipe::Map(Elementwise::Where), .. })))
+            && matches!(value.parts(), [_, _, Value::Array(rest)] if rest == target);
+
+        let (loops, mut is_small) = self.as_loops(target, value.clone(), is_masked, span)?;
+        self.pin_expr("is_small", &mut is_small);
         let shares_a_block = |view: &View| compared(&view.geometry.origin[0], Equal, &target.geometry.origin[0]);
         let suspects = in_step[1..].iter().chain(&anywhere).filter(|_| may_overlap).map(shares_a_block);
         let must_ask = suspects.fold(is_small.clone().negated(), Expr::or);
 
         let is_left = self.function.add_var("is_left", Bool);
         let ask = |lowerer: &mut Self| {
-            let arguments = [Value::Array(target.clone()), value];
+            let (name, sources) =
+                if is_masked { ("assign_where", value.parts()[..2].into()) } else { ("assign", vec![value]) };
+            let arguments = [vec![Value::Array(target.clone())], sources].concat();
             let operands = Operands::default().numbers([is_small.clone()]);
-            let (kernel, operands) = lowerer.kernel_for("assign", &arguments, operands, span)?;
+            let (kernel, operands) = lowerer.kernel_for(name, &arguments, operands, span)?;
             let answer =
                 lowerer.request(Service::Assign { kernel, is_uniform, is_update }, operands, &[Bool], span).remove(0);
             lowerer.emit(StmtKind::Assign(is_left, answer));
@@ -87,12 +141,10 @@ impl Lowerer<'_, '_> {
             lowerer.emit(StmtKind::Assign(is_left, Expr::bool(true)));
             Ok(())
         })?;
-        let turn = &mut |lowerer: &mut Self, position: &[Expr]| {
-            let element = lowerer.element_of(&looped, position)?;
-            lowerer.put(target.place(position), element, span)
-        };
-        let is_left = if is_small.as_int() == Some(0) { is_small } else { self.function.read(is_left) };
-        self.either(is_left, |lowerer| lowerer.small_loops(&target.shape(), turn), |_| Ok(()))
+        if is_small.as_int() != Some(0) {
+            self.emit(StmtKind::If { condition: self.function.read(is_left), then: loops, otherwise: Block::new() });
+        }
+        Ok(())
     }
 
     /// Whether two views of one shape are sure to have the same elements.
@@ -142,7 +194,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The same in a launch, in any order.
-    pub fn launch(&mut self, turn: Value, shape: &[Expr], span: Span) -> Res<()> {
+    pub fn launch(&mut self, turn: Value, shape: &[Expr], manner: Manner, span: Span) -> Res<()> {
         let (outer, inner) = shape.split_at(shape.len().saturating_sub(MAX_AXES - 1).max(1).min(shape.len()));
         let size = [outer.iter().cloned().fold(number(1), Expr::times)].into_iter().chain(inner.iter().cloned());
         // The kernel needs only the lengths that it must take an id apart by.
@@ -151,7 +203,7 @@ impl Lowerer<'_, '_> {
             .map(|(axis, length)| if (1..outer.len()).contains(&axis) { length } else { Value::None });
         let arguments = [turn, Value::Tuple(lengths.collect())];
         let (kernel, operands) = self.kernel_for("take_turn", &arguments, Operands::default().numbers(size), span)?;
-        self.request(Service::Launch { kernel, axes: 1 + inner.len() }, operands, &[], span);
+        self.request(Service::Launch { kernel, axes: 1 + inner.len(), manner }, operands, &[], span);
         Ok(())
     }
 

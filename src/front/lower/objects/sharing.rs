@@ -173,6 +173,11 @@ impl Lowerer<'_, '_> {
         is_made_here(object) && self.holders_of(&object.identity).iter().map(|(holder, _)| *holder).eq([slot])
     }
 
+    /// Whether the function made it, and a name besides this one may hold it.
+    pub fn has_another_name(&self, slot: Slot, object: &Object) -> bool {
+        is_made_here(object) && self.holders_of(&object.identity).iter().any(|(holder, _)| *holder != slot)
+    }
+
     /// Notes a write to memory, which a lazy array must not be read after.
     pub fn note_memory_write(&mut self, write: Write) {
         let lazies = self.scope.sharing.borrow().lazies.clone();

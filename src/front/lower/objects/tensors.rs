@@ -203,7 +203,10 @@ impl Lowerer<'_, '_> {
         }
         let Some(items) = self.items_of(&value, span)? else {
             let error = Diagnostic::new(span, format!("expected numbers, found {}", value.describe()));
-            let help = "its length is not a constant: name the type, as in `vec3(x[i])`";
+            let help = match self.is_host() {
+                true => "this takes only a small array of a constant shape, such as `vec3(x[i])` or `mat3(a)`",
+                false => "its length is not a constant: name the type, as in `vec3(x[i])`",
+            };
             return Err(if value.is_numeric_array() { error.help(help) } else { error }.into());
         };
         if depth == shape.len() && out.is_empty() {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::blocks::take_blocks;
 use super::origins::Origins;
-use crate::abi::heap::{Operand, Request, Service};
+use crate::abi::heap::{Manner, Operand, Request, Service};
 use crate::analysis::liveness::Liveness;
 use crate::diagnostic::Span;
 use crate::dtype::DType::{self, I64};
@@ -221,7 +221,7 @@ impl Offloader<'_> {
         };
         let mut service = asked.service;
         let (id, own) = match &mut service {
-            Service::Launch { kernel, axes } => (kernel, *axes),
+            Service::Launch { kernel, axes, .. } => (kernel, *axes),
             Service::Assign { kernel, .. } => (kernel, 1),
             _ => return,
         };
@@ -283,7 +283,7 @@ impl Offloader<'_> {
             given.push((block.map_or(Operand::Number(value.ty), Operand::Block), vec![value]));
         }
         self.program.functions.push(kernel);
-        let service = Service::Launch { kernel: self.program.functions.len() - 1, axes: 1 };
+        let service = Service::Launch { kernel: self.program.functions.len() - 1, axes: 1, manner: Manner::Usual };
         out.push(self.request(service, given, &[], span));
     }
 }
