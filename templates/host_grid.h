@@ -41,6 +41,11 @@ static inline bool pk_plan(pk_grid *grid, const pk_rules *rules, pk_size global_
     for (int axis = 0; axis < 3; axis++) {
         int64_t local = is_chosen ? grid->local[axis] : rules->usual[axis];
         int64_t required = rules->required[axis], largest = rules->largest[axis];
+        // A launch that fits in a smaller group is not rounded up further than to that.
+        int64_t least = axis == 0 ? rules->row_multiple : 1;
+        while (!is_chosen && !required && local % (2 * least) == 0 && local / 2 >= grid->requested[axis]) {
+            local /= 2;
+        }
         if ((required && local != required) || (largest && local > largest)) {
             return false;
         }

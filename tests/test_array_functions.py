@@ -30,7 +30,7 @@ def path(tmp_path):
 def test_compile_shows_the_kernels_of_each_line(backend, path):
     source = output_of("compile", path, "--backend", backend)
     assert set(re.findall(r"relax_line_(\d+)", source)) == {"8", "9"}
-    assert "0.5 * (" in source
+    assert re.search(r"= 0.5\s+\* \(u_2\[", source)
 
 
 def test_run_saves_the_arrays_that_are_returned(path, tmp_path):

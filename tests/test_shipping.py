@@ -109,6 +109,16 @@ def test_headers_compile_together_without_warnings_and_refuse_what_the_source_ru
     assert execute([tmp_path / "a.out"]).stdout == "0 1 1"
 
 
+def test_a_header_rounds_a_small_launch_up_no_further_than_it_must(tmp_path):
+    (tmp_path / "sizes.py").write_text("def sizes(y: Array[i64]):\n    y[0] = local_size(0)\n")
+    output_of("compile", tmp_path / "sizes.py", "--backend", "c", "--emit", "header", "-o", tmp_path / "sizes.h")
+    launch = 'sizes_launch(&y, 1, pk_1d({}), pk_any()); printf("%d ", (int)y);'
+    body = " ".join(map(launch.format, (1, 64, 65, 1000)))
+    (tmp_path / "main.c").write_text(f'#include "sizes.h"\n#include <stdio.h>\nint main(void) {{ int64_t y; {body} }}')
+    subprocess.run(["gcc", "main.c"], cwd=tmp_path, check=True)
+    assert execute([tmp_path / "a.out"]).stdout == "1 64 128 256 "
+
+
 @pytest.mark.parametrize("configuration", STANDALONE)
 def test_collectives_work_without_pykern(configuration, tmp_path):
     path = tmp_path / "sums.py"

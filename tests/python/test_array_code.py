@@ -308,6 +308,7 @@ def test_prange_works_on_arrays_that_the_function_has_made(backend):
     agrees(rows, quarters(300, 5), backend=backend)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_prange_whose_turns_make_arrays_runs_in_order(backend):
     def medians(a):
         out = np.empty(len(a))
@@ -315,8 +316,8 @@ def test_a_prange_whose_turns_make_arrays_runs_in_order(backend):
             out[i] = np.sort(a[i])[a.shape[1] // 2]
         return out
 
-    with pytest.warns(match="runs in order, because its turns make arrays"):
-        agrees(medians, quarters(4, 5), backend=backend)
+    agrees(medians, quarters(4, 5), backend=backend)
+    assert "in order, because its turns make arrays" in pk.function(medians).explain(on(backend, quarters(4, 5)))
 
 
 def merge_sort(a):

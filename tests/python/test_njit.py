@@ -26,6 +26,12 @@ def test_small_integers_widen_and_a_float_literal_has_64_bits():
     assert {type(each) for each in (*integers, *floats)} == {int, float}
 
 
+def test_a_unary_operator_wraps_before_it_widens():
+    unary = njit(lambda n: (~n, -n, (~n >> 4) + (-n) * 2))
+    assert unary(U8) == (55, 56, 115)
+    assert unary(np.int8(-128)) == (127, -128, -249)
+
+
 def test_a_variable_takes_the_type_that_holds_all_its_values_unless_it_is_declared():
     def total(x):
         result = 0

@@ -258,7 +258,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     pub fn emit(&mut self, kind: StmtKind) {
-        self.out.push(Stmt { kind, span: self.span });
+        self.out.push(Stmt { kind, span: if self.is_in_whole_library() { self.blamed(self.span) } else { self.span } });
     }
 
     pub fn site(&mut self, span: Span, kind: SiteKind) -> SiteId {

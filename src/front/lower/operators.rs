@@ -99,8 +99,7 @@ impl Lowerer<'_, '_> {
             None if operand.0.is_numeric_array() => self.map(Elementwise::Unary(op), vec![operand], span),
             None => self
                 .expect_scalar(operand.0, operand.1)
-                .and_then(|number| self.unary_operand(op, number, span))
-                .and_then(|number| self.unary(op, number, span))
+                .and_then(|number| self.unary_on_a_number(op, number, span))
                 .map(Value::Scalar),
         }
     }

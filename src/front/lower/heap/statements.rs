@@ -117,7 +117,8 @@ impl Lowerer<'_, '_> {
         // This is how the library stores under a mask. Another thread may be writing the elements that it leaves.
         let is_masked = self.is_in_whole_library()
             && matches!(value.form(), Some(Form::Lazy(Lazy { recipe: Recipe::Map(Elementwise::Where), .. })))
-            && matches!(value.parts(), [_, _, Value::Array(rest)] if rest == target);
+            && matches!(value.parts(), [_, _, Value::Array(rest)] if self.start_alike(rest, target));
+        is_update |= is_masked;
 
         let (loops, mut is_small) = self.as_loops(target, value.clone(), is_masked, span)?;
         self.pin_expr("is_small", &mut is_small);
@@ -149,10 +150,14 @@ impl Lowerer<'_, '_> {
 
     /// Whether two views of one shape are sure to have the same elements.
     pub fn lie_alike(&self, a: &View, b: &View) -> bool {
+        let mut axes = a.geometry.axes.iter().zip(&b.geometry.axes);
+        self.start_alike(a, b) && axes.all(|(own, other)| self.are_same(&own.step, &other.step))
+    }
+
+    fn start_alike(&self, a: &View, b: &View) -> bool {
         let (ours, theirs) = (&a.geometry, &b.geometry);
-        let steps = ours.axes.iter().zip(&theirs.axes).map(|(own, other)| (&own.step, &other.step));
         (a.id, ours.axes.len()) == (b.id, theirs.axes.len())
-            && ours.origin.iter().zip(&theirs.origin).chain(steps).all(|(own, other)| self.are_same(own, other))
+            && ours.origin.iter().zip(&theirs.origin).all(|(own, other)| self.are_same(own, other))
     }
 
     /// Gives a step of one to each row that has it unless it is broadcast, so that a loop can run in vectors. That is right

@@ -92,13 +92,18 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    /// The operand of `-`, `+` or `~`.
-    pub fn unary_operand(&mut self, op: ast::UnaryOp, operand: Scalar, span: Span) -> Res<Scalar> {
-        match operand.dtype() {
-            _ if !self.has_numbas_typing() || operand.class().kind() > Kind::Int => Ok(operand),
-            Bool if op == ast::UnaryOp::Invert => self.cast(operand, Class::sized(Bool), span),
-            dtype => self.cast(operand, Class::sized(widened(dtype)), span),
-        }
+    /// `-`, `+` or `~`. Numba works one out in an integer's own width, and only then widens it.
+    pub fn unary_on_a_number(&mut self, op: ast::UnaryOp, operand: Scalar, span: Span) -> Res<Scalar> {
+        let own = match operand.dtype() {
+            _ if !self.has_numbas_typing() || operand.class().kind() > Kind::Int => {
+                return self.unary(op, operand, span);
+            }
+            Bool if op != ast::UnaryOp::Invert => I64,
+            dtype => dtype,
+        };
+        let operand = self.cast(operand, Class::sized(own), span)?;
+        let result = self.unary(op, operand, span)?;
+        if result.dtype() == Bool { Ok(result) } else { self.cast(result, Class::sized(widened(own)), span) }
     }
 
     /// The built-in functions whose types differ in Numba's typing. For any other call it gives `None`.
