@@ -18,8 +18,8 @@ ROWS_AT_A_TIME = 1 << 11
 FEWEST_TERMS = 128
 # The work-items in each launch that goes down columns. Their shares stay in the second cache.
 BAND = 1 << 14
-# The rows that each of them adds in one launch. A CPU cannot fetch ahead in many more at once.
-BAND_ROWS = 8
+# The rows that each of them adds in one launch. From main memory, a CPU cannot fetch ahead in many at once.
+CACHED_ROWS, UNCACHED_ROWS, MOST_CACHED = RUN, 8, 1 << 22
 
 
 def sum(a, axis=None, dtype=None, *, keepdims=False):
@@ -213,19 +213,20 @@ def has_long_columns(a, kept):
 def shares_by_bands(a, step, identity):
     """Reduces the last axis to a few shares. Each launch adds a run to each share, so memory is read in order."""
     shape, length = a.shape[:-1], a.shape[-1]
-    parts = builtins.max(builtins.min(BAND // builtins.max(math.prod(shape), 1), length // (8 * BAND_ROWS)), 1)
+    rows = CACHED_ROWS if a.size <= MOST_CACHED else UNCACHED_ROWS
+    parts = builtins.max(builtins.min(BAND // builtins.max(math.prod(shape), 1), length // (4 * rows)), 1)
     # What rounding loses is a share too.
     shares = np.empty((parts * (2 if step is None else 1), *shape), a.dtype)
     shares[...] = identity
-    for first in range(0, length, parts * BAND_ROWS):
-        add_band(shares, parts, a[..., first:], step, identity)
+    for first in range(0, length, parts * rows):
+        add_band(shares, parts, rows, a[..., first:], step, identity)
     return native.with_last(shares, 0)
 
 
-def add_band(shares, parts, a, step, identity):
+def add_band(shares, parts, rows, a, step, identity):
     def add_run(part, *at):
-        run, start = identity, part * BAND_ROWS
-        for k in range(start, builtins.min(start + BAND_ROWS, a.shape[-1])):
+        run, start = identity, part * rows
+        for k in range(start, builtins.min(start + rows, a.shape[-1])):
             run = run + native.at(a, *at, k) if step is None else step(run, native.at(a, *at, k))
         if step is None:
             total, lost = add_exactly(native.at(shares, part, *at), native.at(shares, parts + part, *at), run)
@@ -367,7 +368,12 @@ def accumulate(a, axis, ty, step):
     """On the host each line is one loop, as in NumPy. A device cuts it into parts, and then adds each part's start."""
     terms, along = (native.flat(native.as_array(a)), 0) if axis is None else (a, axis)
     result = np.empty(terms.shape, ty)
-    lines, totals = native.with_last(terms.astype(ty, copy=False), along), native.with_last(result, along)
+    source = terms.astype(ty, copy=False)
+    if not native.is_stored(terms):
+        # Arithmetic is quicker in a pass of its own, which has vectors and threads.
+        result[...] = source
+        source = result
+    lines, totals = native.with_last(source, along), native.with_last(result, along)
     shape, length = lines.shape[:-1], lines.shape[-1]
     parts = native.parts_for(math.prod(shape), math.isqrt(length)) if native.on_device() else 1
 

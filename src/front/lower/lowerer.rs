@@ -258,7 +258,8 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     pub fn emit(&mut self, kind: StmtKind) {
-        self.out.push(Stmt { kind, span: if self.is_in_whole_library() { self.blamed(self.span) } else { self.span } });
+        let is_in_library = self.scope.called_at.is_some() && self.is_in_whole_library();
+        self.out.push(Stmt { kind, span: if is_in_library { self.blamed(self.span) } else { self.span } });
     }
 
     pub fn site(&mut self, span: Span, kind: SiteKind) -> SiteId {
