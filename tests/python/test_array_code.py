@@ -234,6 +234,13 @@ def test_many_long_rows_and_columns():
     agrees(totals, quarters(2200, 140))
 
 
+def test_python_numbers_beside_narrow_arrays():
+    def joined(a):
+        return np.dot(a, 3), np.concatenate((a, 0.5), axis=None), np.append(a, 0.5), np.hstack((a, 2))
+
+    agrees(joined, quarters(4, dtype=np.float32))
+
+
 def test_empty_arrays(backend):
     def empties(a):
         return a + 1, a.sum(axis=0), a.max(axis=1), a[a > 0], a.T @ a, np.sort(a), a.reshape(3, 0), a.cumsum(), a.sum()

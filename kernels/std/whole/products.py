@@ -60,10 +60,15 @@ def add_panel(product, a, b, is_first):
 
 def dot(a, b):
     if not np.ndim(a) or not np.ndim(b):
-        return np.multiply(a, b)
+        return np.multiply(sized(a), sized(b))
     if np.ndim(a) > 1 and np.ndim(b) > 2:
         raise TypeError("`dot` of two stacks of matrices is not supported: `@` multiplies them in pairs")
     return matmul(a, b)
+
+
+def sized(a):
+    """`dot` takes a Python number as one of 64 bits, unlike `*`."""
+    return a if np.ndim(a) else native.as_array(a).dtype.type(a)
 
 
 def vdot(a, b):

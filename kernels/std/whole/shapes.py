@@ -203,7 +203,8 @@ def concatenate(arrays, axis=0, *, dtype=None):
         for k in tuple(k for k in range(part.ndim) if k != along):
             native.require_length(part.shape[k], parts[0].shape[k])
     shape = (*parts[0].shape[:along], sum(part.shape[along] for part in parts), *parts[0].shape[along + 1 :])
-    result, start = np.empty(shape, native.dtype(dtype, np.result_type(*(part.dtype for part in parts)))), 0
+    ty = np.result_type(*(parts[k].dtype if np.ndim(arrays[k]) else arrays[k] for k in range(len(parts))))
+    result, start = np.empty(shape, native.dtype(dtype, ty)), 0
     for part in parts:
         stop = start + part.shape[along]
         native.from_last(native.with_last(result, along)[..., start:stop], along)[...] = part
@@ -212,7 +213,7 @@ def concatenate(arrays, axis=0, *, dtype=None):
 
 
 def append(arr, values, axis=None):
-    return concatenate((arr, values), axis)
+    return concatenate((native.as_array(arr), native.as_array(values)), axis)
 
 
 def stack(arrays, axis=0, *, dtype=None):
@@ -226,7 +227,7 @@ def vstack(tup):
 
 
 def hstack(tup):
-    return concatenate(tup, 1 if np.ndim(tup[0]) > 1 else 0)
+    return concatenate(tuple(native.as_array(part) for part in tup), 1 if np.ndim(tup[0]) > 1 else 0)
 
 
 def dstack(tup):
