@@ -9,7 +9,7 @@ use crate::error::{Error, Result, error};
 use crate::runtime::arrays::arg::{Arg, PerParam, Value};
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
-use crate::runtime::arrays::scalar::python_type;
+use crate::runtime::arrays::scalar::{from_words, python_type};
 use crate::runtime::function::handle::Function;
 use crate::runtime::function::inspect::result_types;
 use crate::runtime::function::returns::Part;
@@ -109,12 +109,7 @@ impl Prototype {
             let dtype =
                 dtype.ok_or_else(|| error!(Type, "a function cannot take a pointer that has no element type"))?;
             if shape.is_empty() {
-                let number = match dtype {
-                    DType::Bool => Number::Bool(word(at) != 0),
-                    DType::U64 => Number::Int(word(at).into()),
-                    _ if dtype.is_float() => Number::Float(f64::from_bits(word(at))),
-                    _ => Number::Int((word(at) as i64).into()),
-                };
+                let number = from_words(dtype, || word(at));
                 let is_sized = matches!(dtype, DType::F32 | DType::U64);
                 return Ok(Value::Scalar(number, if is_sized { ParamType::Sized(dtype) } else { python_type(number) }));
             }

@@ -43,10 +43,7 @@ impl Module {
                 format!("writing out the helpers of this array code would pass the limit of {limit} operations");
             return Err(vec![Diagnostic::new(span, message).help("call them from a loop")]);
         }
-        inline::inline(program, |_| true);
-        for tidy in [unused::strip_trivia, scopes::flatten_scopes, unused::drop_unused] {
-            program.each_function_mut(tidy);
-        }
+        write_out_helpers(program, true);
         let origins_of =
             |program: &Program| Origins::of(program.kernel(), &program.functions, blocks.iter().map(|block| block.1));
         let written = origins_of(program).written_by_entry(program);
@@ -130,6 +127,14 @@ impl Module {
             kernels: launched.into_iter().map(check).collect::<Result<_, _>>()?,
             words: asked.words,
         })
+    }
+}
+
+/// Inlines every helper, if that is wanted, and tidies what is left.
+pub(super) fn write_out_helpers(program: &mut Program, is_wanted: bool) {
+    inline::inline(program, |_| is_wanted);
+    for tidy in [unused::strip_trivia, scopes::flatten_scopes, unused::drop_unused] {
+        program.each_function_mut(tidy);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::array_function::HeapPlan;
+use super::array_function::{HeapPlan, write_out_helpers};
 use crate::abi::function::Plan;
 use crate::analysis::effects::effects;
 use crate::compile::checked::{Checked, in_precision};
@@ -15,7 +15,7 @@ use crate::ir::*;
 use crate::options::Backend;
 use crate::passes::checks::shared_updates;
 use crate::passes::derive::prange;
-use crate::passes::simplify::{inline, scopes, unused};
+use crate::passes::simplify::unused;
 use crate::signature::ParamType;
 use crate::stack::deep;
 use crate::structure::Structure;
@@ -105,10 +105,7 @@ impl Module {
             own.in_function = false;
             deep(own.program.levels, || {
                 own.program.kernel_mut().name = own.name.as_str().into();
-                inline::inline(&mut own.program, |_| own.array_code.is_some());
-                for tidy in [unused::strip_trivia, scopes::flatten_scopes, unused::drop_unused] {
-                    own.program.each_function_mut(tidy);
-                }
+                write_out_helpers(&mut own.program, own.array_code.is_some());
             });
             kernel
         };

@@ -74,6 +74,17 @@ pub fn python_type(number: Number) -> ParamType {
     })
 }
 
+/// A number that C has widened to 64-bit words. A float is the bits of an `f64`, and a complex number is two of those.
+pub fn from_words(dtype: DType, mut next: impl FnMut() -> u64) -> Number {
+    match dtype {
+        DType::Bool => Number::Bool(next() != 0),
+        DType::U64 => Number::Int(next().into()),
+        _ if dtype.is_complex() => Number::Complex(f64::from_bits(next()), f64::from_bits(next())),
+        _ if dtype.is_float() => Number::Float(f64::from_bits(next())),
+        _ => Number::Int((next() as i64).into()),
+    }
+}
+
 /// Shows a number much as Python would.
 pub struct Shown(pub Number);
 

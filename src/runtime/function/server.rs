@@ -20,6 +20,7 @@ use crate::runtime::arrays::arg::{Arg, PerParam, Value};
 use crate::runtime::arrays::element;
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
+use crate::runtime::arrays::scalar::from_words;
 use crate::runtime::copy::on_device::TransferKernel;
 use crate::runtime::devices::device::Device;
 use crate::runtime::dispatch::copy::copy;
@@ -294,18 +295,7 @@ fn receive(operand: Operand, words: &mut impl Iterator<Item = i64>, heap: &Heap)
             Received::View { view: HeapView::read(dtype, rank, words), is_in_step }
         }
         Operand::Block(dtype) => Received::View { view: heap.whole(next(), dtype), is_in_step: false },
-        Operand::Number(dtype) => {
-            let number = match dtype {
-                DType::Bool => Number::Bool(next() != 0),
-                DType::U64 => Number::Int((next() as u64).into()),
-                _ if dtype.is_complex() => {
-                    Number::Complex(f64::from_bits(next() as u64), f64::from_bits(next() as u64))
-                }
-                _ if dtype.is_float() => Number::Float(f64::from_bits(next() as u64)),
-                _ => Number::Int(next().into()),
-            };
-            Received::Number(number, dtype)
-        }
+        Operand::Number(dtype) => Received::Number(from_words(dtype, || next() as u64), dtype),
     }
 }
 

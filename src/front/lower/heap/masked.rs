@@ -43,7 +43,7 @@ impl Lowerer<'_, '_> {
             return Ok(false);
         }
         let is_mask = |mask: &Value| mask.is_numeric_array() && Self::dtype_of(mask) == Bool;
-        let Some(rank) = self.sample(index).filter(is_mask).map(|mask| Self::rank_of(&mask)) else { return Ok(false) };
+        let Some(rank) = self.glance(index).filter(is_mask).map(|mask| Self::rank_of(&mask)) else { return Ok(false) };
         let mut found = Masked { arrays: vec![(**array).clone()], needs_floats: op.is_some_and(can_fault) };
         let Some(whole) = self.without_mask(source, index, &mut found) else { return Ok(false) };
         let suits = |own: Value| {
@@ -53,8 +53,8 @@ impl Lowerer<'_, '_> {
         };
         let is_update = op.is_some() || found.arrays.len() > 1;
         if !is_update
-            || !matches!(self.sample(array), Some(Value::Array(_)))
-            || !found.arrays.iter().all(|name| self.sample(name).is_some_and(suits))
+            || !matches!(self.glance(array), Some(Value::Array(_)))
+            || !found.arrays.iter().all(|name| self.glance(name).is_some_and(suits))
         {
             return Ok(false);
         }
@@ -71,17 +71,12 @@ impl Lowerer<'_, '_> {
         Ok(true)
     }
 
-    /// What kind of value a pure expression has. The value itself must not be used.
-    fn sample(&mut self, expr: &ast::Expr) -> Option<Value> {
-        self.capture(|lowerer| lowerer.expr(expr)).ok().map(|(_, value)| value)
-    }
-
     /// The expression on whole arrays, if it works on each element by itself, and has only numbers and arrays under `mask`.
     fn without_mask(&mut self, expr: &ast::Expr, mask: &ast::Expr, found: &mut Masked) -> Option<ast::Expr> {
         let mut whole = expr.clone();
         match &mut whole {
             ast::Expr::Constant(_) | ast::Expr::Name(_) => {
-                self.sample(expr).filter(|value| matches!(value, Value::Scalar(_)))?;
+                self.glance(expr).filter(|value| matches!(value, Value::Scalar(_)))?;
             }
             ast::Expr::Subscript(picked) if picked.value.is_name_expr() => {
                 let [ours, theirs] = [mask, &picked.slice].map(|index| self.span_of(index));
@@ -98,7 +93,7 @@ impl Lowerer<'_, '_> {
             ast::Expr::Call(call) if call.keywords.is_empty() && call.args.len() == 1 => {
                 let is_named =
                     |expr: &ast::Expr| expr.as_attribute_expr().map_or(expr, |path| &path.value).is_name_expr();
-                let function = is_named(&call.func).then(|| self.sample(&call.func))??;
+                let function = is_named(&call.func).then(|| self.glance(&call.func))??;
                 matches!(function, Value::Builtin(Builtin::Math(..) | Builtin::Abs(_))).then_some(())?;
                 call.args[0] = self.without_mask(&call.args[0], mask, found)?;
             }
