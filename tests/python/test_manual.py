@@ -1,4 +1,7 @@
-"""The manual's Python and its `pykern` commands run as they stand. `tests/manual.rs` has its Rust."""
+"""The manual's Python and its `pykern` commands run as they stand.
+
+`test_tutorial.py` has the tutorial, and `tests/manual.rs` has the Rust.
+"""
 
 import re
 import shlex
@@ -22,7 +25,10 @@ def pages_with(language):
     return [page for page in PAGES if blocks(page, language)]
 
 
-@pytest.mark.parametrize("page", [page for page in pages_with("python") if page not in pages_with("console")])
+SCRIPTS = [page for page in pages_with("python") if page not in [*pages_with("console"), "tutorial.md"]]
+
+
+@pytest.mark.parametrize("page", SCRIPTS)
 def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
     script = "\n".join(blocks(page, "python"))
     assert "assert" in script
