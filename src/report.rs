@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// One message of an [`Error`](crate::Error), which has several if a file has several mistakes.
+/// A [warning](crate::on_warning), or one message of an [`Error`](crate::Error), which has several if a file has several
+/// mistakes. `Display` prints it whole, without its first `error: ` or `warning: `.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -30,31 +31,39 @@ pub struct Location {
     pub column: usize,
 }
 
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(after_level(&self.rendered).unwrap_or(&self.rendered))
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 
-/// Takes apart errors or warnings in the form that `diagnostic.rs` gives them. The public variants of `Error`, and the
-/// handler of warnings, hold only that text. It is not ambiguous, since users' text never starts a line of it.
+/// Takes apart errors or warnings in the form that `diagnostic.rs` gives them. The public variants of `Error` can hold
+/// only that text. It is not ambiguous, since users' text never starts a line of it.
 pub fn diagnostics(report: &str) -> Vec<Diagnostic> {
-    let title =
-        |line: &'_ str| ["error: ", "warning: "].iter().find_map(|level| line.strip_prefix(level)).map(str::to_owned);
     let lines = Vec::from_iter(report.lines());
     let one = |lines: &[&str]| {
         let remarks = |kind: &'static str| {
             lines.iter().filter_map(move |line| line.trim_start().strip_prefix(kind)).map(str::to_owned)
         };
         Diagnostic {
-            message: title(lines[0]).unwrap_or_else(|| lines[0].into()),
+            message: after_level(lines[0]).unwrap_or(lines[0]).into(),
             location: lines.get(1).copied().and_then(location),
             notes: remarks("= note: ").collect(),
             help: remarks("= help: ").next(),
             rendered: lines.join("\n").trim_end().into(),
         }
     };
-    lines.chunk_by(|_, next| title(next).is_none()).map(one).collect()
+    lines.chunk_by(|_, next| after_level(next).is_none()).map(one).collect()
+}
+
+fn after_level(text: &str) -> Option<&str> {
+    ["error: ", "warning: "].iter().find_map(|level| text.strip_prefix(level))
 }
 
 /// From ` --> file:line:column`.

@@ -41,6 +41,7 @@ def parameters(function):
     plain = [
         each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else ...)
         for each in signature.parameters.values()
+        if not each.name.startswith("_")
     ]
     return str(inspect.Signature(plain)).replace("Ellipsis", "...")
 
@@ -62,6 +63,23 @@ def public_names(module):
     return getattr(module, "__all__", [name for name, value in vars(module).items() if is_its_own(name, value)])
 
 
+def members(kind):
+    bases = [base for base in getattr(kind, "__mro__", ()) if base.__module__.startswith("pykern")]
+    names = {name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}
+    return [f"    {name}{parameters(getattr(kind, name, None))}" for name in sorted(names) if not name.startswith("_")]
+
+
+def objects_of_unnamed_classes():
+    def plain(self):
+        pass
+
+    yield "what pykern.function makes", pk.function(plain)
+    yield "what pykern.vectorize makes", pk.vectorize(plain)
+    yield "a kernel or a function as a method", pk.function(plain).__get__(object())
+    yield "what pykern.numba.njit makes", pk.numba.njit(plain)
+    yield "what pykern.numba.cuda.jit makes", pk.numba.cuda.jit(plain)
+
+
 def python():
     described = set()
     for module in public_modules(pk):
@@ -70,10 +88,10 @@ def python():
             is_ours = str(getattr(value, "__module__", "")).startswith("pykern") and id(value) not in described
             described.add(id(value))
             yield f"{module.__name__}.{name}{parameters(value) if is_ours and callable(value) else ''}"
-            bases = [base for base in getattr(value, "__mro__", ()) if is_ours and base.__module__.startswith("pykern")]
-            members = {member for base in bases for member in (*vars(base), *inspect.get_annotations(base))}
-            for member in sorted(member for member in members if not member.startswith("_")):
-                yield f"    {member}{parameters(getattr(value, member, None))}"
+            yield from members(value) if is_ours else ()
+    for title, made in objects_of_unnamed_classes():
+        yield title
+        yield from members(type(made))
 
 
 def command(*verbs):

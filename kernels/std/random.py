@@ -7,7 +7,7 @@ A draw of 32 bits keeps no wider value in a variable, so that it fills a kernel'
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Random:
     # These keep their types, which may be narrow.
     seed: Any
     stream: Any = 0
+    _: KW_ONLY
     # The number of the next block, and the words of the last one, of which the first `_left` are unused.
     _low_count: u32 = 0
     _high_count: u32 = 0

@@ -11,7 +11,7 @@ thread_local! {
 }
 
 pub fn collect() {
-    pykern::on_warning(|warning| WAITING.with_borrow_mut(|waiting| waiting.push(warning.to_owned())));
+    pykern::on_warning(|warning| WAITING.with_borrow_mut(|waiting| waiting.push(warning.to_string())));
 }
 
 #[inline]
@@ -24,9 +24,7 @@ fn issue(warnings: Vec<String>) -> PyResult<()> {
     Python::attach(|py| {
         let (module, category) = (py.import("warnings")?, py.get_type::<PyRuntimeWarning>());
         let level = callers_level(py);
-        warnings.iter().try_for_each(|warning| {
-            module.call_method1("warn", (warning.trim_start_matches("warning: "), &category, level)).map(drop)
-        })
+        warnings.iter().try_for_each(|warning| module.call_method1("warn", (warning, &category, level)).map(drop))
     })
 }
 

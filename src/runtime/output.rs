@@ -1,7 +1,9 @@
 //! Where kernels' prints and the compiler's warnings go.
 
 use std::io::{self, Write};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use crate::report::{self, Diagnostic};
 
 static PRINTER: OnceLock<fn(&str)> = OnceLock::new();
 
@@ -22,17 +24,22 @@ pub fn write_out(text: &str) {
     }
 }
 
-static WARNING_HANDLER: RwLock<fn(&str)> = RwLock::new(|warning| _ = writeln!(io::stderr(), "{warning}"));
+type WarningHandler = Arc<dyn Fn(&Diagnostic) + Send + Sync>;
+
+static WARNING_HANDLER: RwLock<Option<WarningHandler>> = RwLock::new(None);
 
 /// Sends the compiler's warnings to `handler` from now on, in place of standard error.
 ///
 /// It is called on the thread that compiles, when a kernel or a function is first checked for a set of types. It must not
 /// compile or launch anything itself.
-pub fn on_warning(handler: fn(&str)) {
-    *WARNING_HANDLER.write().unwrap_or_else(PoisonError::into_inner) = handler;
+pub fn on_warning(handler: impl Fn(&Diagnostic) + Send + Sync + 'static) {
+    *WARNING_HANDLER.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(handler));
 }
 
 pub fn warn(warning: &str) {
-    let handler = *WARNING_HANDLER.read().unwrap_or_else(PoisonError::into_inner);
-    handler(warning);
+    let handler = WARNING_HANDLER.read().unwrap_or_else(PoisonError::into_inner).clone();
+    match handler {
+        Some(handler) => report::diagnostics(warning).iter().for_each(&*handler),
+        None => _ = writeln!(io::stderr(), "{warning}"),
+    }
 }

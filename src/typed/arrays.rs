@@ -16,7 +16,7 @@ use crate::runtime::dispatch::views::{DeviceView, DeviceViewMut};
     note = "pass a reference; for more than one axis, a slice needs `pykern::typed::shaped`"
 )]
 pub trait Input<'a, T, const RANK: usize>: 'a {
-    /// The same, for [`Kernel::launch`](crate::Kernel::launch).
+    #[doc(hidden)]
     fn into_arg(self) -> Result<Arg<'a>>;
 }
 
@@ -27,11 +27,11 @@ pub trait Input<'a, T, const RANK: usize>: 'a {
 )]
 pub trait Output<'a, T, const RANK: usize>: Input<'a, T, RANK> {}
 
-/// What an array can hold: an [`Item`], or a struct that was generated for a record.
+/// What an array can hold: an [`Item`], or a struct that was generated for a record. Only generated code implements it.
 pub trait Stored: Sized + 'static {
-    /// The items, as an array that is only read.
+    #[doc(hidden)]
     fn lend(items: &[Self]) -> HostArray<'_>;
-    /// The items, as an array that may be written.
+    #[doc(hidden)]
     fn lend_mut(items: &mut [Self]) -> HostArray<'_>;
 }
 
@@ -47,10 +47,10 @@ impl<T: Item> Stored for T {
 
 /// A slice, or its like, with a shape. [`shaped`] makes one.
 #[derive(Clone, Copy, Debug)]
-pub struct Shaped<Row, const RANK: usize>(Row, [usize; RANK]);
+pub struct Shaped<Items, const RANK: usize>(Items, [usize; RANK]);
 
 /// Takes the items of a slice, a `Vec` or a Rust array in C order, as in `shaped(&mut pixels, [rows, columns])`.
-pub fn shaped<Row, const RANK: usize>(items: Row, shape: [usize; RANK]) -> Shaped<Row, RANK> {
+pub fn shaped<Items, const RANK: usize>(items: Items, shape: [usize; RANK]) -> Shaped<Items, RANK> {
     Shaped(items, shape)
 }
 

@@ -37,9 +37,7 @@ pub fn build(path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
     let folder =
         env::var_os("OUT_DIR").ok_or_else(|| error!(Io, "OUT_DIR is not set: call `build` from a build script"))?;
-    crate::on_warning(|warning| {
-        warning.trim_start_matches("warning: ").lines().for_each(|line| println!("cargo::warning={line}"))
-    });
+    crate::on_warning(|warning| warning.to_string().lines().for_each(|line| println!("cargo::warning={line}")));
     let (code, files) = bindings::of(path)?;
     files.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
     let target = PathBuf::from(folder).join(path.with_extension("rs").file_name().unwrap_or_default());

@@ -27,7 +27,8 @@ def number(words):
 @pytest.mark.parametrize(("counter", "key", "block"), KNOWN)
 def test_the_published_answers(counter, key, block):
     stream, count = divmod(number(counter), 2**64)
-    generator = pk.Random(number(key), stream, count % 2**32, count >> 32)
+    generator = pk.Random(number(key), stream)
+    generator._high_count, generator._low_count = divmod(count, 2**32)
     assert " ".join(f"{generator.integers(2**32, dtype=u32):08x}" for _ in range(4)) == block
 
 

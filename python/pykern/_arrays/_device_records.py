@@ -44,8 +44,6 @@ class DeviceRecords(Fields):
             field.numpy(out=out[name])
         return out
 
-    get = numpy
-
     def tolist(self) -> Any:
         return self.numpy().tolist()
 

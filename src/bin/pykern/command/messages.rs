@@ -7,32 +7,34 @@ use serde_json::json;
 
 use super::usage::MessageFormat;
 
-/// Gives what writes a report in this format, and has the compiler's warnings go the same way.
-pub fn writer(format: MessageFormat) -> fn(&str) {
-    let write = match format {
-        MessageFormat::Text => as_text,
-        MessageFormat::Json => as_json,
-    };
-    pykern::on_warning(write);
-    write
+pub fn write_warnings_as(format: MessageFormat) {
+    pykern::on_warning(move |warning| match format {
+        MessageFormat::Text => write_line(&warning.rendered),
+        MessageFormat::Json => write_json("warning", warning),
+    });
 }
 
-fn as_text(report: &str) {
-    _ = writeln!(io::stderr(), "{report}");
-}
-
-fn as_json(report: &str) {
-    for Diagnostic { message, location, notes, help, rendered, .. } in unstable::diagnostics(report) {
-        let described = json!({
-            "level": if rendered.starts_with("warning") { "warning" } else { "error" },
-            "message": message,
-            "file": location.as_ref().map(|place| &place.file),
-            "line": location.as_ref().map(|place| place.line),
-            "column": location.as_ref().map(|place| place.column),
-            "notes": notes,
-            "help": help,
-            "rendered": rendered,
-        });
-        as_text(&described.to_string());
+pub fn write_errors(report: &str, format: MessageFormat) {
+    match format {
+        MessageFormat::Text => write_line(report),
+        MessageFormat::Json => unstable::diagnostics(report).iter().for_each(|error| write_json("error", error)),
     }
+}
+
+fn write_line(text: &str) {
+    _ = writeln!(io::stderr(), "{text}");
+}
+
+fn write_json(level: &str, Diagnostic { message, location, notes, help, rendered, .. }: &Diagnostic) {
+    let described = json!({
+        "level": level,
+        "message": message,
+        "file": location.as_ref().map(|place| &place.file),
+        "line": location.as_ref().map(|place| place.line),
+        "column": location.as_ref().map(|place| place.column),
+        "notes": notes,
+        "help": help,
+        "rendered": rendered,
+    });
+    write_line(&described.to_string());
 }

@@ -63,7 +63,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
             return help_or_error.exit_code() as u8;
         }
     };
-    let tell = messages::writer(cli.message_format);
+    messages::write_warnings_as(cli.message_format);
     let outcome = match cli.command {
         Command::Compile(options) => compile::compile(&options),
         Command::Check { files, selection, language } => check(&files, &selection, &language),
@@ -77,7 +77,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Err(Failure::Input(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
-    tell(&message);
+    messages::write_errors(&message, cli.message_format);
     status
 }
 

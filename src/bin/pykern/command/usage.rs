@@ -166,8 +166,8 @@ pub struct Compile {
     /// Print what a launch really compiles, with its checks and vector code
     #[arg(long, conflicts_with_all = FOR_READABLE_SOURCE)]
     pub as_launched: bool,
-    /// With --as-launched, print the compiler's own form of the kernel after each pass. This may change in any release
-    #[arg(long, requires = "as_launched")]
+    /// With --as-launched, print the compiler's own form of the kernel after each pass. It is for those who change pykern
+    #[arg(long, hide = true, requires = "as_launched")]
     pub dump_ir: bool,
     /// Print only what form --as-launched chooses, and why, and which prange loops run in parallel
     #[arg(long, conflicts_with = "as_launched", conflicts_with_all = FOR_READABLE_SOURCE)]
