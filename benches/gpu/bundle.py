@@ -7,10 +7,8 @@ import argparse
 import importlib.metadata
 import json
 import os
-import re
 import subprocess
 import sys
-import sysconfig
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -38,31 +36,20 @@ PACKAGES = ["pytest", "pytest-xdist", "execnet", "iniconfig", "packaging", "plug
 Member = tuple[Path, str]
 
 
-def describe_python(version: str) -> Path:
-    """With this, PyO3 needs no interpreter of that version. A change to the file would build PyO3 again."""
-    path = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / f"pyo3-{version}.txt"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"implementation=CPython\nversion={version}\nshared=true\npointer_width=64\n")
-    return path
-
-
-def programs(profile: str, version: str, scratch: Path) -> Iterator[Member]:
+def programs(profile: str, scratch: Path) -> Iterator[Member]:
     words = ["cargo", "build", "--locked", "--workspace", "--all-features", "--profile", profile, "--lib"]
     words += ["--bin", "pykern", "--example", "time_kernel", *(f"--test={name}" for name in RUST_TESTS)]
     words += ["--message-format=json-render-diagnostics"]
-    environment = os.environ | {"PYO3_CONFIG_FILE": str(describe_python(version))}
+    environment = os.environ | {"PYO3_PYTHON": os.path.realpath(sys.executable)}
     built = subprocess.run(words, cwd=ROOT, env=environment, stdout=subprocess.PIPE)
     if built.returncode:
         sys.exit(built.returncode)
-    # Only that version of Python imports a module with this ending.
-    ending = re.sub(r"cpython-\d+", f"cpython-{version.replace('.', '')}", sysconfig.get_config_var("EXT_SUFFIX"))
     for message in map(json.loads, built.stdout.splitlines()):
         if message["reason"] != "compiler-artifact":
             continue
         name, kinds = message["target"]["name"], message["target"]["kind"]
         if name == "_native":
-            path, member = message["filenames"][0], f"python/pykern/_native{ending}"
+            path, member = message["filenames"][0], "python/pykern/_native.abi3.so"
         elif path := message["executable"]:
             member = f"bin/test-{name}" if "test" in kinds else f"bin/{name}"
         else:
@@ -95,15 +82,12 @@ def note_of_build(profile: str, scratch: Path) -> Member:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "target" / f"{NAME}.tar.gz")
-    parser.add_argument("--python", default="3.12", metavar="VERSION", help="that of the GPU machine (default: 3.12)")
     parser.add_argument("--profile", default="release", help="cargo's profile; `dev` is enough to try the bundle")
     options = parser.parse_args()
-    if not re.fullmatch(r"3\.\d+", options.python):
-        parser.error(f"--python takes a version such as 3.12, not {options.python}")
     texts = [(path, name) for path, name in [*packages(), *sources()] if path.is_file() and path.suffix != ".so"]
     options.output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        built = [*programs(options.profile, options.python, Path(folder)), note_of_build(options.profile, Path(folder))]
+        built = [*programs(options.profile, Path(folder)), note_of_build(options.profile, Path(folder))]
         with tarfile.open(options.output, "w:gz", compresslevel=6, dereference=True) as archive:
             for path, name in [*texts, *built]:
                 if "__pycache__" not in path.parts:

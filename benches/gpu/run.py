@@ -33,9 +33,6 @@ def arguments() -> argparse.Namespace:
         parser.error("--sample and --minutes must be positive")
     if not (ROOT / "bin/pykern").exists():
         parser.error("this runs from a bundle: build one with benches/gpu/bundle.py, and unpack it")
-    if not any((ROOT / "python/pykern").glob(f"_native.{sys.implementation.cache_tag}-*")):
-        version = "{}.{}".format(*sys.version_info)
-        parser.error(f"this bundle is for another Python: build it with `--python {version}`")
     return options
 
 

@@ -1,15 +1,15 @@
 //! Where launches run, and which place is current.
 
 use std::cell::RefCell;
+use std::env;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::{env, ptr};
 
 use pykern::{Device, Error};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::{ffi, wrap_pyfunction};
 
+use crate::context::ContextVariable;
 use crate::error::OrRaise;
 
 pub const INTERPRETER: &str = "python";
@@ -24,7 +24,7 @@ pub struct Backend {
 }
 
 /// Holds the `Backend` of a task or of a `use_backend` block.
-static CHOSEN_IN_CONTEXT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+static CHOSEN_IN_CONTEXT: PyOnceLock<ContextVariable> = PyOnceLock::new();
 
 static INTERPRETER_IS_OPEN: AtomicBool = AtomicBool::new(false);
 
@@ -41,11 +41,8 @@ thread_local! {
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     let py = module.py();
     INTERPRETER_IS_OPEN.store(env::var_os("PYKERN_BACKEND").is_some_and(|name| name == INTERPRETER), Relaxed);
-    // SAFETY: the name is a C string, and the result is a new reference or null.
-    let variable = unsafe {
-        Bound::from_owned_ptr_or_err(py, ffi::PyContextVar_New(c"pykern.backend".as_ptr(), ptr::null_mut()))
-    }?;
-    module.add("chosen_backend", CHOSEN_IN_CONTEXT.get_or_init(py, || variable.unbind()))?;
+    let variable = CHOSEN_IN_CONTEXT.get_or_try_init(py, || ContextVariable::new(py, "pykern.backend"))?;
+    module.add("chosen_backend", &variable.object)?;
     module.add_function(wrap_pyfunction!(current_backend, module)?)?;
     module.add_function(wrap_pyfunction!(is_backend_chosen, module)?)?;
     module.add_function(wrap_pyfunction!(all_backends, module)?)?;
@@ -134,8 +131,7 @@ pub fn current_backend(py: Python) -> PyResult<Backend> {
         _ => Device::from_env().map(Backend::from),
     });
     let variable = CHOSEN_IN_CONTEXT.get(py).expect("the module has started");
-    // SAFETY: it is a `ContextVar`.
-    match unsafe { value_in_context(variable.bind(py)) } {
+    match variable.value(py)? {
         Some(chosen) => Ok(chosen.cast::<Backend>()?.get().clone()),
         None => CHOSEN_BY_THREAD.with_borrow(Clone::clone).map_or_else(|| DEFAULT.clone().or_raise(), Ok),
     }
@@ -143,24 +139,11 @@ pub fn current_backend(py: Python) -> PyResult<Backend> {
 
 /// Whether the program or its environment has named the current one.
 #[pyfunction]
-fn is_backend_chosen(py: Python) -> bool {
+fn is_backend_chosen(py: Python) -> PyResult<bool> {
     let variable = CHOSEN_IN_CONTEXT.get(py).expect("the module has started");
-    // SAFETY: it is a `ContextVar`.
-    unsafe { value_in_context(variable.bind(py)) }.is_some()
+    Ok(variable.value(py)?.is_some()
         || CHOSEN_BY_THREAD.with_borrow(Option::is_some)
-        || env::var_os("PYKERN_BACKEND").is_some_and(|name| !name.is_empty())
-}
-
-/// # Safety
-/// `variable` is a `ContextVar`.
-#[inline]
-pub unsafe fn value_in_context<'py>(variable: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
-    let mut value = ptr::null_mut();
-    // SAFETY: for a `ContextVar` this cannot fail, and it gives a new reference or null.
-    unsafe {
-        ffi::PyContextVar_Get(variable.as_ptr(), ptr::null_mut(), &mut value);
-        Bound::from_owned_ptr_or_opt(variable.py(), value)
-    }
+        || env::var_os("PYKERN_BACKEND").is_some_and(|name| !name.is_empty()))
 }
 
 #[pyfunction]

@@ -9,6 +9,7 @@ mod backend;
 mod buffer;
 #[path = "../../src/bin/pykern/command/mod.rs"]
 mod command;
+mod context;
 mod dlpack;
 mod error;
 mod function;

@@ -1,20 +1,19 @@
 //! What sharing a CUDA device with other libraries needs: streams, addresses and their allocators.
 
-use std::ptr;
 use std::sync::Arc;
 
 use pykern::Device;
 use pykern::unstable::{self, Others, Turn};
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
-use crate::backend::{Backend, value_in_context};
+use crate::backend::Backend;
+use crate::context::ContextVariable;
 use crate::error::OrRaise;
 
 /// Holds the handle that a `use_stream` block names. It is made for the first, so other programs never look.
-static CHOSEN_STREAM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+static CHOSEN_STREAM: PyOnceLock<ContextVariable> = PyOnceLock::new();
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(chosen_stream, module)?)?;
@@ -27,11 +26,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 fn chosen_stream(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
-    // SAFETY: the name is a C string, and the result is a new reference or null.
-    let make = || unsafe {
-        Bound::from_owned_ptr_or_err(py, ffi::PyContextVar_New(c"pykern.stream".as_ptr(), ptr::null_mut()))
-    };
-    CHOSEN_STREAM.get_or_try_init(py, || make().map(Bound::unbind)).map(|variable| variable.bind(py))
+    Ok(CHOSEN_STREAM.get_or_try_init(py, || ContextVariable::new(py, "pykern.stream"))?.object.bind(py))
 }
 
 /// Within a `use_stream` block, orders the work on `device` with that block's stream.
@@ -39,8 +34,7 @@ fn chosen_stream(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
 pub fn add_chosen_stream(py: Python, turn: &mut Turn, device: &Device) -> PyResult<()> {
     if let Some(variable) = CHOSEN_STREAM.get(py)
         && device.backend() == pykern::Backend::Cuda
-        // SAFETY: it is a `ContextVar`.
-        && let Some(stream) = unsafe { value_in_context(variable.bind(py)) }
+        && let Some(stream) = variable.value(py)?
     {
         let stream = stream.extract()?;
         // SAFETY: `use_stream` asks for a live stream.
