@@ -11,6 +11,7 @@ pub use crate::compile::{ArrayUse, Run, Shard, Window};
 pub use crate::driver::Others;
 pub use crate::driver::cpu::interrupt::{can_be_interrupted, stop_on_interrupt};
 pub use crate::driver::cuda::foreign::set_allocator as set_cuda_allocator;
+pub use crate::driver::packages::set_import_path;
 pub use crate::emit::{Product, Request, describe, emit};
 pub use crate::front::library::lookup::{constant_named, is_in_vocabulary, type_named, vocabulary};
 pub use crate::limits::{MAX_AXES, MAX_RANK, SUBGROUP};
@@ -45,6 +46,11 @@ pub use crate::structure::{Leaf, SourceParam, Sources, Structure};
 
 /// Every element type, in the order of their numbers.
 pub const DTYPES: [crate::DType; 14] = crate::DType::ALL;
+
+/// The `c` device opens with no C compiler, since it needs one only to build.
+pub fn check_c_compiler() -> crate::Result<()> {
+    Ok(crate::driver::cpu::compiler::Compiler::find().map(drop)?)
+}
 
 /// The same argument once more.
 pub fn again<'a>(arg: &'a crate::Arg) -> crate::Arg<'a> {

@@ -174,11 +174,11 @@ def test_a_machine_that_cannot_run_kernels_says_why(machine, switches, phrases):
 
 
 @without_a_toolkit
-@pytest.mark.parametrize(("version", "wheel"), [(12040, "nvidia-cuda-nvrtc-cu12"), (13000, "nvidia-cuda-nvrtc==13.*")])
-def test_no_nvrtc_names_the_wheel_for_the_driver(machine, version, wheel):
+@pytest.mark.parametrize(("version", "extra"), [(12040, "cuda12"), (13000, "cuda13")])
+def test_no_nvrtc_names_the_extra_for_the_driver(machine, version, extra):
     machine.hide_nvrtc()
     machine.switch(VERSION=version)
-    machine.refuses(f"pip install '{wheel}'", "CUDA_HOME")
+    machine.refuses(f"pip install 'pykern-jit[{extra}]'", "CUDA_HOME")
 
 
 @without_a_toolkit
@@ -187,7 +187,7 @@ def test_nvrtc_newer_than_the_driver(machine):
     machine.install_nvrtc("toolkit/lib64", 13)
     machine.variables["CUDA_HOME"] = str(machine.folder / "toolkit")
     machine.switch(VERSION=12080)
-    machine.refuses("libnvrtc.so.13", "needs a newer driver", "nvidia-cuda-nvrtc-cu12")
+    machine.refuses("libnvrtc.so.13", "needs a newer driver", "pykern-jit[cuda12]")
 
 
 @pytest.mark.parametrize(

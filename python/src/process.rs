@@ -1,4 +1,4 @@
-//! What belongs to the whole process: standard output, signals, its end and the command.
+//! What belongs to the whole process: standard output, signals, its packages, its end and the command.
 
 use std::cell::Cell;
 use std::ffi::{OsString, c_int, c_void};
@@ -15,6 +15,8 @@ thread_local! {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     unstable::set_printer(print);
+    let import_path = module.py().import("sys")?.getattr("path")?;
+    unstable::set_import_path(import_path.try_iter()?.filter_map(|folder| folder.ok()?.extract().ok()).collect());
     crate::warnings::collect();
     module.py().import("atexit")?.call_method1("register", (wrap_pyfunction!(tell_unread_faults, module)?,))?;
     module.add_function(wrap_pyfunction!(stop_on_interrupt, module)?)?;

@@ -9,6 +9,7 @@ pub mod exit;
 pub mod extras;
 pub mod fork;
 mod opencl;
+pub mod packages;
 mod pool;
 pub mod signals;
 mod slices;

@@ -19,7 +19,10 @@ fn cc_may_be_a_command_and_tmpdir_may_be_anything() {
 fn a_compiler_that_is_missing_fails_or_hangs_is_named() {
     let desk = Desk::new();
     desk.command(RUN).env("CC", "no-such-compiler -O1").ends(1, &["no-such-compiler", "CC"]);
-    desk.command(RUN).env_remove("CC").env("PATH", desk.0.path()).ends(1, &["install gcc or clang"]);
+    for (words, status) in [(RUN, 1), ("devices", 0)] {
+        let mut command = desk.command(words);
+        command.env_remove("CC").env("PATH", desk.0.path()).ends(status, &["install gcc or clang", "pykern-jit[cc]"]);
+    }
     let cases = [
         ("echo out of cheese >&2; exit 3", "out of cheese"),
         ("exit 0", "wrote no library"),

@@ -44,7 +44,7 @@ def _sanitizers():
 
 
 def _c(**variables):
-    return Configuration("c", lambda: {"CC": "gcc"} | variables)
+    return Configuration("c", lambda: {"CC": os.environ.get("CC", "gcc")} | variables)
 
 
 CONFIGURATIONS = {

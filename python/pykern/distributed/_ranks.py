@@ -180,7 +180,10 @@ def ranks_of(comm: Any) -> Ranks:
         return ALONE
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm) or not comm:
-        raise TypeError(f"`comm` takes a communicator of mpi4py, such as `MPI.COMM_WORLD`, but was given {comm!r}")
+        raise TypeError(
+            f"`comm` takes a communicator of mpi4py, such as `MPI.COMM_WORLD`, but was given {comm!r}"
+            + "\n  = help: `pykern-jit[mpi]` installs mpi4py, and `pykern-jit[mpich]` an MPI with it" * (mpi is None)
+        )
     if mpi.Is_finalized() or not mpi.Is_initialized():
         raise Error("MPI has been finalized, or is not yet initialized")
     job = comm.Get_attr(_attribute(mpi))

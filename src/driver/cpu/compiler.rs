@@ -1,4 +1,7 @@
-//! Finds the system's C compiler, and turns a source into the bytes of a shared library.
+//! Finds a C compiler, and turns a source into the bytes of a shared library.
+
+mod libraries;
+mod zig;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -43,14 +46,20 @@ pub struct Compiler {
     /// Changes when the compiler does, and is known without running it.
     identity: String,
     timeout: Duration,
+    /// The words that link a kernel with the C library's math, and with its math in vectors.
+    math: String,
+    vector_math: String,
 }
 
 impl Compiler {
     pub fn find() -> Result<Compiler> {
-        let mut words = match env::var_os("CC").filter(|cc| !cc.as_bytes().trim_ascii().is_empty()) {
-            Some(cc) => split_command(cc)?,
-            None => vec![default_program()?],
-        };
+        match env::var_os("CC").filter(|cc| !cc.as_bytes().trim_ascii().is_empty()) {
+            Some(cc) => Compiler::of_command(split_command(cc)?),
+            None => Compiler::of_command(default_command()?),
+        }
+    }
+
+    fn of_command(mut words: Vec<OsString>) -> Result<Compiler> {
         let programs = words.iter().filter_map(|word| fs::canonicalize(find_program(word.as_ref())?).ok());
         let stamp = |path: PathBuf| fs::metadata(&path).map(|file| (path, file.len(), file.mtime(), file.mtime_nsec()));
         let identity = format!("{words:?} {:?}", programs.flat_map(stamp).collect::<Vec<_>>());
@@ -61,12 +70,18 @@ impl Compiler {
                  = help: set CC to gcc or clang, or unset it"
             ))
         })?;
-        Ok(Compiler { program, words, identity, timeout: timeout()? })
+        Ok(Compiler {
+            program,
+            words,
+            identity,
+            timeout: timeout()?,
+            math: libraries::math(),
+            vector_math: libraries::vector_math(),
+        })
     }
 
     pub fn cache_key(&self, artifact: &Artifact, processor: &Processor) -> Key {
-        let flags = [self.flags(artifact, processor), self.libraries(artifact)].concat().join(" ")
-            + &format!(" {:?}", artifact.fp);
+        let flags = format!("{:?} {:?} {:?}", self.flags(artifact, processor), self.libraries(artifact), artifact.fp);
         Key::new(["c", env::consts::OS, &self.identity, &processor.identity, &flags, &artifact.source])
     }
 
@@ -75,22 +90,27 @@ impl Compiler {
         FLAGS.split(' ').chain(fp.split(' ')).chain(processor.flags.iter().copied()).collect()
     }
 
-    fn libraries(&self, artifact: &Artifact) -> Vec<&'static str> {
-        let mut libraries = Vec::from_iter(artifact.abi.uses_vector_math.then_some("-lmvec"));
-        libraries.push("-lm");
-        // The process already has libc, and reading it takes a third of the link. Options in `CC` may need their runtime.
-        if cfg!(all(target_os = "linux", target_env = "gnu")) && self.words.is_empty() {
-            libraries.extend(["-nostdlib", "-lgcc"]);
-            // A kernel then takes two of the process's 65,530 mappings, not five.
-            libraries.push("-Wl,-z,noseparate-code,-z,norelro");
+    fn libraries(&self, artifact: &Artifact) -> Vec<&str> {
+        Vec::from_iter(artifact.abi.uses_vector_math.then_some(&*self.vector_math).into_iter().chain([&*self.math]))
+    }
+
+    /// Leaves out libc, which the process already has, and whose reading takes a third of the link.
+    fn omit_libc(&self, command: &mut Command) {
+        if libraries::HAS_GLIBC && zig::is_zig(&self.program) {
+            // Its own helpers take seconds to build, and would replace the C library's math functions.
+            command.arg("-nostdlib").args(libraries::shared_helpers());
+        } else if libraries::HAS_GLIBC && self.words.is_empty() {
+            // Options in `CC` might have needed their runtime. With these last two, a kernel takes two of the process's
+            // 65,530 mappings, not five.
+            command.args(["-nostdlib", "-lgcc", "-Wl,-z,noseparate-code,-z,norelro"]);
         }
-        libraries
     }
 
     pub fn compile(&self, artifact: &Artifact, processor: &Processor) -> Result<Vec<u8>> {
         self.build(&artifact.source, |command, folder| {
             self.add_flags(command, artifact, processor, folder)?;
             command.args(SOURCE).args(self.libraries(artifact));
+            self.omit_libc(command);
             Ok(())
         })
     }
@@ -99,6 +119,7 @@ impl Compiler {
     pub fn compile_glue(&self, source: &str) -> Result<Vec<u8>> {
         self.build(source, |command, _| {
             command.args(FLAGS.split(' ')).args(SOURCE);
+            self.omit_libc(command);
             Ok(())
         })
     }
@@ -127,7 +148,7 @@ impl Compiler {
             }
             // Its threads never end, so it is never unloaded.
             command.args(cfg!(target_os = "linux").then_some("-Wl,-z,nodelete"));
-            command.args(uses_vector_math.then_some("-lmvec")).arg("-lm");
+            command.args(uses_vector_math.then_some(&self.vector_math)).arg(&self.math);
             Ok(())
         })
     }
@@ -139,8 +160,9 @@ impl Compiler {
         processor: &Processor,
         folder: &Path,
     ) -> Result<()> {
-        command.args(self.flags(artifact, processor));
-        if self.is_clang(folder)? {
+        let (flags, is_zig) = (self.flags(artifact, processor), zig::is_zig(&self.program));
+        command.args(flags.into_iter().map(|flag| if is_zig { zig::spelling(flag) } else { flag.into() }));
+        if is_zig || self.is_clang(folder)? {
             command.arg("-fbracket-depth=4096");
         } else {
             command.args(GCC_FLAGS.iter().filter(|_| artifact.source.len() < LONG_SOURCE_BYTES));
@@ -157,6 +179,9 @@ impl Compiler {
         let folder = workspace(source.as_bytes())?;
         let (source, library) = (folder.path().join(WORK_FILE), folder.path().join("kernel.so"));
         let mut command = self.command();
+        if zig::is_zig(&self.program) {
+            command.args(zig::FLAGS).envs(zig::CACHE_VARIABLES.map(|name| (name, folder.path())));
+        }
         complete(&mut command, folder.path())?;
         command.arg("-o").arg(&library);
         command.stdin(File::open(source).map_err(|error| self.cannot_run(error))?);
@@ -287,12 +312,15 @@ fn split_command(cc: OsString) -> Result<Vec<OsString>> {
     }
 }
 
-fn default_program() -> Result<OsString> {
-    let found = ["cc", "gcc", "clang"].into_iter().find(|name| find_program(name.as_ref()).is_some());
-    found.map(OsString::from).ok_or_else(|| {
+fn default_command() -> Result<Vec<OsString>> {
+    if let Some(name) = ["cc", "gcc", "clang"].into_iter().find(|name| find_program(name.as_ref()).is_some()) {
+        return Ok(vec![name.into()]);
+    }
+    let zig = zig::programs().find_map(|program| find_program(&program));
+    zig.map(|program| vec![program.into(), "cc".into()]).ok_or_else(|| {
         DriverError(
             "the `c` back end needs a C compiler, and there is no cc, gcc or clang on the PATH\n  \
-             = help: install gcc or clang, or set CC"
+             = help: install gcc or clang, set CC, or run `pip install 'pykern-jit[cc]'`"
                 .into(),
         )
     })

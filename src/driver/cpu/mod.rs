@@ -18,7 +18,7 @@ use std::alloc::{self, Layout};
 use std::any::Any;
 use std::env;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use libloading::os::unix::Library;
 
@@ -48,7 +48,8 @@ pub fn devices() -> Result<Vec<Arc<dyn Driver>>> {
 pub struct Host {
     description: Description,
     processor: Processor,
-    compiler: Compiler,
+    /// Only building needs one, so the `python` back end can keep its arrays here on a machine that has none.
+    compiler: OnceLock<Compiler>,
     pools: Pools,
 }
 
@@ -74,18 +75,28 @@ impl Host {
             max_block_private_bytes: None,
             memory_bytes: None,
         };
-        Ok(Host { description, processor, compiler: Compiler::find()?, pools: Pools::new(threads - 1) })
+        Ok(Host { description, processor, compiler: OnceLock::new(), pools: Pools::new(threads - 1) })
+    }
+
+    /// A failure is not kept, since a compiler may be installed while a notebook runs.
+    fn compiler(&self) -> Result<&Compiler> {
+        if let Some(compiler) = self.compiler.get() {
+            return Ok(compiler);
+        }
+        let found = Compiler::find()?;
+        Ok(crate::fork::undisturbed(|| self.compiler.get_or_init(|| found)))
     }
 
     fn load_or_compile(&self, artifact: &Artifact) -> Result<HostProgram> {
-        let key = self.compiler.cache_key(artifact, &self.processor);
+        let compiler = self.compiler()?;
+        let key = compiler.cache_key(artifact, &self.processor);
         // SAFETY: the checksum shows that these are the bytes which the compiler gave for this source.
         if let Some(program) = cache::load(&key).and_then(|bytes| unsafe { HostProgram::load(&bytes, artifact) }.ok()) {
             return Ok(program);
         }
         // The compiler and its folder must not outlive the process.
         let _reprieve = Reprieve::start();
-        let bytes = self.compiler.compile(artifact, &self.processor)?;
+        let bytes = compiler.compile(artifact, &self.processor)?;
         // SAFETY: the compiler has just given them.
         let program = unsafe { HostProgram::load(&bytes, artifact) }?;
         cache::store(&key, &bytes);

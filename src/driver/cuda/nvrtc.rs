@@ -200,7 +200,7 @@ pub fn compile_for(arch: c_int, makes_ptx: bool, source: &str, options: &str) ->
         return Err(match Vec::from_iter(known.iter().map(|arch| format!("sm_{arch}"))).join(", ") {
             names if names.is_empty() => error(
                 format_args!("no NVRTC was found\n  = note: looked in {}", search::PLACES),
-                "run `pip install nvidia-cuda-nvrtc-cu12`, or set CUDA_HOME to a CUDA toolkit",
+                "run `pip install 'pykern-jit[cuda12]'`, or set CUDA_HOME to a CUDA toolkit",
             ),
             names => error(format_args!("NVRTC cannot compile for sm_{arch}"), format_args!("it knows {names}")),
         });
@@ -223,9 +223,6 @@ fn none_found(driver: Version, arch: c_int, mut rejected: Vec<String>) -> Driver
         what = what + "\n  = note: " + &note;
     }
     // CUDA 13 dropped the GPUs before Turing.
-    let (wheel, major) = if driver.major == 12 || arch < 75 { ("-cu12", 12) } else { ("==13.*", 13) };
-    error(
-        what,
-        format_args!("run `pip install 'nvidia-cuda-nvrtc{wheel}'`, or set CUDA_HOME to a CUDA {major} toolkit"),
-    )
+    let major = if driver.major == 12 || arch < 75 { 12 } else { 13 };
+    error(what, format_args!("run `pip install 'pykern-jit[cuda{major}]'`, or set CUDA_HOME to a CUDA {major} toolkit"))
 }

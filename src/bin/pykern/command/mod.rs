@@ -133,7 +133,8 @@ fn devices() -> Outcome {
             in_units(device.max_local_bytes() as u64),
         )
     };
-    let listing = Backend::all().map(|backend| match Device::list(backend) {
+    let can_build = |backend| if backend == Backend::C { pykern::unstable::check_c_compiler() } else { Ok(()) };
+    let listing = Backend::all().map(|backend| match can_build(backend).and_then(|()| Device::list(backend)) {
         Ok(devices) => devices.into_iter().map(describe).collect(),
         Err(error) => {
             let reason = error.to_string().replace("\n  ", "\n          ");

@@ -66,7 +66,7 @@ fn build_with_both(artifact: &Artifact, dtype: &str) {
     assert!(artifact.source.contains(&format!("PK_LANES {lanes}")), "{dtype}");
     for name in ["gcc", "clang"] {
         let program = find_program(name.as_ref()).expect("the tests need gcc and clang");
-        let compiler = Compiler { program, words: Vec::new(), identity: String::new(), timeout: DEFAULT_TIMEOUT };
+        let compiler = Compiler::of_command(vec![program.into()]).unwrap();
         if let Err(DriverError(message)) = compiler.compile(artifact, &processor) {
             panic!("{dtype}: {message}");
         }
