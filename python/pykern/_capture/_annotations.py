@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from .._values._hints import type_parameters_of, unaliased
 from . import _spelling
+from ._bytecode import nested
 from ._notes import is_wrapper, notes_of, word_of
 
 _FOREIGN = re.compile(
@@ -25,14 +27,24 @@ def recorded(function: FunctionType) -> dict[str, Any] | None:
     """What Python has kept of them; or None if that is lost, as when `functools.wraps` has put another's there."""
     try:
         return None if is_wrapper(function) else function.__annotations__
-    except NameError:  # From Python 3.14, this evaluates them.
+    except Exception:  # From Python 3.14, this evaluates them.
         return None
 
 
 def evaluate(annotation: object, function: FunctionType, types_around: Mapping[str, object]) -> object:
     """The value of one that may be text, or None if it has none."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    return evaluate_in(annotation, function.__globals__, types_around, cells)
+    around = {**types_around, **type_parameters(function)}
+    return evaluate_in(annotation, function.__globals__, around, cells)
+
+
+def type_parameters(function: FunctionType) -> dict[str, object]:
+    """Its own, and those of the classes and functions around it that its module names."""
+    owners, names = list[object](), function.__globals__
+    for name in function.__code__.co_qualname.split(".")[:-1]:
+        owners.append(owner := names.get(name))
+        names = dict(vars(owner)) if isinstance(owner, type) else {}
+    return {name: each for owner in [*owners, function] for name, each in type_parameters_of(owner).items()}
 
 
 def evaluate_in(
@@ -54,7 +66,7 @@ def evaluate_in(
             return typing.cast(Any, origin)[tuple(evaluate_in(each, scope, around, cells) for each in inner)]
     except Exception:
         return None
-    return annotation
+    return unaliased(annotation)
 
 
 def _our_type(name: str) -> object:
@@ -85,11 +97,12 @@ def note_enclosing_types(function: FunctionType) -> None:
     frame = sys._getframe()
     while frame.f_back:
         frame = frame.f_back
-        if any(constant is inner for constant in frame.f_code.co_consts) and frame.f_locals is not frame.f_globals:
+        if frame.f_locals is not frame.f_globals and any(each is inner for each in nested(frame.f_code)):
             inner, names = frame.f_code, {**frame.f_locals, **names}
     if found := {name: value for name, value in names.items() if isinstance(value, ModuleType) or _is_type(value)}:
         notes_of(function, keep=True).types_around = found
 
 
 def _is_type(value: object) -> bool:
+    value = unaliased(value)
     return isinstance(value, type) or bool(_spelling.type_name(value) or word_of(typing.get_origin(value)))

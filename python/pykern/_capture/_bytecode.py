@@ -24,7 +24,7 @@ def is_compiled_from(code: CodeType, lines: list[str], scope: Mapping[str, objec
     if lines[0][0] in " \t":
         above.append(f"def outer({', '.join(code.co_freevars)}):\n" if code.co_freevars else "if 1:\n")
     module = _compile("".join(above + lines), _future_flags(code))
-    return any(each.co_name == code.co_name and _essence(each) == _essence(code) for each in _nested(module))
+    return any(each.co_name == code.co_name and _essence(each) == _essence(code) for each in nested(module))
 
 
 def find(code: CodeType, lines: list[str]) -> CodeType | None:
@@ -55,7 +55,7 @@ def _compile(text: str, flags: int) -> CodeType:
 def _compile_file(text: str, flags: int) -> list[CodeType]:
     # Python gave its warnings when it loaded the file.
     with warnings.catch_warnings(action="ignore"):
-        return list(_nested(_compile(text, flags)))
+        return list(nested(_compile(text, flags)))
 
 
 @functools.lru_cache(maxsize=8)
@@ -64,11 +64,11 @@ def _lines_of_asserts(text: str) -> list[int]:
     return [line for node in found for line in range(node.lineno, (node.end_lineno or 0) + 1)]
 
 
-def _nested(outer: CodeType) -> Iterator[CodeType]:
+def nested(outer: CodeType) -> Iterator[CodeType]:
     for constant in outer.co_consts:
         if isinstance(constant, CodeType):
             yield constant
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def _constant(value: object) -> object:

@@ -18,6 +18,7 @@ import numpy as np
 
 from .._errors import CompileError
 from .._values import _records
+from .._values._hints import annotations_of, type_parameters_of
 from .._values._records import field_names
 from . import _annotations, _spelling
 from ._notes import function_of, word_of
@@ -147,10 +148,10 @@ class Classes:
             found: dict[str, object] = dict.fromkeys(field_names(kind) or ())
             for owner in reversed(kind.__mro__):
                 scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
-                for name, annotation in inspect.get_annotations(owner).items():
+                for name, annotation in annotations_of(owner).items():
                     if name in found or field_names(kind) is None:
-                        is_local = "<locals>" in owner.__qualname__
-                        found[name] = _annotations.evaluate_in(annotation, scope, around if is_local else {})
+                        names = (around if "<locals>" in owner.__qualname__ else {}) | type_parameters_of(owner)
+                        found[name] = _annotations.evaluate_in(annotation, scope, names)
             self._types[kind] = found
         return self._types[kind]
 

@@ -16,7 +16,7 @@ from ._heading import Heading, Parameter
 from ._notes import function_of, notes_of, word_of
 from ._places import MISSING, Place
 from ._source import Definition, definition_of
-from ._uses import WHOLE, Reads, Uses, own_nodes
+from ._uses import WHOLE, Reads, Uses, only_in_comprehensions, own_nodes
 
 if TYPE_CHECKING:
     from ._capture import Capture
@@ -31,8 +31,11 @@ class FunctionFile:
         self.code = self.watch.attribute(function, "__code__").value
         self.reads = Reads(self.definition.node)
         self.uses = self.reads.uses
+        own = {*self.code.co_varnames, *self.code.co_cellvars} - only_in_comprehensions(self.definition.node)
         #: What it does with each of its own variables.
-        self.own_uses = {name: self.uses.pop(name, {}) for name in self.code.co_varnames + self.code.co_cellvars}
+        self.own_uses = {name: self.uses.pop(name, {}) for name in own}
+        # Only an annotation can name a type parameter and leave it out of the closure. It then leaves the type open.
+        self.type_parameters = _annotations.type_parameters(function).keys() - {*self.code.co_freevars}
         self.types = capture.types_around(function)
         self.notes = notes_of(function)
         arguments = self.definition.node.args
@@ -81,6 +84,7 @@ class FunctionFile:
         below = self.capture.bindings([each for each in values if each[1].value is not MISSING])
         if "super" in self.uses:
             below.append(f"super = __uncaptured__({_NO_SUPER!a})")
+        below += [f"{name} = object" for name in self.uses if name in self.type_parameters]
         aliases = [f"{name} = {expression}" for name, expression in self.aliases.items()]
         below += [*_spelling.preamble([*aliases, *self.annotations.values()]), *aliases]
         blank = "\n" * (definition.first_line - 1 - len(above))

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native, _numbers
+from .._values._hints import unaliased
 from .._values._records import field_names
 from .._values._tensors import TensorType, matrix, vector
 from . import _numba
@@ -41,7 +42,7 @@ def preamble(statements: Iterable[str]) -> list[str]:
 
 def type_name(value: object, prefix: str = "", of_class: Callable[[Any], str | None] = lambda _: None) -> str | None:
     """Such as `f32` or `Array2D[u8]`, or None if `value` is not a type of the language or one that `of_class` names."""
-    built_in = prefix.replace("pykern", "builtins")
+    value, built_in = unaliased(value), prefix.replace("pykern", "builtins")
     if any(value is each for each in (bool, int, float, complex)):
         return built_in + typing.cast(type, value).__name__
     if isinstance(value, TensorType):

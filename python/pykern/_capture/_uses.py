@@ -119,6 +119,14 @@ def _bound_in(scope: ast.AST) -> set[str]:
     return names - outer
 
 
+def only_in_comprehensions(function: ast.FunctionDef) -> set[str]:
+    """The variables that only its comprehensions have. From Python 3.12, its code lists them as its own."""
+    nodes = list(ast.walk(function))
+    targets = [each for node in nodes if isinstance(node, ast.comprehension) for each in ast.walk(node.target)]
+    named = {node.target.id for node in nodes if isinstance(node, ast.NamedExpr)}
+    return {each.id for each in targets if isinstance(each, ast.Name)} - _bound_in(function) - named
+
+
 def _is_id(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and "global_id" in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import _native
 from .._values import _records
+from .._values._hints import annotations_of, unaliased
 from .._values._tensors import TensorType
 from . import arithmetic, tensors
 from .memory import Array, Elements, checked
@@ -63,6 +64,7 @@ def type_named(text: str, compyle: bool) -> Any:
 
 def declared_type(value: Any, compyle: bool = True) -> Any:
     """The type that an annotation converts to, a tuple of them, or None."""
+    value = unaliased(value)
     if getattr(value, "__origin__", None) is tuple:
         value = value.__args__
     if type(value) is tuple:
@@ -163,7 +165,7 @@ def dataclass(kind: Any = None, /, **options: Any) -> Any:
     """`dataclasses.dataclass`, for a class whose fields convert."""
     if kind is None:
         return functools.partial(dataclass, **options)
-    for name in vars(kind).get("__annotations__", ()):
+    for name in annotations_of(kind):
         if isinstance(default := vars(kind).get(name), np.ndarray) or dataclasses.is_dataclass(default):
             setattr(kind, name, dataclasses.field(default_factory=functools.partial(copy.deepcopy, default)))
     kind = dataclasses.dataclass(**options | {"slots": False, "weakref_slot": False})(kind)

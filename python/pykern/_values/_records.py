@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
-import inspect
 import sys
 import typing
 from collections import ChainMap
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ._hints import annotations_of, type_parameters_of, unaliased
 from ._tensors import TensorType, is_element_type
 
 
@@ -43,6 +43,7 @@ def dtype(kind: Any, /, *, align: bool = True) -> np.dtype[Any]:
     around = frame.f_locals
 
     def dtype_of(kind: Any, path: str, within: tuple[type, ...]) -> np.dtype[Any]:
+        kind = unaliased(kind)
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)
         if origin is typing.Annotated or origin is typing.Final:
             return dtype_of(arguments[0], path, within)
@@ -77,16 +78,15 @@ def _of_a_number(kind: Any, path: str) -> np.dtype[Any]:
 def annotation_of(kind: type, name: str, around: Mapping[str, Any] | None = None) -> Any:
     """The value of a field's annotation. `around` has the variables of the function that defined the class."""
     for owner in kind.__mro__:
-        if name in (annotations := inspect.get_annotations(owner)):
+        if name in (annotations := annotations_of(owner)):
             break
     else:
         raise TypeError(f"the field `{kind.__name__}.{name}` has no type")
     value = annotations[name]
     # As in a kernel, a name that nothing binds may be one of the language's.
     module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
-    scope = ChainMap(
-        dict(around or {}) if "<locals>" in owner.__qualname__ else {}, module, vars(sys.modules["pykern"])
-    )
+    local = dict(around or {}) if "<locals>" in owner.__qualname__ else {}
+    scope = ChainMap(type_parameters_of(owner), local, module, vars(sys.modules["pykern"]))
     # A string that was postponed is quoted twice.
     for _ in range(2):
         value = getattr(value, "__forward_arg__", value)
@@ -95,4 +95,4 @@ def annotation_of(kind: type, name: str, around: Mapping[str, Any] | None = None
                 value = eval(value, {}, scope)
             except (NameError, AttributeError) as error:
                 raise TypeError(f"the type of the field `{kind.__name__}.{name}` cannot be found: {error}") from None
-    return value
+    return unaliased(value)

@@ -14,6 +14,7 @@ import numpy as np
 from .._capture import _annotations, _source
 from .._capture._notes import Notes, function_of, is_wrapper, notes_of
 from .._errors import CompileError
+from .._values import _hints
 from .types import TYPES, KnownType, _c_types
 
 _TYPE_OF_DEFAULT = {int: TYPES["long"], float: TYPES["double"]}
@@ -72,7 +73,7 @@ def plain(func: object) -> FunctionType:
 
 def _alike(new: FunctionType, old: FunctionType) -> FunctionType:
     new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, old.__qualname__
-    new.__annotations__ = old.__annotations__
+    new.__annotations__ = _hints.annotations_of(old)
     vars(new).update({name: value for name, value in vars(old).items() if not isinstance(value, Notes)})
     vars(notes_of(new, keep=True)).update(vars(notes_of(old)), function=new)
     return new
@@ -82,7 +83,7 @@ def annotations_of(function: FunctionType) -> dict[str, Any]:
     """Its own, and none that `functools.wraps` has copied to it."""
     notes = notes_of(function)
     if not is_wrapper(function):
-        return function.__annotations__
+        return _hints.annotations_of(function)
     if notes.annotated:
         return notes.annotated
     node = _source.definition_of(function).node

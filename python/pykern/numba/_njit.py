@@ -11,6 +11,7 @@ import numpy as np
 from .._errors import KernelFault
 from .._kernels._function import Function
 from .._kernels._function import prange as prange
+from .._values._hints import FORGIVING
 from . import config
 from ._dispatch import Dispatcher, converted, decorator
 
@@ -18,7 +19,7 @@ from ._dispatch import Dispatcher, converted, decorator
 class CPUDispatcher(Dispatcher):
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         if self._declared and (named or len(args) != self.py_func.__code__.co_argcount):
-            call = inspect.signature(self.py_func).bind(*args, **named)
+            call = inspect.signature(self.py_func, **FORGIVING).bind(*args, **named)
             call.apply_defaults()
             args, named = call.args, call.kwargs
         signature = self._choose(args)

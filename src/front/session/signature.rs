@@ -143,6 +143,7 @@ impl Session<'_> {
                 .function(function.binding)
                 .unwrap_or_else(|| Err(Diagnostic::new(binding.span, "invalid syntax")))?,
         };
+        file.check_strings(def)?;
         if let Some(rest) = &def.args.kwarg {
             return Err(Diagnostic::new(file.span(&**rest), "`**kwargs` is not supported in kernels")
                 .help("name each parameter"));
@@ -269,6 +270,12 @@ impl Session<'_> {
                 return self.annotation(file, before, ty, spelling);
             }
             _ if self.is_foreign_type(file, annotation) => return Ok(None),
+            // A generic record, as in `Pair[f32]`.
+            (_, ast::Expr::Subscript(generic))
+                if let Ok(Value::Class(_)) = self.constant(file, AT_END, &generic.value) =>
+            {
+                return Ok(None);
+            }
             _ => {}
         }
         // A postponed annotation may name what is defined further down.

@@ -13,7 +13,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::changes::{self, Changes};
 use super::scan::{self, Extent};
-use super::{reflection, syntax};
+use super::{generics, newer_syntax, reflection, syntax};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::stack::deep;
 
@@ -27,6 +27,8 @@ pub struct File {
     pub id: u32,
     pub source: Arc<Source>,
     pub comments: Vec<Range<usize>>,
+    /// The f-strings and t-strings.
+    formatted: Vec<Range<usize>>,
     /// A bound on the height of any one function, as syntax or as IR.
     pub height: usize,
     statements: Vec<TopLevel>,
@@ -46,7 +48,7 @@ pub struct File {
     /// The last statement that may assign any name at all, and how many bindings come before it.
     pub reflection: Option<(Span, usize)>,
     changes: OnceLock<Changes>,
-    /// Outside any function. It may be no more than syntax newer than the parser.
+    /// Outside any function.
     pub first_syntax_error: Option<Diagnostic>,
 }
 
@@ -129,6 +131,7 @@ impl File {
             id,
             source: source.clone(),
             comments: skeleton.comments,
+            formatted: skeleton.formatted,
             height: skeleton.height + ADDED_BY_LOWERING,
             statements: statements.collect(),
             bindings: Vec::new(),
@@ -215,6 +218,18 @@ impl File {
         &text[extent.range.start..text[extent.header..].find('\n').map_or(text.len(), |end| extent.header + end)]
     }
 
+    /// Refuses a kernel's function that has a string which only host code may have, since its value is lost in parsing.
+    pub fn check_strings(&self, def: &ast::StmtFunctionDef) -> Result<(), Diagnostic> {
+        let Span { start, end, .. } = self.span(def);
+        let later = &self.formatted[self.formatted.partition_point(|string| string.start < start as usize)..];
+        let mut within = later.iter().take_while(|string| string.end <= end as usize);
+        let is_readable = |string: &Range<usize>| newer_syntax::is_readable(&self.source.text[string.clone()]);
+        deep(self.height, || within.find(|string| !is_readable(string))).map_or(Ok(()), |string| {
+            Err(Diagnostic::new(Span::new(self.id, string.start, string.end), "invalid syntax for a kernel's string")
+                .help("write an f-string as in Python 3.11, with other quotes inside its fields than around it"))
+        })
+    }
+
     fn parse(&self, extent: &Extent) -> Result<Vec<ast::Stmt>, Diagnostic> {
         if let Some((at, message)) = &extent.problem {
             return Err(Diagnostic::new(Span::new(self.id, *at, at + 1), message));
@@ -227,7 +242,10 @@ impl File {
             text.extend(indent.chars().map(|_| ' ').chain(code.chars()));
         }
         let start = extent.range.start + INDENT_PREFIX.len() - prefix.len();
-        match ast::Suite::parse_starts_at(&text, "", TextSize::new(start as u32)) {
+        let parse = |text: &str| ast::Suite::parse_starts_at(text, "", TextSize::new(start as u32));
+        let mut parsed = parse(&text).or_else(|_| parse(&newer_syntax::as_older(&text)));
+        parsed.iter_mut().for_each(|suite| generics::erase(suite));
+        match parsed {
             Ok(mut suite) => match suite.as_mut_slice() {
                 [ast::Stmt::If(wrapper)] if extent.indented => Ok(std::mem::take(&mut wrapper.body)),
                 _ => Ok(suite),

@@ -4,6 +4,8 @@ pub mod changes;
 mod decode;
 pub mod file;
 pub mod files;
+mod generics;
+mod newer_syntax;
 mod reflection;
 mod scan;
 pub mod scopes;

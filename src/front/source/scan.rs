@@ -11,6 +11,10 @@ use crate::limits;
 pub struct Skeleton {
     pub statements: Vec<Extent>,
     pub comments: Vec<Range<usize>>,
+    /// With their prefixes. Those within an f-string's fields come before it.
+    pub strings: Vec<Range<usize>>,
+    /// The f-strings and t-strings that are within no other.
+    pub formatted: Vec<Range<usize>>,
     /// The names in `global` statements.
     pub globals: Vec<Range<usize>>,
     /// The words that a `(` or a `[` follows.
@@ -113,7 +117,7 @@ struct Scanner<'a> {
     indents: Vec<Indent>,
 }
 
-fn is_word(byte: u8) -> bool {
+pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
@@ -322,11 +326,23 @@ impl<'a> Scanner<'a> {
 
     /// Reads a string from its opening quote, and gives the height of the tallest field in it.
     fn string(&mut self, prefix: &[u8], depth: usize) -> usize {
+        let has_fields =
+            prefix.iter().any(|byte| b"ftFT".contains(byte)) && prefix.iter().all(|byte| b"ftrFTR".contains(byte));
+        // A keyword may touch a string, as in `if"a"in names`.
+        let is_prefix = prefix.iter().all(|byte| b"bfrtuBFRTU".contains(byte));
+        let (start, earlier) = (self.at - if is_prefix { prefix.len() } else { 0 }, self.skeleton.formatted.len());
+        let height = self.quoted(has_fields, is_prefix && prefix.iter().any(|byte| b"rR".contains(byte)), depth);
+        let range = start..self.at.min(self.text.len());
+        self.skeleton.formatted.truncate(earlier);
+        self.skeleton.formatted.extend(has_fields.then(|| range.clone()));
+        self.skeleton.strings.push(range);
+        height
+    }
+
+    fn quoted(&mut self, has_fields: bool, is_raw: bool, depth: usize) -> usize {
         let start = self.at;
         let triple = [self.text[start]; 3];
         let quote = if self.text[start..].starts_with(&triple) { &triple[..] } else { &triple[..1] };
-        let has = |letters: &[u8]| prefix.iter().any(|byte| letters.contains(&byte.to_ascii_lowercase()));
-        let has_fields = has(b"ft") && prefix.iter().all(|byte| b"ftr".contains(&byte.to_ascii_lowercase()));
         let mut height = 0;
         self.at += quote.len();
         while let Some(byte) = self.peek() {
@@ -338,7 +354,7 @@ impl<'a> Scanner<'a> {
             match byte {
                 b'\n' if quote.len() == 1 => return height,
                 b'\\' if has_fields && next == Some(b'{') => self.at += 1,
-                b'\\' if !has(b"r") && self.text[self.at..].starts_with(b"\\N{") => self.at += 3,
+                b'\\' if !is_raw && self.text[self.at..].starts_with(b"\\N{") => self.at += 3,
                 b'\\' => self.at += 2,
                 b'{' if has_fields && next == Some(b'{') => self.at += 2,
                 b'{' if has_fields && depth < limits::NESTING => {
