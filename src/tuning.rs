@@ -294,6 +294,17 @@ pub const MAX_UNROLLED_GRAPH: u64 = 64;
 pub const MIN_LAUNCHED_ELEMENTS: usize = 2048;
 /// The same for an assignment that calls no function, which the C compiler puts in vectors itself.
 pub const MIN_LAUNCHED_PLAIN_ELEMENTS: usize = 16 << 10;
+/// A function with up to this many nodes on the host compiles about as soon for any shapes as for those of its first call.
+pub const MAX_GENERAL_HOST_NODES: usize = 1200;
+/// A longer one is analysed for so many kinds of call, to see whether they can share its first code.
+pub const MAX_HOST_ANALYSES: usize = 6;
+/// A call is rehearsed if its arrays are this many times larger than in any that was, since it will need other kernels.
+pub const REHEARSAL_GROWTH: usize = 4;
+/// A rehearsal takes so many turns of each loop, which shows the sizes that change, and so many statements in all.
+pub const REHEARSED_TURNS: usize = 2;
+pub const MAX_REHEARSED_STATEMENTS: usize = 100_000;
+/// C compilers that run at once. Each may take a few hundred megabytes.
+pub const MAX_COMPILERS: usize = 8;
 /// A statement whose sizes change gets new code each time that its work has grown by this factor.
 pub const SETTLED_GROWTH: i64 = 16;
 /// From this many bytes on, the host's threads share the copy that an overlapping statement needs.

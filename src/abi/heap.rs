@@ -25,8 +25,18 @@ pub type Server = unsafe extern "C" fn(words: *mut i64, request: i64) -> bool;
 pub struct Residence {
     /// The host cannot address its arrays.
     pub on_device: bool,
-    /// The last axis of some argument has a step other than one.
-    pub is_strided: bool,
+    pub steps: Steps,
+}
+
+/// What is known of the steps of all of a function's arguments. Each tells less than the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Steps {
+    /// They are those of a new array.
+    #[default]
+    InCOrder,
+    /// That of the last axis is one.
+    UnitRows,
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +45,21 @@ pub struct Request {
     pub operands: Vec<Operand>,
     /// The user's line that needs it.
     pub span: Span,
+    /// Where the server finds each number of its operands, once it has been written out.
+    pub numbers: Vec<Source>,
+}
+
+impl Request {
+    pub fn new(service: Service, operands: Vec<Operand>, span: Span) -> Request {
+        Request { service, operands, span, numbers: Vec::new() }
+    }
+}
+
+/// Most numbers in a request are constants or repeats. Generated code writes only the rest, which keeps it short.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Constant(i64),
+    Word(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -46,6 +46,8 @@ pub struct Bounds {
     pub non_negative: bool,
     /// Sizes and strides that are not known are taken to keep the elements of different work-items apart.
     pub spread: bool,
+    /// Tests of known numbers are settled too. That shortens the code, but other numbers then need another variant.
+    pub settles_tests: bool,
     pub floats: FloatRules,
 }
 

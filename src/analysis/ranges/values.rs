@@ -45,8 +45,7 @@ impl Analysis<'_> {
                     let (a_passing, b_passing) = (a.passing(comparison, b), b.passing(comparison.mirrored(), a));
                     self.state = before.clone();
                     if a_passing.is_empty() || b_passing.is_empty() {
-                        // Deciding a test of two arguments would only multiply the variants of the kernel.
-                        return self.state.take().filter(|_| a.is_single() && b.is_single());
+                        return self.state.take().filter(|_| !self.settles(a, b));
                     }
                     self.constrain(&pair[0], a_passing);
                     self.constrain(&pair[1], b_passing);
@@ -70,6 +69,12 @@ impl Analysis<'_> {
                 (self.state.clone(), self.state.take())
             }
         }
+    }
+
+    /// Whether a choice between such values is made while compiling. One between two arguments would as a rule only
+    /// multiply the variants of the kernel.
+    fn settles(&self, a: Interval, b: Interval) -> bool {
+        self.bounds.settles_tests || !(a.is_single() && b.is_single())
     }
 
     fn known_truth(&self, var: VarId) -> Option<bool> {
@@ -109,9 +114,10 @@ impl Analysis<'_> {
         let all = Interval::all(expr.ty);
         let (mut range, proven) = if expr.ty == DType::Bool && !expr.is_atom() {
             let before = self.state.clone();
-            self.branch(expr);
+            let (when_true, when_false) = self.branch(expr);
             self.state = before;
-            (all, false)
+            let truth = Interval::new(when_false.is_none().into(), when_true.is_some().into());
+            (if self.bounds.settles_tests { truth } else { all }, false)
         } else {
             self.compute(expr, exact)
         };
@@ -176,7 +182,7 @@ impl Analysis<'_> {
                 // A product keeps its factor when it is cut off at the limits.
                 let factor = [a, b].into_iter().find(|side| *op == BinaryOp::Multiply && side.is_single());
                 let unbounded = expr.mark.check().map(|_| Interval::unbounded(*op, a, b));
-                if self.recording && !(a.is_single() && b.is_single()) {
+                if self.recording && self.settles(a, b) {
                     expr.facts.outcome = Interval::gives_first(*op, a, b);
                 }
                 let is_exact = exact || expr.facts.proven && matches!(op, BinaryOp::Add | BinaryOp::Multiply);

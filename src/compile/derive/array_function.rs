@@ -88,8 +88,7 @@ impl Module {
         name: &Name,
         settings: &Settings,
     ) -> Result<HeapPlan, Vec<Diagnostic>> {
-        let (mut requests, mut launched) =
-            (Vec::from_iter(asked.all.into_iter().map(Arc::unwrap_or_clone)), Vec::<(usize, _, _)>::new());
+        let (mut requests, mut launched) = (asked.all, Vec::<(usize, _, _)>::new());
         for request in &mut requests {
             let narrow = |dtype: &mut _| *dtype = in_precision(ParamType::Sized(*dtype), settings).dtype();
             for operand in &mut request.operands {

@@ -2,5 +2,6 @@
 
 pub mod array_function;
 pub mod cpu_function;
+mod forecast;
 pub mod fused;
 pub mod shard;

@@ -24,6 +24,7 @@ pub fn any_launch(kernel: &Checked, longest: i64) -> Bounds {
         trusting: false,
         non_negative: false,
         spread: false,
+        settles_tests: false,
         floats: FloatRules::Unknown,
     }
 }

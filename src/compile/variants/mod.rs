@@ -17,12 +17,11 @@ use self::tactics::{Change, Tactics};
 use super::checked::Checked;
 use super::pipeline::{Compilation, Dump};
 use crate::abi::Artifact;
-use crate::analysis::Interval;
 use crate::analysis::effects::effects;
 use crate::analysis::magnitudes::steering_params;
 use crate::analysis::ranges::{Bounds, checks_left};
 use crate::fork::Forgetful;
-use crate::ir::Program;
+use crate::ir::{Program, size};
 use crate::limits::MAX_AXES;
 use crate::options::Checks;
 use crate::passes::checks::shared_updates;
@@ -128,7 +127,7 @@ impl<T: Default> Variants<T> {
     fn search(&self, facts: &LaunchFacts) -> Arc<Variant<T>> {
         let (mut arrangement, size) = Arrangement::of(&self.kernel, self.target, facts);
         if self.kernel.addresses_the_heap() {
-            return self.of_array_code();
+            return self.of_array_code(facts.args);
         }
         if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
             arrangement.magnitudes = gauge::gauge(facts, self.steering_params());
@@ -151,14 +150,34 @@ impl<T: Default> Variants<T> {
         })
     }
 
-    /// The one variant of a function that addresses the heap. It is long, and its launches do the heavy work.
-    fn of_array_code(&self) -> Arc<Variant<T>> {
-        let typical = Arrangement::typical(true, [1; MAX_AXES]);
-        let arrangement = Arrangement { disjoint: false, small: false, rounded: false, ..typical };
-        let known = self.memory().recent.front().map(|known| known.variant.clone());
-        let bounds =
-            || Bounds { global_size: [Interval::exactly(1); MAX_AXES], ..bounds::general(&self.kernel, arrangement) };
-        known.unwrap_or_else(|| deep(self.kernel.program.levels, || self.analyse(arrangement, bounds(), 0)))
+    /// A function that addresses the heap has at most two variants. A long one is first compiled for the shapes of its
+    /// first call, which settle most of its tests. Calls that this does not suit all get the code for any shapes.
+    fn of_array_code(&self, args: &[ArgFacts]) -> Arc<Variant<T>> {
+        const SIZE: [i64; MAX_AXES] = [1; MAX_AXES];
+        let (latest, misses) = {
+            let memory = self.memory();
+            if let Some(known) = memory.recent.iter().find(|known| bounds::admits(&known.bounds, args, SIZE)) {
+                return known.variant.clone();
+            }
+            (memory.recent.front().map(|known| known.bounds.clone()), memory.recent.len())
+        };
+        let arrangement =
+            Arrangement { disjoint: false, small: false, rounded: false, ..Arrangement::typical(true, [1; MAX_AXES]) };
+        let exact = Bounds { settles_tests: true, ..bounds::exact(&self.kernel, args, SIZE, arrangement) };
+        let general = Bounds { params: bounds::general(&self.kernel, arrangement).params, ..exact.clone() };
+        deep(self.kernel.program.levels, || {
+            let is_long = || size(&self.prepared().kernel().body) > tuning::MAX_GENERAL_HOST_NODES;
+            let shared = |bounds: Bounds| Some((self.find(arrangement, &self.annotated(&bounds).0)?, bounds));
+            let (variant, bounds) = match latest {
+                None if is_long() => Some((self.variant_for(arrangement, self.annotated(&exact)), exact)),
+                Some(latest) if misses < tuning::MAX_HOST_ANALYSES => {
+                    shared(bounds::widened(&latest, &exact, &general)).or_else(|| shared(exact))
+                }
+                _ => None,
+            }
+            .unwrap_or_else(|| (self.variant_for(arrangement, self.annotated(&general)), general));
+            self.remember(Remembered { arrangement, bounds, most_work: i64::MAX, variant })
+        })
     }
 
     /// The arrangement of an earlier launch, if that differs only in what speed rests on and was about as large.
@@ -224,13 +243,6 @@ impl<T: Default> Variants<T> {
                 memory.recent.iter().filter(|known| known.arrangement == arrangement).count() >= tuning::EXACT_VALUES,
             )
         };
-        let find = |found: &[u8]| {
-            self.memory()
-                .variants
-                .iter()
-                .find(|known| (known.0, &known.1[..]) == (arrangement, found))
-                .map(|known| known.2.clone())
-        };
 
         let ((mut found, mut program), mut most_work) = (self.annotated(&bounds), i64::MAX);
         // What changes from launch to launch, such as a time step's number, rarely matters.
@@ -248,10 +260,21 @@ impl<T: Default> Variants<T> {
                 (found, program, bounds, most_work) = (found_wider, program_wider, wider, tuning::BRIEF_LAUNCH);
             }
         }
-        if count >= tuning::MAX_VARIANTS && find(&found).is_none() {
+        if count >= tuning::MAX_VARIANTS && self.find(arrangement, &found).is_none() {
             (found, program) = self.annotated(&general);
         }
-        let variant = find(&found).unwrap_or_else(|| {
+        let variant = self.variant_for(arrangement, (found, program));
+        self.remember(Remembered { arrangement, bounds, most_work, variant })
+    }
+
+    fn find(&self, arrangement: Arrangement, found: &[u8]) -> Option<Arc<Variant<T>>> {
+        let memory = self.memory();
+        memory.variants.iter().find(|known| (known.0, &known.1[..]) == (arrangement, found)).map(|known| known.2.clone())
+    }
+
+    /// The variant that has these findings. If there is none, it is made of the program.
+    fn variant_for(&self, arrangement: Arrangement, (found, program): (Vec<u8>, Program)) -> Arc<Variant<T>> {
+        self.find(arrangement, &found).unwrap_or_else(|| {
             let analysed =
                 arrangement.magnitudes.are_known().then(|| Deep::new(program.clone(), self.kernel.program.levels));
             let (artifact, changes) =
@@ -265,10 +288,13 @@ impl<T: Default> Variants<T> {
             let variant = Arc::new(Variant { artifact, built: built.unwrap_or_default(), doubts });
             memory.variants.push((arrangement, found, variant.clone()));
             variant
-        });
-        let mut memory = self.memory();
+        })
+    }
+
+    fn remember(&self, known: Remembered<T>) -> Arc<Variant<T>> {
+        let (mut memory, variant) = (self.memory(), known.variant.clone());
         memory.recent.truncate(tuning::REMEMBERED_LAUNCHES - 1);
-        memory.recent.push_front(Remembered { arrangement, bounds, most_work, variant: variant.clone() });
+        memory.recent.push_front(known);
         variant
     }
 }

@@ -3,10 +3,10 @@
 //! A timer rings an alarm, which long work looks at. That thread then asks the host, and goes on unless it is told to
 //! stop. Only an answered alarm is set again, so an idle process has no timer running.
 
-use std::cell::RefCell;
-use std::sync::OnceLock;
+use std::cell::{OnceCell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -54,7 +54,33 @@ pub fn ring() {
 /// An error if it is time to ask the host, and it says to stop. The host may run any code meanwhile.
 #[inline]
 pub fn check() -> Result<()> {
-    if ALARM.load(Relaxed) == RINGING && can_be_interrupted() { ask() } else { Ok(()) }
+    match ALARM.load(Relaxed) {
+        RINGING if can_be_interrupted() => ask(),
+        RINGING if Leash::is_pulled_here() => Err(stopped()),
+        _ => Ok(()),
+    }
+}
+
+/// Lets a thread stop the C compilers that other threads run for it.
+#[derive(Clone, Default)]
+pub struct Leash(Arc<AtomicBool>);
+
+thread_local!(static LEASH: OnceCell<Leash> = const { OnceCell::new() });
+
+impl Leash {
+    /// For the rest of this thread's life, [`check`] fails once the leash has been pulled.
+    pub fn attach(self) {
+        LEASH.with(|own| _ = own.set(self));
+    }
+
+    pub fn pull(&self) {
+        self.0.store(true, Relaxed);
+        ring();
+    }
+
+    fn is_pulled_here() -> bool {
+        LEASH.try_with(|own| own.get().is_some_and(|leash| leash.0.load(Relaxed))).unwrap_or(false)
+    }
 }
 
 pub fn stopped() -> DriverError {

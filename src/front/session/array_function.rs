@@ -2,7 +2,7 @@
 
 use super::Session;
 use super::entry::{LoweredFunction, Request};
-use crate::abi::heap::{FIRST_OPERAND, Residence};
+use crate::abi::heap::{FIRST_OPERAND, Residence, Steps};
 use crate::diagnostic::Diagnostic;
 use crate::dtype::DType::{self, I64};
 use crate::front::lower::heap::Level;
@@ -60,7 +60,15 @@ impl Session<'_> {
             kernel.take(Holder::Array(array));
             let word = |at: usize| Expr::load(words, vec![number(first_word + at)], I64);
             for at in frame.unknowns() {
-                let value = if at < 2 || frame.is_step(at) { word(at) } else { kernel.extent(array, at / 2 - 1) };
+                let length = |axis: usize| kernel.extent(array, axis);
+                let value = match at {
+                    0 | 1 => word(at),
+                    _ if !frame.is_step(at) => length(at / 2 - 1),
+                    _ if residence.steps == Steps::InCOrder => {
+                        (at / 2..frame.axes.len()).map(length).fold(number(1), Expr::times)
+                    }
+                    _ => word(at),
+                };
                 let var = kernel.add_var(&format!("{name}{}", frame.suffix(at)), I64);
                 kernel.body.push(Stmt::assign(var, value));
                 blocks.extend((at == 0).then_some((position, var)));
@@ -86,7 +94,7 @@ fn on_heap(frame: &Frame, residence: Residence) -> Frame {
     let (unknown, whole) = (Expr::new(ExprKind::Var(VarId(0)), I64), frame.clone().filled(Vec::new()));
     let rank = frame.axes.len();
     let axis =
-        |(axis, length)| [if axis + 1 == rank && !residence.is_strided { number(1) } else { unknown.clone() }, length];
+        |(axis, length)| [if axis + 1 == rank && residence.steps != Steps::Any { number(1) } else { unknown.clone() }, length];
     let axes = whole.shape().into_iter().enumerate().map(axis).collect();
     let view = View::on_heap(frame.array.dtype, [unknown.clone(), unknown.clone()], axes);
     View { element_rank: frame.element_rank, ..view }.frame()

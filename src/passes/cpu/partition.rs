@@ -38,6 +38,10 @@ fn mentions_in(block: &[Stmt]) -> FxHashMap<Holder, usize> {
     counts
 }
 
+fn is_return(jump: &Stmt) -> bool {
+    matches!(jump.kind, StmtKind::Return(_))
+}
+
 struct Splitter<'a> {
     program: &'a mut Program,
     function: &'a mut Function,
@@ -91,13 +95,19 @@ impl Splitter<'_> {
             let values = results.iter().map(|&var| function.read(var)).chain([Expr::int(exit as i128, I32)]);
             Stmt::from(StmtKind::Return(values.collect()))
         };
-        let mut jumps = Vec::new();
+        let (mut jumps, ending) = (Vec::new(), self.function.add_label());
         replace_escaping_jumps(&mut body, &mut |jump, out| {
             let at = jumps.iter().position(|known: &Stmt| known.kind == jump.kind).unwrap_or(jumps.len());
+            out.push(if is_return(&jump) { StmtKind::Leave(ending).into() } else { give_back(self.function, at + 1) });
             jumps.extend((at == jumps.len()).then_some(jump));
-            out.push(give_back(self.function, at + 1));
         });
         body.push(give_back(self.function, 0));
+        // Each check has a `return`, after which nothing is read. So they share one way out, which gives no real values.
+        if let Some(at) = jumps.iter().position(is_return) {
+            let zeros = results.iter().map(|var| Expr::zero(self.function.vars[var.0].ty));
+            let values = zeros.chain([Expr::int(at as i128 + 1, I32)]).collect();
+            body = vec![StmtKind::Scope(ending, body).into(), StmtKind::Return(values).into()];
+        }
         let exit = self.function.add_var("exit", I32);
         results.push(exit);
 

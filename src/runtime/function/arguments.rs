@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::heap::{Heap, HeapView};
-use crate::abi::heap::Residence;
+use crate::abi::heap::{Residence, Steps};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::options::Backend;
@@ -27,12 +27,17 @@ pub fn far_device<'a>(args: &[Arg<'a>]) -> Option<&'a Device> {
 }
 
 pub fn residence_of(args: &[Arg]) -> Residence {
-    let is_strided =
-        |layout: &Layout| layout.strides().last().is_some_and(|&stride| stride != layout.dtype.size() as isize);
-    Residence {
-        on_device: far_device(args).is_some(),
-        is_strided: args.iter().filter_map(|arg| arg.value.layout()).any(is_strided),
-    }
+    let steps = args.iter().filter_map(|arg| arg.value.layout()).map(steps_of).max();
+    Residence { on_device: far_device(args).is_some(), steps: steps.unwrap_or_default() }
+}
+
+fn steps_of(layout: &Layout) -> Steps {
+    let mut axes = layout.shape().iter().zip(layout.strides()).rev().enumerate();
+    let next = |wanted: isize, (inner, (&length, &stride)): (usize, (&usize, &isize))| match stride == wanted {
+        true => Ok(wanted.wrapping_mul(length as isize)),
+        false => Err(if inner == 0 { Steps::Any } else { Steps::UnitRows }),
+    };
+    axes.try_fold(layout.dtype.size() as isize, next).err().unwrap_or(Steps::InCOrder)
 }
 
 pub fn footprint(arg: &Arg) -> Footprint {

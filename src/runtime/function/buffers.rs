@@ -2,6 +2,7 @@
 
 use crate::abi::function::{BufferShape, Word};
 use crate::error::Result;
+use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::arrays::element;
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
@@ -26,6 +27,10 @@ impl Buffers {
             View { origin, layout, writable: true, holds_rust_bools: false }
         };
         Ok(Buffers { views: layouts.into_iter().map(view).collect(), _memory: memory })
+    }
+
+    pub fn args<'a>(&self) -> impl Iterator<Item = Arg<'a>> {
+        self.views.iter().map(|&view| Arg::new(Value::Host(view)))
     }
 
     fn address(&self, word: Word) -> *mut u8 {

@@ -1,13 +1,15 @@
 //! One call of a CPU function: launches of its serial kernel, with a launch for each `prange` in between.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::arguments::{far_device, footprint};
 use super::buffers::Buffers;
 use super::explanation;
 use super::heap::{Elements, HeapView};
+use super::prebuild::prebuild;
+use super::rehearsal::rehearse;
 use super::returns::{Part, Returned};
 use super::server::{Server, Sorter};
 use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
@@ -18,6 +20,7 @@ use crate::limits;
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::arrays::footprint::may_share;
+use crate::runtime::arrays::layout::Layout;
 use crate::runtime::devices::device::Device;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::launch::builder::Launch;
@@ -48,6 +51,8 @@ pub struct Callable {
     pranges: Vec<Prange>,
     /// By loop, whether it has been reported to have run in order.
     warned: Vec<AtomicBool>,
+    /// A call with arrays of this many elements is rehearsed.
+    unrehearsed: AtomicUsize,
 }
 
 impl Callable {
@@ -76,6 +81,7 @@ impl Callable {
             summary: function.summary,
             pranges: function.pranges,
             warned,
+            unrehearsed: AtomicUsize::new(0),
         }
     }
 
@@ -118,18 +124,36 @@ impl Callable {
         let given =
             |count: usize| Vec::from_iter((0..count).map(|at| args.get(at).map_or_else(Arg::default, Arg::again)));
         let buffers = Buffers::new(&self.plan.buffers)?;
-        let Some((plan, kernels)) = &self.heap else {
+        let Some(heap @ (plan, kernels)) = &self.heap else {
             // SAFETY: the caller's promise.
-            unsafe { self.run(given(count), &buffers, host, None, observe) }?;
+            unsafe { self.run(given(count).into_iter().chain(buffers.args()).collect(), &buffers, host, None, observe) }?;
             return self.results(&buffers, None);
         };
         let args = given(self.summary.writes.len());
         let server = Server::new(&self.whole, plan, kernels, sort, &args, far_device(&args).unwrap_or(host).clone())?;
+        let mut own_args = server.kernel_arguments(&args, count);
+        own_args.extend(buffers.args());
+        if far_device(&args).is_none() && self.is_worth_rehearsing(&args) {
+            let expected = rehearse(&self.whole, heap, &args, server.words());
+            prebuild(host, expected, || self.launch_on(host).plan(&own_args, self.serial.checks(), |_| Ok(())).map(drop))?;
+        }
         // SAFETY: the caller's promise.
-        let outcome =
-            unsafe { self.run(server.kernel_arguments(&args, count), &buffers, host, Some(&server), observe) };
+        let outcome = unsafe { self.run(own_args, &buffers, host, Some(&server), observe) };
         outcome.and(server.give_back(&args))?;
         self.results(&buffers, Some((&server, &args)))
+    }
+
+    fn is_worth_rehearsing(&self, args: &[Arg]) -> bool {
+        let elements = args.iter().filter_map(|arg| arg.value.layout()).map(Layout::len).fold(0, usize::saturating_add);
+        let is_new = elements >= self.unrehearsed.load(Relaxed);
+        if is_new {
+            self.unrehearsed.store(elements.max(1).saturating_mul(tuning::REHEARSAL_GROWTH), Relaxed);
+        }
+        is_new
+    }
+
+    fn launch_on(&self, host: &Device) -> Launch<'_> {
+        self.serial.on(host).global_size(1).local_size(1)
     }
 
     fn results(&self, buffers: &Buffers, served: Option<(&Server, &[Arg])>) -> Result<Returned> {
@@ -146,26 +170,25 @@ impl Callable {
         Ok(Returned { values, is_tuple: self.summary.returns_a_tuple, structure })
     }
 
-    /// `args` are those of the serial kernel, but for its buffers.
+    /// `args` are those of the serial kernel.
     ///
     /// # Safety
     /// If it has no checks, the call would not fault.
     unsafe fn run(
         &self,
-        mut args: Vec<Arg>,
+        args: Vec<Arg>,
         buffers: &Buffers,
         host: &Device,
         server: Option<&Server>,
         mut observe: impl Observer,
     ) -> Result<()> {
-        args.extend(buffers.views.iter().map(|&view| Arg::new(Value::Host(view))));
         let device = &server.map_or_else(|| host.clone(), |server| server.heap.borrow().device.clone());
         // SAFETY: the caller's promise.
         let launch = |launch: Launch, args: &[Arg]| unsafe { launch.launch_as_asked(args) };
 
         let mut fell_back = None;
         let run = || loop {
-            let outcome = launch(self.serial.on(host).global_size(1).local_size(1), &args);
+            let outcome = launch(self.launch_on(host), &args);
             server.map_or(Ok(()), Server::outcome).and(outcome)?;
             // Only now is it known that the plain loop had no fault of its own.
             fell_back.take().into_iter().for_each(|number| self.warn_of_fallback(number));

@@ -99,6 +99,12 @@ impl HeapView {
         (self.offset as isize).wrapping_mul(self.dtype.size() as isize)
     }
 
+    /// Its elements, where its block is an address.
+    pub fn on_host(&self) -> Result<Elements> {
+        let origin = std::ptr::with_exposed_provenance_mut((self.block as usize).wrapping_add_signed(self.shift()));
+        Ok(Elements::Host(View { origin, layout: self.layout()?, writable: true, holds_rust_bools: false }))
+    }
+
     pub fn layout(&self) -> Result<Layout> {
         let strides = self.axes.iter().map(|axis| (axis[0] as isize).wrapping_mul(self.dtype.size() as isize));
         Layout::strided(self.dtype, &self.shape(), &SmallVec::<[_; MAX_RANK]>::from_iter(strides))
@@ -204,11 +210,10 @@ impl Heap {
     }
 
     pub fn elements(&self, view: &HeapView) -> Result<Elements> {
-        if !self.is_on_host() {
-            return Ok(Elements::Device(self.storage(view)?.expect("each block on a device has its storage")));
+        if self.is_on_host() {
+            return view.on_host();
         }
-        let origin = std::ptr::with_exposed_provenance_mut((view.block as usize).wrapping_add_signed(view.shift()));
-        Ok(Elements::Host(View { origin, layout: view.layout()?, writable: true, holds_rust_bools: false }))
+        Ok(Elements::Device(self.storage(view)?.expect("each block on a device has its storage")))
     }
 }
 

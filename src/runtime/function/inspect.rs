@@ -40,7 +40,7 @@ pub fn result_types(function: &Function, args: &[Arg]) -> Result<Vec<ParamType>>
 
 /// The kernels that it may launch for arrays on this back end, each named after its line. Each parameter needs a type.
 pub fn array_kernels(function: &Function, backend: Backend) -> Result<Vec<Kernel>> {
-    let residence = Residence { on_device: backend != Backend::C, is_strided: false };
+    let residence = Residence { on_device: backend != Backend::C, ..Residence::default() };
     let definition = function.definition();
     let kernels =
         definition.module.function_kernels(function.name(), &Settings { residence, ..definition.settings.clone() })?;
@@ -81,7 +81,7 @@ pub unsafe fn explain_call(function: &Function, args: &[Arg], sort: Sorter) -> R
         }
     }
     let buffers = Buffers::new(&shapes)?;
-    let pairs = || written.iter().zip(buffers.views.iter().map(|&view| Arg::new(Value::Host(view))));
+    let pairs = || written.iter().zip(buffers.args());
     pairs().try_for_each(|(arg, saved)| copy_now(&saved, arg))?;
     // SAFETY: the caller's promise.
     let outcome = unsafe { callable.call_and_explain(args, sort) };

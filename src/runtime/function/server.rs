@@ -7,26 +7,24 @@ use std::panic::{self, AssertUnwindSafe};
 use smallvec::SmallVec;
 
 use super::arguments::{self, Given};
-use super::assignment::{is_entangled, lengthen_rows, lies_ahead, steps_for, without_repeats};
-use super::heap::{Elements, Heap, HeapView};
+use super::execute::{Executor, execute, kernel_to_fill};
+use super::heap::{Heap, HeapView};
+use super::operands::{Received, as_arguments, receive};
 use super::returns::ReturnedArray;
-use crate::abi::heap::{self, BLOCKS_MADE, CALL, FIRST_OPERAND, Operand, Request, SERVER, Service};
+use crate::abi::heap::{self, BLOCKS_MADE, CALL, FIRST_OPERAND, Request, SERVER, Service, Source};
 use crate::compile::{Checked, HeapPlan};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
-use crate::limits::{MAX_AXES, MAX_RANK};
+use crate::limits::MAX_RANK;
 use crate::runtime::arrays::any_array::AnyArray;
 use crate::runtime::arrays::arg::{Arg, PerParam, Value};
 use crate::runtime::arrays::element;
 use crate::runtime::arrays::host_array::View;
 use crate::runtime::arrays::layout::Layout;
-use crate::runtime::arrays::scalar::from_words;
-use crate::runtime::copy::on_device::TransferKernel;
 use crate::runtime::devices::device::Device;
 use crate::runtime::dispatch::copy::copy;
 use crate::runtime::kernels::kernel::Kernel;
-use crate::signature::{Number, ParamType};
-use crate::tuning;
+use crate::signature::Number;
 
 /// Fills the first array from the second, sorted along its last axis, or with the indices that would sort it.
 pub type Sorter = fn(device: &Device, out: &Arg, keys: &Arg, gives_indices: bool) -> Result<()>;
@@ -45,27 +43,6 @@ pub struct Server<'a> {
     words: Box<[Cell<i64>]>,
     /// Why the function had to stop.
     failure: Cell<Option<Result<Error, Box<dyn Any + Send>>>>,
-}
-
-/// An operand, as it has been read from the words.
-enum Received {
-    Number(Number, DType),
-    View { view: HeapView, is_in_step: bool },
-}
-
-impl Received {
-    fn int(&self) -> i64 {
-        match *self {
-            Received::Number(Number::Int(value), _) => value as i64,
-            Received::Number(Number::Bool(value), _) => value.into(),
-            _ => unreachable!("the service takes an integer here"),
-        }
-    }
-
-    fn view(&self) -> &HeapView {
-        let Received::View { view, .. } = self else { unreachable!("the service takes a view here") };
-        view
-    }
 }
 
 impl<'a> Server<'a> {
@@ -107,6 +84,11 @@ impl<'a> Server<'a> {
         args.iter().map(arguments::stand_in).chain([words]).chain(heap).collect()
     }
 
+    /// The words as they are now.
+    pub fn words(&self) -> impl Iterator<Item = i64> {
+        self.words.iter().map(Cell::get)
+    }
+
     /// An error if a request has failed since it was last asked.
     pub fn outcome(&self) -> Result<()> {
         self.failure.take().map_or(Ok(()), |failure| Err(failure.unwrap_or_else(|panic| panic::resume_unwind(panic))))
@@ -145,7 +127,10 @@ impl<'a> Server<'a> {
 
     fn serve(&self, request: &Request) -> Result<()> {
         let heap = &mut *self.heap.borrow_mut();
-        let mut words = self.words[FIRST_OPERAND..].iter().map(Cell::get);
+        let mut words = request.numbers.iter().map(|&source| match source {
+            Source::Constant(number) => number,
+            Source::Word(at) => self.words[at].get(),
+        });
         if let Service::Allocate { dtype, zeroed } = request.service {
             let shape = SmallVec::<[_; MAX_RANK]>::from_iter(
                 words.by_ref().take(request.operands.len()).map(|length| length as usize),
@@ -158,22 +143,10 @@ impl<'a> Server<'a> {
             return Ok(());
         }
         let mut operands = PerParam::new();
-        request.operands.iter().for_each(|&operand| operands.push(receive(operand, &mut words, heap)));
+        receive(request, &mut words, |block, dtype| heap.whole(block, dtype), &mut operands);
         match request.service {
-            Service::Launch { kernel, axes, .. } => {
-                let size =
-                    SmallVec::<[_; MAX_AXES]>::from_iter(operands[..axes].iter().map(|length| length.int() as usize));
-                self.launch(heap, kernel, &size, &operands[axes..])?
-            }
-            Service::Assign { kernel, is_uniform, is_update } => {
-                let is_left =
-                    self.assign(heap, kernel, [operands[0].int() != 0, is_uniform, is_update], &mut operands[1..])?;
-                self.answer([is_left.into()])
-            }
-            Service::Reshape => {
-                let steps =
-                    steps_for(operands[0].view(), &PerParam::from_iter(operands[1..].iter().map(Received::int)));
-                self.answer([steps.is_some().into()].into_iter().chain(steps.into_iter().flatten()))
+            Service::Launch { .. } | Service::Assign { .. } | Service::Reshape => {
+                self.answer(execute(&mut Running { heap, kernels: self.kernels }, request.service, &mut operands)?)
             }
             Service::Sort { gives_indices } => {
                 let (out, keys) = (heap.elements(operands[0].view())?, heap.elements(operands[1].view())?);
@@ -193,110 +166,42 @@ impl<'a> Server<'a> {
     fn answer(&self, results: impl IntoIterator<Item = i64>) {
         self.words[FIRST_OPERAND..].iter().zip(results).for_each(|(word, result)| word.set(result));
     }
+}
 
-    /// Gives whether the work is left to the function.
-    fn assign(
-        &self,
-        heap: &mut Heap,
-        kernel: usize,
-        [is_small, is_uniform, is_update]: [bool; 3],
-        operands: &mut [Received],
-    ) -> Result<bool> {
-        let target = operands[0].view().clone();
-        let (mut entangled, mut is_safe_in_order) = (PerParam::new(), true);
-        for (at, operand) in operands.iter().enumerate().skip(1) {
-            if let Received::View { view, is_in_step } = operand
-                && is_entangled(&target, view, *is_in_step)?
-            {
-                is_safe_in_order &= *is_in_step && lies_ahead(&target, view);
-                entangled.push(at);
-            }
-        }
-        if is_small && is_safe_in_order || target.len() == 0 {
-            return Ok(is_small);
-        }
-        // Either the sources that are in the way are copied, or the result is, whichever has fewer elements.
-        let in_sources = entangled.iter().map(|&at| without_repeats(operands[at].view()).len()).sum::<usize>();
-        let (mut copies, mut between) = (PerParam::new(), None);
-        if in_sources <= target.len() * (1 + usize::from(is_update)) {
-            for at in entangled {
-                let Received::View { view, .. } = &mut operands[at] else { unreachable!("it is entangled") };
-                let source = without_repeats(view);
-                let mut own = heap.allocate(source.dtype, &source.shape(), false)?;
-                copy_within(heap, &own, &source)?;
-                copies.push(own.block);
-                own.axes.iter_mut().zip(&view.axes).filter(|(_, old)| old[0] == 0).for_each(|(own, old)| *own = *old);
-                *view = own;
-            }
-        } else {
-            let between = between.insert(heap.allocate(target.dtype, &target.shape(), false)?);
-            // An update reads its target through the same parameter.
-            if is_update {
-                copy_within(heap, between, &target)?;
-            }
-            copies.push(between.block);
-            operands[0] = Received::View { view: between.clone(), is_in_step: true };
-        }
-        if is_uniform && target.axes.len() > 1 {
-            let in_step = operands.iter_mut().filter_map(|operand| match operand {
-                Received::View { view, is_in_step: true } => Some(view),
-                _ => None,
-            });
-            lengthen_rows(&mut PerParam::from_iter(in_step));
-        }
-        let mut size = operands[0].view().shape();
-        while size.len() > MAX_AXES {
-            size[0] *= size.remove(1);
-        }
-        self.launch(heap, kernel, &size, operands)?;
-        between.map_or(Ok(()), |between| copy_within(heap, &target, &between))?;
-        copies.into_iter().for_each(|block| heap.release(block));
-        Ok(false)
+/// The heap and the kernels of a call that is running.
+struct Running<'a> {
+    heap: &'a mut Heap,
+    kernels: &'a [Kernel],
+}
+
+impl Executor for Running<'_> {
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<HeapView> {
+        self.heap.allocate(dtype, shape, false)
     }
 
-    fn launch(&self, heap: &Heap, kernel: usize, size: &[usize], operands: &[Received]) -> Result<()> {
-        let mut arrays = PerParam::new();
-        for operand in operands {
-            if let Received::View { view, .. } = operand {
-                arrays.push(heap.elements(view)?);
-            }
-        }
-        let (mut arrays, mut args) = (arrays.iter().map(Elements::arg), PerParam::new());
-        for operand in operands {
-            args.push(match *operand {
-                Received::Number(number, dtype) => Arg::new(Value::Scalar(number, ParamType::Sized(dtype))),
-                Received::View { .. } => arrays.next().expect("there is one for each view"),
-            });
-        }
-        let launch = self.kernels[kernel].on(&heap.device).global_size(size);
+    fn release(&mut self, block: i64) {
+        self.heap.release(block);
+    }
+
+    fn copy(&mut self, to: &HeapView, from: &HeapView) -> Result<()> {
+        let kernel = kernel_to_fill(to).filter(|_| self.heap.is_on_host());
+        let (to, from) = (self.heap.elements(to)?, self.heap.elements(from)?);
+        with_stack(|| match kernel {
+            Some(kernel) => kernel?.on(&self.heap.device).launch(&[to.arg(), from.arg()]),
+            None => copy(&to.arg(), &from.arg()),
+        })
+    }
+
+    fn launch(&mut self, kernel: usize, size: &[usize], operands: &[Received]) -> Result<()> {
+        let launch = self.kernels[kernel].on(&self.heap.device).global_size(size);
         // SAFETY: whoever called the function without checks has promised that it does not fault.
-        with_stack(|| unsafe { launch.launch_as_asked(&args) })
+        let run = |args: &[Arg]| with_stack(|| unsafe { launch.launch_as_asked(args) });
+        as_arguments(operands, |view| self.heap.elements(view), run)
     }
 }
 
-/// The two lie apart.
-fn copy_within(heap: &Heap, to: &HeapView, from: &HeapView) -> Result<()> {
-    let (is_large, rank) = (to.len() * to.dtype.size() >= tuning::MIN_SHARED_COPY_BYTES, to.axes.len());
-    let (to, from) = (heap.elements(to)?, heap.elements(from)?);
-    with_stack(|| match heap.is_on_host() && is_large && rank <= MAX_AXES {
-        true => TransferKernel::Copy.of_rank(rank)?.on(&heap.device).launch(&[to.arg(), from.arg()]),
-        false => copy(&to.arg(), &from.arg()),
-    })
-}
-
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+pub(super) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_FOR_A_LAUNCH, 2 * STACK_FOR_A_LAUNCH, work)
-}
-
-fn receive(operand: Operand, words: &mut impl Iterator<Item = i64>, heap: &Heap) -> Received {
-    let mut next = || words.next().expect("the plan counts the words");
-    match operand {
-        Operand::View { dtype, rank, is_in_step } => {
-            Received::View { view: HeapView::read(dtype, rank, words), is_in_step }
-        }
-        Operand::Block(dtype) => Received::View { view: heap.whole(next(), dtype), is_in_step: false },
-        Operand::Number(dtype) => Received::Number(from_words(dtype, || next() as u64), dtype),
-    }
 }
 
 fn read_element(heap: &Heap, view: &HeapView) -> Result<Number> {

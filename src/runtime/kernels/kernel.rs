@@ -102,6 +102,11 @@ impl Kernel {
         Kernel::of_compiled(module, checked, written, checks, Arc::default())
     }
 
+    /// Whether the two are clones.
+    pub(in crate::runtime) fn is(&self, other: &Kernel) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     fn of_compiled(
         module: Arc<compile::Module>,
         checked: Arc<Checked>,

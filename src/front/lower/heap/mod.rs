@@ -5,6 +5,7 @@
 
 mod broadcast;
 mod masked;
+mod overlap;
 mod selection;
 mod statements;
 pub mod temporaries;
@@ -89,7 +90,7 @@ impl Lowerer<'_, '_> {
     pub fn request(&mut self, service: Service, operands: Operands, results: &[DType], span: Span) -> Vec<Expr> {
         let (Operands(operands, values), span) = (operands, self.blamed(span));
         let callee =
-            self.session.add_function(Function::of_request(Request { service, operands, span }, &values, results));
+            self.session.add_function(Function::of_request(Request::new(service, operands, span), &values, results));
         let results = Vec::from_iter(results.iter().map(|&dtype| self.function.add_var("answer", dtype)));
         let answers = results.iter().map(|&result| self.function.read(result)).collect();
         self.emit(StmtKind::Call { callee, args: values.into_iter().map(Arg::Value).collect(), results });

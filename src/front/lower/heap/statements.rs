@@ -122,8 +122,8 @@ impl Lowerer<'_, '_> {
 
         let (loops, mut is_small) = self.as_loops(target, value.clone(), is_masked, span)?;
         self.pin_expr("is_small", &mut is_small);
-        let shares_a_block = |view: &View| compared(&view.geometry.origin[0], Equal, &target.geometry.origin[0]);
-        let suspects = in_step[1..].iter().chain(&anywhere).filter(|_| may_overlap).map(shares_a_block);
+        let sources = in_step[1..].iter().map(|view| (view, true)).chain(anywhere.iter().map(|view| (view, false)));
+        let suspects = sources.filter(|_| may_overlap).map(|(view, in_step)| self.may_be_in_the_way(view, target, in_step));
         let must_ask = suspects.fold(is_small.clone().negated(), Expr::or);
 
         let is_left = self.function.add_var("is_left", Bool);
@@ -143,21 +143,9 @@ impl Lowerer<'_, '_> {
             Ok(())
         })?;
         if is_small.as_int() != Some(0) {
-            self.emit(StmtKind::If { condition: self.function.read(is_left), then: loops, otherwise: Block::new() });
+            self.emit(StmtKind::If { condition: is_small.and(self.function.read(is_left)), then: loops, otherwise: Block::new() });
         }
         Ok(())
-    }
-
-    /// Whether two views of one shape are sure to have the same elements.
-    pub fn lie_alike(&self, a: &View, b: &View) -> bool {
-        let mut axes = a.geometry.axes.iter().zip(&b.geometry.axes);
-        self.start_alike(a, b) && axes.all(|(own, other)| self.are_same(&own.step, &other.step))
-    }
-
-    fn start_alike(&self, a: &View, b: &View) -> bool {
-        let (ours, theirs) = (&a.geometry, &b.geometry);
-        (a.id, ours.axes.len()) == (b.id, theirs.axes.len())
-            && ours.origin.iter().zip(&theirs.origin).all(|(own, other)| self.are_same(own, other))
     }
 
     /// Gives a step of one to each row that has it unless it is broadcast, so that a loop can run in vectors. That is right

@@ -298,7 +298,7 @@ fn request(
 ) -> Stmt {
     let (operands, values): (Vec<_>, Vec<_>) = given.into_iter().unzip();
     let (values, types) = (values.concat(), Vec::from_iter(results.iter().map(|result| caller.vars[result.0].ty)));
-    functions.push(Function::of_request(Request { service, operands, span }, &values, &types));
+    functions.push(Function::of_request(Request::new(service, operands, span), &values, &types));
     let args = values.into_iter().map(Arg::Value).collect();
     Stmt::from(StmtKind::Call { callee: FuncId(functions.len() - 1), args, results: results.into() }).at(span)
 }

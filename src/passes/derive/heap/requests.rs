@@ -1,10 +1,8 @@
 //! Writes each request out, as stores of its operands and a call of the server.
 
-use std::sync::Arc;
-
 use super::origins::Origins;
 use super::{lends_the_heap, operands_of};
-use crate::abi::heap::{BLOCKS_MADE, FIRST_OPERAND, Request, SERVER, Service};
+use crate::abi::heap::{BLOCKS_MADE, FIRST_OPERAND, Request, SERVER, Service, Source};
 use crate::analysis::liveness::Liveness;
 use crate::dtype::DType::{self, Bool, F64, I64, U64};
 use crate::ir::*;
@@ -12,7 +10,7 @@ use crate::ir::*;
 /// The requests of a program, each at its number.
 #[derive(Default)]
 pub struct Requests {
-    pub all: Vec<Arc<Request>>,
+    pub all: Vec<Request>,
     /// How many words the longest takes, with those before its operands.
     pub words: usize,
 }
@@ -56,6 +54,7 @@ pub fn write_out(program: &mut Program, words: ArrayId, origins: &Origins) -> Re
                 values.extend([older_blocks.clone(), number(roots.len())]);
                 values.extend(roots.into_iter().map(|root| function.read(root)));
             }
+            let (numbers, values) = distinct(values);
             requests.words = requests.words.max(FIRST_OPERAND + values.len().max(2 * results.len()));
             let word = |at: usize| Place { array: words, indices: vec![number(FIRST_OPERAND + at)] };
             let mut own = Block::from_iter(
@@ -70,12 +69,26 @@ pub fn write_out(program: &mut Program, words: ArrayId, origins: &Origins) -> Re
                 results.iter().map(|&result| Stmt::assign(result, from_bits(&mut answers, function.vars[result.0].ty))),
             );
             out.extend(own.into_iter().map(|own| own.at(stmt.span)));
-            requests.all.push(request.clone());
+            requests.all.push(Request { numbers, ..Request::clone(request) });
         });
         function.body = body;
         program.functions[id.0] = function;
     }
     requests
+}
+
+/// Where each of the values is found, and those that must be written for that.
+fn distinct(values: Vec<Expr>) -> (Vec<Source>, Vec<Expr>) {
+    let mut written = Vec::new();
+    let source = |value: Expr| {
+        if let Some(constant) = value.as_int() {
+            return Source::Constant(constant as i64);
+        }
+        let at = written.iter().position(|known| *known == value).unwrap_or(written.len());
+        written.extend((at == written.len()).then_some(value));
+        Source::Word(FIRST_OPERAND + at)
+    };
+    (values.into_iter().map(source).collect(), written)
 }
 
 fn words_array() -> Array {
