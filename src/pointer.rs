@@ -1,6 +1,7 @@
 //! A CPU function behind a C function pointer, for a library in another language to call.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 
 use crate::calls;
 use crate::driver::cpu::trampoline::{CType, Trampoline};
@@ -12,6 +13,7 @@ use crate::runtime::arrays::layout::Layout;
 use crate::runtime::arrays::scalar::{from_words, python_type};
 use crate::runtime::function::handle::Function;
 use crate::runtime::function::inspect::result_types;
+use crate::runtime::function::repeat::RepeatedCall;
 use crate::runtime::function::returns::Part;
 use crate::signature::{Number, ParamType};
 
@@ -58,6 +60,83 @@ struct Target {
     function: Function,
     prototype: Prototype,
     report: fn(Error),
+    /// It is settled by the first call that succeeds.
+    shortcut: OnceLock<Option<Shortcut>>,
+}
+
+/// For the calls that have the integers of the first.
+struct Shortcut {
+    call: RepeatedCall,
+    /// The position of each among C's arguments, and its value.
+    integers: Vec<(usize, u64)>,
+    arrays: Vec<PassedArray>,
+    /// For each of the function's parameters, the float or the address that it takes from C.
+    sources: Vec<Option<usize>>,
+}
+
+struct PassedArray {
+    /// Among the prototype's parameters.
+    position: usize,
+    bytes: u64,
+    alignment: u64,
+    is_written: bool,
+}
+
+impl Shortcut {
+    fn new(target: &Target, words: &[u64], args: &[Arg]) -> Option<Shortcut> {
+        let (call, Prototype { params, sources, .. }) = (target.function.for_repeats(args).ok()??, &target.prototype);
+        let is_integer =
+            |at: usize| params[at].shape.is_empty() && params[at].dtype.is_some_and(|dtype| !dtype.is_float());
+        let lengths = params.iter().flat_map(|param| &param.shape).filter_map(|length| match *length {
+            Length::Argument(at) => Some(at),
+            Length::Fixed(_) => None,
+        });
+        let integers = sources.iter().flatten().copied().filter(|&at| is_integer(at)).chain(lengths);
+        let array = |(at, (source, arg)): (usize, (&Option<usize>, &Arg))| {
+            let (position, layout) = ((*source)?, arg.value.layout()?);
+            let (bytes, alignment) = (layout.bytes() as u64, layout.dtype.size() as u64);
+            Some(PassedArray { position, bytes, alignment, is_written: call.writes(at) })
+        };
+        Some(Shortcut {
+            integers: integers.filter_map(|at| Some((at, *words.get(at)?))).collect(),
+            arrays: sources.iter().zip(args).enumerate().filter_map(array).collect(),
+            sources: sources.iter().map(|source| source.filter(|&at| at < words.len() && !is_integer(at))).collect(),
+            call,
+        })
+    }
+
+    fn suits(&self, prototype: &Prototype, words: &[u64]) -> bool {
+        let start =
+            |array: &PassedArray| prototype.params[array.position].fixed.unwrap_or_else(|| words[array.position]);
+        let lies_before = |a: &PassedArray, b: &PassedArray| start(a).saturating_add(a.bytes) <= start(b);
+        let is_sound = |(at, own): (usize, &PassedArray)| {
+            let is_apart = |other: &PassedArray| {
+                !(own.is_written || other.is_written) || lies_before(own, other) || lies_before(other, own)
+            };
+            start(own) != 0 && start(own) & (own.alignment - 1) == 0 && self.arrays[..at].iter().all(is_apart)
+        };
+        self.integers.iter().all(|&(at, value)| words[at] == value) && self.arrays.iter().enumerate().all(is_sound)
+    }
+}
+
+impl Target {
+    /// # Safety
+    /// The words suit the prototype. If the function has no checks, the call would not fault.
+    unsafe fn call(&self, words: &[u64]) -> Result<Option<Number>> {
+        if let Some(Some(shortcut)) = self.shortcut.get()
+            && shortcut.suits(&self.prototype, words)
+        {
+            // SAFETY: the lengths are those that were planned, and the arrays are aligned and lie apart.
+            return unsafe { shortcut.call.call(|at| shortcut.sources.get(at).copied().flatten().map(|at| words[at])) };
+        }
+        let args = self.prototype.arguments(Some(words))?;
+        // SAFETY: the caller's promise.
+        let result = unsafe { calls::call(&self.function, &args) }?.values.pop();
+        if self.shortcut.get().is_none() {
+            _ = self.shortcut.set(Shortcut::new(self, words, &args));
+        }
+        Ok(if let Some(Part::Number(number, _)) = result { Some(number) } else { None })
+    }
 }
 
 impl Pointer {
@@ -80,7 +159,7 @@ impl Pointer {
         let c_type =
             |param: &CParam| param.dtype.filter(|_| param.shape.is_empty()).map_or(CType::Pointer, CType::Number);
         let params = Vec::from_iter(prototype.passed().map(c_type));
-        let target = Box::new(Target { function: function.clone(), prototype, report });
+        let target = Box::new(Target { function: function.clone(), prototype, report, shortcut: OnceLock::new() });
         let trampoline = Trampoline::new(&params, result, handle, std::ptr::from_ref(&*target).expose_provenance())?;
         Ok(Pointer { trampoline, target })
     }
@@ -134,17 +213,14 @@ impl Prototype {
 /// `context` is a live [`Target`], and the words are arguments that suit its prototype.
 unsafe extern "C" fn handle(context: usize, words: *const u64) -> u64 {
     // SAFETY: the caller's promise.
-    let Target { function, prototype, report } = unsafe { &*std::ptr::with_exposed_provenance(context) };
+    let target @ Target { function, prototype, report, .. } = unsafe { &*std::ptr::with_exposed_provenance(context) };
     // SAFETY: there is a word for each parameter.
     let words = unsafe { std::slice::from_raw_parts(words, prototype.passed().count()) };
     // SAFETY: whoever turned the checks off has promised that nothing faults.
-    let call = || unsafe { calls::call(function, &prototype.arguments(Some(words))?) };
+    let call = || unsafe { target.call(words) };
     let outcome = panic::catch_unwind(AssertUnwindSafe(call))
         .unwrap_or_else(|_| Err(error!(Backend, "a call of `{}` from C met a bug in pykern", function.name())));
-    let number = match outcome.map_err(report).map(|mut returned| returned.values.pop()) {
-        Ok(Some(Part::Number(number, _))) => Some(number),
-        _ => None,
-    };
+    let number = outcome.map_err(report).ok().flatten();
     match (number, prototype.result.flatten().is_some_and(DType::is_float)) {
         (Some(Number::Float(value)), _) => value.to_bits(),
         (Some(Number::Int(value)), true) => (value as f64).to_bits(),

@@ -7,6 +7,7 @@ use super::operands::{Named, Operands, Step};
 use super::scanning::Scanning;
 use crate::dtype::DType;
 use crate::error::{Result, error};
+use crate::options::Backend;
 use crate::runtime::arrays::arg::Arg;
 use crate::runtime::devices::device::Device;
 use crate::runtime::scope::call_site::Caller;
@@ -228,7 +229,14 @@ impl Sorting<'_> {
         let spares = |dtype, count: usize| {
             (0..count.min(passes - 1)).map(|_| Array::scratch(device, dtype, keys.shape())).collect::<Result<Vec<_>>>()
         };
-        let spare_keys = spares(keys.dtype(), 2)?;
+        // The host's passes take turns with the result itself, which saves a copy of the keys.
+        let result = to_keys.filter(|_| device.backend() == Backend::C);
+        let spare_keys = spares(keys.dtype(), if result.is_some() { 1 } else { 2 })?;
+        let keys_after = |number: usize| match result {
+            Some(result) if (passes - number) % 2 == 1 => Some(result),
+            Some(_) => spare_keys.first(),
+            None => spare_keys.get(number % 2),
+        };
         let spare_payloads = spares(values.map_or(index_type, Array::dtype), if self.has_payload { 2 } else { 0 })?;
         let (mut keys, mut payload) = (keys, values);
         for number in 0..passes {
@@ -237,7 +245,7 @@ impl Sorting<'_> {
             offsets.of_arrays(&all_counts, &all_counts, (None, None), true)?;
             let (to_keys, to_payload) = match number + 1 == passes {
                 true => (to_keys, to_payload),
-                false => (spare_keys.get(number % 2), spare_payloads.get(number % 2)),
+                false => (keys_after(number), spare_payloads.get(number % 2)),
             };
             self.move_keys(&operands, (step(place), size), own(), Pass { keys, to_keys, payload, to_payload })?;
             (keys, payload) = (to_keys.unwrap_or(keys), to_payload);

@@ -7,7 +7,11 @@ from pykern import f32, f64
 # The most bytes of a column that one launch adds up, so that a few columns stay in the second cache.
 PANEL_BYTES = 4096
 # With few rows on the left, the time goes on reading the right matrix. That is quickest a few long rows at a time.
-FEW_ROWS, LONG_ROW, SHALLOW_PANEL = 16, 2048, 8
+FEW_ROWS, LONG_ROW, ROWS_AT_A_TIME = 16, 2048, 8
+# A work-item then takes this much of each row, in chunks whose totals stay in the first cache.
+TILE_BYTES, CHUNK_BYTES = 16 << 10, 16 << 10
+# It reads at least so many elements and rows, unless it is one of two. There are 2, 4, 8 and so on, to share evenly.
+FEWEST_ELEMENTS, FEWEST_ROWS, MOST_DOUBLINGS = 1 << 17, 32, 6
 # A symmetric product is made so many rows at a time.
 BAND_ROWS = 192
 
@@ -22,7 +26,10 @@ def matmul(a, b):
     if right.ndim == 1:
         product = np.sum(left * right, -1, wide)
     elif left.ndim == 1:
-        product = np.sum(left[:, None] * right, -2, wide)
+        if is_read_by_rows(right):
+            product = add_scaled_rows(native.stored(left)[None], right)[0]
+        else:
+            product = np.sum(left[:, None] * right, -2, wide)
     elif right.ndim == 2 and left.ndim > 2:
         rows = left.size // left.shape[-1] if left.shape[-1] else np.prod(left.shape[:-1])
         flat = matrix_product(left.reshape(rows, left.shape[-1]), native.stored(right))
@@ -33,12 +40,70 @@ def matmul(a, b):
 
 
 def matrix_product(a, b):
+    if a.ndim == 2 and is_read_by_rows(b) and len(a) <= FEW_ROWS and b.shape[1] >= LONG_ROW:
+        product = add_scaled_rows(a, b)
+    else:
+        product = blocked_product(a, b)
+    return product
+
+
+def is_read_by_rows(b):
+    if native.on_device() or b.ndim != 2 or not native.is_stored(b):
+        return False
+    return native.is_forward(b) and not native.is_small(b.size)
+
+
+def add_scaled_rows(a, b):
+    """Each work-item goes down a block of `b` in the order of its memory, and has totals of its own."""
+    count, (depth, width) = len(a), b.shape
+    tiles, items = -(-width * b.dtype.itemsize // TILE_BYTES), 2
+    for power in tuple(range(2, MOST_DOUBLINGS + 1)):
+        items = 1 << power if b.size >> power >= FEWEST_ELEMENTS else items
+    parts = max(min(items // max(tiles, 1), depth // FEWEST_ROWS), 1)
+    totals = np.empty((parts, count, width), b.dtype)
+
+    def add_rows(part, row, offsets, columns):
+        chunk = max(native.divide(CHUNK_BYTES // b.dtype.itemsize, max(count, 1)), 1)
+        for first in range(*columns, chunk):
+            for i in range(count):
+                scales = tuple(native.at(a, i, row + k) for k in offsets)
+                for j in range(first, min(first + chunk, columns[1])):
+                    terms = tuple(scales[k] * native.at(b, row + k, j) for k in offsets)
+                    native.put(totals, (part, i, j), native.at(totals, part, i, j) + sum(terms[1:], terms[0]))
+
+    def add_block(item):
+        part, columns = native.divide(item, tiles), native.span_of(native.remainder(item, tiles), tiles, width)
+        start, stop = native.span_of(part, parts, depth)
+        whole = stop - native.remainder(stop - start, ROWS_AT_A_TIME)
+        for i in range(count):
+            for j in range(*columns):
+                native.put(totals, (part, i, j), b.dtype.type(0))
+        for row in range(start, whole, ROWS_AT_A_TIME):
+            add_rows(part, row, tuple(range(ROWS_AT_A_TIME)), columns)
+        for row in range(whole, stop):
+            add_rows(part, row, (0,), columns)
+
+    native.launch_scalar(add_block, (parts * tiles,))
+    product = totals[0]
+    if parts > 1:
+        product = np.empty((count, width), b.dtype)
+
+        def add_parts(i, j):
+            total = native.at(totals, 0, i, j)
+            for part in range(1, parts):
+                total += native.at(totals, part, i, j)
+            native.put(product, (i, j), total)
+
+        native.each(add_parts, product.shape, totals.size)
+    return product
+
+
+def blocked_product(a, b):
     """Of each pair in two stacks of matrices. The compiler blocks this plain loop for the caches and the registers."""
     stack, depth = native.broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-1]
     product = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
     left, right = native.broadcast(a, (*stack, *a.shape[-2:])), native.broadcast(b, (*stack, *b.shape[-2:]))
-    deepest = SHALLOW_PANEL if a.shape[-2] <= FEW_ROWS and b.shape[-1] >= LONG_ROW else PANEL_BYTES // a.dtype.itemsize
-    panels = 1 if native.on_device() else max(-(-depth // deepest), 1)
+    panels = 1 if native.on_device() else max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
     for panel in range(panels):
         start, stop = native.span_of(panel, panels, depth)
         add_panel(product, left[..., start:stop], right[..., start:stop, :], panel == 0)

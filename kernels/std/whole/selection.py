@@ -17,6 +17,9 @@ def selected(a, indices, first):
     if is_one_mask(indices):
         return in_place_of_axes(compressed(a, indices[0]), 1, first)
     places = positions_in(a, indices)
+    if len(places) < a.ndim and not a.size:
+        # No element will be read, but NumPy checks the indices even so.
+        native.in_order(lambda *at: native.checked(a, *(native.at(index, *at) for index in places)), places[0].shape)
     return in_place_of_axes(gathered(a, places), places[0].ndim, first)
 
 
@@ -42,8 +45,9 @@ def positions_in(a, indices):
 
 
 def require_shape(mask, shape):
+    """NumPy lets an empty axis of a mask stand for one of any length."""
     for axis in range(mask.ndim):
-        native.require_length(mask.shape[axis], shape[axis])
+        native.require_length(mask.shape[axis] or shape[axis], shape[axis])
 
 
 def gathered(array, places):
@@ -62,7 +66,9 @@ def take(a, indices, axis=None):
 def store_selected(a, indices, first, value):
     if is_one_mask(indices) and not np.ndim(value):
         require_shape(indices[0], a.shape)
-        a[...] = np.where(native.expand(indices[0], tuple(range(indices[0].ndim, a.ndim))), a.dtype.type(value), a)
+        mask, number = native.expand(indices[0], tuple(range(indices[0].ndim, a.ndim))), a.dtype.type(value)
+        if mask.size:
+            a[...] = np.where(mask, number, a)
     elif is_one_mask(indices):
         require_shape(indices[0], a.shape)
         expand(a, apart_from(a, indices[0]), first, value)
@@ -75,7 +81,8 @@ def store_where(arrays, mask, value):
     for a in arrays:
         require_shape(mask, a.shape)
     target = arrays[0]
-    target[...] = np.where(mask, value.astype(target.dtype), target)
+    if mask.size:
+        target[...] = np.where(mask, value.astype(target.dtype), target)
 
 
 def apart_from(target, a):

@@ -101,7 +101,10 @@ impl Forecast<'_> {
                     let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|bound| self.value(bound));
                     let counter = start.zip(step).map(|(start, step)| start + turn * step);
                     self.values[range.counter.0] = counter;
-                    counter.zip(stop).zip(step).is_none_or(|((counter, stop), step)| (stop - counter) * step.signum() > 0)
+                    counter
+                        .zip(stop)
+                        .zip(step)
+                        .is_none_or(|((counter, stop), step)| (stop - counter) * step.signum() > 0)
                 }
                 _ => unreachable!("it is a loop"),
             };
@@ -156,8 +159,12 @@ impl Forecast<'_> {
             ExprKind::Compare(comparison, pair) => {
                 Some(comparison.holds(Some(self.value(&pair[0])?.cmp(&self.value(&pair[1])?))).into())
             }
-            ExprKind::And(pair) => self.value(&pair[0]).and_then(|first| if first == 0 { Some(0) } else { self.value(&pair[1]) }),
-            ExprKind::Or(pair) => self.value(&pair[0]).and_then(|first| if first == 0 { self.value(&pair[1]) } else { Some(1) }),
+            ExprKind::And(pair) => {
+                self.value(&pair[0]).and_then(|first| if first == 0 { Some(0) } else { self.value(&pair[1]) })
+            }
+            ExprKind::Or(pair) => {
+                self.value(&pair[0]).and_then(|first| if first == 0 { self.value(&pair[1]) } else { Some(1) })
+            }
             ExprKind::Select(parts) => self.value(&parts[if self.value(&parts[0])? != 0 { 1 } else { 2 }]),
             ExprKind::Convert(operand) | ExprKind::Require(_, _, operand) => self.value(operand),
             // These are the bits of a float, on which no kernel's code depends.

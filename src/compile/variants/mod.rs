@@ -269,7 +269,11 @@ impl<T: Default> Variants<T> {
 
     fn find(&self, arrangement: Arrangement, found: &[u8]) -> Option<Arc<Variant<T>>> {
         let memory = self.memory();
-        memory.variants.iter().find(|known| (known.0, &known.1[..]) == (arrangement, found)).map(|known| known.2.clone())
+        memory
+            .variants
+            .iter()
+            .find(|known| (known.0, &known.1[..]) == (arrangement, found))
+            .map(|known| known.2.clone())
     }
 
     /// The variant that has these findings. If there is none, it is made of the program.

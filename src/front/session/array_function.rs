@@ -93,8 +93,9 @@ impl Session<'_> {
 fn on_heap(frame: &Frame, residence: Residence) -> Frame {
     let (unknown, whole) = (Expr::new(ExprKind::Var(VarId(0)), I64), frame.clone().filled(Vec::new()));
     let rank = frame.axes.len();
-    let axis =
-        |(axis, length)| [if axis + 1 == rank && residence.steps != Steps::Any { number(1) } else { unknown.clone() }, length];
+    let axis = |(axis, length)| {
+        [if axis + 1 == rank && residence.steps != Steps::Any { number(1) } else { unknown.clone() }, length]
+    };
     let axes = whole.shape().into_iter().enumerate().map(axis).collect();
     let view = View::on_heap(frame.array.dtype, [unknown.clone(), unknown.clone()], axes);
     View { element_rank: frame.element_rank, ..view }.frame()

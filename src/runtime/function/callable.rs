@@ -10,6 +10,7 @@ use super::explanation;
 use super::heap::{Elements, HeapView};
 use super::prebuild::prebuild;
 use super::rehearsal::rehearse;
+use super::repeat::RepeatedCall;
 use super::returns::{Part, Returned};
 use super::server::{Server, Sorter};
 use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
@@ -29,9 +30,12 @@ use crate::runtime::scope::current::check_readable;
 use crate::signature::{Declared, ParamType};
 use crate::tuning;
 
-/// Room for the frames of the runtime and the driver.
-const STACK_MARGIN: usize = 1 << 20;
-const STACK_NEEDED: usize = limits::RECURSION_BYTES + STACK_MARGIN;
+pub(super) fn with_room_to_recurse<T>(call: impl FnOnce() -> T) -> T {
+    /// For the frames of the runtime and the driver.
+    const MARGIN: usize = 1 << 20;
+    const NEEDED: usize = limits::RECURSION_BYTES + MARGIN;
+    stacker::maybe_grow(NEEDED, NEEDED + MARGIN, call)
+}
 
 /// What is shown the launch of each loop, with that loop's number.
 pub trait Observer: FnMut(usize, &Launch, &[Arg]) -> Result<()> {}
@@ -121,26 +125,38 @@ impl Callable {
     pub unsafe fn call(&self, args: &[Arg], sort: Sorter, observe: impl Observer) -> Result<Returned> {
         check_readable()?;
         let (host, count) = (&Device::list(Backend::C)?[0], self.serial.declared().len() - self.plan.buffers.len());
-        let given =
-            |count: usize| Vec::from_iter((0..count).map(|at| args.get(at).map_or_else(Arg::default, Arg::again)));
         let buffers = Buffers::new(&self.plan.buffers)?;
         let Some(heap @ (plan, kernels)) = &self.heap else {
             // SAFETY: the caller's promise.
-            unsafe { self.run(given(count).into_iter().chain(buffers.args()).collect(), &buffers, host, None, observe) }?;
+            unsafe { self.run(padded(args, count).chain(buffers.args()).collect(), &buffers, host, None, observe) }?;
             return self.results(&buffers, None);
         };
-        let args = given(self.summary.writes.len());
+        let args = Vec::from_iter(padded(args, self.summary.writes.len()));
         let server = Server::new(&self.whole, plan, kernels, sort, &args, far_device(&args).unwrap_or(host).clone())?;
         let mut own_args = server.kernel_arguments(&args, count);
         own_args.extend(buffers.args());
         if far_device(&args).is_none() && self.is_worth_rehearsing(&args) {
             let expected = rehearse(&self.whole, heap, &args, server.words());
-            prebuild(host, expected, || self.launch_on(host).plan(&own_args, self.serial.checks(), |_| Ok(())).map(drop))?;
+            prebuild(host, expected, || {
+                self.launch_on(host).plan(&own_args, self.serial.checks(), |_| Ok(())).map(drop)
+            })?;
         }
         // SAFETY: the caller's promise.
         let outcome = unsafe { self.run(own_args, &buffers, host, Some(&server), observe) };
         outcome.and(server.give_back(&args))?;
         self.results(&buffers, Some((&server, &args)))
+    }
+
+    /// Plans the call, if it is only one launch, on arrays that lie apart.
+    pub fn for_repeats(&self, args: &[Arg]) -> Result<Option<RepeatedCall>> {
+        let (host, count) = (&Device::list(Backend::C)?[0], self.serial.declared().len() - self.plan.buffers.len());
+        let buffers = Buffers::new(&self.plan.buffers)?;
+        let args = Vec::from_iter(padded(args, count).chain(buffers.args()));
+        if self.heap.is_some() || !self.loops.is_empty() || writes_an_overlap(&self.serial, &args) {
+            return Ok(None);
+        }
+        let (kernel, device, planned) = self.launch_on(host).plan_for_later(&args, self.serial.checks())?;
+        Ok(planned.and_then(|planned| RepeatedCall::new(kernel, device, planned, &self.plan)))
     }
 
     fn is_worth_rehearsing(&self, args: &[Arg]) -> bool {
@@ -232,7 +248,7 @@ impl Callable {
             fell_back = (!was_shared).then_some(reached);
             interrupt::check()?;
         };
-        stacker::maybe_grow(STACK_NEEDED, STACK_NEEDED + STACK_MARGIN, run)
+        with_room_to_recurse(run)
     }
 
     fn warn_of_fallback(&self, number: usize) {
@@ -241,6 +257,11 @@ impl Callable {
             prange.iter().flat_map(|prange| &prange.obstacle).for_each(|obstacle| output::warn(&obstacle.warning));
         }
     }
+}
+
+/// With those that are left out at the end.
+fn padded<'a>(args: &[Arg<'a>], count: usize) -> impl Iterator<Item = Arg<'a>> {
+    (0..count).map(|at| args.get(at).map_or_else(Arg::default, Arg::again))
 }
 
 /// Whether an array that `kernel` writes may share memory with another of its arguments.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::arguments::residence_of;
 use super::callable::Callable;
+use super::repeat::RepeatedCall;
 use super::returns::Returned;
 use super::server::Sorter;
 use crate::abi::heap::Residence;
@@ -91,6 +92,14 @@ impl Function {
             self.callable_for(args, checks)?.call(args, sort, |_, _: &Launch, _: &[Arg]| Ok(()))
         };
         self.0.definition.leaves.of(("function", self.name()), args, call)
+    }
+
+    /// There is none unless each argument is passed as it is.
+    pub(crate) fn for_repeats(&self, args: &[Arg]) -> Result<Option<RepeatedCall>> {
+        if self.0.definition.leaves.are_cut {
+            return Ok(None);
+        }
+        self.callable_for(args, self.0.definition.checks)?.for_repeats(args)
     }
 
     pub(super) fn callable_for(&self, args: &[Arg], checks: Checks) -> Result<&Callable> {

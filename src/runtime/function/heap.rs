@@ -154,7 +154,8 @@ impl Heap {
     pub fn allocate(&mut self, dtype: DType, shape: &[usize], zeroed: bool) -> Result<HeapView> {
         let layout = Layout::c_order(dtype, shape)?;
         let bytes = size_class(layout.bytes());
-        let idle = self.blocks.iter().position(|block| block.state == State::Idle && block.bytes == bytes);
+        let fits = |block: &Block| (bytes..=bytes.saturating_add(bytes / SLACK)).contains(&block.bytes);
+        let idle = self.blocks.iter().position(|block| block.state == State::Idle && fits(block));
         let at = match idle {
             Some(at) if zeroed => {
                 self.blocks[at].storage.iter().try_for_each(|own| own.zero(layout.bytes())).map(|()| at)?
@@ -217,12 +218,17 @@ impl Heap {
     }
 }
 
+/// An array may take a block that is larger by one part in this many.
+const SLACK: usize = 32;
+
 /// Arrays of nearly one size share blocks. Even an empty one has its own, so that its number is no other's.
 fn size_class(bytes: usize) -> usize {
     const SMALLEST: usize = 64;
-    const CLASSES_IN_AN_OCTAVE: usize = 32;
+    /// A larger block may get huge pages, of which even the part that is never used takes memory.
+    const LARGEST_ROUNDED: usize = 4 << 20;
     match bytes.max(SMALLEST).next_power_of_two() {
         small @ ..=tuning::MAX_SMALL_BLOCK_BYTES => small,
-        large => bytes.next_multiple_of(large / (2 * CLASSES_IN_AN_OCTAVE)),
+        octave @ ..=LARGEST_ROUNDED => bytes.next_multiple_of(octave / (2 * SLACK)),
+        _ => bytes.next_multiple_of(SMALLEST),
     }
 }

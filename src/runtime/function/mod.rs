@@ -12,5 +12,6 @@ pub mod inspect;
 mod operands;
 mod prebuild;
 mod rehearsal;
+pub mod repeat;
 pub mod returns;
 pub mod server;

@@ -62,13 +62,22 @@ impl Rehearsal<'_> {
             Service::Sort { .. } | Service::Read => None,
             Service::Launch { .. } | Service::Assign { .. } | Service::Reshape => {
                 let (mut numbers, mut operands) = (numbers.collect::<Option<Vec<_>>>()?.into_iter(), PerParam::new());
-                receive(request, &mut numbers, |_, _| unreachable!("only a device is given whole blocks"), &mut operands);
+                receive(
+                    request,
+                    &mut numbers,
+                    |_, _| unreachable!("only a device is given whole blocks"),
+                    &mut operands,
+                );
                 // A wrong guess may have led past a check of the function's own.
                 let is_sound = |operand: &Received| match operand {
                     Received::View { view, .. } => view.axes.iter().all(|axis| axis[1] >= 0) && view.layout().is_ok(),
                     Received::Number(..) => true,
                 };
-                operands.iter().all(is_sound).then(|| execute(self, request.service, &mut operands).ok())?.map(|answers| answers.to_vec())
+                operands
+                    .iter()
+                    .all(is_sound)
+                    .then(|| execute(self, request.service, &mut operands).ok())?
+                    .map(|answers| answers.to_vec())
             }
         }
     }

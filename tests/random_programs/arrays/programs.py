@@ -88,8 +88,9 @@ class Author:
 
     def store(self):
         writer = self.writer
-        target = writer.array(0)
-        target = f"{target}[{self.random.choice(['...', '...', '...', writer.selection(target)])}]"
+        viewed = writer.array(0)
+        index = self.random.choice(["...", "...", "...", writer.selection(viewed)])
+        target = f"{viewed}[{index}]"
         shape = self.evaluate(target).shape
         value = writer.like(shape, self.random.choice([0, 1, 2]))
         if self.random.random() < 0.4:
@@ -97,6 +98,12 @@ class Author:
             value = writer.pick(
                 f"{own}[::-1]", f"{own}.T + {value}", f"np.roll({own}, 1) - {own}", f"{own}.max() - {own}"
             )
+        # A negative float has no certain value as an unsigned integer.
+        if self.evaluate(target).dtype.kind == "u" and self.evaluate(value).dtype.kind in "fc":
+            value = f"abs({value})"
+        # Through a mask, NumPy reads a source that overlaps the target while it writes.
+        if ">" in index and np.shares_memory(self.evaluate(viewed), self.evaluate(value)):
+            value = f"({value}).copy()"
         return f"{target} {writer.pick('=', '=', '=', '+=', '-=', '*=')} {value}"
 
     def update_under_mask(self):

@@ -123,7 +123,8 @@ impl Lowerer<'_, '_> {
         let (loops, mut is_small) = self.as_loops(target, value.clone(), is_masked, span)?;
         self.pin_expr("is_small", &mut is_small);
         let sources = in_step[1..].iter().map(|view| (view, true)).chain(anywhere.iter().map(|view| (view, false)));
-        let suspects = sources.filter(|_| may_overlap).map(|(view, in_step)| self.may_be_in_the_way(view, target, in_step));
+        let suspects =
+            sources.filter(|_| may_overlap).map(|(view, in_step)| self.may_be_in_the_way(view, target, in_step));
         let must_ask = suspects.fold(is_small.clone().negated(), Expr::or);
 
         let is_left = self.function.add_var("is_left", Bool);
@@ -143,7 +144,11 @@ impl Lowerer<'_, '_> {
             Ok(())
         })?;
         if is_small.as_int() != Some(0) {
-            self.emit(StmtKind::If { condition: is_small.and(self.function.read(is_left)), then: loops, otherwise: Block::new() });
+            self.emit(StmtKind::If {
+                condition: is_small.and(self.function.read(is_left)),
+                then: loops,
+                otherwise: Block::new(),
+            });
         }
         Ok(())
     }

@@ -1,0 +1,82 @@
+//! A call that has been checked and planned once, and is then made many times with little more than the kernel's own work.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::callable::with_room_to_recurse;
+use crate::abi::Slot;
+use crate::abi::function::Plan;
+use crate::compile::Checked;
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::runtime::arrays::element;
+use crate::runtime::arrays::scalar;
+use crate::runtime::devices::device::Device;
+use crate::runtime::devices::submission::Submission;
+use crate::runtime::launch::plan::submit;
+use crate::runtime::launch::planned::Planned;
+use crate::signature::Number;
+
+/// It holds the variables that the function keeps between launches, on the stack.
+type Saved = [u128; 8];
+
+/// Of a function that is one launch. Only its floats and the addresses of its arrays may change.
+pub struct RepeatedCall {
+    kernel: Arc<Checked>,
+    device: Device,
+    planned: Planned,
+    /// How many of the kernel's parameters are the function's own. Its buffers follow.
+    arguments: usize,
+    /// In bytes, where each buffer starts.
+    buffers: Vec<usize>,
+    /// In bytes, where the result lies.
+    result: Option<(usize, DType)>,
+}
+
+impl RepeatedCall {
+    /// There is none if a run takes more than submitting the launch, or its buffers are large.
+    pub(super) fn new(kernel: Arc<Checked>, device: Device, planned: Planned, plan: &Plan) -> Option<RepeatedCall> {
+        planned.submission(&kernel)?;
+        let (mut buffers, mut end) = (Vec::new(), 0);
+        for buffer in &plan.buffers {
+            buffers.push(end);
+            end += (buffer.shape.iter().product::<usize>() * buffer.dtype.size()).next_multiple_of(size_of::<u128>());
+        }
+        let result = plan.results.first().map(|word| {
+            let dtype = plan.buffers[word.buffer].dtype;
+            (buffers[word.buffer] + word.index * dtype.size(), dtype)
+        });
+        let arguments = kernel.params.len() - buffers.len();
+        (end <= size_of::<Saved>()).then_some(RepeatedCall { kernel, device, planned, arguments, buffers, result })
+    }
+
+    pub fn writes(&self, position: usize) -> bool {
+        self.kernel.params[position].written
+    }
+
+    /// `changed` gives an argument's new word by its position: an address, or the bits of an `f64`.
+    ///
+    /// # Safety
+    /// Each array is aligned, has the layout that was planned, and shares no memory with one that is written. If the function
+    /// has no checks, the call would not fault.
+    pub unsafe fn call(&self, changed: impl Fn(usize) -> Option<u64>) -> Result<Option<Number>> {
+        let mut saved = Saved::default();
+        let start = saved.as_mut_ptr().expose_provenance();
+        let planned = self.planned.submission(&self.kernel).expect("`new` has seen it");
+        let word = |(&slot, &word): (&Slot, &u64)| match slot {
+            Slot::Buffer { param } if param >= self.arguments => (start + self.buffers[param - self.arguments]) as u64,
+            Slot::Buffer { param } => changed(param).unwrap_or(word),
+            Slot::Scalar { param, dtype, imaginary } => {
+                changed(param).map_or(word, |bits| scalar::word(Number::Float(f64::from_bits(bits)), dtype, imaginary))
+            }
+            _ => word,
+        };
+        let words = SmallVec::<[u64; 32]>::from_iter(planned.slots.iter().zip(planned.words).map(word));
+        let submission = Submission { words: &words, ..planned };
+        // SAFETY: no variant depends on a float, and the caller promises that the arrays are as the planned ones were.
+        with_room_to_recurse(|| unsafe { submit(&self.device, &submission, None) })?;
+        let bytes = bytemuck::bytes_of(&saved);
+        Ok(self.result.map(|(at, dtype)| element::decode(dtype, &bytes[at..at + dtype.size()])))
+    }
+}
