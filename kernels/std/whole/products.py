@@ -12,8 +12,10 @@ FEW_ROWS, LONG_ROW, ROWS_AT_A_TIME = 16, 2048, 8
 TILE_BYTES, CHUNK_BYTES = 16 << 10, 16 << 10
 # It reads at least so many elements and rows, unless it is one of two. There are 2, 4, 8 and so on, to share evenly.
 FEWEST_ELEMENTS, FEWEST_ROWS, MOST_DOUBLINGS = 1 << 17, 32, 6
-# A symmetric product is made so many rows at a time.
+# A symmetric product is made so many rows at a time, from the diagonal on, and then mirrored.
 BAND_ROWS = 192
+# With so many columns on the right, it pays to copy a transposed block of the left into rows.
+WIDE = 256
 
 
 def matmul(a, b):
@@ -86,27 +88,32 @@ def add_scaled_rows(a, b):
     native.launch_scalar(add_block, (parts * tiles,))
     product = totals[0]
     if parts > 1:
-        product = np.empty((count, width), b.dtype)
-
-        def add_parts(i, j):
-            total = native.at(totals, 0, i, j)
-            for part in range(1, parts):
-                total += native.at(totals, part, i, j)
-            native.put(product, (i, j), total)
-
-        native.each(add_parts, product.shape, totals.size)
+        product = native.stored(totals[0].copy())
+        for part in range(1, parts):
+            product += totals[part]
     return product
 
 
 def blocked_product(a, b):
-    """Of each pair in two stacks of matrices. The compiler blocks this plain loop for the caches and the registers."""
-    stack, depth = native.broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-1]
-    product = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
-    left, right = native.broadcast(a, (*stack, *a.shape[-2:])), native.broadcast(b, (*stack, *b.shape[-2:]))
-    panels = 1 if native.on_device() else max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
-    for panel in range(panels):
-        start, stop = native.span_of(panel, panels, depth)
-        add_panel(product, left[..., start:stop], right[..., start:stop, :], panel == 0)
+    """Of each pair in two stacks of matrices. The compiler blocks the plain loop for the caches and the registers."""
+    stack, (rows, depth) = native.broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2:]
+    product = np.empty((*stack, rows, b.shape[-1]), a.dtype)
+    left, right = native.broadcast(a, (*stack, rows, depth)), native.broadcast(b, (*stack, *b.shape[-2:]))
+    if native.on_device():
+        add_panel(product, left, right, True)
+        return product
+    is_symmetric = product.ndim == 2 and rows >= 2 * BAND_ROWS and native.lie_alike(a.T, b)
+    band, panels = BAND_ROWS if is_symmetric else max(rows, 1), max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
+    for top in range(0, rows, band):
+        for panel in range(panels):
+            start, stop = native.span_of(panel, panels, depth)
+            block = left[..., top : top + band, start:stop]
+            if product.ndim == 2 and b.shape[1] >= WIDE and not native.is_forward(block):
+                block = native.stored(block.copy())
+            add_panel(product[..., top : top + band, top:], block, right[..., start:stop, top:], panel == 0)
+    if is_symmetric:
+        for top in range(BAND_ROWS, rows, BAND_ROWS):
+            product[top:, top - BAND_ROWS : top] = product[top - BAND_ROWS : top, top:].T
     return product
 
 
@@ -167,11 +174,6 @@ def cov(m, *, rowvar=True, bias=False, ddof=None):
     values = (m if rowvar else m.T).astype(np.result_type(m.dtype, f64))
     centred = native.stored(values.T - values.mean(axis=1)).T
     freedom = values.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
-    product, scale = np.empty((len(centred), len(centred)), values.dtype), f64(1) / max(freedom, 0)
-    # Each band of rows is worked out from the diagonal on, and mirrored.
-    for start in range(0, len(product), BAND_ROWS):
-        stop, rest = start + BAND_ROWS, centred[start:].T
-        band = centred[start:stop] @ (rest.conj() if np.issubdtype(values.dtype, np.complexfloating) else rest)
-        product[start:, start:stop] = band.T.conj() * scale
-        product[start:stop, start:] = band * scale
+    product = centred @ (centred.T.conj() if np.issubdtype(values.dtype, np.complexfloating) else centred.T)
+    product *= f64(1) / max(freedom, 0)
     return product

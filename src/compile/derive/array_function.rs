@@ -50,6 +50,8 @@ impl Module {
         summary.writes = vec![false; lowered.params.len()];
         blocks.iter().for_each(|(position, block)| summary.writes[*position] = written.contains(block));
 
+        origins_of(program).tell_apart(program, &Vec::from_iter(blocks.iter().map(|block| block.1)));
+
         let on_device = settings.residence.on_device;
         let mut verdicts = prange::keep_in_order(program, heap::needs_the_runtime, on_device)?;
         if on_device {

@@ -1,13 +1,19 @@
 //! Takes the magnitudes of a launch, and keeps a kernel whose sizes change from being compiled for each of them.
 
 use super::arrangement::{ArgFacts, LaunchFacts};
+use crate::abi::heap::Manner;
 use crate::analysis::magnitudes::{Gauge, Magnitude, Magnitudes};
+use crate::compile::checked::Checked;
 use crate::target::{Machine, Target};
 use crate::tuning;
 
 /// Whether the launch deserves code for its own magnitudes. A test that forces a form gets that at any size.
-pub fn is_worth_gauging(target: Target, facts: &LaunchFacts, has_loops: bool) -> bool {
+pub fn is_worth_gauging(kernel: &Checked, target: Target, facts: &LaunchFacts, has_loops: bool) -> bool {
     let Machine::Cpu(cpu) = target.machine else { return false };
+    // Its loops are written as they are to run, and unrolling them would only slow the C compiler.
+    if kernel.array_code == Some(Manner::Scalar) {
+        return false;
+    }
     let elements = |arg: &ArgFacts| match arg {
         ArgFacts::Array { shape, .. } => shape.iter().product(),
         _ => 0,

@@ -129,7 +129,7 @@ impl<T: Default> Variants<T> {
         if self.kernel.addresses_the_heap() {
             return self.of_array_code(facts.args);
         }
-        if gauge::is_worth_gauging(self.target, facts, self.has_loops) {
+        if gauge::is_worth_gauging(&self.kernel, self.target, facts, self.has_loops) {
             arrangement.magnitudes = gauge::gauge(facts, self.steering_params());
             self.memory().history.temper(&mut arrangement.magnitudes);
         }
@@ -319,7 +319,7 @@ impl Compilation<'_> {
         let (mut arrangement, size) = Arrangement::of(self.kernel, self.target, facts);
         deep(self.kernel.program.levels, || {
             let (bounds, prepared) = (bounds::exact(self.kernel, facts.args, size, arrangement), self.prepare(dump));
-            if gauge::is_worth_gauging(self.target, facts, effects(&prepared)[prepared.entry.0].loops) {
+            if gauge::is_worth_gauging(self.kernel, self.target, facts, effects(&prepared)[prepared.entry.0].loops) {
                 arrangement.magnitudes = gauge::gauge(facts, &steering_params(prepared.kernel()));
             }
             self.emit(self.analyse(&prepared, &bounds, dump).1, arrangement, Tactics::default(), dump).0

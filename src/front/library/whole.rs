@@ -62,6 +62,8 @@ pub enum Primitive {
     IsForward,
     /// `may_share(a, b)` is whether two arrays lie in one block.
     MayShare,
+    /// `lie_alike(a, b)` is whether two arrays of one type and rank are the same view.
+    LieAlike,
     /// `checked(a, *indices)` is `a[indices]`, as a view even if it is one element.
     Checked,
     /// `on_device()`
@@ -111,7 +113,7 @@ pub fn natives() -> Table {
     );
     add(&mut table, word, [("map", Map), ("ramp", Ramp), ("lengths", Lengths), ("axes", Axes), ("expand", Expand)]);
     add(&mut table, word, [("broadcast", Broadcast), ("steps", Steps), ("diagonal", Diagonal), ("dtype", DType)]);
-    add(&mut table, word, [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength)]);
+    add(&mut table, word, [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength), ("lie_alike", LieAlike)]);
     add(&mut table, word, [("holds_arrays", HoldsArrays), ("is_forward", IsForward), ("may_share", MayShare)]);
     add(
         &mut table,
@@ -278,7 +280,8 @@ impl Lowerer<'_, '_> {
             return self.element_of(&array, &position).map(Value::Scalar);
         }
         self.take(&mut array, &Vec::from_iter(position.into_iter().map(Pick::At)));
-        Ok(array)
+        // A part of a tensor still names the variables of this function, so it must not be passed or returned.
+        if matches!(array, Value::Part(..)) { self.load(array, span) } else { Ok(array) }
     }
 
     pub fn primitive(&mut self, primitive: Primitive, arguments: Arguments) -> Res<Value> {
@@ -305,6 +308,11 @@ impl Lowerer<'_, '_> {
                 let [ours, theirs] =
                     [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.geometry.origin);
                 Scalar::condition(compared(&ours[0], Comparison::Equal, &theirs[0])).into()
+            }
+            LieAlike => {
+                let [ours, theirs] = [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.numbers());
+                let are_equal = ours.iter().zip(&theirs).map(|(own, other)| compared(own, Comparison::Equal, other));
+                Scalar::condition(are_equal.fold(Expr::bool(true), Expr::and)).into()
             }
             Checked => {
                 let mut view = self.index(next(), Value::Tuple(given.collect()), None, span)?;

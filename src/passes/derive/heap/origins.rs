@@ -53,6 +53,29 @@ impl Origins {
         copied_vars(block).into_iter().flat_map(|var| self.0[var.0].iter().copied()).collect()
     }
 
+    /// Settles each test of whether two blocks are one, where they come from different allocations, or only one is `given`.
+    pub fn tell_apart(&self, program: &mut Program, given: &[VarId]) {
+        let mut made = BTreeSet::<VarId>::new();
+        each_stmt(&program.kernel().body, &mut |stmt| made.extend(program.request(stmt).map_or(&[][..], |_| stmt.assigned())));
+        // What a recursive helper gives may be any block, or no block at all.
+        let classes = |block: &Expr| {
+            let class = |origin: VarId| match origin {
+                _ if given.contains(&origin) => Some(None),
+                _ => made.contains(&origin).then_some(Some(origin)),
+            };
+            let origins = self.0.get(block.as_var()?.0).filter(|origins| !origins.is_empty())?;
+            origins.iter().copied().map(class).collect::<Option<BTreeSet<_>>>()
+        };
+        each_expr_mut(&mut program.kernel_mut().body, &mut |expr| {
+            if let ExprKind::Compare(Comparison::Equal, pair) = &expr.kind
+                && let [Some(ours), Some(theirs)] = pair.each_ref().map(classes)
+                && ours.is_disjoint(&theirs)
+            {
+                *expr = Expr::bool(false);
+            }
+        });
+    }
+
     /// The origins of the blocks that a function may write. `is_writer` says which helpers may write those that they are given.
     fn written(&self, program: &Program, function: &Function, is_writer: impl Fn(FuncId) -> bool) -> BTreeSet<VarId> {
         let mut blocks = Vec::new();
