@@ -86,6 +86,13 @@ impl<'a> Array<'a> {
         Ok(Array { place: Place::Device { storage, writable: true }, borrow: PhantomData })
     }
 
+    /// Frees a scratch array, and gives its pages back to the system.
+    pub fn discard(self) {
+        if let Place::Device { storage, .. } = self.place {
+            storage.discard();
+        }
+    }
+
     pub fn arg(&self) -> Arg<'_> {
         Arg::new(match &self.place {
             Place::Host(view) => Value::Host(*view),

@@ -250,6 +250,7 @@ impl Sorting<'_> {
             self.move_keys(&operands, (step(place), size), own(), Pass { keys, to_keys, payload, to_payload })?;
             (keys, payload) = (to_keys.unwrap_or(keys), to_payload);
         }
+        spare_keys.into_iter().chain(spare_payloads).for_each(Array::discard);
         Ok(())
     }
 

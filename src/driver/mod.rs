@@ -244,6 +244,12 @@ pub trait Program: Any + Send + Sync {
 pub trait Buffer: Any + Send + Sync {
     /// The address of its first byte as kernels see it; in OpenCL, the `cl_mem`.
     fn address(&self) -> u64;
+
+    /// Says that its contents are no longer wanted, so that the system can have its pages back at once.
+    ///
+    /// # Safety
+    /// Nothing is reading or writing it.
+    unsafe fn discard(&self) {}
 }
 
 /// One launch of a program.

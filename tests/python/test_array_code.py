@@ -1,6 +1,5 @@
 """NumPy's array code in `pk.function`, against NumPy, which runs the same function."""
 
-import copy
 import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -11,37 +10,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pykern import Array, f32, prange, vec3
 
+from harness.array_code import agrees, on, quarters
 from harness.in_process import run_script
 from random_programs import arrays
 
 # Under the size at which a statement on the host is launched, and over it.
 SHAPES = {"small": (5, 7), "large": (26, 700)}
-
-
-def quarters(*shape, dtype=float, seed=0):
-    """Their sums are exact, in any order."""
-    return (np.random.default_rng(seed).integers(-20, 21, shape) / 4).astype(dtype)
-
-
-def on(backend, value):
-    return pk.asarray(value, backend=backend) if backend != "c" and isinstance(value, np.ndarray) else value
-
-
-def agrees(function, *args, backend="c", **options):
-    theirs, ours = copy.deepcopy(args), [on(backend, arg) for arg in copy.deepcopy(args)]
-    want, got = function(*theirs), pk.function(function, **options)(*ours)
-    want, got = [
-        (*each, *own) if isinstance(each, tuple) else (each, *own) for each, own in [(want, theirs), (got, ours)]
-    ]
-    for at, (own, other) in enumerate(zip(got, want, strict=True)):
-        if isinstance(other, np.ndarray):
-            assert isinstance(own, np.ndarray if backend == "c" else pk.DeviceArray), at
-            own = own if backend == "c" else own.numpy()
-        if isinstance(other, np.ndarray | np.generic) and other.dtype.kind in "fc":
-            tolerance = 200 * np.finfo(other.dtype).eps
-            assert_allclose(own, other, tolerance, tolerance, err_msg=f"result {at}", strict=True)
-        else:
-            assert_array_equal(own, other, err_msg=f"result {at}", strict=True)
 
 
 def arithmetic(a, v):
@@ -232,6 +206,49 @@ def test_many_long_rows_and_columns():
         return a.sum(axis=1), a.T.min(axis=0), a.reshape(40, -1).sum(axis=0), a[:3, :40] @ a.reshape(40, -1)
 
     agrees(totals, quarters(2200, 140))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.bool_, np.complex128])
+def test_products_with_few_rows(dtype):
+    def products(a, x):
+        return x @ a, x[3:] @ a[3:, 5:9], a[:3, : len(a)] @ a
+
+    agrees(products, quarters(70, 4200, dtype=dtype), quarters(70, dtype=dtype, seed=1))
+
+
+def test_products_with_a_transpose():
+    def products(a):
+        shifted = a[:, 1:]
+        return a.T @ a, a.T[:-1] @ shifted, np.cov(a.T)
+
+    agrees(products, quarters(20, 410))
+
+
+def test_small_statements_within_one_array():
+    def shifts(a, i, j):
+        a[i] += a[j]
+        a[i, 1:] += a[j, :-1]
+        a[i, :-1] -= a[j, 1:]
+        a[:, i] = a[j, :4] * 2
+        a[i, ::-1] -= a[j]
+        a[i] *= a[j, 2:3]
+        a[:2] += a[i:][::-1][:1]
+
+    compiled = pk.function(shifts)
+    for i, j in np.ndindex(4, 4):
+        ours, theirs = quarters(4, 9), quarters(4, 9)
+        compiled(ours, i, j), shifts(theirs, i, j)
+        assert_array_equal(ours, theirs)
+
+
+def test_an_empty_mask_suits_an_axis_of_any_length(backend):
+    def picked(a):
+        mask = a[:0, 0] > 0
+        a[mask] = 1
+        a[mask] = a[0]
+        return a[mask], a[:, mask]
+
+    agrees(picked, quarters(3, 4), backend=backend)
 
 
 def test_python_numbers_beside_narrow_arrays():
@@ -447,152 +464,11 @@ def test_results_have_the_same_bits_on_any_number_of_threads(tmp_path):
 
         @pk.function
         def f(a):
-            return a.sum(), a.var(axis=0), np.histogram(a, 5, weights=a)[0]
+            return a.sum(), a.var(axis=0), np.histogram(a, 5, weights=a)[0], a[:, 0] @ a
 
         print([np.asarray(part).tobytes() for part in f(np.random.default_rng(0).normal(size=(3000, 90)))])
     """
     assert run_script(tmp_path, script, PYKERN_THREADS="1") == run_script(tmp_path, script, PYKERN_THREADS="3")
-
-
-def mismatched(a, k):
-    return a + a[:k]
-
-
-def out_of_bounds(a, k):
-    return a[np.arange(k + 5)].sum()
-
-
-def badly_shaped(a, k):
-    return a.reshape(k, -1)
-
-
-def negative(a, k):
-    return np.zeros(-k)
-
-
-def least_of_none(a, k):
-    return a[:k][k:].min()
-
-
-def least_of_surely_none(a, k):
-    return a[..., np.arange(0)].min()
-
-
-def short_mask(a, k):
-    return a[a[:k] > 0]
-
-
-FAULTS = {
-    mismatched: "an axis of length 3 meets one of length 7",
-    out_of_bounds: "index 7 is out of bounds",
-    badly_shaped: "cannot be given this shape",
-    negative: "a length is negative",
-    least_of_none: "an empty array has no least",
-    least_of_surely_none: "an empty array has no least",
-    short_mask: "an axis of length 3 meets one of length 7",
-}
-
-
-@pytest.mark.parametrize("function", FAULTS)
-def test_a_fault_names_the_line(function, backend):
-    with pytest.raises(pk.KernelFault, match=FAULTS[function]) as caught:
-        pk.function(function)(on(backend, quarters(7)), 3)
-    assert f"test_array_code.py:{function.__code__.co_firstlineno + 1}:" in str(caught.value)
-
-
-def test_memory_that_runs_out_is_an_error():
-    def vast(n):
-        return np.ones((n, n))
-
-    with pytest.raises(pk.BackendError, match=r"(?s)out of memory.*test_array_code.py:\d+"):
-        pk.function(vast)(1 << 23)
-    with pytest.raises(ValueError, match="too large"):
-        pk.function(vast)(1 << 40)
-
-
-def test_memory_is_reused_and_is_freed_by_a_fault_or_an_interrupt(tmp_path):
-    script = """
-        import os, signal, threading
-        import numpy as np, pykern as pk
-
-        @pk.function
-        def f(a, turns):
-            for turn in range(turns):
-                a = (a * 2 + 1) / 2
-                b = a[::-1] - 1
-                a += b
-            return a[turns]
-
-        def peak():
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
-
-        a = np.ones(1 << 22)
-        f(a[:5000], 3)
-        before = peak()
-        f(a, 20)
-        for _ in range(5):
-            try:
-                f(a[: 1 << 21], 1), f(a, -len(a) - 1)
-            except pk.KernelFault:
-                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-            try:
-                f(a, 1 << 40)
-            except KeyboardInterrupt:
-                print(end="stopped ")
-        print(round((peak() - before) / a.nbytes))
-    """
-    assert run_script(tmp_path, script) == "stopped " * 5 + "2\n"
-
-
-def test_a_statement_is_one_launch_and_only_steering_waits(backend):
-    def step(a, b):
-        scaled = a * 2
-        shifted = np.exp(scaled) - b
-        return shifted / (a * b).sum()
-
-    def steered(a):
-        return a + 1 if a.sum() > 0 else a
-
-    a = on(backend, quarters(50, 60))
-    *_, last = lines = pk.function(step).explain(a, a).splitlines()
-    assert all(f":{step.__code__.co_firstlineno + k} " not in line for line in lines for k in (1, 2))
-    assert "kernels" in last and not any("wait" in line for line in lines)
-    assert ("1 wait" in pk.function(steered).explain(a)) == (backend != "c")
-
-
-def unknown_function(a):
-    return np.fft.fft(a)
-
-
-def unknown_keyword(a):
-    return a.sum(where=a > 0)
-
-
-def varying_axis(a):
-    return a.sum(axis=len(a))
-
-
-def large_inverse(a):
-    return np.linalg.inv(a[:, None] * a)
-
-
-def float_index(a):
-    return a[a]
-
-
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (unknown_function, "`numpy.fft` is not part"),
-        (unknown_keyword, "`sum` has no keyword parameter `where`"),
-        (varying_axis, "an axis must be a constant"),
-        (large_inverse, "np.linalg.inv"),
-        (float_index, "must hold integers or `bool`s"),
-    ],
-)
-def test_anything_else_is_refused_by_name(function, message):
-    with pytest.raises(pk.CompileError, match=message):
-        pk.function(function)(np.ones(3))
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -75,6 +75,35 @@ def test_a_failed_call_gives_nan_and_is_reported(monkeypatch):
         assert part in report
 
 
+def test_later_calls_may_differ_from_the_first(monkeypatch):
+    def shift(x, y, k, scale: f32):
+        for i in range(len(x)):
+            y[i] = x[i] * scale + x[0]
+        return y[k] / scale
+
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(str(report.exc_value)))
+    pointer = pk.function(shift).pointer("double (const double x[n], double y[n], int n, int k, float scale)")
+    for x, y, n, k, scale in [
+        (0, 20, 9, 1, 2),
+        (1, 21, 9, 1, 4),
+        (3, 4, 9, 1, 2),
+        (0, 20, 12, 11, 2),
+        (20, 0, 9, 1, 8),
+    ]:
+        ours, theirs = np.arange(40.0), np.arange(40.0)
+        assert pointer(address(ours[x:]), address(ours[y:]), n, k, scale) == shift(
+            theirs[x:][:n], theirs[y:][:n], k, scale
+        )
+        assert ours.tolist() == theirs.tolist()
+    assert np.isnan([pointer(None, address(ours), 9, 1, 2), pointer(address(ours), address(theirs), 9, 9, 2)]).all()
+
+    root = pk.function(lambda x: 1 // int(x)).pointer("int (double)")
+    assert [root(1), root(0.5), root(-1)] == [1, 0, -1]
+    for report, part in zip(reports, ["null", "out of bounds", "by zero"], strict=True):
+        assert part in report
+
+
 def halve(x):
     return x / 2
 

@@ -204,6 +204,13 @@ def wait_until(holds):
 
 
 LAUNCH = 'import numpy as np, pykern as pk; pk.Kernel("@kernel\\ndef k(y): y[0] = 1")(np.zeros(1))'
+ARRAY_CODE = """
+import os, signal, sys
+os.environ["PYKERN_THREADS"] = "3"
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+import numpy as np, pykern as pk
+pk.function(lambda a: (a + 1, a * a, a.sum()))(np.zeros(100_000))
+"""
 COMMAND = "import sys, pykern.__main__ as command; sys.argv[1:] = ['run', 'k.py', 'y=zeros:1']; command.main()"
 
 
@@ -213,18 +220,20 @@ COMMAND = "import sys, pykern.__main__ as command; sys.argv[1:] = ['run', 'k.py'
         ("import signal, sys; signal.signal(signal.SIGALRM, lambda *_: sys.exit(7)); " + LAUNCH, signal.SIGALRM, 7),
         (LAUNCH, signal.SIGTERM, -signal.SIGTERM),
         (COMMAND, signal.SIGINT, -signal.SIGINT),
+        (ARRAY_CODE, signal.SIGALRM, 7),
+        (ARRAY_CODE, signal.SIGTERM, -signal.SIGTERM),
     ],
-    ids=["a handler", "no handler", "the command"],
+    ids=["a handler", "no handler", "the command", "several, with a handler", "several, with none"],
 )
 def test_a_signal_stops_the_c_compiler_and_leaves_nothing_behind(script, number, status, tmp_path):
     compiler, pids, temporary = tmp_path / "slow-gcc", tmp_path / "pids", tmp_path / "temporary"
-    compiler.write_text(f"#!/bin/sh\nsleep 600 &\necho $$ $! > {pids}.new\nmv {pids}.new {pids}\nwait\n")
+    compiler.write_text(f"#!/bin/sh\nsleep 600 &\necho $$ $! >> {pids}\nwait\n")
     compiler.chmod(0o755)
     temporary.mkdir()
     (tmp_path / "k.py").write_text("from pykern import *\n@kernel\ndef k(y: Array[f32]): y[0] = 1\n")
     with subprocess.Popen(**python_command(tmp_path, script, CC=str(compiler), TMPDIR=str(temporary))) as child:
         try:
-            wait_until(pids.exists)
+            wait_until(lambda: pids.exists() and pids.read_text().count("\n") >= (3 if script == ARRAY_CODE else 1))
             child.send_signal(number)
             assert child.wait(60) == status
         finally:

@@ -228,19 +228,24 @@ impl HostBuffer {
         let buffer =
             layout.and_then(|layout| Some(HostBuffer { start: NonNull::new(unsafe { allocate(layout) })?, layout }));
         #[cfg(target_os = "linux")]
-        buffer.iter().for_each(HostBuffer::prefer_huge_pages);
+        // As NumPy does for its large arrays: there are fewer page faults, and fewer misses in translating addresses.
+        // SAFETY: this advice does not change the contents.
+        buffer.iter().for_each(|buffer| unsafe { buffer.advise(libc::MADV_HUGEPAGE) });
         Ok(Box::new(buffer.ok_or_else(|| DriverError(format!("out of memory: cannot allocate {bytes} bytes")))?))
     }
 
-    /// As NumPy does for its large arrays: there are fewer page faults, and fewer misses in translating addresses.
+    /// Advises the system about the huge pages that lie within a large buffer.
+    ///
+    /// # Safety
+    /// Whatever the advice does to the contents is harmless.
     #[cfg(target_os = "linux")]
-    fn prefer_huge_pages(&self) {
+    unsafe fn advise(&self, advice: libc::c_int) {
         const HUGE_PAGE: usize = 2 << 20;
         let skipped = self.start.align_offset(HUGE_PAGE);
         if self.layout.size() >= 2 * HUGE_PAGE {
             let bytes = (self.layout.size() - skipped) / HUGE_PAGE * HUGE_PAGE;
-            // SAFETY: the range is within the buffer, and the advice does not change its contents.
-            unsafe { libc::madvise(self.start.add(skipped).as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+            // SAFETY: the range is within the buffer.
+            unsafe { libc::madvise(self.start.add(skipped).as_ptr().cast(), bytes, advice) };
         }
     }
 }
@@ -248,6 +253,13 @@ impl HostBuffer {
 impl Buffer for HostBuffer {
     fn address(&self) -> u64 {
         self.start.as_ptr().expose_provenance().next_multiple_of(BUFFER_ALIGNMENT) as u64
+    }
+
+    /// The allocator would keep a buffer of a few megabytes in memory after it was freed.
+    #[cfg(target_os = "linux")]
+    unsafe fn discard(&self) {
+        // SAFETY: the caller no longer wants the contents.
+        unsafe { self.advise(libc::MADV_DONTNEED) }
     }
 }
 

@@ -113,7 +113,11 @@ pub fn natives() -> Table {
     );
     add(&mut table, word, [("map", Map), ("ramp", Ramp), ("lengths", Lengths), ("axes", Axes), ("expand", Expand)]);
     add(&mut table, word, [("broadcast", Broadcast), ("steps", Steps), ("diagonal", Diagonal), ("dtype", DType)]);
-    add(&mut table, word, [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength), ("lie_alike", LieAlike)]);
+    add(
+        &mut table,
+        word,
+        [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength), ("lie_alike", LieAlike)],
+    );
     add(&mut table, word, [("holds_arrays", HoldsArrays), ("is_forward", IsForward), ("may_share", MayShare)]);
     add(
         &mut table,
@@ -310,7 +314,8 @@ impl Lowerer<'_, '_> {
                 Scalar::condition(compared(&ours[0], Comparison::Equal, &theirs[0])).into()
             }
             LieAlike => {
-                let [ours, theirs] = [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.numbers());
+                let [ours, theirs] =
+                    [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.numbers());
                 let are_equal = ours.iter().zip(&theirs).map(|(own, other)| compared(own, Comparison::Equal, other));
                 Scalar::condition(are_equal.fold(Expr::bool(true), Expr::and)).into()
             }

@@ -63,6 +63,14 @@ impl Storage {
         Ok(self.memory.iter().filter(|_| bytes > 0).try_for_each(zero)?)
     }
 
+    /// As dropping it. If that frees its memory, the system has the pages back at once.
+    pub fn discard(self) {
+        if let Some(memory) = self.memory.and_then(Arc::into_inner).filter(|memory| !memory.foreign) {
+            // SAFETY: nothing else holds the memory, and a launch on the host has ended when it returns.
+            unsafe { memory.buffer.discard() }
+        }
+    }
+
     /// The view whose span is exactly `buffer`.
     pub fn spanning(device: &Device, layout: Layout, buffer: Option<Box<dyn Buffer>>, foreign: bool) -> Storage {
         let span = layout.span();

@@ -56,7 +56,9 @@ impl Origins {
     /// Settles each test of whether two blocks are one, where they come from different allocations, or only one is `given`.
     pub fn tell_apart(&self, program: &mut Program, given: &[VarId]) {
         let mut made = BTreeSet::<VarId>::new();
-        each_stmt(&program.kernel().body, &mut |stmt| made.extend(program.request(stmt).map_or(&[][..], |_| stmt.assigned())));
+        each_stmt(&program.kernel().body, &mut |stmt| {
+            made.extend(program.request(stmt).map_or(&[][..], |_| stmt.assigned()))
+        });
         // What a recursive helper gives may be any block, or no block at all.
         let classes = |block: &Expr| {
             let class = |origin: VarId| match origin {
