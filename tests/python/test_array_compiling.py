@@ -23,7 +23,7 @@ def test_a_statement_is_one_launch_and_only_steering_waits(backend):
     assert ("1 wait" in pk.function(steered).explain(a)) == (backend != "c")
 
 
-def logging_compiler(folder, script=""):
+def logging_compiler(folder, script):
     compiler = folder / "logging-gcc"
     compiler.write_text(f'#!/bin/sh\necho start >> {folder}/log\n{script}\ngcc "$@" && echo end >> {folder}/log\n')
     compiler.chmod(0o755)
@@ -59,15 +59,17 @@ def test_a_long_function_is_right_for_later_shapes_and_is_compiled_twice_at_most
             return c[k] + c.std(axis=0) + (c - a).sum()
 
         compiled, random = pk.function(f), np.random.default_rng(0)
-        for rows, columns, others, k in [(5, 7, 7, 4), (6, 8, 8, 2), (4, 3, 1, -1), *((n, n + 1, n + 1, 1) for n in range(2, 12))]:
+        growing = [(n, n + 1, n + 1, 1) for n in range(2, 12)]
+        for rows, columns, others, k in [(5, 7, 7, 4), (6, 8, 8, 2), (4, 3, 1, -1), *growing]:
             a, b = random.random((rows, columns)), random.random(others)
             assert np.allclose(compiled(a, b, k), f(a, b, k))
         for b, k in [(np.ones(6), 4), (np.ones(7), 5)]:
             with pytest.raises(pk.KernelFault):
                 compiled(np.ones((5, 7)), b, k)
     """
-    run_script(tmp_path, script, **logging_compiler(tmp_path))
-    assert (tmp_path / "log").read_text().count("start") == 2
+    note = f"grep -q pk_request /dev/stdin && echo host >> {tmp_path}/log"
+    run_script(tmp_path, script, **logging_compiler(tmp_path, note))
+    assert (tmp_path / "log").read_text().count("host") == 2
 
 
 def test_a_forecast_that_is_wrong_changes_nothing():

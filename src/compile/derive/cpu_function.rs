@@ -48,6 +48,7 @@ pub struct CpuFunction {
 
 /// What became of one `prange`.
 pub struct Prange {
+    span: Span,
     /// Its file and line.
     pub place: String,
     /// The number of its loop in the plan, if it runs in parallel.
@@ -87,17 +88,18 @@ impl Module {
     /// The kernels of its array code and of its `prange` loops, for people to read. Each is named after its line.
     pub fn function_kernels(&self, name: &str, settings: &Settings) -> Result<Vec<Arc<Checked>>, Report> {
         let CpuFunction { serial, loops, pranges, heap, .. } = self.cpu_function(name, settings)?;
-        let mut places = Vec::new();
+        let mut spans = Vec::new();
         if let Some(heap) = &heap {
             let launch_of = |number| heap.requests.iter().find(|request| request.service.kernel() == Some(number));
             let launches = (0..heap.kernels.len()).filter_map(launch_of);
-            places.extend(launches.map(|request| serial.place_of(request.span)));
+            spans.extend(launches.map(|request| request.span));
         }
         let prange_of = |number| pranges.iter().find(|prange| prange.kernel == Some(number));
-        places.extend((0..loops.len()).filter_map(prange_of).map(|prange| prange.place.clone()));
+        spans.extend((0..loops.len()).filter_map(prange_of).map(|prange| prange.span));
+        let lines = Vec::from_iter(spans.into_iter().map(|span| line_of(span, &serial.sources)));
         let rename = |(at, mut kernel): (usize, Arc<Checked>)| {
-            let line = places[at].rsplit(':').next().unwrap_or_default();
-            let earlier = places[..at].iter().filter(|place| place.rsplit(':').next() == Some(line)).count();
+            let line = lines[at];
+            let earlier = lines[..at].iter().filter(|&&other| other == line).count();
             let suffix = if earlier > 0 { format!("_{}", earlier + 1) } else { String::new() };
             let own = Arc::get_mut(&mut kernel).expect("it has just been made");
             own.name = format!("{name}_line_{line}{suffix}");
@@ -225,9 +227,12 @@ impl Checked {
     }
 }
 
-fn place_of(Span { file, start, .. }: Span, sources: &[Arc<Source>]) -> String {
-    let Source { name, text } = &*sources[file as usize];
-    format!("{name}:{}", 1 + text[..start as usize].matches('\n').count())
+fn place_of(span: Span, sources: &[Arc<Source>]) -> String {
+    format!("{}:{}", sources[span.file as usize].name, line_of(span, sources))
+}
+
+fn line_of(Span { file, start, .. }: Span, sources: &[Arc<Source>]) -> usize {
+    1 + sources[file as usize].text[..start as usize].matches('\n').count()
 }
 
 fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
@@ -235,7 +240,7 @@ fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {
         let (reason, help) = obstacle.words();
         Obstacle { reason, help, warning: warning.render_as_warning(sources) }
     });
-    Prange { place: place_of(verdict.span, sources), kernel: verdict.kernel, obstacle }
+    Prange { span: verdict.span, place: place_of(verdict.span, sources), kernel: verdict.kernel, obstacle }
 }
 
 pub(super) fn summary(function: &LoweredFunction) -> Summary {

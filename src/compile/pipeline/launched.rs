@@ -222,14 +222,12 @@ impl<'a> Emission<'a> {
     }
 
     fn flatten_arrays(&mut self, program: &mut Program) {
-        let Arrangement { unit_strides, plain_strides, channels, small, .. } = self.arrangement;
+        let Arrangement { unit_strides, short_strides, small, .. } = self.arrangement;
         let known = |(at, param): (usize, &crate::signature::Param)| {
-            let ([zeros, ones], rank) = (plain_strides.get(at).copied().unwrap_or_default(), param.ty.rank());
-            let channels = channels.get(at).copied().filter(|&stride| stride > 0);
+            let rank = param.ty.rank();
             let stride = |axis: usize| match rank - axis {
                 1 if unit_strides.contains(at) => Some(1),
-                2 if channels.is_some() => channels,
-                _ => ((zeros | ones) >> axis & 1 == 1).then_some(ones >> axis & 1),
+                _ => short_strides.get(at, axis),
             };
             (0..rank).map(stride).collect()
         };

@@ -57,6 +57,20 @@ impl ParamSet {
     }
 }
 
+/// Strides of up to 14 elements along the axes of a kernel's first parameters, in four bits each.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ShortStrides([u32; 16]);
+
+impl ShortStrides {
+    fn set(&mut self, param: usize, axis: usize, stride: i64) {
+        self.0.get_mut(param).into_iter().for_each(|known| *known |= (stride as u32 + 1) << (4 * axis));
+    }
+
+    pub fn get(&self, param: usize, axis: usize) -> Option<u8> {
+        ((self.0.get(param)? >> (4 * axis) & 0xf) as u8).checked_sub(1)
+    }
+}
+
 /// What code depends on about a launch, besides the ranges of its integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arrangement {
@@ -65,11 +79,9 @@ pub struct Arrangement {
     pub punned: bool,
     /// The arrays whose last axis has a stride of one.
     pub unit_strides: ParamSet,
-    /// For each of the first parameters of array code, whose views are often transposed or broadcast: a bit for each axis
-    /// with a stride of zero, and one for each with a stride of one.
-    pub plain_strides: [[u8; 2]; 16],
-    /// For each of the first parameters: the stride of its last axis but one if that is 2, 3 or 4, as for pixels. Else 0.
-    pub channels: [u8; 16],
+    /// A stride of 2, 3 or 4 along the last axis but one, as pixels have. In array code, whose views are often broadcast
+    /// or transposed, also any of 0 or 1.
+    pub short_strides: ShortStrides,
     /// Sizes and offsets are far enough below 2^31 for 32-bit arithmetic.
     pub small: bool,
     /// Of a kernel that runs whole groups.
@@ -103,16 +115,17 @@ impl Arrangement {
         let rows = if whole_groups { local_size.map(i64::from) } else { size };
         let long_enough = rows.into_iter().fold(1, i64::max).min(tuning::MIN_LANE_AXIS);
         let (mut unit_strides, mut small) = (ParamSet::default(), size.iter().all(|&size| size <= SMALL_SIZE));
-        let (mut plain_strides, mut channels, mut has_bytes) = ([[0; 2]; _], [0; _], false);
+        let (mut short_strides, mut has_bytes) = (ShortStrides::default(), false);
         for (param, arg) in facts.args.iter().enumerate() {
             if let ArgFacts::Array { shape, strides } = arg {
                 let last = kernel.params[param].ty.rank() - 1;
                 unit_strides.add_if(param, strides[last] == 1 || shape[last] <= 1);
-                if let Some(known) = plain_strides.get_mut(param).filter(|_| kernel.array_code.is_some()) {
-                    *known = [0, 1].map(|plain| (0..=last).map(|axis| u8::from(strides[axis] == plain) << axis).sum());
-                }
-                if let (Some(known), Some(&stride @ 2..=4)) = (channels.get_mut(param), strides[..last].last()) {
-                    *known = stride as u8;
+                for (axis, &stride) in strides[..=last].iter().enumerate() {
+                    match stride {
+                        0 | 1 if kernel.array_code.is_some() => short_strides.set(param, axis, stride),
+                        2..=4 if axis + 1 == last => short_strides.set(param, axis, stride),
+                        _ => {}
+                    }
                 }
                 has_bytes |= kernel.params[param].ty.dtype().size() < 4;
                 let reach = |axis: usize| shape[axis].max(1).saturating_mul(strides[axis].saturating_abs().max(1));
@@ -126,8 +139,7 @@ impl Arrangement {
                 disjoint: facts.disjoint,
                 punned: facts.punned && !target.is_c(),
                 unit_strides,
-                plain_strides,
-                channels,
+                short_strides,
                 small,
                 local_size,
                 rounded: size != facts.requested_size,
@@ -154,8 +166,7 @@ impl Arrangement {
             disjoint: true,
             punned: false,
             unit_strides: ParamSet::ALL,
-            plain_strides: [[0; 2]; _],
-            channels: [0; _],
+            short_strides: ShortStrides::default(),
             small: true,
             local_size: if whole_groups { local_size } else { [1; MAX_AXES] },
             rounded: whole_groups,

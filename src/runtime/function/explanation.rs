@@ -40,7 +40,7 @@ pub fn of_pranges(pranges: &[Prange], sources: &[Option<String>]) -> String {
     if pranges.is_empty() {
         return "It has no `prange`, so it runs on one thread.\n".into();
     }
-    let describe = |Prange { place, kernel, obstacle }: &Prange| {
+    let describe = |Prange { place, kernel, obstacle, .. }: &Prange| {
         let mut text = format!("The `prange` at {place} runs ");
         text += &match (kernel, obstacle) {
             (_, None) => "in parallel.\n".into(),
