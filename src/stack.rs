@@ -44,3 +44,11 @@ impl<T> Drop for Deep<T> {
         deep(self.levels, || self.tree = None);
     }
 }
+
+/// For a call of a CPU function, which may recurse as far as its limit.
+pub fn with_room_to_recurse<T>(call: impl FnOnce() -> T) -> T {
+    /// For the frames of the runtime and the driver.
+    const MARGIN: usize = 1 << 20;
+    const NEEDED: usize = crate::limits::RECURSION_BYTES + MARGIN;
+    stacker::maybe_grow(NEEDED, NEEDED + MARGIN, call)
+}

@@ -56,6 +56,7 @@ FAULTS = {
 def test_a_fault_names_the_line(function, backend):
     with pytest.raises(pk.KernelFault, match=FAULTS[function]) as caught:
         pk.function(function)(on(backend, quarters(7)), 3)
+        pk.synchronize()
     assert f"test_array_faults.py:{function.__code__.co_firstlineno + 1}:" in str(caught.value)
 
 

@@ -17,7 +17,6 @@ use crate::abi::function::{IN_ORDER, Input, Loop, MOST_SHARERS, Plan};
 use crate::compile::{self, Checked, CpuFunction, HeapPlan, MAX_WORK_ITEMS, Prange, Summary};
 use crate::driver::cpu::interrupt;
 use crate::error::{Error, Result, error};
-use crate::limits;
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, Value};
 use crate::runtime::arrays::footprint::may_share;
@@ -28,14 +27,8 @@ use crate::runtime::launch::builder::Launch;
 use crate::runtime::output;
 use crate::runtime::scope::current::check_readable;
 use crate::signature::{Declared, ParamType};
+use crate::stack::with_room_to_recurse;
 use crate::tuning;
-
-pub(super) fn with_room_to_recurse<T>(call: impl FnOnce() -> T) -> T {
-    /// For the frames of the runtime and the driver.
-    const MARGIN: usize = 1 << 20;
-    const NEEDED: usize = limits::RECURSION_BYTES + MARGIN;
-    stacker::maybe_grow(NEEDED, NEEDED + MARGIN, call)
-}
 
 /// What is shown the launch of each loop, with that loop's number.
 pub trait Observer: FnMut(usize, &Launch, &[Arg]) -> Result<()> {}

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::callable::with_room_to_recurse;
 use crate::abi::Slot;
 use crate::abi::function::Plan;
 use crate::compile::Checked;
@@ -17,6 +16,7 @@ use crate::runtime::devices::submission::Submission;
 use crate::runtime::launch::plan::submit;
 use crate::runtime::launch::planned::Planned;
 use crate::signature::Number;
+use crate::stack::with_room_to_recurse;
 
 /// It holds the variables that the function keeps between launches, on the stack.
 type Saved = [u128; 8];

@@ -28,6 +28,7 @@ def difference(program, backend, folder):
     bases, arguments = program.arguments(np.copy if backend == "c" else lambda base: pk.asarray(base, backend=backend))
     try:
         results = pk.function(function)(*arguments)
+        pk.synchronize()
         got = [value.numpy() if isinstance(value, pk.DeviceArray) else value for value in (*results, *bases)]
     except (pk.KernelFault, pk.CompileError, pk.BackendError) as error:
         return "" if program.faults else str(error)
