@@ -57,6 +57,11 @@ pub fn again<'a>(arg: &'a crate::Arg) -> crate::Arg<'a> {
     arg.again()
 }
 
+/// The addresses that an array's elements lie among, if it has any.
+pub fn addresses(array: &crate::Arg) -> Option<std::ops::Range<isize>> {
+    array.footprint().map(|(_, span)| span)
+}
+
 /// An instance of a subclass of Python's `int`, `float` or `complex`. A `flag` is one of an `enum.IntFlag`.
 pub fn subclass_arg<'a>(number: Number, flag: bool) -> crate::Arg<'a> {
     let dtype = crate::runtime::arrays::scalar::python_type(number).dtype();

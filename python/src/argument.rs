@@ -116,7 +116,7 @@ impl<'py> Arguments<'py> {
         if let Some(base) = numpy.base(&object)
             && !(numpy.is_array(&base) && numpy.base(&base).is_none())
         {
-            self.find_tensor(&base)?;
+            self.find_tensor(&base, what)?;
         }
         self.keep(Some(object));
         Ok(())
@@ -124,8 +124,19 @@ impl<'py> Arguments<'py> {
 
     /// Notes the tensor, if any, in which the last argument lies.
     #[inline(never)]
-    fn find_tensor(&mut self, owner: &Bound<'py, PyAny>) -> PyResult<()> {
-        self.tensors.extend(torch::tensor_behind(owner)?.map(|tensor| (self.args.len() - 1, tensor)));
+    fn find_tensor(&mut self, owner: &Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
+        torch::tensor_behind(owner)?.map_or(Ok(()), |tensor| self.note_tensor(tensor, what))
+    }
+
+    /// The last argument lies in it.
+    fn note_tensor(&mut self, tensor: Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
+        let at = self.args.len() - 1;
+        if let Some(addresses) = unstable::addresses(&self.args[at]) {
+            torch::check_storage_for_each_run(&tensor, addresses).map_err(|error| {
+                PyValueError::new_err(format!("{what} cannot take this array: {}", error.value(tensor.py())))
+            })?;
+        }
+        self.tensors.push((at, tensor));
         Ok(())
     }
 
@@ -137,21 +148,15 @@ impl<'py> Arguments<'py> {
             // SAFETY: the object is kept beside the argument.
             && let Some(arg) = unsafe { torch.host_arg(&object) }?
         {
-            self.tensors.push((self.args.len(), object.clone()));
-            self.add(arg, Some(object));
-            return Ok(());
+            self.add(arg, Some(object.clone()));
+            return self.note_tensor(object, what);
         }
         // SAFETY: likewise.
-        match unsafe { self.read(&object) }? {
-            Some(arg) => {
-                if let Some(tensor) = object.cast::<Array>().ok().and_then(|array| array.get().tensor.as_ref()) {
-                    self.tensors.push((self.args.len(), tensor.bind(object.py()).clone()));
-                }
-                self.add(arg, Some(object));
-            }
-            None => self.push_adopted(&object, what)?,
-        }
-        Ok(())
+        let Some(arg) = (unsafe { self.read(&object) })? else { return self.push_adopted(&object, what) };
+        let tensor = object.cast::<Array>().ok().and_then(|array| array.get().tensor.as_ref());
+        let tensor = tensor.map(|tensor| tensor.bind(object.py()).clone());
+        self.add(arg, Some(object));
+        tensor.map_or(Ok(()), |tensor| self.note_tensor(tensor, what))
     }
 
     /// Leaves a parameter to its default.
@@ -194,7 +199,7 @@ impl<'py> Arguments<'py> {
         let arg = unsafe { self.read(&adopted) }?.map_or_else(|| of_subclass(&adopted), |arg| Ok(Some(arg)))?;
         let arg = arg.ok_or_else(|| PyTypeError::new_err(format!("{what} cannot take this object")))?;
         self.add(arg, Some(adopted.clone()));
-        self.find_tensor(&adopted)
+        self.find_tensor(&adopted, what)
     }
 
     #[cold]

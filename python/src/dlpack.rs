@@ -1,6 +1,7 @@
 //! DLPack's capsules, legacy and versioned, in both directions.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 
@@ -13,6 +14,7 @@ use pyo3::{ffi, intern};
 
 use crate::array::Array;
 use crate::numpy::MAX_REACH;
+use crate::torch;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_dlpack, module)?)?;
@@ -246,7 +248,7 @@ impl Tensor {
         let list = |items: *const i64| {
             (!items.is_null()).then(|| unsafe { slice::from_raw_parts(items, tensor.rank as usize) }.to_vec())
         };
-        Ok(Tensor {
+        let taken = Tensor {
             address: tensor.data.wrapping_add(tensor.byte_offset),
             device: tensor.device.into(),
             dtype: (tensor.code, tensor.bits, tensor.lanes),
@@ -255,7 +257,35 @@ impl Tensor {
             // What a kernel wrote to a copy would be lost.
             writable: flags & (READ_ONLY | IS_COPY) == 0,
             owner: Py::new(capsule.py(), Owner { _tensor: owner, producer })?,
-        })
+        };
+        if let Some(lender) = torch::tensor_behind(taken.owner.get().producer.bind(capsule.py()))?
+            && let Some(Range { start, end }) = taken.addresses()
+        {
+            torch::check_storage(&lender, start, end)?;
+        }
+        Ok(taken)
+    }
+}
+
+impl Tensor {
+    /// Those that its elements lie among, if it has any.
+    fn addresses(&self) -> Option<Range<isize>> {
+        if self.shape.iter().any(|&extent| extent <= 0) {
+            return None;
+        }
+        let (mut least, mut most) = (0_i64, 0_i64);
+        match &self.strides {
+            None => most = self.shape.iter().fold(1, |count: i64, &extent| count.saturating_mul(extent)) - 1,
+            Some(strides) => {
+                for reach in self.shape.iter().zip(strides).map(|(extent, &stride)| (extent - 1).saturating_mul(stride))
+                {
+                    (least, most) = (least.saturating_add(reach.min(0)), most.saturating_add(reach.max(0)));
+                }
+            }
+        }
+        let size = i64::from(self.dtype.1 / 8);
+        let address_of = |element: i64| (self.address as i64).saturating_add(element.saturating_mul(size)) as isize;
+        Some(address_of(least)..address_of(most.saturating_add(1)))
     }
 }
 

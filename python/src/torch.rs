@@ -1,8 +1,12 @@
-//! PyTorch's tensors: reading them in place, and moving their version counters when they are written.
+//! PyTorch's tensors: reading them in place, checking that their memory is still there, and moving their version
+//! counters when they are written.
 //!
 //! PyTorch is never imported here. A program that has tensors has imported it.
 
+use std::ops::Range;
+
 use pykern::{Arg, unstable};
+use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -16,6 +20,7 @@ use crate::numpy::Numpy;
 const MAX_LENDERS: usize = 64;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(check_storage, module)?)?;
     module.add_function(wrap_pyfunction!(note_written, module)?)
 }
 
@@ -101,6 +106,32 @@ pub fn tensor_behind<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'
         object = lender;
     }
     Ok(None)
+}
+
+/// Refuses addresses that are not a tensor's. Its storage can shrink, move or be freed while the tensor and its views
+/// remain, as under FSDP, and DLPack describes it as before.
+#[pyfunction]
+#[inline]
+pub fn check_storage(tensor: &Bound<PyAny>, start: isize, end: isize) -> PyResult<()> {
+    let py = tensor.py();
+    let storage = tensor.call_method0(intern!(py, "untyped_storage"))?;
+    let first: isize = storage.call_method0(intern!(py, "data_ptr"))?.extract()?;
+    let bytes: isize = storage.call_method0(intern!(py, "nbytes"))?.extract()?;
+    if start < first || end - first > bytes {
+        return Err(PyValueError::new_err("the tensor's storage has been freed, resized or replaced"));
+    }
+    Ok(())
+}
+
+/// As [`check_storage`]: now, and before each run of the graph being recorded.
+#[inline]
+pub fn check_storage_for_each_run(tensor: &Bound<PyAny>, Range { start, end }: Range<isize>) -> PyResult<()> {
+    static NOTE_IN_GRAPH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    check_storage(tensor, start, end)?;
+    if unstable::is_recording() {
+        NOTE_IN_GRAPH.import(tensor.py(), "pykern._context._graphs", "note_storage")?.call1((tensor, start, end))?;
+    }
+    Ok(())
 }
 
 /// Moves a tensor's version counter: now, or in each run of the graph being recorded.

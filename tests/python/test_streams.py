@@ -47,7 +47,7 @@ def host_waits(expected):
 class Torch(CudaDlpack, torch_standin.Tensor):
     def __init__(self, values, cuda):
         super().__init__(values, cuda)
-        self.counter = [0]
+        self.counter, self.storage = [0], torch_standin.AllAddresses()
         torch_standin.cuda.streams[cuda.device] = cuda.stream.value or 0
 
     def __dlpack__(self, **options):

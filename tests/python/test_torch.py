@@ -101,7 +101,7 @@ def test_each_launch_moves_it_and_so_does_one_that_faults(torch, backend):
 @pytest.mark.skipif(IS_REAL or "cuda" not in in_process.chosen(), reason="it needs both stand-ins")
 def test_a_tensor_on_cuda(torch):
     class OnCuda(providers.CudaDlpack, torch.Tensor):
-        pass
+        storage = torch_standin.AllAddresses()
 
     with in_process.use("cuda"):
         cuda = providers.Cuda(on_default_stream=True)
@@ -117,6 +117,24 @@ def test_a_tensor_that_needs_a_gradient_is_refused(torch):
     with pytest.raises(ValueError, match="`x`.*detach"):
         double(y, x.requires_grad_())
     assert not any(y.tolist())
+
+
+@pytest.mark.parametrize("bytes_left", [0, 24])
+def test_a_tensor_whose_storage_was_freed_is_refused(torch, bytes_left):
+    whole = torch.ones(4, dtype=torch.float64) if IS_REAL else torch.from_numpy(np.ones(4))
+    tail, out = whole[1:], np.zeros(3)
+    shared = pk.asarray(tail, backend="c", copy=False)
+    with pk.Graph() as inner:
+        double(out, tail)
+    with pk.Graph() as outer:
+        inner.run()
+    whole.untyped_storage().resize_(bytes_left)
+    subclassed = type("Subclass", (torch.Tensor,), {})
+    uses = [lambda: double(out, tail), lambda: double(out, shared), lambda: twice(tail), lambda: pk.asarray(tail)]
+    for use in [*uses, lambda: double(out, tail.as_subclass(subclassed)), shared.numpy, inner.run, outer.run]:
+        with pytest.raises((ValueError, RuntimeError), match="storage"):
+            use()
+    assert not out.any()
 
 
 def test_a_launch_on_tensors_runs_none_of_the_packages_python(torch):

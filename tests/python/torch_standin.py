@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import sys
 import types
 
 import numpy as np
@@ -28,12 +29,36 @@ def _describe(tensor, description):
 _TABLE = (ctypes.c_void_p * 7)(1, None, None, None, None, ctypes.cast(_describe, ctypes.c_void_p), None)
 
 
+class _Storage:
+    """Resizing it frees nothing."""
+
+    def __init__(self, values):
+        self.start, end = np.lib.array_utils.byte_bounds(values)
+        self.size = end - self.start
+
+    def data_ptr(self):
+        return self.start
+
+    def nbytes(self):
+        return self.size
+
+    def resize_(self, size):
+        self.size = size
+
+
+class AllAddresses(_Storage):
+    """For a tensor on a device."""
+
+    def __init__(self):
+        self.start, self.size = 0, sys.maxsize
+
+
 class Tensor:
     __dlpack_c_exchange_api__ = _new_capsule(ctypes.addressof(_TABLE), _TABLE_NAME, None)
     requires_grad = False
 
-    def __init__(self, values, counter=None):
-        self.values, self.counter = values, counter or [0]
+    def __init__(self, values, counter=None, storage=None):
+        self.values, self.counter, self.storage = values, counter or [0], storage or _Storage(values)
 
     _version = property(lambda self: self.counter[0])
     __array_interface__ = property(lambda self: self.values.__array_interface__)
@@ -44,10 +69,13 @@ class Tensor:
         return self.values.__dlpack__(**options)
 
     def __getitem__(self, index):
-        return Tensor(self.values[index], self.counter)
+        return Tensor(self.values[index], self.counter, self.storage)
 
     def as_subclass(self, kind):
-        return kind(self.values, self.counter)
+        return kind(self.values, self.counter, self.storage)
+
+    def untyped_storage(self):
+        return self.storage
 
     def requires_grad_(self):
         self.requires_grad = True

@@ -22,6 +22,8 @@ class Graph(_native.Graph):
     __module__ = "pykern"
     #: PyTorch's tensors that a run writes, by their ids.
     _tensors: Mapping[int, object] = {}
+    #: Each that a run uses, by its id and the addresses that must still be its own.
+    _storages: Mapping[tuple[int, int, int], object] = {}
 
     def __enter__(self) -> Self:
         self._token = scope.set(scope.get().recording(self))
@@ -39,6 +41,10 @@ class Graph(_native.Graph):
             raise ValueError(f"`times` cannot be {count}: it is negative or too large")
         if scalars:
             self.set(scalars)
+        for (_, start, end), tensor in self._storages.items():
+            _native.check_storage(tensor, start, end)
+            if _native.is_recording():
+                note_storage(tensor, start, end)
         try:
             self._run(count)
         finally:
@@ -87,6 +93,11 @@ def get_main_graph() -> Graph:
 def note_tensor(tensor: object) -> None:
     """The graph that is being recorded writes it."""
     vars(get_current_graph()).setdefault("_tensors", {})[id(tensor)] = tensor
+
+
+def note_storage(tensor: object, start: int, end: int) -> None:
+    """The graph that is being recorded uses these addresses of it."""
+    vars(get_current_graph()).setdefault("_storages", {})[id(tensor), start, end] = tensor
 
 
 gcg = get_current_graph

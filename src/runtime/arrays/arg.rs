@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::device_array::DeviceArray;
 use super::element::{self, Complex, Element, F16};
+use super::footprint::Footprint;
 use super::host_array::{HostArray, View};
 use super::item::Items;
 use super::layout::Layout;
@@ -73,6 +74,15 @@ impl<'a> Arg<'a> {
     /// The same argument, for another launch.
     pub(crate) fn again(&self) -> Arg<'a> {
         Arg::new(self.value)
+    }
+
+    /// `None` unless it is an array of numbers.
+    pub(crate) fn footprint(&self) -> Footprint {
+        match &self.value {
+            Value::Host(view) => view.footprint(),
+            Value::Device { storage, .. } => storage.footprint(),
+            Value::Omitted | Value::Scalar(..) | Value::Local(_) | Value::Compound(_) => None,
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
-use super::arg::{Arg, Value};
+use super::arg::Arg;
 use super::footprint::{Footprint, overlap};
 
 thread_local! {
@@ -25,11 +25,7 @@ impl Writes {
 
     /// Whether any so far may be in this array.
     pub fn reach(&self, array: &Arg) -> bool {
-        let own = match &array.value {
-            Value::Host(view) => view.footprint(),
-            Value::Device { storage, .. } => storage.footprint(),
-            _ => None,
-        };
+        let own = array.footprint();
         WRITTEN.with_borrow(|written| written.iter().any(|other| overlap(&own, other)))
     }
 }
