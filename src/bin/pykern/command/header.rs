@@ -1,13 +1,15 @@
-//! Reads the dictionary at the start of a `.npy` file.
+//! Reads the dictionary at the start of a `.npy` file, which is a Python literal.
 
 use pykern::DType;
 use pykern::unstable::MAX_RANK;
+use rustpython_parser::ast::{Constant, Expr};
+use rustpython_parser::{Mode, Parse, Tok, lexer};
 
 use super::array::{self, KINDS};
 use super::table::{Column, Fields};
 
-/// Levels of records within records.
-const MAX_NESTING: usize = 32;
+/// Room for 32 levels of records within records.
+const MAX_BRACKETS: usize = 66;
 
 pub struct Header {
     pub element: Element,
@@ -27,22 +29,15 @@ fn damaged() -> String {
 impl Header {
     /// Reads a dictionary such as `{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }`.
     pub fn parse(text: &str) -> Result<Header, String> {
-        let mut text = Cursor(text);
-        let (mut element, mut fortran_order, mut shape) = (None, None, None);
-        text.expect("{").ok_or_else(damaged)?;
-        while text.expect("}").is_none() {
-            match text.string().filter(|_| text.expect(":").is_some()).ok_or_else(damaged)? {
-                "descr" => element = Some(text.element()?),
-                "fortran_order" => fortran_order = Some(text.boolean().ok_or_else(damaged)?),
-                "shape" => shape = Some(text.tuple().ok_or("its header has an impossible shape")?),
-                _ => return Err(damaged()),
-            }
-            text.expect(",");
-        }
-        let (Some(element), Some(fortran_order), Some(shape), "") = (element, fortran_order, shape, text.0.trim())
-        else {
-            return Err(damaged());
+        let text = text.trim();
+        let Some(Expr::Dict(dict)) = parse_literal(text) else { return Err(damaged()) };
+        let entry = |wanted: &str| {
+            let at = dict.keys.iter().position(|key| key.as_ref().and_then(string) == Some(wanted));
+            at.filter(|_| dict.keys.len() == 3).map(|at| &dict.values[at]).ok_or_else(damaged)
         };
+        let Some(&Constant::Bool(fortran_order)) = constant(entry("fortran_order")?) else { return Err(damaged()) };
+        let element = element(entry("descr")?, text)?;
+        let shape = shape(entry("shape")?)?;
         if shape.len() > MAX_RANK {
             return Err(format!("it has {} dimensions, and an array has at most {MAX_RANK}", shape.len()));
         }
@@ -52,7 +47,101 @@ impl Header {
 
 /// Reads a structured dtype alone.
 pub fn fields_of(descr: &str) -> Result<Fields, String> {
-    if let Element::Record(fields) = Cursor(descr).element()? { Ok(fields) } else { Err(damaged()) }
+    match element(&parse_literal(descr).ok_or_else(damaged)?, descr)? {
+        Element::Record(fields) => Ok(fields),
+        Element::Number { .. } => Err(damaged()),
+    }
+}
+
+/// Only the tokens of a literal reach the parser, so that no header makes a tree that is too deep for the stack.
+fn parse_literal(text: &str) -> Option<Expr> {
+    let (mut tokens, mut depth, mut follows_value) = (Vec::new(), 0_usize, false);
+    for token in lexer::lex(text, Mode::Expression) {
+        let (token, range) = token.ok()?;
+        match &token {
+            // Python 2 wrote an `L` after each number.
+            Tok::Name { name } if name == "L" => continue,
+            Tok::NonLogicalNewline | Tok::Comment(_) => continue,
+            Tok::Lpar | Tok::Lsqb | Tok::Lbrace if !follows_value && depth < MAX_BRACKETS => depth += 1,
+            Tok::Rpar | Tok::Rsqb | Tok::Rbrace => (depth, follows_value) = (depth.checked_sub(1)?, true),
+            Tok::Comma | Tok::Colon | Tok::Newline => follows_value = false,
+            Tok::Minus if !follows_value => follows_value = true,
+            Tok::Int { .. } | Tok::True | Tok::False => follows_value = true,
+            Tok::String { kind, .. } if !kind.is_any_fstring() => follows_value = true,
+            _ => return None,
+        }
+        tokens.push(Ok((token, range)));
+    }
+    Expr::parse_tokens(tokens, "").ok()
+}
+
+fn constant(literal: &Expr) -> Option<&Constant> {
+    literal.as_constant_expr().map(|constant| &constant.value)
+}
+
+fn string(literal: &Expr) -> Option<&str> {
+    constant(literal)?.as_str().map(String::as_str)
+}
+
+fn tuple(literal: &Expr) -> Option<&[Expr]> {
+    literal.as_tuple_expr().map(|tuple| &tuple.elts[..])
+}
+
+fn shape(literal: &Expr) -> Result<Vec<usize>, String> {
+    let extent = |extent: &Expr| constant(extent)?.as_int()?.try_into().ok();
+    let extents = tuple(literal).and_then(|extents| extents.iter().map(extent).collect());
+    extents.ok_or_else(|| "its header has an impossible shape".into())
+}
+
+/// `descr` is a part of `text`.
+fn element(descr: &Expr, text: &str) -> Result<Element, String> {
+    if let Expr::List(list) = descr {
+        let (columns, size) = fields(&list.elts)?;
+        return Ok(Element::Record(Fields { descr: text[list.range].to_owned(), columns, size }));
+    }
+    let descr = string(descr).ok_or_else(damaged)?;
+    match without_order(descr)? {
+        code if let Some(dtype) = dtype_of(code) => Ok(Element::Number { dtype, big_endian: descr.starts_with('>') }),
+        "f12" | "f16" | "c24" | "c32" => {
+            Err("it holds long doubles, which kernels do not have: convert it to float64 or complex128".into())
+        }
+        _ => {
+            let shown: String = descr.chars().take(20).collect();
+            Err(format!("its dtype is {shown:?}, and kernels take only booleans, integers, floats and complex numbers"))
+        }
+    }
+}
+
+/// The columns of a list such as `[('id', '<i4'), ('', '|V4'), ('position', '<f8', (3,))]`, and the size of a record.
+fn fields(list: &[Expr]) -> Result<(Vec<Column>, usize), String> {
+    let (mut columns, mut end) = (Vec::new(), 0_usize);
+    for field in list {
+        let (name, descr, shape) = match tuple(field) {
+            Some([name, descr]) => (name, descr, Vec::new()),
+            Some([name, descr, extents]) => (name, descr, shape(extents)?),
+            _ => return Err(damaged()),
+        };
+        let name = string(if let Some([_title, name]) = tuple(name) { name } else { name }).ok_or_else(damaged)?;
+        let (mut own, size) = if let Expr::List(inner) = descr {
+            fields(&inner.elts)?
+        } else {
+            let descr = string(descr).ok_or_else(damaged)?;
+            let code = without_order(descr)?;
+            let (dtype, descr) = (dtype_of(code), descr.to_owned());
+            let column = Column { path: Vec::new(), offset: 0, descr, dtype, shape: Vec::new() };
+            (vec![column], size_of_code(code).ok_or_else(damaged)?)
+        };
+        let start = end;
+        end = start.checked_add(array::byte_count(size, &shape)?).ok_or_else(damaged)?;
+        // Padding has no name, and no parameter's field is an array of records.
+        own.retain(|column| !name.is_empty() && end > start && (column.path.is_empty() || shape.is_empty()));
+        for mut column in own {
+            column.path.insert(0, name.to_owned());
+            column.shape.extend(&shape);
+            columns.push(Column { offset: start + column.offset, ..column });
+        }
+    }
+    Ok((columns, end))
 }
 
 fn without_order(descr: &str) -> Result<&str, String> {
@@ -70,108 +159,4 @@ fn dtype_of(code: &str) -> Option<DType> {
 fn size_of_code(code: &str) -> Option<usize> {
     let (kind, count) = code.split('[').next()?.split_at_checked(1)?;
     count.parse::<usize>().ok()?.checked_mul(if kind == "U" { 4 } else { 1 })
-}
-
-/// The text that has not been read yet.
-struct Cursor<'a>(&'a str);
-
-impl<'a> Cursor<'a> {
-    fn element(&mut self) -> Result<Element, String> {
-        let start = self.0.trim_start();
-        if self.expect("[").is_some() {
-            let (columns, size) = self.fields(0)?;
-            return Ok(Element::Record(Fields {
-                descr: start[..start.len() - self.0.len()].to_owned(),
-                columns,
-                size,
-            }));
-        }
-        let descr = self.string().ok_or_else(damaged)?;
-        match without_order(descr)? {
-            code if let Some(dtype) = dtype_of(code) => {
-                Ok(Element::Number { dtype, big_endian: descr.starts_with('>') })
-            }
-            "f12" | "f16" | "c24" | "c32" => {
-                Err("it holds long doubles, which kernels do not have: convert it to float64 or complex128".into())
-            }
-            _ => {
-                let shown: String = descr.chars().take(20).collect();
-                Err(format!(
-                    "its dtype is {shown:?}, and kernels take only booleans, integers, floats and complex numbers"
-                ))
-            }
-        }
-    }
-
-    /// The rest of a list such as `[('id', '<i4'), ('', '|V4'), ('position', '<f8', (3,))]`, and the size of a record.
-    fn fields(&mut self, depth: usize) -> Result<(Vec<Column>, usize), String> {
-        let (mut columns, mut end) = (Vec::new(), 0_usize);
-        while self.expect("]").is_none() {
-            let name = self.field_name().filter(|_| depth < MAX_NESTING).ok_or_else(damaged)?;
-            let (mut own, size) = if self.expect("[").is_some() {
-                self.fields(depth + 1)?
-            } else {
-                let descr = self.string().ok_or_else(damaged)?;
-                let code = without_order(descr)?;
-                let (dtype, descr) = (dtype_of(code), descr.to_owned());
-                let column = Column { path: Vec::new(), offset: 0, descr, dtype, shape: Vec::new() };
-                (vec![column], size_of_code(code).ok_or_else(damaged)?)
-            };
-            self.expect(",");
-            let shape = self.tuple().unwrap_or_default();
-            self.expect(")").ok_or_else(damaged)?;
-            self.expect(",");
-            let start = end;
-            end = start.checked_add(array::byte_count(size, &shape)?).ok_or_else(damaged)?;
-            // Padding has no name, and no parameter's field is an array of records.
-            own.retain(|column| !name.is_empty() && end > start && (column.path.is_empty() || shape.is_empty()));
-            for mut column in own {
-                column.path.insert(0, name.to_owned());
-                column.shape.extend(&shape);
-                columns.push(Column { offset: start + column.offset, ..column });
-            }
-        }
-        Ok((columns, end))
-    }
-
-    /// The start of a field, whose name may come in a pair after a title.
-    fn field_name(&mut self) -> Option<&'a str> {
-        self.expect("(")?;
-        let mut name = None;
-        if self.expect("(").is_some() {
-            self.string().and_then(|_| self.expect(","))?;
-            name = Some(self.string().filter(|_| self.expect(")").is_some())?);
-        }
-        name.or_else(|| self.string()).filter(|_| self.expect(",").is_some())
-    }
-
-    fn expect(&mut self, token: &str) -> Option<()> {
-        self.0 = self.0.trim_start().strip_prefix(token)?;
-        Some(())
-    }
-
-    fn until(&mut self, end: &str) -> Option<&'a str> {
-        let before;
-        (before, self.0) = self.0.split_once(end)?;
-        Some(before)
-    }
-
-    fn string(&mut self) -> Option<&'a str> {
-        let quote = ["'", "\""].into_iter().find(|quote| self.expect(quote).is_some())?;
-        self.until(quote)
-    }
-
-    fn boolean(&mut self) -> Option<bool> {
-        self.expect("True").map(|()| true).or_else(|| self.expect("False").map(|()| false))
-    }
-
-    fn tuple(&mut self) -> Option<Vec<usize>> {
-        self.expect("(")?;
-        // Python 2 wrote an `L` after each number.
-        self.until(")")?
-            .trim()
-            .split_terminator(',')
-            .map(|item| item.trim().trim_end_matches('L').parse().ok())
-            .collect()
-    }
 }

@@ -1,6 +1,7 @@
 //! Reads and writes NumPy's `.npy` files.
 //!
-//! The `npyz` crate allocates whatever a header claims. Here, memory grows only with the bytes that are really read.
+//! The `npyz` and `ndarray-npy` crates allocate whatever a header claims, and their parser's time grows exponentially with
+//! its nesting. Here, time and memory grow only with the bytes that are really read.
 
 use std::io::Read;
 
@@ -136,6 +137,14 @@ mod tests {
     }
 
     #[test]
+    fn a_fields_name_is_any_python_string() {
+        let descr = r#"[(u'a', '<i2'), ('it\'s "\xe9"', '<i2', (3,))]"#;
+        let Ok(Contents::Records(table)) = read(&described(descr, "(2,)")[..]) else { panic!("it was refused") };
+        let names = Vec::from_iter(table.fields.columns.iter().map(|column| &column.path[0]));
+        assert_eq!(names, ["a", "it's \"é\""]);
+    }
+
+    #[test]
     fn a_refusal_says_what_is_wrong() {
         let cases = [
             (Vec::new(), "not a .npy file"),
@@ -147,6 +156,9 @@ mod tests {
             (described("'|O'", "(1,)"), "pickled"),
             (described("[('a', '<f4'), ('b', '|O')]", "(1,)"), "pickled"),
             (described(&"[('a', ".repeat(999), "(1,)"), "damaged"),
+            (described("'<f4'", &"()".repeat(30_000)), "damaged"),
+            (described("'<f4'", &"-".repeat(60_000)), "damaged"),
+            (described("'<f4'", &"1-".repeat(30_000)), "damaged"),
             (described("[('a', '<f8', (4294967296, 4294967296))]", "(1,)"), "too large"),
             (described("'<f16'", "(1,)"), "long double"),
             (described("'<U3'", "(1,)"), "\"<U3\""),
