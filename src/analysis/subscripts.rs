@@ -82,15 +82,7 @@ impl Subscript {
 /// Whether two expressions are the same arithmetic, whatever is known of each. No two loads are.
 fn is_same(a: &Expr, b: &Expr) -> bool {
     use ExprKind::*;
-    let all_same = |ours: &[Expr], theirs: &[Expr]| ours.iter().zip(theirs).all(|(a, b)| is_same(a, b));
-    a.ty == b.ty
-        && match (&a.kind, &b.kind) {
-            (Binary(op, ours), Binary(other, theirs)) => op == other && all_same(&ours[..], &theirs[..]),
-            (Compare(op, ours), Compare(other, theirs)) => op == other && all_same(&ours[..], &theirs[..]),
-            (Select(ours), Select(theirs)) => all_same(&ours[..], &theirs[..]),
-            (Convert(ours), Convert(theirs)) => is_same(ours, theirs),
-            (ours, theirs) => a.is_atom() && ours == theirs,
-        }
+    a.is_same_by(b, &|node, _| node.is_atom() || matches!(node.kind, Binary(..) | Compare(..) | Select(_) | Convert(_)))
 }
 
 /// What the integer variables hold at some point, as arithmetic on those whose values cannot be followed.

@@ -12,6 +12,7 @@
 
 mod barrier;
 mod build;
+mod compare;
 mod compound;
 mod expr;
 mod foreign;

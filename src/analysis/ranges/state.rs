@@ -38,13 +38,8 @@ pub fn join_conditions(ours: &mut Vec<(Rc<Expr>, Interval)>, theirs: &[(Rc<Expr>
 
 /// Whether two expressions are the same integer arithmetic on variables and the launch.
 pub fn same_value(a: &Expr, b: &Expr) -> bool {
-    a.ty == b.ty
-        && a.ty.limits().is_some()
-        && match (&a.kind, &b.kind) {
-            (ExprKind::Binary(op, ours), ExprKind::Binary(other, theirs)) => {
-                op == other && same_value(&ours[0], &theirs[0]) && same_value(&ours[1], &theirs[1])
-            }
-            (ExprKind::Convert(ours), ExprKind::Convert(theirs)) => same_value(ours, theirs),
-            (ours, theirs) => a.is_atom() && ours == theirs,
-        }
+    a.is_same_by(b, &|node, _| {
+        node.ty.limits().is_some()
+            && (node.is_atom() || matches!(node.kind, ExprKind::Binary(..) | ExprKind::Convert(_)))
+    })
 }

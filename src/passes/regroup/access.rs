@@ -54,39 +54,15 @@ pub fn as_part(function: &Function, expr: &Expr) -> Option<(Expr, Arc<Structure>
     }
 }
 
-pub fn children(expr: &Expr) -> Vec<&Expr> {
-    let mut children = Vec::new();
-    expr.each_child(&mut |child| children.push(child));
-    children
-}
-
-/// Whether two nodes do the same to their operands.
+/// Whether two nodes do the same to operands of the same types, and print alike.
 pub fn is_same_node(a: &Expr, b: &Expr) -> bool {
-    use ExprKind::*;
-    a.ty == b.ty
-        && children(a).iter().map(|child| child.ty).eq(children(b).iter().map(|child| child.ty))
-        && match (&a.kind, &b.kind) {
-            (Load(a), Load(b)) => a.array == b.array,
-            (Unary(a, _), Unary(b, _)) => a == b,
-            (Binary(a, _), Binary(b, _)) => a == b,
-            (Compare(a, _), Compare(b, _)) => a == b,
-            (Math(a, _), Math(b, _)) => a == b,
-            (Intrinsic(a, _), Intrinsic(b, _)) => a == b,
-            (Compound(a, _), Compound(b, _)) => a == b,
-            (Call(a, ours), Call(b, theirs)) => {
-                let array = |arg: &Arg| arg.place().map(|place| (place.array, place.indices.len()));
-                a == b && ours.iter().map(array).eq(theirs.iter().map(array))
-            }
-            (And(_), And(_)) | (Or(_), Or(_)) | (Select(_), Select(_)) | (Complex(_), Complex(_)) => true,
-            (Convert(_), Convert(_)) | (Reinterpret(_), Reinterpret(_)) => true,
-            (Literal(ours, _), Literal(theirs, _)) => ours == theirs && a.constant_name() == b.constant_name(),
-            (a, b) => a == b,
-        }
+    a.is_same_node(b)
+        && a.constant_name() == b.constant_name()
+        && a.children().iter().map(|child| child.ty).eq(b.children().iter().map(|child| child.ty))
 }
 
-/// Whether two expressions are equal but for what is known of them.
 pub fn is_same(a: &Expr, b: &Expr) -> bool {
-    is_same_node(a, b) && children(a).into_iter().zip(children(b)).all(|(a, b)| is_same(a, b))
+    a.is_same_by(b, &|a, b| a.constant_name() == b.constant_name())
 }
 
 /// A variable, an element, or a part of either. A position in it that is not a constant is `None`.
@@ -136,7 +112,7 @@ pub fn depends_on(function: &Function, expr: &Expr, target: &Expr) -> bool {
             Some(own) => own.may_overlap(target, function),
             None => matches!(target.holder, Holder::Array(_)) && touches_memory(expr),
         };
-        is_touched || children(expr).into_iter().any(|child| search(function, child, target))
+        is_touched || expr.children().into_iter().any(|child| search(function, child, target))
     }
     Access::of(function, target).is_none_or(|target| search(function, expr, &target))
 }

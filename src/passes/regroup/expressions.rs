@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::access::{as_part, children, is_same, is_same_node};
+use super::access::{as_part, is_same, is_same_node};
 use super::operations::{Definition, Library, Operand, is_modular, unwrapped};
 use super::variables::{Serial, Wholes};
 use crate::ir::*;
@@ -63,7 +63,7 @@ fn unify(pattern: &Expr, expr: &Expr, bound: &mut [Option<Expr>]) -> bool {
         return expr.ty == pattern.ty && is_same(bound[var.0].get_or_insert_with(|| expr.clone()), expr);
     }
     let expr = plain(expr);
-    is_same_node(pattern, &expr) && children(pattern).into_iter().zip(children(&expr)).all(|(a, b)| unify(a, b, bound))
+    is_same_node(pattern, &expr) && pattern.children().into_iter().zip(expr.children()).all(|(a, b)| unify(a, b, bound))
 }
 
 /// Whether a node may be evaluated on any operands at all.
@@ -190,9 +190,9 @@ impl Recogniser<'_> {
         let first = used().next().filter(|first| test(first) && used().all(|node| is_same_node(first, node)))?;
         let column = |(at, like): (usize, &Expr)| {
             let unused = || Expr::compound(Compound::Unused, Vec::new(), like.ty);
-            nodes.iter().map(|node| children(node).get(at).map_or_else(unused, |&child| child.clone())).collect()
+            nodes.iter().map(|node| node.children().get(at).map_or_else(unused, |&child| child.clone())).collect()
         };
-        Some(children(first).into_iter().enumerate().map(column).collect())
+        Some(first.children().into_iter().enumerate().map(column).collect())
     }
 
     /// The one number that they all are.

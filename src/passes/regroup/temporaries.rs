@@ -1,6 +1,6 @@
 //! Forward substitution: the value of one of the front end's temporaries goes where that is read, if it is the same there.
 
-use super::access::{as_write, children, depends_on, touches_memory, variable_of};
+use super::access::{as_write, depends_on, touches_memory, variable_of};
 use crate::ir::*;
 
 /// How many statements may lie between an assignment and its last read.
@@ -48,12 +48,12 @@ fn operands(stmt: &Stmt) -> Vec<&Expr> {
 
 /// What a call's arguments lend to it.
 fn lent(call: &Expr) -> impl Iterator<Item = &Expr> {
-    children(call).into_iter().filter(|arg| arg.is_compound(&Compound::Address)).flat_map(children)
+    call.children().into_iter().filter(|arg| arg.is_compound(&Compound::Address)).flat_map(Expr::children)
 }
 
 /// Whether a call is sure to be made if `expr` reads it in place of `var`, and stands apart from any like it.
 fn takes_effects(expr: &Expr, var: VarId) -> bool {
-    let mut children = children(expr);
+    let mut children = expr.children();
     match expr.kind {
         ExprKind::Select(_) | ExprKind::And(_) | ExprKind::Or(_) => children.truncate(1),
         ExprKind::Compound(Compound::Build(_), _) => children.clear(),
@@ -72,7 +72,7 @@ impl Substitution<'_> {
         }
         each_expr(&function.body, &mut |expr| {
             if expr.is_compound(&Compound::Address) {
-                children(expr).into_iter().filter_map(variable_of).for_each(|var| assignments[var.0] += 1);
+                expr.children().into_iter().filter_map(variable_of).for_each(|var| assignments[var.0] += 1);
             }
         });
         let mut body = std::mem::take(&mut function.body);
@@ -192,7 +192,7 @@ impl Substitution<'_> {
             || writes_memory && value.any(&mut touches_memory)
             || stmt.any_node(&mut |node| {
                 self.is_effect(node) && self.changes(node, value)
-                    || node.is_compound(&Compound::Address) && children(node).into_iter().any(depends_on)
+                    || node.is_compound(&Compound::Address) && node.children().into_iter().any(depends_on)
             })
     }
 }

@@ -146,7 +146,8 @@ impl Numbering {
         let mut first = None;
         value.each(&mut |part| first = first.or(part.as_var()));
         let first = first.filter(|_| !value.is_atom() && !value.any(&mut depends_on_more));
-        let keyed = first.map(|first| (first, without_sites(value)));
+        // A check that has passed in one place would pass in another.
+        let keyed = first.map(|first| (first, value.without_sites()));
         if let Some((first, key)) = &keyed
             && let Some(known) = self.computed.get(first)
             && let Some(held) = known.iter().find(|held| held.value == *key && self.still_holds(held))
@@ -172,18 +173,6 @@ impl Numbering {
             _ => {}
         }
     }
-}
-
-/// A check that has passed in one place would pass in another.
-fn without_sites(value: &Expr) -> Expr {
-    let mut key = value.clone();
-    key.each_mut(&mut |part| {
-        part.mark.site_mut().into_iter().for_each(|site| *site = SiteId(0));
-        if let ExprKind::Index(Some(site), _) | ExprKind::Require(_, site, _) = &mut part.kind {
-            *site = SiteId(0);
-        }
-    });
-    key
 }
 
 /// Whether a node may give another value for the same operands, or means more than its value.

@@ -9,16 +9,12 @@ pub fn are_alike(a: &Expr, b: &Expr) -> bool {
 
 /// A form in which expressions that are alike are equal. It is only for comparing.
 pub fn canonical(expr: &Expr) -> Expr {
-    let mut expr = expr.clone();
+    let mut expr = expr.without_sites();
     expr.each_mut(&mut |node| {
         if let (ExprKind::Convert(inner), Mark::None) = (&mut node.kind, node.mark) {
             *node = inner.take().to(node.ty);
         }
         node.facts = Facts::default();
-        node.mark.site_mut().into_iter().for_each(|site| site.0 = 0);
-        if let ExprKind::Index(Some(site), _) | ExprKind::Require(_, site, _) = &mut node.kind {
-            site.0 = 0;
-        }
     });
     expr
 }
