@@ -28,6 +28,15 @@ pub fn is_idempotent(program: &Program) -> bool {
         && !(0..kernel.arrays.len()).any(is_updated)
 }
 
+/// Whether a kernel with no helpers has a `while` that looks at what an atomic found, as one that takes a lock does. In
+/// vector lanes, the work-item that it waits for would be waiting for it to leave the loop.
+pub fn may_wait_for_others(kernel: &Function) -> bool {
+    any_stmt(&kernel.body, &mut |stmt| {
+        matches!(stmt.kind, StmtKind::While { origin: Origin::User, .. })
+            && stmt.any(&mut |inner| matches!(inner.kind, StmtKind::Atomic { result: Some(_), .. }))
+    })
+}
+
 /// Whether a kernel with no helpers can give other results, with no race, when its work-items interleave differently.
 pub fn shows_order(kernel: &Function) -> bool {
     any_stmt(&kernel.body, &mut |stmt| match &stmt.kind {

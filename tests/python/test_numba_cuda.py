@@ -132,6 +132,31 @@ def test_threads_that_poll_and_signal_in_one_loop_take_turns(backend):
     assert list(order) == list(range(40))[::-1]
 
 
+@cuda.jit(device=True)
+def lock(mutex):
+    while cuda.atomic.compare_and_swap(mutex, 0, 1) != 0:
+        pass
+    cuda.threadfence()
+
+
+@cuda.jit
+def add_under_a_lock(mutex, total, x):
+    i = cuda.grid(1)
+    value = x[i]
+    for _ in range(50):
+        value = value * 3 % 7
+    lock(mutex)
+    total[0] = total[0] + value
+    cuda.threadfence()
+    cuda.atomic.exch(mutex, 0, 0)
+
+
+def test_a_lock_that_is_released_after_its_loop(backend):
+    x, total = np.arange(512, dtype=np.float32), np.zeros(1)
+    add_under_a_lock[4, 128](np.zeros(1, np.int32), total, x)
+    assert total[0] == (x * pow(3, 50, 7) % 7).sum()
+
+
 @cuda.jit
 def draw(states, out):
     i = cuda.grid(1)

@@ -171,6 +171,7 @@ impl<'a> Emission<'a> {
     fn allow_vectors(&mut self, program: &Program) {
         self.plan.may_vectorise = self.plan.is_inlined
             && !program.kernel().serial
+            && !order::may_wait_for_others(program.kernel())
             && !self.kernel.sanitised
             && size(&program.kernel().body) + inline::growth(program, |_| true) <= tuning::MAX_VECTORISED_NODES;
     }
