@@ -92,6 +92,7 @@ def test_headers_compile_together_without_warnings_and_refuse_what_the_source_ru
     for name, backend in [
         ("matmul", "c"),
         ("nbody", "c"),
+        ("quadratic", "c"),
         ("nbody", "opencl"),
         ("bounce", "opencl"),
         ("nbody", "cuda"),
@@ -104,9 +105,10 @@ def test_headers_compile_together_without_warnings_and_refuse_what_the_source_ru
     calls.append("nbody_launch(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1 << 30, 1, 1, 1, pk_1d(1), pk_any())")
     printing = f'printf("%d %d %d", {", ".join(calls)});'
     (tmp_path / "main.c").write_text(f"{includes}#include <stdio.h>\nint main(void) {{ {printing} }}\n")
-    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", *host_flags("c-header", tmp_path)]
-    subprocess.run(["gcc", "main.c", *flags], cwd=tmp_path, check=True)
-    assert execute([tmp_path / "a.out"]).stdout == "0 1 1"
+    flags = ["-Wall", "-Wextra", "-Werror", *host_flags("c-header", tmp_path)]
+    for compiler in ["gcc", "-std=c11"], ["g++", "-std=c++17"]:
+        subprocess.run([*compiler, "main.c", *flags], cwd=tmp_path, check=True)
+        assert execute([tmp_path / "a.out"]).stdout == "0 1 1"
 
 
 def test_a_header_rounds_a_small_launch_up_no_further_than_it_must(tmp_path):

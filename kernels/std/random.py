@@ -15,6 +15,10 @@ from pykern import f32, f64, i32, i64, matrix, u32, u64, vector
 
 LOW_32 = 2**32 - 1
 LOW_64 = 2**64 - 1
+PHILOX_MULTIPLIER_A = 0xD2511F53
+PHILOX_MULTIPLIER_C = 0xCD9E8D57
+PHILOX_LOW_KEY_STEP = 0x9E3779B9
+PHILOX_HIGH_KEY_STEP = 0xBB67AE85
 
 
 @dataclass
@@ -64,8 +68,8 @@ class Random:
     def _refill(self) -> None:
         low, high = u32(self._low_count), u32(self._high_count)
         self._first, self._second, self._third, self._fourth = _philox(self.seed, self.stream, low, high)
-        self._low_count, self._left = _sum(low, 1), u32(4)
-        self._high_count = _sum(high, 1) if low == LOW_32 else high
+        self._low_count, self._left = _successor(low), u32(4)
+        self._high_count = _successor(high) if low == LOW_32 else high
 
     def _bits32(self) -> u32:
         if self._left == 0:
@@ -84,26 +88,31 @@ class Random:
 
 
 def _philox(seed: Any, stream: Any, a: u32, b: u32) -> tuple[u32, u32, u32, u32]:
-    (low_key, high_key), (c, d) = _words(seed), _words(stream)
+    """The four words of block number (a, b) of a stream, by Philox 4x32-10."""
+    low_key, high_key = _words(seed)
+    c, d = _words(stream)
     for _ in range(10):
-        (p_high, p_low), (q_high, q_low) = _product(a, u32(0xD2511F53)), _product(c, u32(0xCD9E8D57))
-        a, b, c, d = q_high ^ b ^ low_key, q_low, p_high ^ d ^ high_key, p_low
-        low_key, high_key = _sum(low_key, 0x9E3779B9), _sum(high_key, 0xBB67AE85)
+        next_a = u32(u64(c) * PHILOX_MULTIPLIER_C >> 32) ^ b ^ low_key
+        next_c = u32(u64(a) * PHILOX_MULTIPLIER_A >> 32) ^ d ^ high_key
+        b = u32(u64(c) * PHILOX_MULTIPLIER_C & LOW_32)
+        d = u32(u64(a) * PHILOX_MULTIPLIER_A & LOW_32)
+        a, c = next_a, next_c
+        low_key = u32(u64(low_key) + PHILOX_LOW_KEY_STEP & LOW_32)
+        high_key = u32(u64(high_key) + PHILOX_HIGH_KEY_STEP & LOW_32)
     return a, b, c, d
 
 
 def _words(integer: Any) -> tuple[u32, u32]:
-    """The low one and the high one."""
-    # The shift refuses a float. The compiler can tell that an id takes this path.
+    """The low word and the high word."""
+    # The shift refuses a float.
     if 0 <= integer >> 0 <= LOW_32:
         return u32(integer), u32(0)
     bits = u64(int(integer) & LOW_64)
     return u32(bits & LOW_32), u32(bits >> 32)
 
 
-def _sum(word: u32, step: u32) -> u32:
-    """Modulo 2**32."""
-    return u32(u64(word) + u64(step) & LOW_32)
+def _successor(word: u32) -> u32:
+    return u32(u64(word) + 1 & LOW_32)
 
 
 def _product(a: u32, b: u32) -> tuple[u32, u32]:
@@ -164,6 +173,7 @@ def _uniform(generator: Any, low: Any, high: Any, kind: Any) -> Any:
 
 def _normal(generator: Any, loc: Any, scale: Any, kind: Any) -> Any:
     """By Box and Muller's method, which has no loop for vector lanes to wait on."""
+    loc, scale = kind(loc), kind(scale)
     if scale < 0:
         raise ValueError("`normal` takes a scale that is not negative")
     # Every bit of the word counts near zero, which gives the tails.
@@ -172,7 +182,7 @@ def _normal(generator: Any, loc: Any, scale: Any, kind: Any) -> Any:
     else:
         near_zero = (f64(i64(generator._bits64() >> 1)) + 0.5) * 2.0**-63
     angle = (_random(generator, 0, 0, kind) - 0.5) * math.tau
-    return kind(loc) + kind(scale) * (np.sqrt(-2 * np.log(near_zero)) * np.cos(angle))
+    return loc + scale * (np.sqrt(-2 * np.log(near_zero)) * np.cos(angle))
 
 
 def _up_to(generator: Any, low: Any, high: Any, kind: Any) -> Any:

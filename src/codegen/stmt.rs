@@ -122,6 +122,12 @@ impl<'a> Printer<'a> {
             StmtKind::Assign(var, value) if self.function.vars[var.0].is_pointer => {
                 self.update(format!("*{}", self.vars[var.0]), value)
             }
+            // Two of the variables that a name was split into may have become one again.
+            StmtKind::Assign(var, value)
+                if value.as_var().is_some_and(|from| self.vars[from.0] == self.vars[var.0]) =>
+            {
+                return;
+            }
             StmtKind::Assign(var, value) => self.update(self.vars[var.0].clone(), value),
             StmtKind::Store(place, value) => {
                 let target = self.place(place);

@@ -144,3 +144,12 @@ def test_draws_of_32_bits_need_nothing_wider():
 
     assert "double" not in draw.source("opencl", as_launched=True)
     assert not re.search(r"pk_vu64[^;]", draw.source("c", as_launched=True))
+
+
+def test_draws_of_f32_need_no_double_in_readable_source():
+    @pk.kernel
+    def noise(out: pk.Array[f32], seed: int):
+        rng = pk.Random(seed, pk.global_id(0))
+        out[pk.global_id(0)] = rng.random(dtype=f32) + rng.normal(dtype=f32)
+
+    assert "double" not in noise.source("opencl") and "rng = rng" not in noise.source("opencl")

@@ -161,10 +161,14 @@ impl<'a> Plain<'a> {
         }
         let effects = effects(program);
         predicate(program.kernel_mut(), &effects);
-        let (item, items) = (local_index(axes), group_items(axes));
-        Boards { item, items, capacity: READABLE_GROUP, can_run_once: self.is_c() }.place(program.kernel_mut());
+        let fixed: Option<usize> =
+            self.group_size.exactly[..axes].iter().map(|length| Some(length.as_ref()?.as_int()? as usize)).product();
+        let fixed = fixed.filter(|&items| items <= READABLE_GROUP);
+        let (item, items) = (local_index(axes), fixed.map_or_else(|| group_items(axes), number));
+        let capacity = fixed.unwrap_or(READABLE_GROUP);
+        Boards { item, items, capacity, can_run_once: self.is_c() }.place(program.kernel_mut());
         let fits = || format!("A group has at most {READABLE_GROUP} work-items.");
-        self.assumptions.extend((collectives.board_bytes > 0).then(fits));
+        self.assumptions.extend((collectives.board_bytes > 0 && fixed.is_none()).then(fits));
     }
 
     fn inline_barriers(&mut self, program: &mut Program) {

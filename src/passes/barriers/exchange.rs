@@ -90,7 +90,9 @@ impl Boards {
         out.push(if self.can_run_once {
             Stmt::perform(routine, vec![board.address(number(0)), self.items.clone()])
         } else {
-            let width = lesser(&self.items.clone().minus(self.item.clone()), &number(SUBGROUP));
+            let are_all_full = self.items.as_int().is_some_and(|items| items % SUBGROUP as i128 == 0);
+            let left = self.items.clone().minus(self.item.clone());
+            let width = if are_all_full { number(SUBGROUP) } else { lesser(&left, &number(SUBGROUP)) };
             let work = Stmt::perform(routine, vec![board.address(self.item.clone()), width]);
             Stmt::when(low_bits(self.item.clone()).truth().negated(), vec![work])
         });
