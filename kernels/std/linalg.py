@@ -57,6 +57,8 @@ def solve(a, b):
 
 def svd(a, full_matrices=True, compute_uv=True):
     a = real_matrix(a)
+    if np.isnan(a).any():
+        raise np.linalg.LinAlgError("SVD did not converge")
     if a.shape[0] >= a.shape[1]:
         u, s, vh = tall_svd(a)
     else:

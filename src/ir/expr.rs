@@ -368,6 +368,11 @@ impl Expr {
         }
     }
 
+    /// Whether it has the load of `a[k] += v` in it.
+    pub fn reads_updated_element(&self) -> bool {
+        self.any(&mut |expr| matches!(expr.mark, Mark::Updated(_)))
+    }
+
     pub fn reads(&self, var: VarId) -> bool {
         self.any(&mut |expr| expr.as_var() == Some(var))
     }

@@ -64,6 +64,16 @@ def other_operators(keys: Array[i32], a: Array[i32], b: Array[u64], c: Array[i8]
     e[k] *= -1 if i % 5 else -2
 
 
+@kernel
+def powers(keys: Array[i32], a: Array[u32], b: Array[i64], c: Array2D[u16], d: Array[f32], exponent: int):
+    k = keys[global_id(0)]
+    a[(k * k + 5 * k + 1) % 7 + (k + 3) // 4 % 5] **= 3
+    b[k] **= exponent
+    c[k] **= u16(exponent)
+    d[k] **= 1
+    d[k] **= -1
+
+
 def draw(states, i):
     states[i] = states[i] * 5 + 1
     return states[i] >> 29
@@ -175,6 +185,8 @@ def cases():
         sums = [np.zeros(length, kind) for kind in (u8, i16, bool, f16, c64, c128)]
         yield Case(other_types, keys % length, *sums, fp=None, label=f"{length}")
     yield Case(other_operators, keys, *(np.full(12, 127, kind) for kind in (i32, u64, i8, u16, f64)))
+    bases = np.full(12, 3, u32), np.full(12, 5), np.full((12, 2), 7, u16), np.full(12, 4, f32)
+    yield Case(powers, keys, *bases, 5)
     yield Case(through_helpers, random.integers(0, 2**32, 99, u32), np.zeros(2, i64), np.zeros((3, 8), i32))
     yield Case(neighbours, keys[:70], *(np.zeros(length, i32) for length in (71, 70, 9, 35)))
     yield Case(deposits, keys[:60], np.zeros((3, 60), i32))

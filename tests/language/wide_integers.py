@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from pykern import Array, Array2D, c128, f32, f64, global_id, i8, i32, i64, kernel, u32, u64
+from pykern import Array, Array2D, c128, f32, f64, global_id, i8, i16, i32, i64, kernel, u8, u32, u64
 
 from harness import Case
 
@@ -64,6 +64,29 @@ def hashes_of_64_bits(seeds: Array[i64], words: Array2D[u64], fractions: Array2D
 
 
 @kernel
+def hashes_of_any_int(seeds: Array[i64], words: Array2D[u64]):
+    """The seeds are not masked. The last may be negative, since only its low bits are used."""
+    i = global_id(0)
+    congruent = shifted = int(seeds[i]) >> 1 ^ int(seeds[i]) >> 63
+    low = int(seeds[i])
+    for _ in range(i % 5):
+        congruent = (congruent * MULTIPLIER + 1) & MASK
+        low = (low * MULTIPLIER + 1) & MASK
+        for _ in range(2):
+            shifted ^= shifted >> 7
+            shifted ^= (shifted << 17) & MASK
+    words[0, i], words[1, i], words[2, i], words[3, i] = congruent >> 33, shifted, shifted % 1000, low & 0xFFFF
+
+
+@kernel
+def clipped(x: Array[u8], signed: Array[i16], wide: Array[u64], low: int, high: int):
+    i = global_id(0)
+    x[i] = np.clip(x[i], low, high) // 2 + np.clip(x[i], -5, 300) // 4 + np.clip(x[i], 9, high) // 4
+    signed[i] = np.clip(signed[i], low * 1000, high * 1000)
+    wide[i] = np.clip(wide[i], low, high)
+
+
+@kernel
 def at_the_limits(x: Array[f64], narrow: Array[f32], small: Array[i8], words: Array[i32], wide: Array[i64]):
     i = global_id(0)
     small[i] = x[i]
@@ -97,6 +120,9 @@ def cases():
     seeds = np.random.default_rng(3).integers(-(2**63), 2**63, 37)
     yield Case(low_bits, seeds, np.zeros((10, 37), i64), 1 << 20, 1 << 40)
     yield Case(hashes_of_64_bits, seeds, np.zeros((8, 37), u64), np.zeros((3, 37)), 1000)
+    yield Case(hashes_of_any_int, seeds, np.zeros((4, 37), u64))
+    for low, high in (-40, 300), (3, 20):
+        yield Case(clipped, *(seeds.astype(kind) for kind in (u8, i16, u64)), low, high, label=f"{high}")
     yield Case(all_64_bits, np.arange(64, dtype=u64))
     x, narrow = f64([-128.9, 127.9, 0.5, -0.9]), f32([-(2**31), 2**31 - 128, 0, -0.9])
     yield Case(at_the_limits, x, narrow, *(np.zeros(4, kind) for kind in (i8, i32, i64)))

@@ -1,5 +1,6 @@
 """`np.linalg` in kernels, against NumPy's. kernels/std/linalg.py also runs here as plain NumPy code."""
 
+import contextlib
 import functools
 import itertools
 import runpy
@@ -88,7 +89,8 @@ def test_decompositions_end_on_nan():
     for n, bad in itertools.product((1, 2, 3), (np.nan, np.inf)):
         a = np.arange(n * n, dtype=f32).reshape(1, n, n)
         a[0, -1, 0] = bad
-        assert not np.isfinite(of_each(library().svd, a)[1]).all()
+        with pytest.raises(np.linalg.LinAlgError, match="SVD did not") if np.isnan(bad) else contextlib.nullcontext():
+            assert not np.isfinite(of_each(library().svd, a)[1]).all()
         assert not np.isfinite(of_each(library().eigh, a)[0]).all()
 
 

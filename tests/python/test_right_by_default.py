@@ -318,6 +318,31 @@ def test_a_join_keeps_a_python_float(t):
     assert list(map(float, pk.function(choices)(x, t))) == list(map(float, choices(x, t)))
 
 
+@pytest.mark.parametrize("value", [0, 0.3, 1e-25, 2e30])
+def test_powers_of_a_choice_keep_a_tiny_or_a_vast_constant(value):
+    def powers(x):
+        tiny, vast = max(x[0], 1e-30), min(x[0], 1e30)
+        return tiny * tiny, vast * vast, tiny**3, tiny * 1e-20, tiny / 1e30
+
+    x = np.float32([value])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(np.float64(pk.function(powers)(x)), np.float64(powers(x)), 2e-7)
+        assert float(pk.function(powers)(x)[0]) == float(powers(x)[0])
+
+
+def test_a_hash_that_needs_the_high_bits_of_a_negative_seed_is_a_fault():
+    @pk.function
+    def shifted(x):
+        for _ in range(3):
+            x ^= x >> 7
+            x ^= x << 13 & 2**64 - 1
+        return x % 1000
+
+    assert shifted(3**39) == shifted.__wrapped__(3**39)
+    with pytest.raises(pk.KernelFault, match="`x` is negative"):
+        shifted(-5)
+
+
 def test_a_choice_that_is_only_used_as_f32_needs_no_double():
     @pk.kernel
     def clamp(x: pk.Array[f32]):

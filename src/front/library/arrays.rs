@@ -168,7 +168,30 @@ impl Lowerer<'_, '_> {
         };
         let (span, op) = (arguments.span, Builtin::Library(name, Operands::Alike, Flavour::Numpy));
         let op = Elementwise::Builtin(op, arguments.callee.as_str().into());
-        self.map(op, arguments.named(["a"])?.into_iter().chain(low).chain(high).collect(), span)
+        let mut operands = Vec::from(arguments.named(["a"])?);
+        for (bound, limiter) in [(low, BinaryOp::Max), (high, BinaryOp::Min)] {
+            if let Some((bound, span)) = bound {
+                operands.push((self.within_limits(bound, limiter, &operands[0].0, span)?, span));
+            }
+        }
+        self.map(op, operands, span)
+    }
+
+    /// NumPy ignores a bound that is a Python `int` beyond what the clipped integers can reach.
+    fn within_limits(&mut self, bound: Value, limiter: BinaryOp, clipped: &Value, span: Span) -> Res<Value> {
+        let dtype = match clipped {
+            Value::Scalar(number) => number.class().at_run_time().dtype,
+            array if array.is_numeric_array() => Self::dtype_of(array),
+            _ => return Ok(bound),
+        };
+        let (Value::Scalar(number), Some((least, most))) = (&bound, dtype.limits()) else { return Ok(bound) };
+        let (class, is_lower) = (number.class(), limiter == BinaryOp::Max);
+        let is_within = class.fits(dtype) || if is_lower { class.is_non_negative() } else { dtype.size() == 8 };
+        if !class.python || class.dtype != DType::I64 || !dtype.is_integer() || is_within {
+            return Ok(bound);
+        }
+        let limit = Scalar::literal(Const::int(if is_lower { least } else { most }));
+        self.min_max(limiter, Arguments::of("clip", [bound, limit.into()], span)).map(Value::Scalar)
     }
 
     pub fn expect_array(&mut self, value: Value, span: Span) -> Res<Value> {

@@ -4,13 +4,13 @@ use rustpython_parser::ast;
 
 use super::lowerer::{Fail, Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType::{self, Bool, F64, I8, I64};
+use crate::dtype::DType::{self, Bool, F32, F64, I8, I64};
 use crate::front::spellings::IntegerDivision;
 use crate::front::types::constant::{Const, TooLarge};
 use crate::front::types::ty::{Class, Kind, Lineage, Ty};
 use crate::front::types::value::Scalar;
 use crate::ir::BinaryOp::*;
-use crate::ir::{BinaryOp, Expr, ExprKind, Requirement, SiteKind, UnaryOp, math};
+use crate::ir::{BinaryOp, Comparison, Expr, ExprKind, Requirement, SiteKind, UnaryOp, math};
 use crate::limits;
 
 /// A value and where it was written.
@@ -18,6 +18,13 @@ pub type Operand = (Scalar, Span);
 
 pub fn too_large(span: Span) -> Fail {
     Diagnostic::new(span, format!("this constant is larger than the limit of {} bits", limits::CONSTANT_BITS)).into()
+}
+
+/// Whether this product, quotient or power of Python floats would be computed in `f32`, and lose a constant to zero or
+/// infinity there.
+fn may_leave_f32(op: BinaryOp, left: Class, right: Class) -> bool {
+    let is_narrowed = left.python && right.python && left.promote(right).is_some_and(|class| class.dtype == F32);
+    is_narrowed && left.is_extreme && (right.is_extreme || op == Power)
 }
 
 impl Lowerer<'_, '_> {
@@ -119,9 +126,26 @@ impl Lowerer<'_, '_> {
             (_, Kind::Int) if python && (left.0.ty.known.is_none() || right.0.ty.known.is_none()) => {
                 return self.on_ints(op, left, right, span);
             }
+            (Multiply | Divide | Power, Kind::Float) if may_leave_f32(op, left.0.class(), right.0.class()) => {
+                return self.apply_to_extremes(op, left, right, span);
+            }
             _ => (op, class),
         };
         self.apply(op, class, left, right, span)
+    }
+
+    /// Computes in 64 bits, as Python does for the constant in `max(x, 1e-30) ** 2`. An operand that an `f32` holds is
+    /// not that constant, and NumPy then rounds the result.
+    fn apply_to_extremes(&mut self, op: BinaryOp, mut left: Operand, mut right: Operand, span: Span) -> Res<Scalar> {
+        let mut is_f32 = Expr::bool(false);
+        for (operand, _) in [&mut left, &mut right].into_iter().filter(|side| side.0.class().mostly.is_some()) {
+            operand.expr = self.repeatable("operand", operand.expr.take());
+            let rounded = operand.expr.clone().to(F32).to(F64);
+            is_f32 = is_f32.or(Expr::compare(Comparison::Equal, rounded, operand.expr.clone()));
+        }
+        let wide = self.apply(op, Class::python(F64), left.clone(), right.clone(), span)?;
+        let narrow = self.apply(op, Class::sized(F32), left, right, span)?;
+        Ok(Scalar::new(Expr::select(is_f32, narrow.expr.to(F64), wide.expr), Class::python(F64)))
     }
 
     fn ratio(&mut self, (left, left_span): Operand, (right, right_span): Operand) -> Res<Scalar> {
@@ -221,8 +245,9 @@ impl Lowerer<'_, '_> {
         let dtype = base.ty;
         // Each product rounds, which the narrow types cannot afford more than once.
         let most = if dtype == DType::F16 || dtype.is_complex() { 2.0 } else { 3.0 };
+        let least = if base.reads_updated_element() { 2.0 } else { 1.0 };
         let power = match known.as_ref().map(Const::parts).filter(|_| !(dtype.is_signed() && self.is_sanitised())) {
-            Some([count, 0.0]) if exponent.is_literal() && count.fract() == 0.0 && (1.0..=most).contains(&count) => {
+            Some([count, 0.0]) if exponent.is_literal() && count.fract() == 0.0 && (least..=most).contains(&count) => {
                 let base = self.repeatable("base", base);
                 return (1..count as usize).fold(base.clone(), |product, _| {
                     self.without_overflow(Expr::binary(Multiply, product, base.clone()), class, signs[0], span)

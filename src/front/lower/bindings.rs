@@ -69,7 +69,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// What its variable is called.
-    fn variable_name(&self, slot: Slot) -> String {
+    pub fn variable_name(&self, slot: Slot) -> String {
         self.scope.slots.borrow().names[slot].replace('#', "_")
     }
 

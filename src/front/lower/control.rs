@@ -233,6 +233,8 @@ impl Lowerer<'_, '_> {
     ) -> (T, LoopExits) {
         let (before, arrays) = (self.checkpoint(), self.function.arrays.len());
         loop {
+            let outcome = self.start_hashes(span);
+            self.report(outcome);
             let head = self.flow.enter_loop(span, ArrayId(arrays));
             self.loops.push(LoopExits { finished, ..LoopExits::default() });
             let lowered = turn(self);

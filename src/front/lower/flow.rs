@@ -13,8 +13,7 @@ use crate::dtype::DType;
 use crate::front::types::constant::Const;
 use crate::front::types::identity::{Identity, Token};
 use crate::front::types::object::Form;
-use crate::front::types::ty::Ty;
-use crate::front::types::ty::Typing;
+use crate::front::types::ty::{Class, Ty, Typing};
 use crate::front::types::value::Value;
 use crate::front::types::view::Frame;
 use crate::ir::*;
@@ -167,6 +166,8 @@ pub type Carried = BTreeMap<u32, Returning>;
 pub struct Returning {
     states: BTreeMap<Slot, State>,
     rounds: usize,
+    /// The slots that have been guessed to come back full-width.
+    hashes: Vec<Slot>,
 }
 
 /// After this many rounds a loop's types only widen, so that they cannot oscillate.
@@ -300,6 +301,23 @@ impl Flow {
         }
         self.env = Some(head.clone());
         LoopHead { span, first_array, entry, head }
+    }
+
+    /// The slots in which the loop at `span` brought back an `int` of 64 bits when it was last lowered.
+    pub fn returning_with_64_bits(&self, span: Span) -> Vec<Slot> {
+        let states = self.carried.get(&span.start).into_iter().flat_map(|returning| &returning.states);
+        let has_64_bits = |state: &State| matches!(state, State::Scalar(ty) if ty.class.has_64_bits);
+        states.filter(|(_, state)| has_64_bits(state)).map(|(&slot, _)| slot).collect()
+    }
+
+    /// Guesses, once, that a slot which now enters the loop at `span` full-width comes back so. Otherwise the chance of
+    /// its being negative would feed itself.
+    pub fn expect_full_width(&mut self, span: Span, slot: Slot) {
+        let returning = self.carried.entry(span.start).or_default();
+        if !returning.hashes.contains(&slot) {
+            returning.hashes.push(slot);
+            returning.states.insert(slot, State::Scalar(Class::full_width().into()));
+        }
     }
 
     /// An error inside a loop may come from taking a name to be the constant that it starts as.

@@ -4,11 +4,12 @@
 //! or it is read as a `u64`. The operators that need its high bits read it so.
 
 use super::arithmetic::Operand;
+use super::flow::State;
 use super::lowerer::{Lowerer, Res};
 use crate::diagnostic::Span;
 use crate::dtype::DType::{I64, U64};
 use crate::front::types::constant::Const;
-use crate::front::types::ty::Class;
+use crate::front::types::ty::{Class, Ty};
 use crate::front::types::value::Scalar;
 use crate::ir::BinaryOp::*;
 use crate::ir::{BinaryOp, Expr, ExprKind, Mark, SiteKind};
@@ -57,6 +58,26 @@ impl Lowerer<'_, '_> {
     /// A full-width `int` as the `u64` that it is. Any other value stays as it was.
     pub fn as_unsigned(&mut self, value: Scalar, span: Span) -> Res<Scalar> {
         if value.class().is_full_width() { self.assigned_as(value, Class::sized(U64), span) } else { Ok(value) }
+    }
+
+    /// Makes full-width each `int` that the loop at `span` will make so, such as a hash's seed. Otherwise it might be
+    /// negative, and the hash would have only 63 bits. A negative seed is a fault, unless only low bits are used.
+    pub fn start_hashes(&mut self, span: Span) -> Res<()> {
+        for slot in self.flow.returning_with_64_bits(span) {
+            let State::Scalar(Ty { class, .. }) = *self.flow.lookup(slot).1 else { continue };
+            let is_plain_int = class.python && class.dtype == I64 && !class.literal && !class.has_64_bits;
+            if !is_plain_int || class.is_non_negative() || self.flow.may_be_unset(slot) {
+                continue;
+            }
+            let seed = self.local(slot, span).and_then(|seed| self.expect_scalar(seed, span))?;
+            let name = self.variable_name(slot);
+            let reason = format!("`{name}` is negative, but this loop gives it 64 bits: mask it first, with `% 2**64`");
+            let mark = Mark::Unbounded { site: self.site(span, SiteKind::Invalid(reason)), non_negative: false };
+            let checked = Expr::new(ExprKind::Convert(Box::new(seed.expr.to(U64))), I64).marked(mark);
+            self.bind_parts(slot, Scalar::new(checked, Class::full_width()).into(), span)?;
+            self.flow.expect_full_width(span, slot);
+        }
+        Ok(())
     }
 
     fn as_int(&mut self, (value, span): Operand) -> Res<Operand> {

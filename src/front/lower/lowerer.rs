@@ -361,7 +361,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub fn repeatable(&mut self, name: &str, value: Expr) -> Expr {
         const CHEAP: usize = 10;
         let costly = |expr: &Expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Math(..));
-        if value.size() > CHEAP || value.any(&mut |expr| costly(expr)) { self.save(name, value) } else { value }
+        let is_cheap = value.size() <= CHEAP && !value.any(&mut |expr| costly(expr));
+        // The element of an update must stay in the statement that stores it, if that is to become atomic.
+        if is_cheap || value.reads_updated_element() { value } else { self.save(name, value) }
     }
 
     pub fn shallow(&mut self, value: Expr) -> Expr {

@@ -95,6 +95,11 @@ impl Const {
         self.fits(dtype) || !matches!(self, Const::Int(_)) && self.parts().into_iter().all(prints_back)
     }
 
+    /// Whether it is a float whose cube would overflow an `f32`, or lose digits there.
+    pub fn is_extreme(&self) -> bool {
+        matches!(*self, Const::Float(value) if value.is_normal() && !(value.powi(3) as f32).is_normal())
+    }
+
     /// `int(value)`, where Python has one.
     pub fn truncated(&self) -> Option<Const> {
         match self {

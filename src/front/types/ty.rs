@@ -40,6 +40,8 @@ pub struct Class {
     survives: u16,
     /// It is one of such constants, or else a float of this type. It is held in 64 bits, and computes in this type.
     pub mostly: Option<DType>,
+    /// One of its constants is so large or so small that `f32` cannot hold the cube.
+    pub is_extreme: bool,
     pub lineage: Lineage,
     /// A Python `int` that may have been cut to 64 bits.
     pub has_64_bits: bool,
@@ -94,6 +96,7 @@ impl Class {
             fits: 0,
             survives: 0,
             mostly: None,
+            is_extreme: false,
             lineage: Lineage::Plain,
             has_64_bits: false,
         }
@@ -202,15 +205,16 @@ impl Class {
         let survives = sides.iter().filter(|side| side.python).fold(u16::MAX, |all, side| all & side.survives);
         let computed = self.promote(other).filter(|computed| !computed.python && computed.dtype.part() != F64);
         let mostly = computed.map(|computed| computed.dtype).filter(|&dtype| survives & 1 << dtype as u16 != 0);
+        let is_extreme = self.is_extreme || other.is_extreme;
         let is_rounded = |side: &Class| side.python && side.kind() >= Kind::Float && !side.fits(promoted.dtype);
         if !promoted.python && promoted.dtype.part() != F64 && sides.iter().any(is_rounded) {
-            return Some(Class { survives, mostly, ..Class::python(promoted.dtype) });
+            return Some(Class { survives, mostly, is_extreme, ..Class::python(promoted.dtype) });
         }
         if promoted.python {
             let (literal, fits) = (self.literal && other.literal, self.fits & other.fits);
             let has_64_bits = promoted.dtype == I64 && (self.has_64_bits || other.has_64_bits);
             let lineage = self.lineage.join(other.lineage);
-            let joined = Class { literal, fits, survives, mostly, lineage, has_64_bits, ..promoted };
+            let joined = Class { literal, fits, survives, mostly, is_extreme, lineage, has_64_bits, ..promoted };
             let too_wide = joined.dtype == I64 && !joined.fits(I64) && self != other;
             return if too_wide { joined.fits(U64).then(|| Class::sized(U64)) } else { Some(joined) };
         }
@@ -245,6 +249,7 @@ impl Ty {
                 literal: true,
                 fits: set_of(|to| kind(to) >= kind(dtype) && value.fits(to)),
                 survives: set_of(|to| kind(to) >= kind(dtype).max(Kind::Float) && value.survives(to)),
+                is_extreme: value.is_extreme(),
                 ..Class::python(dtype)
             },
             false => Class::sized(dtype),

@@ -279,7 +279,7 @@ impl Lowerer<'_, '_> {
     pub fn mark_update(&mut self, op: ast::Operator, element: &mut Expr, span: Span) {
         let is_sum = matches!(op, ast::Operator::Add | ast::Operator::Sub);
         if matches!(&element.kind, ExprKind::Load(place) if self.function.arrays[place.array.0].space != Space::Private)
-            && (is_sum || op != ast::Operator::Pow && !element.ty.is_complex())
+            && (is_sum || !element.ty.is_complex())
         {
             element.mark = Mark::Updated(self.site(span, SiteKind::Update));
         }
