@@ -4,12 +4,12 @@ use pykern::unstable::{self, Fused, Sorted};
 use pykern::{DType, Reduce, Scan};
 use pyo3::prelude::*;
 
-use crate::argument::Arguments;
-use crate::backend::Backend;
+use crate::arrays::argument::Arguments;
+use crate::arrays::numpy::Numpy;
+use crate::context::backend::Backend;
 use crate::error::OrRaise;
-use crate::function::{Function, read_named};
-use crate::numpy::Numpy;
-use crate::structure::describe;
+use crate::kernels::function::{Function, read_named};
+use crate::kernels::structure::describe;
 use crate::threads::without_gil;
 
 type Object<'py> = Bound<'py, PyAny>;

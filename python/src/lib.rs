@@ -1,33 +1,16 @@
 //! The extension module `pykern._native`. It moves Python's objects to and from the Rust library, and decides nothing.
 //!
-//! `python/pykern/_native.pyi` declares what it exports.
+//! `python/pykern/_native.pyi` declares what it exports. Each folder serves the package's folder of the same name.
 
 mod algorithms;
-mod argument;
-mod array;
-mod backend;
-mod buffer;
+mod arrays;
 #[path = "../../src/bin/pykern/command/mod.rs"]
 mod command;
 mod context;
-mod dlpack;
 mod error;
-mod function;
-mod graphs;
-mod guards;
-mod interpreter;
-mod kernel;
-mod launch;
-mod numpy;
-mod pointer;
+mod kernels;
 mod process;
-mod profile;
-mod scopes;
-mod shard;
-mod sharing;
-mod structure;
 mod threads;
-mod torch;
 mod warnings;
 
 use pyo3::prelude::*;
@@ -39,22 +22,9 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("SUBGROUP", pykern::unstable::SUBGROUP)?;
     module.add("MAX_AXES", pykern::unstable::MAX_AXES)?;
     algorithms::register(module)?;
-    argument::register(module)?;
-    array::register(module)?;
-    backend::register(module)?;
-    dlpack::register(module)?;
-    shard::register(module)?;
-    graphs::register(module)?;
-    function::register(module)?;
-    pointer::register(module)?;
-    guards::register(module)?;
-    interpreter::register(module)?;
-    kernel::register(module)?;
-    launch::register(module)?;
+    arrays::register(module)?;
+    context::register(module)?;
+    kernels::register(module)?;
     process::register(module)?;
-    profile::register(module)?;
-    scopes::register(module)?;
-    sharing::register(module)?;
-    torch::register(module)?;
     Ok(())
 }

@@ -12,9 +12,9 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyMemoryView, PyType};
 
-use crate::array::Array;
-use crate::dlpack::Exchange;
-use crate::numpy::Numpy;
+use super::array::Array;
+use super::dlpack::Exchange;
+use super::numpy::Numpy;
 
 /// Objects that lend each other memory form no chain this long, unless it is a loop.
 const MAX_LENDERS: usize = 64;

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, ffi, intern};
 
-use crate::numpy::Numpy;
+use crate::arrays::numpy::Numpy;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Guards>()

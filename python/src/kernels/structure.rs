@@ -5,7 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::numpy::Numpy;
+use crate::arrays::numpy::Numpy;
 
 /// Names with their structures.
 pub type Described<'py> = Vec<(String, Bound<'py, PyAny>)>;

@@ -6,11 +6,11 @@ use pykern::unstable::{self, MAX_AXES, Number, ParamType, Sources};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
+use super::function::plain_number;
+use super::structure::describe_sources;
+use crate::arrays::numpy::Numpy;
+use crate::context::graphs::Operation;
 use crate::error::{OrRaise, carry};
-use crate::function::plain_number;
-use crate::graphs::Operation;
-use crate::numpy::Numpy;
-use crate::structure::describe_sources;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(type_named, module)?)?;

@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
-use crate::backend::Backend;
-use crate::context::ContextVariable;
+use crate::context::backend::Backend;
+use crate::context::variable::ContextVariable;
 use crate::error::OrRaise;
 
 /// Holds the handle that a `use_stream` block names. It is made for the first, so other programs never look.

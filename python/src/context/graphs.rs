@@ -7,10 +7,10 @@ use pykern::{Arg, OperationKind};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::argument::Arguments;
-use crate::backend::{Backend, INTERPRETER, in_use};
+use super::backend::{Backend, INTERPRETER, in_use};
+use crate::arrays::argument::Arguments;
+use crate::arrays::sharing::{add_chosen_stream, in_turn};
 use crate::error::OrRaise;
-use crate::sharing::{add_chosen_stream, in_turn};
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

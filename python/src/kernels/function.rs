@@ -6,12 +6,12 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyDict, PyTuple};
 
-use crate::argument::Arguments;
-use crate::array::returned_array;
+use super::kernel::Module;
+use super::structure::{Described, describe, describe_sources};
+use crate::arrays::argument::Arguments;
+use crate::arrays::array::returned_array;
+use crate::arrays::numpy::Numpy;
 use crate::error::OrRaise;
-use crate::kernel::Module;
-use crate::numpy::Numpy;
-use crate::structure::{Described, describe, describe_sources};
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

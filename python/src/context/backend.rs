@@ -9,7 +9,7 @@ use pykern::{Device, Error};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::context::ContextVariable;
+use super::variable::ContextVariable;
 use crate::error::OrRaise;
 
 pub const INTERPRETER: &str = "python";

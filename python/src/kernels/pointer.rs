@@ -3,9 +3,9 @@
 use pykern::unstable::{self, CParam, Length, Prototype};
 use pyo3::prelude::*;
 
+use super::function::Function;
+use crate::arrays::numpy::Numpy;
 use crate::error::OrRaise;
-use crate::function::Function;
-use crate::numpy::Numpy;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Pointer>()

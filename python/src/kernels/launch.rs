@@ -10,13 +10,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyString, PyTuple};
 use smallvec::SmallVec;
 
-use crate::argument::Arguments;
-use crate::array::Array;
-use crate::backend::{Backend, current_backend, may_interpret};
+use super::interpreter::CheckedLaunch;
+use super::kernel::Compiled;
+use super::shard::launch_elsewhere;
+use crate::arrays::argument::Arguments;
+use crate::arrays::array::Array;
+use crate::context::backend::{Backend, current_backend, may_interpret};
 use crate::error::OrRaise;
-use crate::interpreter::CheckedLaunch;
-use crate::kernel::Compiled;
-use crate::shard::launch_elsewhere;
 use crate::threads::without_gil;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

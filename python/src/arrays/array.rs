@@ -5,13 +5,13 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
-use crate::argument::Arguments;
-use crate::backend::{Backend, note_in_use};
+use super::argument::Arguments;
+use super::numpy::Numpy;
+use super::sharing::{add_chosen_stream, in_turn};
+use super::torch;
+use crate::context::backend::{Backend, note_in_use};
 use crate::error::OrRaise;
-use crate::numpy::Numpy;
-use crate::sharing::{add_chosen_stream, in_turn};
 use crate::threads::without_gil;
-use crate::torch;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(allocate, module)?)?;
@@ -153,7 +153,7 @@ impl Array {
             this.get()._lend(this.py())?;
         }
         // SAFETY: Python passes the view.
-        unsafe { crate::buffer::fill(this, view, flags) }
+        unsafe { super::buffer::fill(this, view, flags) }
     }
 }
 

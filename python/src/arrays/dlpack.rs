@@ -12,9 +12,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 use pyo3::{ffi, intern};
 
-use crate::array::Array;
-use crate::numpy::MAX_REACH;
-use crate::torch;
+use super::array::Array;
+use super::numpy::MAX_REACH;
+use super::torch;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_dlpack, module)?)?;

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use crate::array::Array;
+use super::array::Array;
 
 /// In the order of `DTYPES`.
 const FORMATS: [&CStr; pykern::unstable::DTYPES.len()] =

@@ -5,9 +5,9 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use super::kernel::Compiled;
+use super::launch::{arguments_of, size};
 use crate::error::OrRaise;
-use crate::kernel::Compiled;
-use crate::launch::{arguments_of, size};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Shardable>()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use pykern::{ProfileRow, unstable};
 use pyo3::prelude::*;
 
+use super::scopes::Observer;
 use crate::error::OrRaise;
-use crate::scopes::Observer;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Profile>()

@@ -4,8 +4,8 @@ use pykern::Sequence;
 use pykern::unstable::{self, Embedder, SourceLine};
 use pyo3::prelude::*;
 
+use super::graphs::{Graph, Operation};
 use crate::error::{OrRaise, carry};
-use crate::graphs::{Graph, Operation};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(embed, module)?)?;

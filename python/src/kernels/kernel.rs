@@ -5,9 +5,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
+use super::guards::Guards;
+use super::structure::{Described, describe_sources};
 use crate::error::OrRaise;
-use crate::guards::Guards;
-use crate::structure::{Described, describe_sources};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_options, module)?)?;

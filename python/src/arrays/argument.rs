@@ -10,12 +10,12 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 use smallvec::SmallVec;
 
-use crate::array::Array;
-use crate::backend::{Backend, current_backend};
+use super::array::Array;
+use super::numpy::Numpy;
+use super::sharing::{add_chosen_stream, in_turn};
+use super::torch::{self, Torch};
+use crate::context::backend::{Backend, current_backend};
 use crate::error::OrRaise;
-use crate::numpy::Numpy;
-use crate::sharing::{add_chosen_stream, in_turn};
-use crate::torch::{self, Torch};
 
 const CELL_IN_GRAPH: &str = "error: a graph would keep only the present value of a host array of no dimensions\n  \
                              = help: pass `x[()]` for that value, or `x[None]` as an array that each run reads";
@@ -177,7 +177,7 @@ impl<'py> Arguments<'py> {
             && !self.are_constants
             && let (Some(arg), Some(object)) = (self.args.last(), &object)
         {
-            crate::graphs::keep_while_recording(arg, object);
+            crate::context::graphs::keep_while_recording(arg, object);
         }
         self.objects.push(object);
     }
@@ -187,7 +187,7 @@ impl<'py> Arguments<'py> {
     fn push_adopted(&mut self, object: &Bound<'py, PyAny>, what: &dyn Display) -> PyResult<()> {
         static ADOPT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         static MATRIX: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        if crate::shard::is_distributed(object)? {
+        if crate::kernels::shard::is_distributed(object)? {
             return Err(PyTypeError::new_err(format!(
                 "{what} cannot take a distributed array\n  = help: pass its `.get()`"
             )));
