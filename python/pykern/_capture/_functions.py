@@ -34,9 +34,7 @@ class FunctionFile:
         own = {*self.code.co_varnames, *self.code.co_cellvars} - only_in_comprehensions(self.definition.node)
         #: What it does with each of its own variables.
         self.own_uses = {name: self.uses.pop(name, {}) for name in own}
-        # Only an annotation can name a type parameter and leave it out of the closure. It then leaves the type open.
-        self.type_parameters = _annotations.type_parameters(function).keys() - {*self.code.co_freevars}
-        self.types = capture.types_around(function)
+        self.types = capture.types_around(function) | _annotations.type_parameters(function)
         self.notes = notes_of(function)
         arguments = self.definition.node.args
         self.positional = arguments.posonlyargs + arguments.args
@@ -68,6 +66,7 @@ class FunctionFile:
         if name in self.code.co_freevars and self.function.__closure__:
             cell = self.function.__closure__[self.code.co_freevars.index(name)]
             return self.watch.attribute(cell, "cell_contents", name)
+        # A name that only annotations have is not in the closure.
         if name in self.types and name not in self.code.co_names:
             return self.watch.constant(name, self.types[name])
         return self.watch.item(self.function.__globals__, name, name)
@@ -84,7 +83,6 @@ class FunctionFile:
         below = self.capture.bindings([each for each in values if each[1].value is not MISSING])
         if "super" in self.uses:
             below.append(f"super = __uncaptured__({_NO_SUPER!a})")
-        below += [f"{name} = object" for name in self.uses if name in self.type_parameters]
         aliases = [f"{name} = {expression}" for name, expression in self.aliases.items()]
         below += [*_spelling.preamble([*aliases, *self.annotations.values()]), *aliases]
         blank = "\n" * (definition.first_line - 1 - len(above))

@@ -86,6 +86,8 @@ def value(thing: object) -> str | None:
         return None if _numbers.subclass_problem(thing) else _number(thing)
     if isinstance(thing, str):
         return ascii(str.__str__(thing))
+    if isinstance(thing, typing.TypeVar):
+        return "_pk_builtins.object"
     if path := _numba.word_for(thing):
         return OURS + path
     if isinstance(thing, ModuleType):

@@ -78,6 +78,10 @@ class ModuleRewriter(ast.NodeTransformer):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         self.generic_visit(node)
+        # A method converts its own arguments, and in Python 3.12 a generic one's annotations cannot be lambdas.
+        for parameter in ast.walk(node):
+            if isinstance(parameter, ast.arg):
+                parameter.annotation = None
         node.decorator_list.insert(0, _load("<finished>"))
         return node
 
