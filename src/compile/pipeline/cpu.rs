@@ -184,7 +184,6 @@ impl<'a> Emission<'a> {
         let (effects, arrangement, may_vectorise) = (effects(program), self.arrangement, self.plan.may_vectorise);
         let may_tune = self.is_gauged()
             && !self.is_forced()
-            && self.kernel.array_code != Some(Manner::Scalar)
             && self.kernel.fp != Fp::Fast
             && !order::shows_order(program.kernel());
         let schedule = schedule::Schedule {

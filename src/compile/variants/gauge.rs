@@ -48,7 +48,9 @@ pub fn gauge(facts: &LaunchFacts, steering: &[bool]) -> Magnitudes {
             ArgFacts::Other => {}
         }
         if !steers {
-            known.sizes[0] = if known.is_dense { known.sizes[0].blurred() } else { Magnitude::Unknown };
+            // A rough length tells whether a column is worth packing.
+            let is_wanted = known.is_dense || matches!(arg, ArgFacts::Array { shape, .. } if shape[1] > 1);
+            known.sizes[0] = if is_wanted { known.sizes[0].blurred() } else { Magnitude::Unknown };
         }
     }
     magnitudes

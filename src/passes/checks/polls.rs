@@ -9,6 +9,7 @@ use crate::ir::intrinsic::Cost;
 use crate::ir::*;
 use crate::passes::barriers::isolate::encloses_barrier;
 use crate::passes::duplicate::Duplicate;
+use crate::passes::lower::legalise::LESSER;
 use crate::target::Machine;
 use crate::tuning;
 
@@ -21,12 +22,13 @@ const CALL: u64 = tuning::CALL_COST as u64;
 /// kernel that has barriers has been isolated.
 pub fn add_polls(program: &mut Program, machine: Machine) {
     let mut works = vec![CALL; program.functions.len()];
+    let lessers = Vec::from_iter(program.functions.iter().map(|function| function.support && &*function.name == LESSER));
     for id in program.callees_first() {
         let function = &mut program.functions[id.0];
         let mut body = std::mem::take(&mut function.body);
         let has_regions = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Items(_)));
         let may_copy = machine != Machine::Gpu && size(&body) <= tuning::MAX_FUNCTION_NODES;
-        let mut poller = Poller { function, works: &works, machine, may_copy, steers_group: has_regions };
+        let mut poller = Poller { function, works: &works, lessers: &lessers, machine, may_copy, steers_group: has_regions };
         let work = poller.block(&mut body);
         // OpenCL on a CPU looks cheaply enough to start each work-item with a look.
         if poller.function.recursive
@@ -45,6 +47,8 @@ struct Poller<'a> {
     function: &'a mut Function,
     /// Of each function: the most work that a call does with no look.
     works: &'a [u64],
+    /// Of each function: whether it gives the lesser of its arguments.
+    lessers: &'a [bool],
     machine: Machine,
     /// The function can afford a second copy of a small loop.
     may_copy: bool,
@@ -116,7 +120,7 @@ impl Poller<'_> {
         let range = if let StmtKind::For(range) = &stmt.kind { Some(&**range) } else { None };
         let is_support = self.function.support || matches!(stmt.origin(), Some(Origin::Support | Origin::Statement));
         let is_bounded_by_driver = !stmt.is_source_loop() && range.is_some_and(|range| range.short);
-        let work = match range.and_then(|range| most_turns(range, out)) {
+        let work = match range.and_then(|range| most_turns(range, out, self.lessers)) {
             _ if is_support => Some(turn.saturating_mul(SUPPORT_TURNS)),
             Some(turns) => Some(turn.saturating_mul(turns)).filter(|&work| work <= self.budget()),
             None => (is_bounded_by_driver && turn <= tuning::MAX_UNPOLLED_BLOCK).then_some(turn),
@@ -212,11 +216,14 @@ fn takes_more_than(turns: u64, range: &For, from: &Expr) -> Expr {
 }
 
 /// How many turns a loop takes at most, if its bounds lie a constant apart. `earlier` comes just before it.
-fn most_turns(range: &For, earlier: &[Stmt]) -> Option<u64> {
+fn most_turns(range: &For, earlier: &[Stmt], lessers: &[bool]) -> Option<u64> {
     let step = range.step.as_int().map_or(1, i128::abs).max(1);
     let stops = match &range.stop.kind {
-        ExprKind::Select(parts) if range.step.facts.non_negative && is_lesser(parts) => &parts[1..],
-        _ => std::slice::from_ref(&range.stop),
+        ExprKind::Select(parts) if range.step.facts.non_negative && is_lesser(parts) => parts[1..].iter().collect(),
+        ExprKind::Call(callee, args) if range.step.facts.non_negative && lessers[callee.0] => {
+            args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(value) } else { None }).collect()
+        }
+        _ => vec![&range.stop],
     };
     let (base, start) = base_and_offset(&range.start, earlier);
     let stops = stops.iter().map(|stop| base_and_offset(stop, earlier)).filter(|stop| stop.0 == base);

@@ -10,6 +10,9 @@ use crate::ir::*;
 use crate::passes::support::{Instantiate, Support};
 use crate::target::Capabilities;
 
+/// The function of the support library that stands for `min` where its operands must not be repeated.
+pub const LESSER: &str = "lesser";
+
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub capabilities: Capabilities,
@@ -132,7 +135,7 @@ impl Legaliser<'_, '_> {
             let comparison = if op == Min { Comparison::Less } else { Comparison::Greater };
             Expr::select(Expr::compare(comparison, b.clone(), a.clone()), b, a)
         } else {
-            self.support.call(if op == Min { "lesser" } else { "greater" }, vec![a, b])
+            self.support.call(if op == Min { LESSER } else { "greater" }, vec![a, b])
         }
     }
 
