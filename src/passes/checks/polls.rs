@@ -22,13 +22,15 @@ const CALL: u64 = tuning::CALL_COST as u64;
 /// kernel that has barriers has been isolated.
 pub fn add_polls(program: &mut Program, machine: Machine) {
     let mut works = vec![CALL; program.functions.len()];
-    let lessers = Vec::from_iter(program.functions.iter().map(|function| function.support && &*function.name == LESSER));
+    let lessers =
+        Vec::from_iter(program.functions.iter().map(|function| function.support && &*function.name == LESSER));
     for id in program.callees_first() {
         let function = &mut program.functions[id.0];
         let mut body = std::mem::take(&mut function.body);
         let has_regions = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Items(_)));
         let may_copy = machine != Machine::Gpu && size(&body) <= tuning::MAX_FUNCTION_NODES;
-        let mut poller = Poller { function, works: &works, lessers: &lessers, machine, may_copy, steers_group: has_regions };
+        let mut poller =
+            Poller { function, works: &works, lessers: &lessers, machine, may_copy, steers_group: has_regions };
         let work = poller.block(&mut body);
         // OpenCL on a CPU looks cheaply enough to start each work-item with a look.
         if poller.function.recursive
