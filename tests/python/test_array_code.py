@@ -246,6 +246,8 @@ def test_an_empty_mask_suits_an_axis_of_any_length(backend):
         mask = a[:0, 0] > 0
         a[mask] = 1
         a[mask] = a[0]
+        row, column = a[0], a[:, 0]
+        row[mask] += column[mask]
         return a[mask], a[:, mask]
 
     agrees(picked, quarters(3, 4), backend=backend)

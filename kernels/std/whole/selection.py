@@ -76,13 +76,16 @@ def store_selected(a, indices, first, value):
         scatter(a, tuple(apart_from(a, index) for index in positions_in(a, indices)), first, value)
 
 
-def store_where(arrays, mask, value):
-    """Writes the first of the arrays where the mask holds. The value has been worked out from all of their elements."""
+def require_shapes(arrays, mask):
     for a in arrays:
         require_shape(mask, a.shape)
+
+
+def store_where(arrays, mask, value):
+    """Writes the first of the arrays where the mask holds. The value has been worked out from all of their elements."""
+    require_shapes(arrays, mask)
     target = arrays[0]
-    if mask.size:
-        target[...] = np.where(mask, value.astype(target.dtype), target)
+    target[...] = np.where(mask, value.astype(target.dtype), target)
 
 
 def apart_from(target, a):

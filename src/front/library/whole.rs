@@ -43,7 +43,11 @@ const FILES: [(&str, &str, &str); 7] = [
     ),
     ("whole/nans", "nansum nanmean nanvar nanstd nanmin nanmax", ""),
     ("whole/products", "matmul dot vdot inner outer cross cov", "ufunc_outer"),
-    ("whole/selection", "nonzero flatnonzero argwhere take", "selected store_selected store_where ufunc_at"),
+    (
+        "whole/selection",
+        "nonzero flatnonzero argwhere take",
+        "selected store_selected require_shapes store_where ufunc_at",
+    ),
     ("whole/sorting", "sort argsort searchsorted interp histogram bincount", "sort_in_place"),
 ];
 

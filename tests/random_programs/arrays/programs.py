@@ -9,6 +9,7 @@ import numpy as np
 from .expressions import DTYPES, Writer
 
 MOST_ELEMENTS = 120_000
+MOST_AXES = 8
 PARAMETERS = ["a", "b", "c"]
 
 
@@ -159,7 +160,8 @@ class Author:
             f"{writer.real(writer.array(1))}.{writer.pick('sum', 'max', 'mean', 'argmin', 'std')}()",
         ):
             try:
-                if np.size(run(text, self.scope)) <= MOST_ELEMENTS:
+                value = run(text, self.scope)
+                if np.size(value) <= MOST_ELEMENTS and np.ndim(value) <= MOST_AXES:
                     program.results.append(text)
             except Exception:
                 pass

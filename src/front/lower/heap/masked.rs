@@ -5,8 +5,11 @@ use rustpython_parser::ast::{self, Operator};
 use crate::dtype::DType::Bool;
 use crate::front::library::vocabulary::Builtin;
 use crate::front::lower::lowerer::{Lowerer, Res};
+use crate::front::types::geometry::compared;
 use crate::front::types::value::Value;
 use crate::front::types::view::View;
+use crate::ir::Comparison::Less;
+use crate::ir::{Expr, number};
 
 /// What is found in the right side.
 struct Masked {
@@ -60,13 +63,23 @@ impl Lowerer<'_, '_> {
         }
 
         let arrays = found.arrays.iter().map(|name| self.expr(name)).collect::<Res<Vec<_>>>()?;
-        let (span, mask, mut value) = (self.span_of(source), self.expr(index)?, self.expr(&whole)?);
-        if let Some(op) = op {
-            self.check_in_place(op, &arrays[0], &value, span)?;
-            value = self.binary_values(op, (arrays[0].clone(), span), (value, span), span, false)?;
-        }
         let Value::Array(View { id, .. }) = arrays[0] else { unreachable!("it has been seen") };
-        self.call_whole("store_where", vec![Value::Tuple(arrays), mask, value], self.span)?;
+        let (span, target, mut mask) = (self.span_of(source), arrays[0].clone(), self.expr(index)?);
+        self.pin("mask", &mut mask);
+        let masked = vec![Value::Tuple(arrays), mask.clone()];
+        // An empty mask suits arrays of any lengths, which need not suit each other.
+        let has_elements = compared(&number(0), Less, &self.shape_of(&mask).into_iter().fold(number(1), Expr::times));
+        let update = |lowerer: &mut Self| {
+            let mut value = lowerer.expr(&whole)?;
+            if let Some(op) = op {
+                lowerer.check_in_place(op, &target, &value, span)?;
+                value = lowerer.binary_values(op, (target.clone(), span), (value, span), span, false)?;
+            }
+            lowerer.call_whole("store_where", [&masked[..], &[value]].concat(), lowerer.span).map(drop)
+        };
+        self.either(has_elements, update, |lowerer| {
+            lowerer.call_whole("require_shapes", masked.clone(), lowerer.span).map(drop)
+        })?;
         self.note_write(id);
         Ok(true)
     }
