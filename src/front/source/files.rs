@@ -35,6 +35,8 @@ pub const MAIN: u32 = 1;
 static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
     let text = concat!(
         include_str!("../../../kernels/std/support.py"),
+        include_str!("../../../kernels/std/half.py"),
+        include_str!("../../../kernels/std/complex.py"),
         include_str!("../../../kernels/std/elementary.py"),
         include_str!("../../../kernels/std/integers.py")
     );
