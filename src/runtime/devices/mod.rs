@@ -2,10 +2,10 @@
 
 pub mod cache;
 pub mod device;
+pub mod group_shape;
 mod print_log;
 mod queue;
 pub mod sharing;
-pub mod splay;
 pub mod submission;
 pub mod suspect;
 pub mod thread;

@@ -17,7 +17,7 @@ use crate::error::{Result, error};
 use crate::options::{Backend, Checks};
 use crate::runtime::arrays::arg::{Arg, PerParam};
 use crate::runtime::devices::device::Device;
-use crate::runtime::devices::splay;
+use crate::runtime::devices::group_shape;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
 use crate::target::{Compiler, Machine, Target};
@@ -185,7 +185,7 @@ impl Kernel {
         check_runs_on(backend, self.0.checks)?;
         let checked = &self.instance_with(&[], &[], self.0.checks)?.checked;
         let large = std::array::from_fn(|axis| if axis < checked.axes { LARGE_EXTENT } else { 1 });
-        let group = splay::square_group(large, splay::splay_items(large, u32::MAX, None, 1), u32::MAX);
+        let group = group_shape::square_group(large, group_shape::usual_items(large, u32::MAX, None, 1), u32::MAX);
         Ok(Compilation { kernel: checked, target, checks: self.0.checks }.of_typical_launch(group, dump).source)
     }
 

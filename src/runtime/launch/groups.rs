@@ -9,7 +9,7 @@ use crate::error::{Error, Result, error};
 use crate::limits::{MAX_AXES, SUBGROUP};
 use crate::options::Backend;
 use crate::runtime::devices::device::Device;
-use crate::runtime::devices::splay;
+use crate::runtime::devices::group_shape;
 
 /// The alignment of each `Local` argument.
 pub const LOCAL_ALIGNMENT: usize = 16;
@@ -70,13 +70,13 @@ impl<'a> Groups<'a> {
             }
             Some(given) => given,
             None if self.kernel.collectives.need_whole_rows => {
-                [self.splay_items(size, limit, None).max(SUBGROUP as u32), 1, 1]
+                [self.usual_items(size, limit, None).max(SUBGROUP as u32), 1, 1]
             }
             None if self.kernel.runs_once() && size == [1; MAX_AXES] => [1; MAX_AXES],
             None => {
                 // The compiler has yet to say which of the hardware's axes each one runs along.
                 let axis_limit = self.device.limits().max_block[..self.kernel.axes].iter().copied().min().unwrap_or(1);
-                splay::square_group(size, self.splay_items(size, limit, None), axis_limit)
+                group_shape::square_group(size, self.usual_items(size, limit, None), axis_limit)
             }
         };
         if self.kernel.collectives.need_whole_rows && !(local[0] as usize).is_multiple_of(SUBGROUP) {
@@ -127,14 +127,14 @@ impl<'a> Groups<'a> {
             let items = block.iter().product();
             past_limit(*block).is_none() && items <= limit && self.fit(items)
         };
-        let items = || self.splay_items(size, limit, program.best_block_items());
-        let splay = || splay::long_block(abi.axes.map(|axis| size[axis]), items(), limits.max_block);
-        Ok(self.given.map(to_hardware).filter(usable).unwrap_or_else(splay))
+        let items = || self.usual_items(size, limit, program.best_block_items());
+        let usual = || group_shape::long_block(abi.axes.map(|axis| size[axis]), items(), limits.max_block);
+        Ok(self.given.map(to_hardware).filter(usable).unwrap_or_else(usual))
     }
 
-    fn splay_items(&self, size: [i64; MAX_AXES], limit: u32, best: Option<u32>) -> u32 {
+    fn usual_items(&self, size: [i64; MAX_AXES], limit: u32, best: Option<u32>) -> u32 {
         let limits = self.device.limits();
-        let mut items = splay::splay_items(size, limit.min(limits.max_block_items), best, limits.compute_units);
+        let mut items = group_shape::usual_items(size, limit.min(limits.max_block_items), best, limits.compute_units);
         while items > 1 && !self.fit(items) {
             items /= 2;
         }

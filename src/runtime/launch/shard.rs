@@ -8,7 +8,7 @@ use crate::compile::{ArrayUse, Checked, Inlined, Placement, Run, Shard, Window};
 use crate::error::{Result, error};
 use crate::limits::MAX_AXES;
 use crate::runtime::arrays::arg::Arg;
-use crate::runtime::devices::splay;
+use crate::runtime::devices::group_shape;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::signature::{Declared, Number};
 use crate::structure::leaf_type_name;
@@ -54,7 +54,7 @@ impl Shardable {
         let local = match local {
             Some(local) => local.flatten(self.axes(), "local")?,
             None if self.checked.runs_once() && global == [1; MAX_AXES] => global,
-            None => splay::square_group(global, GROUP_ITEMS, GROUP_ITEMS).map(i64::from),
+            None => group_shape::square_group(global, GROUP_ITEMS, GROUP_ITEMS).map(i64::from),
         };
         if local == [0; MAX_AXES] {
             return Err(error!(Value, "the local size is empty: each axis must be at least 1"));
