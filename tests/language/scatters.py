@@ -119,6 +119,13 @@ def deposits(cells: Array[i32], grid: Array2D[i32]):
 
 
 @kernel
+def coverage(starts: Array[i32], ends: Array[i32], depth: Array[i32]):
+    i = global_id(0)
+    for j in range(starts[i], ends[i]):
+        depth[j] += 1
+
+
+@kernel
 def forces(x: Array[i64], force: Array[i64]):
     i = global_id(0)
     for j in range(i + 1, len(x)):
@@ -190,6 +197,7 @@ def cases():
     yield Case(through_helpers, random.integers(0, 2**32, 99, u32), np.zeros(2, i64), np.zeros((3, 8), i32))
     yield Case(neighbours, keys[:70], *(np.zeros(length, i32) for length in (71, 70, 9, 35)))
     yield Case(deposits, keys[:60], np.zeros((3, 60), i32))
+    yield Case(coverage, keys, keys + keys[::-1], np.zeros(24, i32))
     yield Case(forces, i64(keys[:40]), np.zeros(40, i64))
     for width in (3, 19):
         image, sums = random.integers(0, 256, (5, 19), u8), [np.zeros(length, i32) for length in (5, 23, 95)]

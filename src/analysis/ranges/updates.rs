@@ -41,8 +41,15 @@ struct Known {
     value: Affine,
     /// Values that it does not exceed.
     limits: Vec<Affine>,
-    /// The index that it was loaded from, or the number that it is a quotient of.
-    source: Option<Affine>,
+    source: Option<Source>,
+}
+
+#[derive(Clone)]
+struct Source {
+    /// The index that a value was loaded from, or the number that it is a quotient of.
+    number: Affine,
+    /// The array that it was loaded from.
+    array: Option<ArrayId>,
 }
 
 struct Indices {
@@ -272,7 +279,7 @@ impl Follower<'_, '_> {
             ExprKind::Require(_, _, inner) => Some(self.known(inner)),
             ExprKind::Index(_, pair) if pair[0].facts.non_negative || spread => Some(self.known(&mut pair[0])),
             ExprKind::Load(place) => {
-                let source = Some(self.known(&mut place.indices[0]).value);
+                let source = Some(Source { number: self.known(&mut place.indices[0]).value, array: Some(place.array) });
                 Some(Known { source, ..self.updates.new_atom(Atom::Data, Interval::all(expr.ty)).into() })
             }
             ExprKind::Unary(UnaryOp::Negate, operand) if is_exact => {
@@ -311,7 +318,8 @@ impl Follower<'_, '_> {
                         let digits = self.narrowed(a.value.clone()).digits(self.size(&b.value)?, is_quotient);
                         if digits.is_none() && is_quotient {
                             let range = self.analysis.eval(expr);
-                            return Some(Known { source: Some(a.value), ..self.opaque(expr, range).into() });
+                            let source = Some(Source { number: a.value, array: None });
+                            return Some(Known { source, ..self.opaque(expr, range).into() });
                         }
                         digits
                     }
@@ -410,13 +418,15 @@ impl Follower<'_, '_> {
     }
 }
 
-/// What tells one work-item's stretch from another's, if it looks up both ends or divides to find them, and the end is
-/// no further on than the next one's start. Such stretches are taken not to overlap.
+/// What tells one work-item's stretch from another's, if it divides to find ends that do not reach into the next
+/// one's, or looks up its own start and the next one's in one array. Such an array is taken to be in order.
 fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<&'a Affine> {
-    let owner = start.source.as_ref().filter(|owner| owner.has_id())?;
-    let apart = stop.source.clone()?.plus(-1, owner)?.as_constant()?;
+    let (start, stop) = (start.source.as_ref()?, stop.source.as_ref()?);
+    let owner = Some(&start.number).filter(|owner| owner.has_id() && start.array == stop.array)?;
+    let apart = stop.number.clone().plus(-1, owner)?.as_constant()?.abs();
     let ids = owner.terms.iter().filter(|term| matches!(term.atom, Atom::Digits(_)));
-    (apart.abs() <= ids.map(|term| term.factor.abs()).min()?).then_some(owner)
+    let to_the_next = ids.map(|term| term.factor.abs()).min()?;
+    (apart == to_the_next || apart < to_the_next && start.array.is_none()).then_some(owner)
 }
 
 impl From<Affine> for Known {
