@@ -245,14 +245,18 @@ class Array:
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Array):
             key = self._operand(key)
-            # compyle's comparisons give integers, so a mask is told from indices by its length and its values.
-            could_mask = key.dtype == bool or key.size == self.length and _is_zeros_and_ones(key)
-            # A value for every index does not suit a mask that leaves some out.
-            if could_mask and (
-                key.dtype == bool or not 1 < key.size == np.size(unwrapped(value)) or np.all(np.asarray(key))
-            ):
+            if self._is_mask(key, np.size(unwrapped(value))):
                 key = np.asarray(key) != 0
         _buffers.put(self._elements, key, unwrapped(value))
+
+    def _is_mask(self, key: Any, value_count: int) -> bool:
+        """compyle's comparisons give integers, so a mask is told from indices by its length and its values."""
+        if key.dtype == bool:
+            return True
+        if key.size != self.length or not _is_zeros_and_ones(key):
+            return False
+        # A value for every index does not suit a mask that leaves some out.
+        return key.size <= 1 or value_count != key.size or bool(np.all(np.asarray(key)))
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
