@@ -2,6 +2,8 @@
 
 use super::math::Math;
 use super::*;
+use crate::diagnostic::Span;
+use crate::dtype::DType;
 
 impl From<StmtKind> for Stmt {
     fn from(kind: StmtKind) -> Stmt {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::abi::heap::Request;
+use crate::dtype::DType;
 
 impl Array {
     /// All the memory that holds this type. Its indices are a block and an offset, and have no bounds of their own.

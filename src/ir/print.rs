@@ -9,6 +9,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 
 use super::*;
+use crate::dtype::DType;
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,5 +1,6 @@
 """Ordinary programs that could give a wrong number in silence. Each gives CPython's answer, a fault or a refusal."""
 
+import dataclasses
 import itertools
 import math
 import warnings
@@ -290,6 +291,9 @@ def test_each_spelling_of_a_sum_is_warned_of(step):
         ("for j in range(i * n, min(i * n + n, len(o))): o[j] += 1", False),
         ("o[i << 2] += 1", False),
         ("for j in range(s[i], s[i + 2]): o[j] += 1", True),
+        ("for j in range(s[2 * i], s[2 * i + 1]): o[j] += 1", True),
+        ("for j in range(s[i], ends[i]): o[j] += 1", True),
+        ("for j in range(s[i], ends[i + 1]): o[j] += 1", True),
         ("for j in range(s[i], s[i] + 3): o[j] += 1", True),
         ("for j in range(i, i + s[i]): o[j] += 1", True),
         ("for j in range(i, 2 * i): o[j] += 1", True),
@@ -299,7 +303,7 @@ def test_each_spelling_of_a_sum_is_warned_of(step):
     ],
 )
 def test_an_update_is_plain_only_where_the_element_is_the_work_items_own(body, is_atomic):
-    source = f"def k(o: Array[i32], s: Array[i64], n: int):\n    i = global_id(0)\n    {body}\n"
+    source = f"def k(o: Array[i32], s: Array[i64], ends: Array[i64], n: int):\n    i = global_id(0)\n    {body}\n"
     assert ("atomic_add" in pk.Kernel(source, "k").source("opencl")) == is_atomic
 
 
@@ -398,6 +402,30 @@ def test_a_prange_treats_nan_as_the_plain_loop_does():
         x = np.concatenate([np.linspace(100, 1, 1000), np.full(20, 7.0)])
         x[:1000][places] = math.nan
         assert_equal(function(x, start), extremes(x, start))
+
+
+@dataclasses.dataclass
+class Job:
+    assigned: bool
+
+
+def test_a_field_is_not_mistaken_for_the_compilers_own_flag():
+    def maybe_made(n):
+        if n:
+            job = Job(False)
+        return job.assigned
+
+    def carried(x):
+        job, count = Job(False), 0
+        for i in prange(len(x)):
+            count += job.assigned
+            if x[i] > 0:
+                job.assigned = True
+        return count
+
+    assert not pk.function(maybe_made)(1)
+    with pytest.raises(pk.CompileError, match="job.assigned"):
+        pk.function(carried)(np.ones(9))
 
 
 def test_booleans_are_squared_as_bytes():

@@ -11,7 +11,7 @@ impl Lowerer<'_, '_> {
     /// A hidden name that is set to `True` along with this one. Where every path has set it, it is a constant.
     fn flag_of(&self, slot: Slot) -> (Slot, Name) {
         let mut slots = self.scope.slots.borrow_mut();
-        let name = format!("{}{}", slots.names[slot], Var::ASSIGNED);
+        let name = Var::assignment_flag_name(&slots.names[slot]);
         (slots.add(&name), name.into())
     }
 

@@ -210,7 +210,7 @@ impl Walker<'_> {
         if paths.0.is_empty() || !expr.reads(self.var) {
             return false;
         }
-        let is_flag = self.function.vars[self.var.0].name.ends_with(Var::ASSIGNED);
+        let is_flag = self.function.vars[self.var.0].is_assignment_flag();
         let split = |condition| paths.clone().split(condition);
         match &expr.kind {
             ExprKind::Var(_) => true,

@@ -222,7 +222,7 @@ fn carried(turn: &Turn, var: VarId, early_read: Span, repeat: Span) -> (Obstacle
         }
         first_use = first_use.or((reads(stmt) && !assigns).then_some(stmt.span));
     });
-    if is_assigned_first == Some(true) || turn.function().vars[var.0].name.ends_with(Var::ASSIGNED) {
+    if is_assigned_first == Some(true) || turn.function().vars[var.0].is_assignment_flag() {
         return (Obstacle::MaybeUnassigned(name), None);
     }
     let error = first_use.map(|span| {

@@ -12,7 +12,7 @@ pub struct TurnFlags(BTreeMap<VarId, VarId>);
 
 impl TurnFlags {
     pub fn add_to(function: &mut Function) -> TurnFlags {
-        let is_flag = |var: &VarId| function.vars[var.0].name.ends_with(Var::ASSIGNED);
+        let is_flag = |var: &VarId| function.vars[var.0].is_assignment_flag();
         let flags: Vec<_> = (0..function.vars.len()).map(VarId).filter(is_flag).collect();
         TurnFlags(flags.into_iter().map(|flag| (flag, function.add_twin(flag))).collect())
     }

@@ -38,7 +38,7 @@ impl<'a> Turn<'a> {
 
     /// The name in the source, for which a flag stands too.
     pub fn name(&self, var: VarId) -> String {
-        self.function().vars[var.0].name.trim_end_matches(Var::ASSIGNED).to_owned()
+        self.function().vars[var.0].source_name().to_owned()
     }
 
     pub fn assigns(&self, var: VarId) -> bool {
