@@ -64,11 +64,11 @@ struct Target {
     shortcut: OnceLock<Option<Shortcut>>,
 }
 
-/// For the calls that have the integers of the first.
+/// For the calls that differ from the first only in their floats, and in where their arrays lie.
 struct Shortcut {
     call: RepeatedCall,
-    /// The position of each among C's arguments, and its value.
-    integers: Vec<(usize, u64)>,
+    /// The position and the value of each of C's arguments that must stay as it was.
+    constants: Vec<(usize, u64)>,
     arrays: Vec<PassedArray>,
     /// For each of the function's parameters, the float or the address that it takes from C.
     sources: Vec<Option<usize>>,
@@ -85,22 +85,26 @@ struct PassedArray {
 impl Shortcut {
     fn new(target: &Target, words: &[u64], args: &[Arg]) -> Option<Shortcut> {
         let (call, Prototype { params, sources, .. }) = (target.function.for_repeats(args).ok()??, &target.prototype);
-        let is_integer =
-            |at: usize| params[at].shape.is_empty() && params[at].dtype.is_some_and(|dtype| !dtype.is_float());
+        let may_change = |at: usize| {
+            let passed = &params[sources[at].filter(|&source| source < words.len())?];
+            let is_float = passed.dtype.is_some_and(DType::is_float) && call.takes_any_float(at);
+            sources[at].filter(|_| is_float || !passed.shape.is_empty())
+        };
         let lengths = params.iter().flat_map(|param| &param.shape).filter_map(|length| match *length {
             Length::Argument(at) => Some(at),
             Length::Fixed(_) => None,
         });
-        let integers = sources.iter().flatten().copied().filter(|&at| is_integer(at)).chain(lengths);
+        let constants =
+            (0..sources.len()).filter(|&at| may_change(at).is_none()).filter_map(|at| sources[at]).chain(lengths);
         let array = |(at, (source, arg)): (usize, (&Option<usize>, &Arg))| {
             let (position, layout) = ((*source)?, arg.value.layout()?);
             let (bytes, alignment) = (layout.bytes() as u64, layout.dtype.size() as u64);
             Some(PassedArray { position, bytes, alignment, is_written: call.writes(at) })
         };
         Some(Shortcut {
-            integers: integers.filter_map(|at| Some((at, *words.get(at)?))).collect(),
+            constants: constants.filter_map(|at| Some((at, *words.get(at)?))).collect(),
             arrays: sources.iter().zip(args).enumerate().filter_map(array).collect(),
-            sources: sources.iter().map(|source| source.filter(|&at| at < words.len() && !is_integer(at))).collect(),
+            sources: (0..sources.len()).map(may_change).collect(),
             call,
         })
     }
@@ -115,7 +119,7 @@ impl Shortcut {
             };
             start(own) != 0 && start(own) & (own.alignment - 1) == 0 && self.arrays[..at].iter().all(is_apart)
         };
-        self.integers.iter().all(|&(at, value)| words[at] == value) && self.arrays.iter().enumerate().all(is_sound)
+        self.constants.iter().all(|&(at, value)| words[at] == value) && self.arrays.iter().enumerate().all(is_sound)
     }
 }
 
@@ -125,9 +129,10 @@ impl Target {
     unsafe fn call(&self, words: &[u64]) -> Result<Option<Number>> {
         if let Some(Some(shortcut)) = self.shortcut.get()
             && shortcut.suits(&self.prototype, words)
-        {
             // SAFETY: the lengths are those that were planned, and the arrays are aligned and lie apart.
-            return unsafe { shortcut.call.call(|at| shortcut.sources.get(at).copied().flatten().map(|at| words[at])) };
+            && let Some(outcome) = unsafe { shortcut.call.call(|at| (*shortcut.sources.get(at)?).map(|at| words[at])) }
+        {
+            return outcome;
         }
         let args = self.prototype.arguments(Some(words))?;
         // SAFETY: the caller's promise.

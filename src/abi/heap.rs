@@ -53,6 +53,14 @@ impl Request {
     pub fn new(service: Service, operands: Vec<Operand>, span: Span) -> Request {
         Request { service, operands, span, numbers: Vec::new() }
     }
+
+    /// Each number of its operands. `word` reads one of the words.
+    pub fn read<T: From<i64>>(&self, word: impl Fn(usize) -> T) -> impl Iterator<Item = T> {
+        self.numbers.iter().map(move |&source| match source {
+            Source::Constant(number) => number.into(),
+            Source::Word(at) => word(at),
+        })
+    }
 }
 
 /// Most numbers in a request are constants or repeats. Generated code writes only the rest, which keeps it short.

@@ -389,6 +389,14 @@ def test_a_returned_view_is_of_the_argument():
     new[0] = 1
 
 
+def test_an_axis_of_one_element_may_have_any_step():
+    compiled, x = pk.function(add_one), np.arange(6.0)
+    for view in (x[:, None], x[None], x.reshape(2, 3)[:1, ::2], x.reshape(2, 3)[:, 1:2], x[:1][::5]):
+        before = view.copy()
+        assert compiled(view) is view
+        assert_array_equal(view, before + 1)
+
+
 def test_overlapping_and_unaligned_arguments():
     def shift(to, source):
         to[:] = source * 2

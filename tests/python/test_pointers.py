@@ -104,6 +104,19 @@ def test_later_calls_may_differ_from_the_first(monkeypatch):
         assert part in report
 
 
+def test_a_later_number_is_converted_and_checked_as_the_first_was(monkeypatch):
+    table, reports = np.arange(5.0), []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(report.exc_value))
+
+    def look(i: int, scale: f32, shift):
+        return table[i] * scale + shift
+
+    pointer = pk.function(look).pointer("double (double i, double scale, long shift)")
+    assert [pointer(1, 1, 0), pointer(1, 2, 0), pointer(-1, 1, 0), pointer(1, 1, 3)] == [1, 2, 4, 4]
+    assert np.isnan([pointer(1.5, 1, 0), pointer(7, 1, 0), pointer(1e12, 1, 0), pointer(1, 1e300, 0)]).all()
+    assert len(reports) == 4
+
+
 def halve(x):
     return x / 2
 

@@ -8,6 +8,8 @@ from pykern import f32, f64
 PANEL_BYTES = 4096
 # With few rows on the left, the time goes on reading the right matrix. That is quickest a few long rows at a time.
 FEW_ROWS, LONG_ROW, ROWS_AT_A_TIME = 16, 2048, 8
+# Shorter rows are not worth a loop of their own.
+SHORTEST_ROW = 3
 # A work-item then takes this much of each row, in chunks whose totals stay in the first cache.
 TILE_BYTES, CHUNK_BYTES = 16 << 10, 16 << 10
 # It reads at least so many elements and rows, unless it is one of two. There are 2, 4, 8 and so on, to share evenly.
@@ -52,7 +54,7 @@ def matrix_product(a, b):
 def is_read_by_rows(b):
     if native.on_device() or b.ndim != 2 or not native.is_stored(b):
         return False
-    return native.is_forward(b) and not native.is_small(b.size)
+    return native.is_forward(b) and b.shape[1] >= SHORTEST_ROW and not native.is_small(b.size)
 
 
 def add_scaled_rows(a, b):
@@ -102,7 +104,7 @@ def blocked_product(a, b):
     if native.on_device():
         add_panel(product, left, right, True)
         return product
-    is_symmetric = product.ndim == 2 and rows >= 2 * BAND_ROWS and native.lie_alike(a.T, b)
+    is_symmetric = product.ndim == 2 and rows >= 2 * BAND_ROWS and native.is_same_view(a.T, b)
     band, panels = BAND_ROWS if is_symmetric else max(rows, 1), max(-(-depth * a.dtype.itemsize // PANEL_BYTES), 1)
     for top in range(0, rows, band):
         for panel in range(panels):

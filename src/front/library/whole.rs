@@ -66,8 +66,8 @@ pub enum Primitive {
     IsForward,
     /// `may_share(a, b)` is whether two arrays lie in one block.
     MayShare,
-    /// `lie_alike(a, b)` is whether two arrays of one type and rank are the same view.
-    LieAlike,
+    /// `is_same_view(a, b)`, of two arrays of one type and rank.
+    IsSameView,
     /// `checked(a, *indices)` is `a[indices]`, as a view even if it is one element.
     Checked,
     /// `on_device()`
@@ -120,7 +120,7 @@ pub fn natives() -> Table {
     add(
         &mut table,
         word,
-        [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength), ("lie_alike", LieAlike)],
+        [("reshaped", Reshaped), ("sort", Sort), ("require_length", RequireLength), ("is_same_view", IsSameView)],
     );
     add(&mut table, word, [("holds_arrays", HoldsArrays), ("is_forward", IsForward), ("may_share", MayShare)]);
     add(
@@ -317,7 +317,7 @@ impl Lowerer<'_, '_> {
                     [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.geometry.origin);
                 Scalar::condition(compared(&ours[0], Comparison::Equal, &theirs[0])).into()
             }
-            LieAlike => {
+            IsSameView => {
                 let [ours, theirs] =
                     [self.on_heap(next(), span)?, self.on_heap(next(), span)?].map(|view| view.numbers());
                 let are_equal = ours.iter().zip(&theirs).map(|(own, other)| compared(own, Comparison::Equal, other));

@@ -33,10 +33,11 @@ pub fn residence_of(args: &[Arg]) -> Residence {
 
 fn steps_of(layout: &Layout) -> Steps {
     let mut axes = layout.shape().iter().zip(layout.strides()).rev().enumerate();
-    let next = |wanted: isize, (inner, (&length, &stride)): (usize, (&usize, &isize))| match stride == wanted {
-        true => Ok(wanted.wrapping_mul(length as isize)),
-        false => Err(if inner == 0 { Steps::Any } else { Steps::UnitRows }),
-    };
+    let next =
+        |wanted: isize, (inner, (&length, &stride)): (usize, (&usize, &isize))| match stride == wanted || length == 1 {
+            true => Ok(wanted.wrapping_mul(length as isize)),
+            false => Err(if inner == 0 { Steps::Any } else { Steps::UnitRows }),
+        };
     axes.try_fold(layout.dtype.size() as isize, next).err().unwrap_or(Steps::InCOrder)
 }
 
@@ -120,7 +121,11 @@ fn lend_together(
         let shift =
             footprint(&args[position]).map_or(0, |(_, own_span)| own_span.start - own.span().start - span.start);
         if span.is_empty() || is_within_reach && shift % size == 0 && own.has_whole_strides() {
-            given.push(Given { position, view: HeapView::of(own, block, (shift / size) as i64), is_copied: false });
+            given.push(Given {
+                position,
+                view: with_usual_steps(HeapView::of(own, block, (shift / size) as i64)),
+                is_copied: false,
+            });
             continue;
         }
         let shares = |&&other: &&usize| {
@@ -142,6 +147,16 @@ fn lend_together(
         given.push(Given { position, view, is_copied: true });
     }
     Ok(())
+}
+
+/// An axis of one element may have any step. This gives it the one that generated code may assume.
+fn with_usual_steps(mut view: HeapView) -> HeapView {
+    let mut inner = 1;
+    for [step, length] in view.axes.iter_mut().rev() {
+        *step = if *length == 1 { inner } else { *step };
+        inner = inner.wrapping_mul(*length);
+    }
+    view
 }
 
 /// The bytes in a span of a device's memory, which these arrays cover.

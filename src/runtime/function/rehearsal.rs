@@ -3,7 +3,7 @@
 use super::execute::{Executor, execute, kernel_to_fill};
 use super::heap::HeapView;
 use super::operands::{Received, receive};
-use crate::abi::heap::{FIRST_OPERAND, Request, Service, Source};
+use crate::abi::heap::{FIRST_OPERAND, Request, Service};
 use crate::compile::{ArgFacts, Checked, HeapPlan};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -50,10 +50,7 @@ struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     /// The answers, unless they cannot be known. The call itself will report any error.
     fn serve(&mut self, request: &Request, words: &[Option<i64>]) -> Option<Vec<i64>> {
-        let numbers = request.numbers.iter().map(|&source| match source {
-            Source::Constant(number) => Some(number),
-            Source::Word(at) => words[at],
-        });
+        let numbers = request.read(|at| words[at]);
         match request.service {
             Service::Allocate { dtype, .. } => {
                 let shape = numbers.take(request.operands.len()).map(|length| usize::try_from(length?).ok());

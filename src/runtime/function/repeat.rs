@@ -55,28 +55,43 @@ impl RepeatedCall {
         self.kernel.params[position].written
     }
 
-    /// `changed` gives an argument's new word by its position: an address, or the bits of an `f64`.
+    /// Whether the argument at this position may change. The code may rest on the value of any other number.
+    pub fn takes_any_float(&self, position: usize) -> bool {
+        let ty = self.kernel.params[position].ty;
+        ty.rank() == 0 && ty.dtype().is_float()
+    }
+
+    /// `changed` gives an argument's new word by its position: an array's address, or a float as the bits of an `f64`. There is
+    /// no outcome if a float does not fit its parameter.
     ///
     /// # Safety
     /// Each array is aligned, has the layout that was planned, and shares no memory with one that is written. If the function
     /// has no checks, the call would not fault.
-    pub unsafe fn call(&self, changed: impl Fn(usize) -> Option<u64>) -> Result<Option<Number>> {
+    pub unsafe fn call(&self, changed: impl Fn(usize) -> Option<u64>) -> Option<Result<Option<Number>>> {
         let mut saved = Saved::default();
         let start = saved.as_mut_ptr().expose_provenance();
         let planned = self.planned.submission(&self.kernel).expect("`new` has seen it");
-        let word = |(&slot, &word): (&Slot, &u64)| match slot {
-            Slot::Buffer { param } if param >= self.arguments => (start + self.buffers[param - self.arguments]) as u64,
-            Slot::Buffer { param } => changed(param).unwrap_or(word),
-            Slot::Scalar { param, dtype, imaginary } => {
-                changed(param).map_or(word, |bits| scalar::word(Number::Float(f64::from_bits(bits)), dtype, imaginary))
-            }
-            _ => word,
-        };
-        let words = SmallVec::<[u64; 32]>::from_iter(planned.slots.iter().zip(planned.words).map(word));
+        let mut words = SmallVec::<[u64; 32]>::from_slice(planned.words);
+        for (&slot, word) in planned.slots.iter().zip(&mut words) {
+            *word = match slot {
+                Slot::Buffer { param } if param >= self.arguments => {
+                    (start + self.buffers[param - self.arguments]) as u64
+                }
+                Slot::Buffer { param } if let Some(address) = changed(param) => address,
+                Slot::Scalar { param, dtype, imaginary }
+                    if dtype.is_float()
+                        && let Some(bits) = changed(param) =>
+                {
+                    let number = Number::Float(f64::from_bits(bits));
+                    scalar::word(scalar::convert(number, self.kernel.params[param].ty.dtype()).ok()?, dtype, imaginary)
+                }
+                _ => *word,
+            };
+        }
         let submission = Submission { words: &words, ..planned };
         // SAFETY: no variant depends on a float, and the caller promises that the arrays are as the planned ones were.
-        with_room_to_recurse(|| unsafe { submit(&self.device, &submission, None) })?;
+        let outcome = with_room_to_recurse(|| unsafe { submit(&self.device, &submission, None) });
         let bytes = bytemuck::bytes_of(&saved);
-        Ok(self.result.map(|(at, dtype)| element::decode(dtype, &bytes[at..at + dtype.size()])))
+        Some(outcome.map(|()| self.result.map(|(at, dtype)| element::decode(dtype, &bytes[at..at + dtype.size()]))))
     }
 }

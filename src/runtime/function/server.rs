@@ -11,7 +11,7 @@ use super::execute::{Executor, execute, kernel_to_fill};
 use super::heap::{Heap, HeapView};
 use super::operands::{Received, as_arguments, receive};
 use super::returns::ReturnedArray;
-use crate::abi::heap::{self, BLOCKS_MADE, CALL, FIRST_OPERAND, Request, SERVER, Service, Source};
+use crate::abi::heap::{self, BLOCKS_MADE, CALL, FIRST_OPERAND, Request, SERVER, Service};
 use crate::compile::{Checked, HeapPlan};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
@@ -127,10 +127,7 @@ impl<'a> Server<'a> {
 
     fn serve(&self, request: &Request) -> Result<()> {
         let heap = &mut *self.heap.borrow_mut();
-        let mut words = request.numbers.iter().map(|&source| match source {
-            Source::Constant(number) => number,
-            Source::Word(at) => self.words[at].get(),
-        });
+        let mut words = request.read(|at| self.words[at].get());
         if let Service::Allocate { dtype, zeroed } = request.service {
             let shape = SmallVec::<[_; MAX_RANK]>::from_iter(
                 words.by_ref().take(request.operands.len()).map(|length| length as usize),

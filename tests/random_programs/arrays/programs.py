@@ -91,6 +91,9 @@ class Author:
         writer = self.writer
         viewed = writer.array(0)
         index = self.random.choice(["...", "...", "...", writer.selection(viewed)])
+        # Which of two values for one element NumPy keeps depends on how the index array lies in memory.
+        if not self.evaluate(f"np.ravel(all(np.asarray(k).flags.c_contiguous for k in np.index_exp[{index}]))")[0]:
+            index = "..."
         target = f"{viewed}[{index}]"
         shape = self.evaluate(target).shape
         value = writer.like(shape, self.random.choice([0, 1, 2]))
