@@ -1,5 +1,7 @@
 //! Finds the Python `int`s of which only the low bits are used, as in a hash. Those may pass 64 bits unchecked.
 
+use rustc_hash::FxHashMap;
+
 use crate::dtype::DType::I64;
 use crate::ir::*;
 
@@ -26,12 +28,16 @@ fn clear_marks(program: &mut Program, is_for_any_launch: bool) -> bool {
         results: program.functions.iter().map(|function| vec![0; function.results.len()]).collect(),
         params: program.functions.iter().map(scalar_params).collect(),
         function: 0,
+        redefinitions: Vec::new(),
+        next_redefinition: 0,
+        open: FxHashMap::default(),
         is_settled: false,
         changed: true,
     };
     finder.results[program.entry.0].fill(WHOLE);
     let order = program.callees_first();
     let mut sweep = |finder: &mut Finder| {
+        finder.next_redefinition = 0;
         for id in order.iter().rev() {
             finder.function = id.0;
             finder.block(&mut program.functions[id.0].body);
@@ -58,6 +64,12 @@ struct Finder {
     results: Vec<Vec<Demand>>,
     params: Vec<Vec<Option<VarId>>>,
     function: usize,
+    /// Once a block has assigned a variable, the rest of it cannot see earlier values. So its reads there count apart
+    /// from the variable's own demand, which a hash's seed is then spared. Each sweep numbers them alike.
+    redefinitions: Vec<Demand>,
+    next_redefinition: usize,
+    /// By variable, the redefinitions that the current statement comes after, outermost first.
+    open: FxHashMap<VarId, Vec<usize>>,
     /// The demands are final, and this last sweep acts on them.
     is_settled: bool,
     changed: bool,
@@ -70,10 +82,25 @@ fn raise(known: &mut Demand, demand: Demand) -> bool {
 impl Finder {
     /// Demand flows backwards.
     fn block(&mut self, block: &mut [Stmt]) {
-        for stmt in block.iter_mut().rev() {
+        let mut first_assignments = FxHashMap::default();
+        for (at, stmt) in block.iter().enumerate() {
+            if let StmtKind::Assign(var, Expr { ty: I64, .. }) = stmt.kind {
+                first_assignments.entry(var).or_insert_with(|| {
+                    self.open_redefinition(var);
+                    at
+                });
+            }
+        }
+        for (at, stmt) in block.iter_mut().enumerate().rev() {
             stmt.blocks_mut().for_each(|inner| self.block(inner));
             match &mut stmt.kind {
-                StmtKind::Assign(var, value) => self.expr(value, self.vars[self.function][var.0]),
+                StmtKind::Assign(var, value) => {
+                    let demand = self.demand_of(*var);
+                    if first_assignments.get(var) == Some(&at) {
+                        self.open.entry(*var).or_default().pop();
+                    }
+                    self.expr(value, demand)
+                }
                 StmtKind::Eval(value) => self.expr(value, 0),
                 StmtKind::Return(values) => {
                     for (at, value) in values.iter_mut().enumerate() {
@@ -81,14 +108,35 @@ impl Finder {
                     }
                 }
                 StmtKind::Call { callee, args, results } => {
-                    for (known, var) in self.results[callee.0].iter_mut().zip(results) {
-                        self.changed |= raise(known, self.vars[self.function][var.0]);
+                    for (at, &var) in results.iter().enumerate() {
+                        let demand = self.demand_of(var);
+                        self.changed |= raise(&mut self.results[callee.0][at], demand);
                     }
                     self.arguments(*callee, args);
                 }
                 _ => stmt.each_operand_mut(&mut |operand| self.expr(operand, WHOLE)),
             }
         }
+    }
+
+    fn open_redefinition(&mut self, var: VarId) {
+        self.open.entry(var).or_default().push(self.next_redefinition);
+        self.next_redefinition += 1;
+        self.redefinitions.resize(self.redefinitions.len().max(self.next_redefinition), 0);
+    }
+
+    /// Of a value that the current statement assigns.
+    fn demand_of(&self, var: VarId) -> Demand {
+        let later = self.open.get(&var).into_iter().flatten().map(|&number| self.redefinitions[number]);
+        later.fold(self.vars[self.function][var.0], Demand::max)
+    }
+
+    fn read(&mut self, var: VarId, demand: Demand) {
+        let known = match self.open.get(&var).and_then(|open| open.last()) {
+            Some(&innermost) => &mut self.redefinitions[innermost],
+            None => &mut self.vars[self.function][var.0],
+        };
+        self.changed |= raise(known, demand);
     }
 
     fn arguments(&mut self, callee: FuncId, args: &mut [Arg]) {
@@ -123,7 +171,7 @@ impl Finder {
         // What a sum or a product needs of its operands.
         let low = if demand == UNSIGNED && !is_unsigned { WHOLE } else { demand };
         match &mut expr.kind {
-            ExprKind::Var(var) => self.changed |= raise(&mut self.vars[self.function][var.0], demand),
+            ExprKind::Var(var) => self.read(*var, demand),
             ExprKind::Call(callee, args) => {
                 self.changed |= raise(&mut self.results[callee.0][0], demand);
                 self.arguments(*callee, args);

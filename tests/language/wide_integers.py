@@ -65,13 +65,14 @@ def hashes_of_64_bits(seeds: Array[i64], words: Array2D[u64], fractions: Array2D
 
 @kernel
 def hashes_of_any_int(seeds: Array[i64], words: Array2D[u64]):
-    """The seeds are not masked. The last may be negative, since only its low bits are used."""
+    """The seeds are not masked. The last may be negative, since only its low bits are used before it is."""
     i = global_id(0)
     congruent = shifted = int(seeds[i]) >> 1 ^ int(seeds[i]) >> 63
     low = int(seeds[i])
     for _ in range(i % 5):
         congruent = (congruent * MULTIPLIER + 1) & MASK
         low = (low * MULTIPLIER + 1) & MASK
+        words[4, i] = low >> 33
         for _ in range(2):
             shifted ^= shifted >> 7
             shifted ^= (shifted << 17) & MASK
@@ -120,7 +121,7 @@ def cases():
     seeds = np.random.default_rng(3).integers(-(2**63), 2**63, 37)
     yield Case(low_bits, seeds, np.zeros((10, 37), i64), 1 << 20, 1 << 40)
     yield Case(hashes_of_64_bits, seeds, np.zeros((8, 37), u64), np.zeros((3, 37)), 1000)
-    yield Case(hashes_of_any_int, seeds, np.zeros((4, 37), u64))
+    yield Case(hashes_of_any_int, seeds, np.zeros((5, 37), u64))
     for low, high in (-40, 300), (3, 20):
         yield Case(clipped, *(seeds.astype(kind) for kind in (u8, i16, u64)), low, high, label=f"{high}")
     yield Case(all_64_bits, np.arange(64, dtype=u64))
