@@ -105,8 +105,13 @@ class Author:
         # A negative float has no certain value as an unsigned integer.
         if self.evaluate(target).dtype.kind == "u" and self.evaluate(value).dtype.kind in "fc":
             value = f"abs({value})"
-        # Through a mask, NumPy reads a source that overlaps the target while it writes.
-        if ">" in index and np.shares_memory(self.evaluate(viewed), self.evaluate(value)):
+        # NumPy drops an imaginary part with a warning, which it leaves out if there are no elements.
+        if self.evaluate(target).dtype.kind != "c" and self.evaluate(value).dtype.kind == "c":
+            value = f"np.real({value})"
+        # Through a mask, and between vectors of different steps, NumPy reads an overlapping source while it writes.
+        steps = self.evaluate(target).strides + self.evaluate(value).strides
+        is_unsafe = ">" in index or (len(steps) == 2 and steps[0] != steps[1] and steps[0] * steps[1] > 0)
+        if is_unsafe and np.shares_memory(self.evaluate(viewed), self.evaluate(value)):
             value = f"({value}).copy()"
         return f"{target} {writer.pick('=', '=', '=', '+=', '-=', '*=')} {value}"
 
