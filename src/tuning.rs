@@ -55,6 +55,8 @@ pub const MAX_ANALYSES: usize = 64;
 pub const EXACT_VALUES: usize = 2;
 /// The work-items, times the turns of their loops, in a launch that counts as brief.
 pub const BRIEF_LAUNCH: i64 = 1 << 14;
+/// A launch also counts as brief if the time since the last analysis is less than this multiple of what that took.
+pub const BRIEF_PAUSE: u32 = 4;
 
 // Constants from the launch
 

@@ -11,6 +11,7 @@ pub mod tactics;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use self::arrangement::{ArgFacts, Arrangement, LaunchFacts};
 use self::tactics::{Change, Tactics};
@@ -65,6 +66,8 @@ struct Memory<T> {
     /// For array code, arrangements and the most work that each is kept for.
     settled: Vec<(Arrangement, i64)>,
     misses: usize,
+    /// Until then, analysing another launch would take much of the program's time, however large the launch looks.
+    hurried_until: Option<Instant>,
     history: gauge::History,
 }
 
@@ -230,15 +233,16 @@ impl<T: Default> Variants<T> {
     }
 
     fn analyse(&self, arrangement: Arrangement, mut bounds: Bounds, work: i64) -> Arc<Variant<T>> {
-        let general = bounds::general(&self.kernel, arrangement);
+        let (general, start) = (bounds::general(&self.kernel, arrangement), Instant::now());
         let (wider, may_settle, count, keeps_changing) = {
             let mut memory = self.memory();
             memory.misses += 1;
+            let is_brief = work <= tuning::BRIEF_LAUNCH || memory.hurried_until.is_some_and(|end| start < end);
             let latest = memory.recent.iter().find(|known| known.arrangement == arrangement);
             let count = memory.variants.iter().filter(|known| known.0 == arrangement).count();
             (
                 latest.map(|latest| bounds::widened(&latest.bounds, &bounds, &general)),
-                memory.misses > tuning::MAX_ANALYSES && work <= tuning::BRIEF_LAUNCH,
+                memory.misses > tuning::MAX_ANALYSES && is_brief,
                 count,
                 memory.recent.iter().filter(|known| known.arrangement == arrangement).count() >= tuning::EXACT_VALUES,
             )
@@ -257,12 +261,14 @@ impl<T: Default> Variants<T> {
             {
                 (found, program, bounds) = (found_wider, program_wider, wider);
             } else if may_settle {
-                (found, program, bounds, most_work) = (found_wider, program_wider, wider, tuning::BRIEF_LAUNCH);
+                (found, program, bounds) = (found_wider, program_wider, wider);
+                most_work = work.saturating_mul(2).max(tuning::BRIEF_LAUNCH);
             }
         }
         if count >= tuning::MAX_VARIANTS && self.find(arrangement, &found).is_none() {
             (found, program) = self.annotated(&general);
         }
+        self.memory().hurried_until = Some(Instant::now() + start.elapsed() * tuning::BRIEF_PAUSE);
         let variant = self.variant_for(arrangement, (found, program));
         self.remember(Remembered { arrangement, bounds, most_work, variant })
     }
@@ -386,6 +392,20 @@ mod tests {
             source(&variants, &[vector(1 << 20), ArgFacts::Int(seed * 1_000_003)], [1 << 20, 1], true);
         }
         assert!(variants.memory().misses <= tuning::EXACT_VALUES + 1);
+    }
+
+    #[test]
+    fn a_row_number_that_keeps_changing_is_soon_not_analysed() {
+        let text = "def row(best: Array[f32], x: Array[f32], j: int):\n    \
+                    for i in range(global_id(0), len(best), global_size(0)):\n        \
+                    best[i] = min(best[i], x[i] * x[j])";
+        let file = SourceFile { name: "row.py".into(), bytes: text.into() };
+        let kernel = Module::parse(file, None).unwrap().check("row", &Settings::default()).unwrap();
+        let variants = Variants::new(Arc::new(kernel), Target::cuda(), Checks::Bounds);
+        let of_row = |j| source(&variants, &[vector(1000), vector(1000), ArgFacts::Int(j)], [1000, 1], true);
+        (0..1000).for_each(|j| _ = of_row(j));
+        assert!(variants.memory().misses < 2 * tuning::MAX_ANALYSES);
+        assert!(of_row(1000).contains("pk_fault"));
     }
 
     #[test]
