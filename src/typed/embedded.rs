@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::Call;
 use crate::compile::{Imports, SourceFile};
 use crate::error::Result;
+use crate::runtime::function::handle::Function;
 use crate::runtime::kernels::kernel::Kernel;
 use crate::runtime::kernels::module::Module;
 use crate::runtime::launch::builder::Launch;
@@ -26,11 +27,20 @@ impl Embedded {
         kept: &'static OnceLock<Result<Kernel>>,
         pass_arguments: impl FnOnce(&Launch) -> Result<()> + 'a,
     ) -> Call<'a> {
-        let kernel = kept.get_or_init(|| Module::parse(file(self.files[0]), Some(Box::new(self)))?.kernel(name));
+        let kernel = kept.get_or_init(|| self.module()?.kernel(name));
         Call {
             launch: kernel.as_ref().map(Launch::new).map_err(Clone::clone),
             pass_arguments: Box::new(pass_arguments),
         }
+    }
+
+    /// The CPU function `name`, which is `kept` in the same way.
+    pub fn function(self, name: &str, kept: &'static OnceLock<Result<Function>>) -> Result<&'static Function> {
+        kept.get_or_init(|| self.module()?.function(name)).as_ref().map_err(Clone::clone)
+    }
+
+    fn module(self) -> Result<Module> {
+        Module::parse(file(self.files[0]), Some(Box::new(self)))
     }
 }
 

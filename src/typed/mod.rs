@@ -9,7 +9,8 @@
 //! ```
 //!
 //! Then `pykern::include_kernels!("saxpy")` defines a function for each kernel, with the Python's parameters. It gives a
-//! [`Call`], as in `saxpy(&mut y, &x, 2.0).launch()?`.
+//! [`Call`], as in `saxpy(&mut y, &x, 2.0).launch()?`. A `@function` whose parameters all have types gets one too,
+//! which returns its result.
 
 mod arrays;
 mod bindings;

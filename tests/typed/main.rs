@@ -8,7 +8,7 @@ use pykern::{Device, Error, LocalMem, Result};
 mod physics {
     include!("physics.rs.txt");
 }
-use physics::{Particle, Phase, move_, rotate, saxpy};
+use physics::{Particle, Phase, move_, rotate, saxpy, take_squares, total_mass};
 
 #[test]
 fn the_generated_code_is_current() -> Result<()> {
@@ -58,6 +58,29 @@ fn an_array_of_two_axes_needs_its_shape() -> Result<()> {
         rotate(&mut values, 1.0, LocalMem::new(1), 1).local_size([1, 2]).launch()?;
         assert_eq!(values, ndarray::arr2(&[[2.0, 1.0]]));
     }
+    Ok(())
+}
+
+#[test]
+fn a_cpu_function_returns_its_result() -> Result<()> {
+    let particles = [Particle::zeroed(), Particle { mass: 5.0, ..Particle::zeroed() }];
+    assert_eq!(total_mass::<(f64, i64)>(&particles, 1.5)?, (15.0, 2));
+
+    let mut x = [1.0, 2.0, 3.0, 4.0];
+    let squares: Vec<f32> = take_squares(shaped(&mut x, [2, 2]), &[0.0, 1.0])?;
+    assert_eq!((squares, x), (vec![1.0, 9.0, 9.0, 25.0], [0.0; 4]));
+    Ok(())
+}
+
+#[test]
+fn a_file_may_have_only_cpu_functions() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let generate = |body: &str| {
+        fs::write(folder.path().join("only.py"), format!("@function\ndef half(x: f32):\n    {body}\n")).unwrap();
+        pykern::typed::generate(folder.path().join("only.py"))
+    };
+    assert!(generate("return x / 2")?.contains("pub fn half<__R"));
+    assert!(matches!(generate("return y / 2"), Err(Error::Compile(_))));
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from pykern import Array, Array2D, Local, f32, global_id, kernel, local_barrier, local_id, u8, vec3
+from pykern import Array, Array2D, Local, f32, function, global_id, kernel, local_barrier, local_id, u8, vec3
 from shapes import doubled
 
 
@@ -41,3 +41,21 @@ def rotate(field: Field, scratch: Local[f32], turns=1):
     scratch[local_id(1)] = field.values[i, j]
     local_barrier()
     field.values[i, j] = field.scale * scratch[(j + turns) % len(scratch)]
+
+
+@function
+def total_mass(particles: Array[Particle], scale: f32):
+    return doubled(scale) * sum(particle.mass for particle in particles), len(particles)
+
+
+@function
+def take_squares(x: Array2D[f32], offsets: Array[f32]):
+    """Gives the squares, and clears x."""
+    squares = (x + offsets) ** 2
+    x[:] = 0
+    return squares
+
+
+@function
+def untyped(x):
+    return x

@@ -85,7 +85,8 @@ impl<A> Single<A> {
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the argument of a kernel",
-    note = "pass a number, a reference to an array, or a `#[repr(C)]` struct that is `bytemuck::Pod`"
+    note = "pass a number, a reference to an array, or a `#[repr(C)]` struct that is `bytemuck::Pod`",
+    note = "in `args!`, a slice with several axes is `HostArray::from(&v).reshape(&[rows, columns])?`"
 )]
 pub trait Record<'a, const BORROWED: bool> {
     fn into_arg(self) -> Arg<'a>;
