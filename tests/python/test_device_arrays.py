@@ -175,3 +175,14 @@ def test_indexing_and_assignment_follow_numpy_at_their_edges():
         d.numpy(out=[])
     with pytest.raises(TypeError, match="mask"):
         pk.asarray(np.ma.array(x), np.float32)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.complex128])
+@pytest.mark.parametrize("length", [5, 100, 20_001])
+def test_a_fill_covers_its_rows_and_no_more(dtype, length):
+    expected = np.zeros((3, length + 2), dtype)
+    array = pk.asarray(expected, backend="c")
+    for each in (array, expected):
+        each[:, 1:-1] = np.array([[1], [2], [3]], dtype)
+        each[1, 2:] = 7
+    assert np.array_equal(array.numpy(), expected)

@@ -8,6 +8,8 @@ use crate::runtime::arrays::layout::Layout;
 
 /// A row this short, such as a vector, is copied sooner than `memcpy` is called.
 const SHORT_ROW: usize = 4;
+/// In bytes. It is a multiple of the size of every element.
+const FILLED_PIECE: usize = 1 << 13;
 
 /// Host memory for the span of a layout.
 pub struct Image {
@@ -39,6 +41,17 @@ pub unsafe fn copy_elements(to: &View, from: &View) {
         unsafe {
             if steps == [SIZE as isize; 2] && count > SHORT_ROW {
                 return ptr::copy_nonoverlapping(from, to, count * SIZE);
+            }
+            if steps == [SIZE as isize, 0] && count > SHORT_ROW {
+                // A fill repeats what it has written so far, in pieces that stay in the cache.
+                let (mut done, all) = (SIZE, count * SIZE);
+                ptr::copy_nonoverlapping(from, to, SIZE);
+                while done < all {
+                    let piece = done.min(all - done).min(FILLED_PIECE);
+                    ptr::copy_nonoverlapping(to, to.add(done), piece);
+                    done += piece;
+                }
+                return;
             }
             for at in 0..count as isize {
                 ptr::copy_nonoverlapping(from.offset(at * steps[1]), to.offset(at * steps[0]), SIZE);
