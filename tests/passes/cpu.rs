@@ -11,8 +11,8 @@ fn a_stencil_has_a_body_with_no_tests_for_its_interior() {
 
 #[test]
 fn lanes_run_along_the_axis_whose_accesses_are_closest() {
-    assert!(launch("m[i, j] = p[i, j]").run().source.contains("along axis 1"));
-    assert!(launch("m[j, i] = p[j, i]").run().source.contains("along axis 0"));
+    assert!(launch("m[i, j] = p[i, j]").run().source.contains("the id of axis 1"));
+    assert!(launch("m[j, i] = p[j, i]").run().source.contains("the id of axis 0"));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_loop_along_a_row_of_bytes_is_left_to_the_c_compiler_with_64_bit_offsets() {
 #[test]
 fn scalar_work_items_run_in_step_through_a_loop_that_they_share() {
     let passes = of_rows("t = f32(0)\nfor k in range(500):\n    t += m[i, 2 * k]\na[i] = t").run();
-    assert!(passes.source.contains("scalars, 8 at a time"), "{}", passes.source);
+    assert!(passes.source.contains("runs 8 work-items at a time"), "{}", passes.source);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn what_rows_share_is_packed_once_for_a_tile() {
     for operand in ["q[k, j]", "q[j, k]"] {
         let source =
             launch(&format!("t = f32(0)\nfor k in range(n):\n    t += p[i, k] * {operand}\nm[i, j] = t")).run().source;
-        assert!(source.contains("Packing:") && source.contains("Tiles: a gang goes down 192 rows"), "{source}");
+        assert!(source.contains("Packing:") && source.contains("in blocks of 192 rows"), "{source}");
     }
 }
 

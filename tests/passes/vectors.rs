@@ -31,7 +31,7 @@ fn lanes_that_stop_at_different_rows_prefetch_for_later_gangs() {
 
 #[test]
 fn rows_that_share_a_loop_run_in_step() {
-    assert!(launch(PRODUCT).run().source.contains("Rows: 6 run in step"));
+    assert!(launch(PRODUCT).run().source.contains("Rows: 6 rows"));
     assert!(
         launch(&PRODUCT.replace("range(n)", "range(40)").replace("q[k, j]", "b[k + j]"))
             .run()
@@ -43,7 +43,7 @@ fn rows_that_share_a_loop_run_in_step() {
 #[test]
 fn a_short_loop_has_several_vectors_in_flight() {
     let passes = launch("t = b[i]\nfor k in range(n):\n    t = t * t + 1\na[i] = t").run();
-    assert!(passes.source.contains("vectors of 8 lanes, 4 at a time"), "{}", passes.source);
+    assert!(passes.source.contains("vectors of 8 lanes, so each core runs 32 work-items"), "{}", passes.source);
 }
 
 #[test]

@@ -139,7 +139,7 @@ def test_independent_indices_get_vectors_even_without_openmp():
 
     with use_config():
         assert "Form: vectors" in Elementwise(root).all_source
-        assert "Form: scalars, 1 at" in Elementwise(dependent).all_source
+        assert "Form: scalars, and each core runs 1 work-item at" in Elementwise(dependent).all_source
 
 
 @annotate(pair="doublep", return_="double")
