@@ -210,6 +210,12 @@ return 1  # error: return
 CALLS = """
 x[i] = global_id(3)  # error: axis
 
+x[i] = global_id()  # error: needs an axis; for the first axis
+
+x[i] = np.ravel_multi_index((i, i), grid.shape)  # error: columns
+
+x[i] = np.unravel_index(i, grid.shape)[0]  # error: divmod
+
 x[i] = global_id(n)  # error: constant
 
 x[i] = global_id()  # error: argument|axis

@@ -14,6 +14,7 @@ array([0., 2., 4.])
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from ._arrays import _numpy_names
 from ._arrays._allocator import set_gpu_allocator
 from ._arrays._device_array import DeviceArray, asarray, backend_of, empty, zeros
 from ._arrays._device_records import DeviceRecords
@@ -159,7 +160,7 @@ if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
-            raise AttributeError(f"module 'pykern' has no attribute {name!r}")
+            raise _numpy_names.not_in_package(name)
         import importlib
 
         module = importlib.import_module(f".{_LAZY[name]}", __name__)

@@ -7,19 +7,28 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from ._tracebacks import MISTAKES, hide_own_frames
+
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 def untraced(function: _F) -> _F:
-    """Has `torch.compile` break its graph at a call, and leave all that runs within it alone."""
+    """Has `torch.compile` break its graph at a call, and leave all that runs within it alone.
+
+    It marks where users enter pykern, so a mistake's traceback ends here too.
+    """
     disabled: list[Callable[..., Any]] = []
 
     def call(*args: Any, **named: Any) -> Any:
-        if "torch._dynamo" not in sys.modules:
-            return function(*args, **named)
-        if not disabled:
-            disabled.append(sys.modules["torch._dynamo"].disable(function))
-        return disabled[0](*args, **named)
+        try:
+            if "torch._dynamo" not in sys.modules:
+                return function(*args, **named)
+            if not disabled:
+                disabled.append(sys.modules["torch._dynamo"].disable(function))
+            return disabled[0](*args, **named)
+        except MISTAKES as error:
+            hide_own_frames(error)
+            raise
 
     # Each needs code of its own, since there is a limit on how often one code object is traced.
     call.__code__ = call.__code__.replace(co_name=function.__name__)

@@ -26,10 +26,10 @@ NOTEBOOK = """
 
 
 def without_times(output):
-    """What must be the same in every run: all but a profile's times, and IPython's names for cells."""
+    """What must be the same in every run: all but a profile's times."""
     if "device time" in output:
         return sorted(re.sub(r"[\d.]+ [nµm]?s\b|\d+%|-", "", line).split() for line in output.splitlines())
-    return re.sub(r"<ipython-input-\S+>", "", output)
+    return output
 
 
 def test_each_cell_prints_what_the_page_shows(tmp_path):

@@ -13,7 +13,7 @@ from .. import _native
 from .._context import _backends
 from .._context._backends import Device
 from .._torch import untraced
-from . import _cuda_interface, _dlpack, _fields, _memory, _protocols
+from . import _cuda_interface, _dlpack, _fields, _memory, _numpy_names, _protocols
 from ._device_records import DeviceRecords
 
 if TYPE_CHECKING:
@@ -169,7 +169,9 @@ class DeviceArray(_native.Array):
         for item in items:
             is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
             if not (is_integer or item is None or item is ... or isinstance(item, slice)):
-                raise IndexError("a device array takes integers, slices, `...` and `None` as indices")
+                raise IndexError(
+                    f"a device array takes integers, slices, `...` and `None` as indices\n{_numpy_names.HELP}"
+                )
         # With an ellipsis, NumPy gives a view even of one element.
         return self._like(lambda outline: outline[items if ... in items else (*items, ...)])
 
@@ -231,6 +233,8 @@ class DeviceArray(_native.Array):
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, backend='{self.backend}')"
 
+
+_numpy_names.refuse_as_numpy(DeviceArray)
 
 _OUTLINE_ADDRESS = 1 << 62
 

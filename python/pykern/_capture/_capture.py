@@ -12,7 +12,7 @@ from types import BuiltinMethodType, FunctionType, MethodWrapperType, ModuleType
 
 import numpy as np
 
-from .. import _numbers
+from .. import _notebooks, _numbers
 from .._errors import CompileError
 from .._values._records import field_names
 from .._values._tensors import MOST_ELEMENTS, TensorType
@@ -78,7 +78,8 @@ class Capture:
     def write_functions(self) -> None:
         while self._unwritten:
             file = self._unwritten.pop()
-            self.files[file.number] = file.definition.filename.encode(errors="replace").decode(), file.text()
+            title = _notebooks.title_of(file.definition.filename)
+            self.files[file.number] = title.encode(errors="replace").decode(), file.text()
         if any(file.reads.tests_classes for file in self._functions.values()):
             self.classes.refuse_relatives()
 

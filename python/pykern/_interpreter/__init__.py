@@ -22,6 +22,7 @@ import numpy as np
 from .. import _native
 from .._capture._heading import Files
 from .._errors import KernelFault
+from .._notebooks import title_of
 from .arithmetic import Fault
 from .barriers import Meeting, in_steps
 from .leaves import count_of, joined
@@ -81,7 +82,8 @@ class _Launch:
         item.num_groups = tuple(-(-size // group) for size, group in zip(self.size, self.group, strict=True))
         self._load(scalars)
         try:
-            with np.errstate(all="ignore"):
+            # Compiled code reports no float error, but a user who has asked NumPy to raise at a NaN wants its line.
+            with np.errstate(all="ignore", invalid="raise" if np.geterr()["invalid"] == "raise" else "ignore"):
                 for group_id in _indices(item.num_groups):
                     item.group_id, item.local_arrays = group_id, {}
                     (self._run_in_step if self.checked.has_barriers else self._run_in_turn)(self._arguments(scalars))
@@ -180,7 +182,7 @@ class _Launch:
         margin = " " * len(str(number))
         lines = [
             problem,
-            f"{margin}--> {place.filename}:{number}:{column + 1}",
+            f"{margin}--> {title_of(place.filename)}:{number}:{column + 1}",
             f"{number} | {line}",
             f"{margin} = note: in work-item {ids if ids[1:] else ids[0]} of kernel `{self.kernel.__name__}`",
         ]
@@ -188,5 +190,5 @@ class _Launch:
             lines.append(f"{margin} = help: this work-item exists because the size was rounded up to whole groups")
         if operation:
             lines.append(f"{margin} = note: in {operation}")
-            lines.append(f"{margin} = note: launched at {operation.file}:{operation.line}")
+            lines.append(f"{margin} = note: launched at {title_of(operation.file)}:{operation.line}")
         return "\n".join(lines)

@@ -16,6 +16,7 @@ import numpy as np
 
 from .._capture import _source, _spelling
 from .._capture._heading import Files
+from .._notebooks import filename_of
 from . import records, rewrite, vocabulary
 from .support import SUPPORT
 from .vocabulary import NAMESPACES
@@ -90,7 +91,7 @@ class _Refusal(str):
 @functools.lru_cache(maxsize=256)
 def _compiled(file: tuple[str, str], name: str, has_barriers: bool, has_queries: bool) -> tuple[str, list[CodeType]]:
     """The file's name, and the code of each of its statements."""
-    filename, text = file
+    filename, text = filename_of(file[0]), file[1]
     statements = [each for each in _parse(text) if "__passed__" not in _names(each, ast.Store)]
     if filename == TEXT:
         statements, filename = _reached(statements, name), _source.remember(name, text)

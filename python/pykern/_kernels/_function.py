@@ -16,6 +16,7 @@ from .._capture._snapshot import Snapshot, Subject
 from .._capture._source import definition_of
 from .._errors import CompileError
 from .._language import word
+from .._notebooks import Text
 from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
 from ._methods import Method, is_method
@@ -138,11 +139,12 @@ class Function(Captured):
 
         It makes the call to learn the sizes of the loops, and then gives the arrays their contents back.
         """
-        return self._plans.run(args, named, lambda plan, leaves, rest: plan.form.explain(tuple(leaves), rest))
+        return Text(self._plans.run(args, named, lambda plan, leaves, rest: plan.form.explain(tuple(leaves), rest)))
 
+    @untraced
     def source(self) -> str:
         """The function as self-contained C, in which a `prange` is a plain loop. Each parameter needs a type."""
-        return self._compile_for({}, passes=True).source()
+        return Text(self._compile_for({}, passes=True).source())
 
     def pointer(self, prototype: str | None = None) -> Any:
         """The function as a `ctypes` function pointer, which `scipy.LowLevelCallable` takes.

@@ -13,6 +13,7 @@ from .._capture._call import Manner, snapshot_of_method, take_subject
 from .._capture._heading import Files
 from .._capture._snapshot import Snapshot, Subject
 from .._errors import CompileError
+from .._notebooks import Text
 from .._torch import untraced
 from ._decorators import Checks, Fp, decorate, found_by_name
 from ._methods import Method, is_method
@@ -99,10 +100,12 @@ class Kernel(_native.Launcher):
     @untraced
     def explain(self, /, *args: object, **named: object) -> str:
         """Says which checks a launch with these arguments is left with, what form it gets, and why. Nothing runs."""
-        return self._plans.run(
+        text = self._plans.run(
             args, named, lambda plan, leaves, rest: _native.explain_launch(plan.form._compile(), tuple(leaves), rest)
         )
+        return Text(text)
 
+    @untraced
     def source(self, backend: str | None = None, *, as_launched: bool = False) -> str:
         """The kernel as self-contained C, OpenCL C or CUDA C, by default for the current back end. It needs no device.
 
@@ -112,12 +115,12 @@ class Kernel(_native.Launcher):
         if heading := snapshot.heading:
             typed = {each.name: each.annotation for each in heading.parameters if each.annotation}
             snapshot = snapshot.without(heading.left_out(typed | dict(self._options.types)))
-        return Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched)
+        return Text(Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched))
 
     def _source_for(self, instance: object, backend: str | None = None, *, as_launched: bool = False) -> str:
         manner = Manner(f"kernel `{self.__name__}`", typed=dict(self._options.types))
         snapshot = snapshot_of_method(self.__pykern_function__, manner, instance)
-        return Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched)
+        return Text(Form(snapshot, self._options)._compile().source(_language_of(backend), as_launched))
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where another process can import it, like a function; otherwise with all that it has captured."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._capture import _annotations, _spelling
 from .._capture._snapshot import Subject
+from .._notebooks import Text
 
 
 class Method(functools.partial[Any]):
@@ -25,10 +26,10 @@ class Method(functools.partial[Any]):
         return self.args[0]
 
     def explain(self, /, *args: object, **named: object) -> str:
-        return str(self.__func__.explain(self.__self__, *args, **named))
+        return Text(self.__func__.explain(self.__self__, *args, **named))
 
     def source(self, *args: object, **named: object) -> str:
-        return str(self.__func__._source_for(self.__self__, *args, **named))
+        return Text(self.__func__._source_for(self.__self__, *args, **named))
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("__name__", "__qualname__"):

@@ -72,6 +72,8 @@ class Dispatcher:
             parallel=bool(options.get("parallel")),
         )
         self._compiled: dict[object, Any] = {}
+        #: By the types of a call's arguments.
+        self._chosen: dict[object, types.Signature] = {}
         self.__pykern_function__ = self._copy(signatures[0] if len(signatures) == 1 else None)
 
     @property
@@ -87,6 +89,12 @@ class Dispatcher:
         """The first of the signatures that need the fewest and the safest conversions."""
         if not self._declared:
             return None
+        kinds = tuple((type(each), getattr(each, "dtype", None), getattr(each, "ndim", 0)) for each in args)
+        if (chosen := self._chosen.get(kinds)) is None:
+            chosen = self._chosen[kinds] = self._cheapest(args)
+        return chosen
+
+    def _cheapest(self, args: Sequence[Any]) -> types.Signature:
         costs = [sorted(map(_cost, each.args, args), reverse=True) for each in self._declared]
         fitting = [
             (cost, at)
@@ -159,7 +167,7 @@ def _describe(value: Any) -> str:
 
 def converted(value: Any, kind: Any = None) -> Any:
     """A number as its parameter's type has it. With no type, an integer past `int64` is a `uint64`."""
-    dtype = None if getattr(kind, "ndim", 0) else _numba.dtype_of(kind)
+    dtype = None if kind is None or getattr(kind, "ndim", 0) else _numba.dtype_of(kind)
     if dtype is not None and not dtype.names:
         return np.asarray(value).astype(dtype)[()]
     return np.uint64(value) if type(value) is int and 1 << 63 <= value < 1 << 64 else value

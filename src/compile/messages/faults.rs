@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::fault::Fault;
 use crate::ir::{Site, SiteKind};
 use crate::limits::{self, MAX_AXES};
-use crate::signature::{Apart, ParamType};
+use crate::signature::Apart;
 
 impl Checked {
     /// The refusal of two arguments that overlap.
@@ -52,16 +52,7 @@ impl Checked {
             let size = tuple(&requested_size[..self.axes]);
             error = error.help(format!("this work-item exists because the size {size} was rounded up to whole groups: test its id before the work"));
         }
-        // As when a kernel for pixels is launched on rows, columns and channels.
-        let first_rank = self.params.iter().find_map(|param| match param.ty {
-            ParamType::Array { rank, .. } => Some(rank),
-            _ => None,
-        });
-        let (id, size) = (global_id[self.axes - 1], requested_size[self.axes - 1]);
-        let is_multiplied = (extent..size).contains(&id) && size.checked_rem(extent) == Some(0);
-        if let (SiteKind::Index { axis: Some(_), .. }, Some(rank), true) = (kind, first_rank, is_multiplied)
-            && rank > self.axes
-        {
+        if self.ran_past_multiplied_axes(kind, &fault.record, requested_size) {
             let size = tuple(&requested_size[..self.axes]);
             error = error.help(format!(
                 "the launch's size is {size}: unless a global size is given, the first array's further axes are \
@@ -69,6 +60,22 @@ impl Checked {
             ));
         }
         Report::new(&[error], &self.sources)
+    }
+
+    /// As when a kernel for pixels is launched on rows, columns and channels, and its last id runs off the columns.
+    fn ran_past_multiplied_axes(&self, kind: &SiteKind, fault: &FaultRecord, size: [i64; MAX_AXES]) -> bool {
+        // An array of vectors or matrices has no axes for their elements.
+        let rank = |at: usize| self.params[at].ty.rank().saturating_sub(self.params[at].element_shape.len());
+        let first = (0..self.params.len()).find(|&at| rank(at) > 0);
+        let (SiteKind::Index { array, axis: Some(_) }, Some(first)) = (kind, first) else { return false };
+        let (id, size) = (fault.global_id[self.axes - 1], size[self.axes - 1]);
+        // If the ids pick its rows and those fit, the launch has a work-item for each row.
+        let has_rows = || self.indexed_by_id()[first] >= Some(self.axes) && **array != *self.params[first].name;
+        rank(first) > self.axes
+            && fault.index == id
+            && id < size
+            && size.checked_rem(fault.extent) == Some(0)
+            && !has_rows()
     }
 
     /// By site, its message in one line, as a `printf` format that may take the index and then the extent.

@@ -43,6 +43,8 @@ impl Checked {
         let (name, [ours, theirs]) = (&self.name, both.map(|access| tuple(&access.group_id[..self.axes])));
         let help = if first == second || both.iter().all(|access| access.kind != AccessKind::Read) {
             "give each work-item an element of its own, or make both accesses atomic"
+        } else if both.iter().any(|access| access.kind == AccessKind::Atomic) {
+            "to take a number from a counter, write `old = atomic_add(a, k, 1)`; to read the total, use a later launch"
         } else {
             "write to another array than is read, or split the work into two launches"
         };

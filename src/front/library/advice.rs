@@ -55,6 +55,8 @@ pub fn for_member(module: &str, name: &str) -> Option<&'static str> {
         ("numpy", _) if name.starts_with("nan") => "replace the NaNs first, with `np.where(np.isnan(a), value, a)`",
         ("numpy", "argsort") => "sort before the launch, or sort a `private_array` in a loop",
         ("numpy", "ndenumerate" | "nditer") => "loop over `np.ndindex(a.shape)`",
+        ("numpy", "ravel_multi_index") => "write `i * columns + j`, or index an array of that shape by `a[*cell]`",
+        ("numpy", "unravel_index") => "write `i, j = divmod(k, columns)`",
         ("numpy", "linspace") => "scale `np.arange(n)`",
         ("functools", "reduce") | ("numpy", "einsum" | "tensordot" | "convolve" | "cumprod") => LOOP,
         ("math", "dist") => "write `np.linalg.norm(p - q)`",

@@ -220,6 +220,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn query(&mut self, query: Query, arguments: Arguments) -> Res<Scalar> {
+        if arguments.positional.is_empty() && arguments.keywords.is_empty() {
+            let error = Diagnostic::new(arguments.span, format!("`{}` needs an axis", arguments.callee));
+            return Err(error.help(format!("for the first axis, write `{}(0)`", arguments.callee)).into());
+        }
         let [(axis, span)] = arguments.named(["axis"])?;
         let axis = self.expect_integer(axis, "an axis", span)?.known_int();
         let Some(axis) = axis.filter(|axis| (0..MAX_AXES as i128).contains(axis)) else {

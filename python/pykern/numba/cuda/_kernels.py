@@ -15,6 +15,7 @@ from ..._algorithms._reduce import reduce as _reduce
 from ..._context._backends import use_backend
 from ..._errors import KernelFault
 from ..._kernels._kernel import Kernel
+from ..._torch import untraced
 from .._dispatch import Dispatcher, converted, decorator
 from .._lacking import Lacking
 from ._arrays import as_argument, unwrapped
@@ -72,6 +73,7 @@ class CUDADispatcher(Dispatcher):
         """It is compiled once for each set of types in any case."""
         return self
 
+    @untraced
     def _launch(self, size: list[int], threads: list[int], stream: object, shared_bytes: int, /, *args: Any) -> None:
         if signature := self._choose(args):
             args = tuple(map(converted, args, signature.args))
