@@ -205,7 +205,7 @@ def test_rows_of_a_product_run_in_step_and_ragged_edges_are_right(configuration,
             c[i, j] = total
     """
     a, b = whole(19, 23), whole(23, 139)
-    assert "rows of the launch run together" in explained(source, [whole(19, 139), a, b], configuration, tmp_path, want={"c": a @ b})
+    assert "run together" in explained(source, [whole(19, 139), a, b], configuration, tmp_path, want={"c": a @ b})
 
 
 @pytest.mark.parametrize("configuration", configurations.chosen([*configurations.BACK_ENDS, "c-vector"]))

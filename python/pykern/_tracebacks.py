@@ -8,7 +8,7 @@ from types import TracebackType
 
 from ._errors import Error
 
-MISTAKES = Error, TypeError, ValueError
+MISTAKES = Error, IndexError, TypeError, ValueError
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 

@@ -167,7 +167,8 @@ def _describe(value: Any) -> str:
 
 def converted(value: Any, kind: Any = None) -> Any:
     """A number as its parameter's type has it. With no type, an integer past `int64` is a `uint64`."""
-    dtype = None if kind is None or getattr(kind, "ndim", 0) else _numba.dtype_of(kind)
+    rank = getattr(kind, "ndim", 0)
+    dtype = None if rank or kind is None else _numba.dtype_of(kind)
     if dtype is not None and not dtype.names:
         return np.asarray(value).astype(dtype)[()]
     return np.uint64(value) if type(value) is int and 1 << 63 <= value < 1 << 64 else value
