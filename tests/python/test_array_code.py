@@ -343,7 +343,7 @@ def test_a_prange_whose_turns_make_arrays_runs_in_order(backend):
         return out
 
     agrees(medians, quarters(4, 5), backend=backend)
-    assert "in order, because its turns make arrays" in pk.function(medians).explain(on(backend, quarters(4, 5)))
+    assert "in order, because its iterations make arrays" in pk.function(medians).explain(on(backend, quarters(4, 5)))
 
 
 def merge_sort(a):

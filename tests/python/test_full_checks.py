@@ -197,7 +197,9 @@ def shifted_sum(x, step):
 @pytest.mark.parametrize("size", [5, 100_000])
 def test_a_prange_is_checked(size):
     assert shifted_sum(np.arange(size), 0) == sum(range(size))
-    with pytest.raises(pk.KernelFault, match=r"one turn of the `prange` writes `x\[1\]`.*\n.*another turn reads"):
+    with pytest.raises(
+        pk.KernelFault, match=r"one iteration of the `prange` writes `x\[1\]`.*\n.*another iteration reads"
+    ):
         shifted_sum(np.arange(size), 1)
     with pytest.raises(pk.KernelFault, match=r"(?s)signed overflow.*total \+= x"):
         shifted_sum(np.full(size, 2**63 // (size - 1)), 0)

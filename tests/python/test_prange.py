@@ -289,7 +289,7 @@ def test_a_name_that_starts_unassigned_is_trusted_to_each_turn(checks: Any) -> N
     assert_parallel(signs, [(x, labels)], checks=checks)
     x[[7, 1501, 1503, 3000]] = math.nan
     for loop, args in [(nearest_centre, (x, centres, labels)), (signs, (x, labels))]:
-        with pytest.warns(RuntimeWarning, match="had to run in order, because a turn that does not assign") as caught:
+        with pytest.warns(RuntimeWarning, match="had to run in order, because an iteration that") as caught:
             assert_agrees(pk.function(loop, checks=checks), loop, *args)
         assert len(caught) == 1
 
@@ -472,7 +472,7 @@ def writes_and_may_fault(x: Any) -> Any:
         (nested, "inside another.*for j in prange"),
         (recursive, "recursion of `recursive`"),
         (hashes, r"`h` is updated in a way.*h \* 31"),
-        (fills_forward, r"does not assign `held`.*x\[i\] = held.*at the start of each turn"),
+        (fills_forward, r"does not assign `held`.*x\[i\] = held.*at the start of each iteration"),
         (fills_in_place, "does not assign `held`"),
         (condition_changes, "does not assign `held`"),
         (misses_nan, "does not assign `sign`"),
@@ -554,7 +554,7 @@ def test_explaining_a_function_leaves_its_arrays_as_they_were() -> None:
     out = np.zeros(2000)[::2]
     _, direct, indirect, unreached = gather.explain(out, np.ones(5), order=np.zeros(1000, int)).split("The `prange`")
     assert "Checks: none" in direct and "Checks: 1 left" in indirect and "Form: " in indirect
-    assert "ran no turn of it" in unreached
+    assert "ran no iteration of it" in unreached
     assert not out.any()
 
 

@@ -24,7 +24,7 @@ impl Checked {
         if first != second {
             error = error.label(first, "the other access");
         }
-        for (access, turn) in both.into_iter().zip(["one turn of the `prange`", "another turn"]) {
+        for (access, turn) in both.into_iter().zip(["one iteration of the `prange`", "another iteration"]) {
             let verb = match access.kind {
                 AccessKind::Read => "reads",
                 AccessKind::Write => "writes",
@@ -49,7 +49,7 @@ impl Checked {
             "write to another array than is read, or split the work into two launches"
         };
         if self.in_function {
-            error.help("use `range`, or give each turn elements of its own")
+            error.help("use `range`, or give each iteration elements of its own")
         } else if !self.whole_groups {
             error.note(format!("nothing orders the work-items of kernel `{name}`")).help(help)
         } else if ours != theirs {

@@ -357,7 +357,7 @@ impl Flow {
         back.merge(&head, |slot, node, at_head| {
             let mut state = match &self.nodes[node].state {
                 State::Array(frames) if frames.iter().any(|frame| frame.id >= first_array) => State::Conflict {
-                    message: "an array that lasts for only one turn of the loop".into(),
+                    message: "an array that lasts for only one iteration of the loop".into(),
                     help: MAKE_IT_EARLIER,
                 },
                 State::Poisoned if self.nodes[entry.get(slot)].state == State::Unset => Self::despite_errors(&self.nodes, node),

@@ -268,7 +268,7 @@ fn writes_an_overlap(kernel: &Kernel, args: &[Arg]) -> bool {
 fn turns([start, stop, step]: [i128; 3]) -> Result<usize> {
     let turns = (stop - start + step - step.signum()).checked_div(step).unwrap_or(0).max(0);
     if turns > MAX_WORK_ITEMS.into() {
-        return Err(error!(Value, "a `prange` of {turns} turns is past the limit of {MAX_WORK_ITEMS}"));
+        return Err(error!(Value, "a `prange` of {turns} iterations is past the limit of {MAX_WORK_ITEMS}"));
     }
     Ok(turns as usize)
 }

@@ -52,7 +52,7 @@ pub fn of_pranges(pranges: &[Prange], sources: &[Option<String>]) -> String {
         text.extend(obstacle.iter().map(|obstacle| format!("  Help: {}.\n", obstacle.help)));
         if let Some(number) = *kernel {
             let launch =
-                sources[number].as_deref().map_or("This call ran no turn of it in parallel.".into(), explanation);
+                sources[number].as_deref().map_or("This call ran no iteration of it in parallel.".into(), explanation);
             text.extend(launch.lines().map(|line| format!("  {line}\n")));
         }
         text

@@ -227,8 +227,9 @@ fn carried(turn: &Turn, var: VarId, early_read: Span, repeat: Span) -> (Obstacle
     }
     let error = first_use.map(|span| {
         let span = [span, early_read].into_iter().find(|&span| span != Span::default()).unwrap_or(repeat);
-        let error = Diagnostic::new(span, format!("`{name}` carries a value from one turn of a `prange` to the next"));
-        error.note("the turns run in parallel").help(format!(
+        let error =
+            Diagnostic::new(span, format!("`{name}` carries a value from one iteration of a `prange` to the next"));
+        error.note("the iterations run in parallel").help(format!(
             "use `range`; or only update it, as in `{name} += x`, `{name} = max({name}, x)` or `if x < {name}: \
              {name} = x`, and read it after the loop"
         ))

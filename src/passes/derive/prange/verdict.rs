@@ -64,7 +64,7 @@ impl Obstacle {
         match self {
             Obstacle::Nested => (
                 "it is inside another that runs in parallel".into(),
-                "write `range` for one of the two, and keep `prange` for the one with enough turns".into(),
+                "write `range` for one of the two, and keep `prange` for the one with enough iterations".into(),
             ),
             Obstacle::Recursive(function) => (
                 format!("it is in the recursion of `{function}`"),
@@ -77,26 +77,26 @@ impl Obstacle {
                     .into(),
             ),
             Obstacle::ArrayCode => (
-                "its turns make arrays, or pass them to a recursive function".into(),
-                "make the arrays before the loop, with a row for each turn, or write `range`".into(),
+                "its iterations make arrays, or pass them to a recursive function".into(),
+                "make the arrays before the loop, with a row for each iteration, or write `range`".into(),
             ),
             Obstacle::SharedScratch(array) => (
-                format!("its turns write to the private array `{array}`, which is made outside it"),
+                format!("its iterations write to the private array `{array}`, which is made outside it"),
                 format!("make `{array}` inside the loop, or pass it as an argument, or write `range`"),
             ),
             Obstacle::OtherUpdate(var) => (
-                format!("`{var}` is updated in a way that depends on the order of the turns"),
+                format!("`{var}` is updated in a way that depends on the order of the iterations"),
                 format!(
                     "update `{var}` only by `+=` and `-=`, or by one of `*=`, `&=`, `|=`, `^=`, `and`, `or`, `min` and \
                      `max`, with no narrower type in between, or write `range`"
                 ),
             ),
             Obstacle::MaybeUnassigned(var) => (
-                format!("a turn that does not assign `{var}` may read an earlier turn's value"),
-                format!("give `{var}` a value at the start of each turn, or write `range`"),
+                format!("an iteration that does not assign `{var}` may read an earlier iteration's value"),
+                format!("give `{var}` a value at the start of each iteration, or write `range`"),
             ),
             Obstacle::Speculative(var) => (
-                format!("code that `{var}` guards may fault in a turn that should skip it"),
+                format!("code that `{var}` guards may fault in an iteration that should skip it"),
                 format!("work that value out before `{var}` is tested, or write `range`"),
             ),
             Obstacle::Search(key, flaw) => {
@@ -111,7 +111,7 @@ impl Flaw {
     fn words(&self, key: &str) -> (String, String) {
         match self {
             Flaw::NotOrdered => (
-                format!("the test of `{key}` is not one `<`, `<=`, `>` or `>=` with a value of the turn's own"),
+                format!("the test of `{key}` is not one `<`, `<=`, `>` or `>=` with a value of the iteration's own"),
                 format!(
                     "leave `{key}` out of the condition; or start it from the worst value and write `if x < {key}: \
                      {key} = x`"
@@ -121,7 +121,7 @@ impl Flaw {
                 (format!("`{key}` is compared in two ways"), "use the same comparison in each place".into())
             }
             Flaw::HasElse => (
-                format!("an `elif` or an `else` depends on `{key}`, which earlier turns change"),
+                format!("an `elif` or an `else` depends on `{key}`, which earlier iterations change"),
                 "make it an `if` of its own".into(),
             ),
             Flaw::OtherValue => (
@@ -134,7 +134,7 @@ impl Flaw {
             ),
             Flaw::DoesMore => (
                 format!("the branch that updates `{key}` does more than assign variables"),
-                "note the turn there, as in `at = i`, and do the rest after the loop".into(),
+                "note the iteration there, as in `at = i`, and do the rest after the loop".into(),
             ),
             Flaw::Seen(var) => (
                 format!("`{var}` is assigned where `{key}` improves, and is read in the loop"),
