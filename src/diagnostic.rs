@@ -9,9 +9,15 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// The Python package wrote it, and no user has seen it. So messages do not point into it.
+    pub is_generated: bool,
 }
 
 impl Source {
+    pub fn new(name: String, text: String) -> Source {
+        Source { name, text, is_generated: false }
+    }
+
     /// The last part of its path, if it is a file.
     pub fn file_name(&self) -> Option<&str> {
         self.name.rsplit('/').next().filter(|_| !self.name.starts_with('<'))
@@ -137,9 +143,7 @@ impl Diagnostic {
         main = main.elements(help.iter().map(|help| Level::HELP.message(printable(help))));
 
         let mut groups = vec![main];
-        // The Python package writes a function that calls the user's, if that takes more than a launch can pass.
-        let is_written = |span: Span| sources[span.file as usize].text[span.start as usize..].starts_with("_captured_");
-        let calls = Vec::from_iter(calls.iter().filter(|call| !is_written(call.0)));
+        let calls = Vec::from_iter(calls.iter().filter(|(span, _)| !sources[span.file as usize].is_generated));
         for (depth, (span, callee)) in calls.iter().enumerate() {
             if depth < CALLS_SHOWN || depth + 1 == calls.len() {
                 let title = Level::NOTE.secondary_title(format!("in `{callee}`, called here"));

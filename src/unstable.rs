@@ -31,6 +31,7 @@ pub use crate::runtime::function::inspect::{
 };
 pub use crate::runtime::function::returns::{Part, ReturnedArray};
 pub use crate::runtime::graph::interpreted::Interpreted;
+pub use crate::runtime::kernels::imports::GENERATED_MARK;
 pub use crate::runtime::kernels::module::{by_leaves, captured_module, function_names, typed_function_names};
 pub use crate::runtime::launch::builder::explanation;
 pub use crate::runtime::launch::shard::Shardable;

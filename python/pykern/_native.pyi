@@ -8,6 +8,7 @@ import numpy as np
 from ._arrays._device_array import DeviceArray
 
 __version__: str
+GENERATED_MARK: str
 MAX_RANK: int
 MAX_AXES: int
 SUBGROUP: int

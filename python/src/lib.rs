@@ -18,6 +18,7 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("GENERATED_MARK", pykern::unstable::GENERATED_MARK)?;
     module.add("MAX_RANK", pykern::unstable::MAX_RANK)?;
     module.add("SUBGROUP", pykern::unstable::SUBGROUP)?;
     module.add("MAX_AXES", pykern::unstable::MAX_AXES)?;

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _native
 from .._errors import CompileError
 from .._values import _records
 from .._values._hints import annotations_of, type_parameters_of
@@ -174,7 +175,8 @@ class Classes:
 
     def _write(self, number: int, name: str, above: list[str], heading: list[str], body: list[str]) -> None:
         lines = [*above, *heading, *(f"    {line}" for line in body or ["pass"])]
-        self._capture.files[number] = f"<class {name}>", "\n".join([*_spelling.preamble(lines), *lines, ""])
+        text = "\n".join([*_spelling.preamble(lines), *lines, "", _native.GENERATED_MARK, ""])
+        self._capture.files[number] = f"<class {name}>", text
 
     def _value(self, place: Place, above: list[str], spell: typing.Callable[[], str] | None = None) -> str:
         spelled = self._capture.or_refusal(place, spell or functools.partial(self._capture.expression, place, _ANY))

@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _numbers
+from .. import _native, _numbers
 from . import _spelling
 from ._uses import Uses
 
@@ -63,4 +63,4 @@ class Heading:
         definition = f"def {name}({heading}): {'return ' * self.returns}_captured_0.{name}({', '.join(passed)})"
         decorators = [re.sub(rf"\b({'|'.join(given)}|return_)='[^']*'(, )?", "", line) for line in self.decorators]
         above = ["; ".join(_spelling.preamble([definition])), *decorators]
-        return "\n".join([*[""] * (self.line - 1 - len(above)), *above, definition])
+        return "\n".join([*[""] * (self.line - 1 - len(above)), *above, definition, "", _native.GENERATED_MARK])

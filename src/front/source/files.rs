@@ -27,6 +27,11 @@ pub trait Imports: Send + Sync {
     fn may_inject(&self, _name: &str) -> bool {
         false
     }
+
+    /// Whether the module's own file, or one that `find` gave, is text that no user has seen.
+    fn is_generated(&self, _file: &SourceFile) -> bool {
+        false
+    }
 }
 
 pub const SUPPORT: u32 = 0;
@@ -40,7 +45,7 @@ static SUPPORT_FILE: LazyLock<Arc<File>> = LazyLock::new(|| {
         include_str!("../../../kernels/std/elementary.py"),
         include_str!("../../../kernels/std/integers.py")
     );
-    let source = Source { name: "<pykern>/support.py".into(), text: text.into() };
+    let source = Source::new("<pykern>/support.py".into(), text.into());
     Arc::new(File::new(SUPPORT, Arc::new(source)).expect("the support library closes its brackets"))
 });
 
@@ -132,7 +137,7 @@ impl Files {
         let mut loaded = self.lock();
         if !loaded.standard.contains_key(name) {
             let text = STANDARD.iter().find(|(known, _)| *known == name).expect("the vocabulary names it").1;
-            let id = loaded.add_source(Arc::new(Source { name: format!("<pykern>/{name}.py"), text: text.into() }), 0);
+            let id = loaded.add_source(Arc::new(Source::new(format!("<pykern>/{name}.py"), text.into())), 0);
             loaded.standard.insert(name, id);
         }
         loaded.files[loaded.standard[name]].clone().expect("it closes its brackets")
@@ -141,7 +146,7 @@ impl Files {
     /// Reads the module's own file.
     pub fn open(&self, file: SourceFile) -> Result<(), Diagnostic> {
         let mut loaded = self.lock();
-        let id = loaded.add(file, 0);
+        let id = loaded.add(file, 0, self.origins[0].imports.as_deref());
         loaded.files[id].clone().map(drop)
     }
 
@@ -188,7 +193,7 @@ impl Files {
                             own == origin && source.name == file.name && source.text == text
                         };
                         let known = loaded.sources.iter().zip(&loaded.origins).position(is_same);
-                        known.unwrap_or_else(|| loaded.add(file, origin))
+                        known.unwrap_or_else(|| loaded.add(file, origin, imports.as_deref()))
                     },
                 ),
             };
@@ -203,10 +208,12 @@ impl Files {
 }
 
 impl Loaded {
-    fn add(&mut self, SourceFile { name, bytes }: SourceFile, origin: usize) -> usize {
+    fn add(&mut self, file: SourceFile, origin: usize, imports: Option<&dyn Imports>) -> usize {
+        let is_generated = imports.is_some_and(|imports| imports.is_generated(&file));
+        let SourceFile { name, bytes } = file;
         let mut text = String::new();
         let decoded = decode(&name, &bytes).map(|decoded| text = decoded);
-        let id = self.add_source(Arc::new(Source { name, text }), origin);
+        let id = self.add_source(Arc::new(Source { name, text, is_generated }), origin);
         if let Err(error) = decoded {
             self.files[id] = Err(error);
         }

@@ -158,9 +158,8 @@ impl Lowerer<'_, '_> {
                 Err(Self::no_attribute(class, name, definition.names(), span))
             }
             Some(attribute) => attribute.value().map_err(|error| {
-                // No user has seen the text that the Python package writes for a class.
-                let is_written = |at: Span| self.session.files.get(at.file).source.name.starts_with("<class ");
-                if error.span().is_some_and(is_written) { error.moved_to(span) } else { error }.into()
+                let is_generated = |at: Span| self.session.files.get(at.file).source.is_generated;
+                if error.span().is_some_and(is_generated) { error.moved_to(span) } else { error }.into()
             }),
         }
     }
