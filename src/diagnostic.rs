@@ -113,6 +113,11 @@ impl Diagnostic {
         &self.0.message
     }
 
+    /// Whether it refuses input that is past one of `limits.rs`. Each such message names "the limit of" so much.
+    pub fn is_about_a_limit(&self) -> bool {
+        self.0.message.contains("the limit of")
+    }
+
     pub fn span(&self) -> Option<Span> {
         self.0.span
     }

@@ -258,6 +258,7 @@ HEADS = {
     "a star that is not taken": ("C = 1\nif C > 2:\n    from settings import *\n", 1),
     "what the main guard does": ("C = 1\nif __name__ == '__main__':\n    globals().update(C=(C := 4))\n", 1),
     "an import that may work": ("C = 1\ntry:\n    import os\nexcept ImportError:\n    C = 4\n", None),
+    "a submodule": ("C = 1\ntry:\n    import numpy.nothing\nexcept ImportError:\n    C = 4\n", None),
     "the else of one": ("try:\n    import absent\nexcept ImportError:\n    C = 4\nelse:\n    C = 2\n", None),
     "a star that may be taken": ("import os\nC = 1\nif os.name:\n    from settings import *\n", None),
     "a walrus": ("C = 1\nif (C := 4) > 2:\n    pass\n", None),

@@ -197,7 +197,7 @@ impl Session<'_> {
             [] => return dataclass.map(|kind| (kind, Vec::new(), ClassDefinition::default())).ok_or_else(refusal),
             [base] => self
                 .constant(file, binding, base)
-                .map_err(|why| if why.message().contains("the limit of") { why } else { refusal() })?,
+                .map_err(|why| if why.is_about_a_limit() { why } else { refusal() })?,
             _ => return Err(refusal()),
         };
         let kind = match (&base, dataclass) {

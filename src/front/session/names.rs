@@ -176,7 +176,7 @@ impl Session<'_> {
     fn guard_holds(&mut self, file: &Arc<File>, guard: &Guard) -> Option<bool> {
         let key = match &guard.test {
             Test::If(test) => file.span(&**test),
-            Test::Imports(_) => file.bindings[guard.before].span,
+            Test::Imports { .. } => file.bindings[guard.before].span,
         };
         if !self.tests.contains_key(&key) {
             self.tests.insert(key, None);
@@ -186,8 +186,10 @@ impl Session<'_> {
                     _ => None,
                 },
                 // Any other module may or may not be installed.
-                Test::Imports(count) => {
-                    file.bindings[guard.before..][..*count].iter().all(|import| self.is_at_hand(import)).then_some(true)
+                Test::Imports { count, modules } => {
+                    let are_found = modules.iter().all(|path| self.is_found(path));
+                    let bindings = &file.bindings[guard.before..][..*count];
+                    (are_found && bindings.iter().all(|import| self.is_at_hand(import))).then_some(true)
                 }
             };
             self.tests.insert(key, truth);
@@ -200,8 +202,12 @@ impl Session<'_> {
         let (Bound::Module(path) | Bound::Star(path) | Bound::Member(path, _)) = &import.kind else { return false };
         match (&import.kind, module_value(self.files, path)) {
             (Bound::Member(_, member), module) => self.member(&module, member, import.span).is_ok(),
-            (_, module) => matches!(module, Value::Namespace(_)) || self.files.import(path).is_some(),
+            _ => self.is_found(path),
         }
+    }
+
+    fn is_found(&self, path: &ModulePath) -> bool {
+        matches!(module_value(self.files, path), Value::Namespace(_)) || self.files.import(path).is_some()
     }
 
     /// Where the kernel's own file assigns a name of this one, as `settings.N = 8` does.
@@ -252,7 +258,7 @@ impl Session<'_> {
                     outcome
                 });
                 outcome.map(|value| self.read_at(value, span)).map_err(|why| {
-                    if why.message().contains("the limit of") {
+                    if why.is_about_a_limit() {
                         return why;
                     }
                     let error = not_constant(name, span, why.span().unwrap_or(defined), why.message());

@@ -68,8 +68,11 @@ pub struct Binding {
 #[derive(Clone)]
 pub enum Test {
     If(Arc<ast::Expr>),
-    /// Whether the imports in a `try` succeed. They are this many bindings.
-    Imports(usize),
+    /// Whether the imports in a `try` succeed. They are `count` bindings. `import a.b` binds `a`, but needs all of its path.
+    Imports {
+        count: usize,
+        modules: Arc<[ModulePath]>,
+    },
 }
 
 /// The side of a module-level `if` or `try` that a binding is on.
@@ -405,7 +408,11 @@ impl File {
             }
             // An optional import.
             ast::Stmt::Try(attempt) if let Some(count) = attempt.body.iter().map(syntax::imported_names).sum() => {
-                let (test, before) = (Test::Imports(count), self.bindings.len());
+                let aliases =
+                    attempt.body.iter().filter_map(ast::Stmt::as_import_stmt).flat_map(|import| &import.names);
+                let path = |alias: &ast::Alias| ModulePath { from: self.id, level: 0, dotted: alias.name.to_string() };
+                let (test, before) =
+                    (Test::Imports { count, modules: aliases.map(path).collect() }, self.bindings.len());
                 let handlers = attempt.handlers.into_iter().map(|ast::ExceptHandler::ExceptHandler(handler)| handler);
                 let handlers: Vec<_> =
                     handlers.filter(|handler| !handler.body.iter().any(ast::Stmt::is_raise_stmt)).collect();
