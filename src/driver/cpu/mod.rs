@@ -40,6 +40,11 @@ const MAX_GROUP_ITEMS: u32 = 1024;
 const MAX_LOCAL_BYTES: usize = 1 << 20;
 /// A cache line, and the widest vector.
 const BUFFER_ALIGNMENT: usize = 64;
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
+/// On any processor, a page that is not huge divides this.
+#[cfg(target_os = "linux")]
+const LARGEST_PLAIN_PAGE: usize = 64 << 10;
 
 pub fn devices() -> Result<Vec<Arc<dyn Driver>>> {
     Ok(vec![Arc::new(Host::new(cores::thread_count()?)?)])
@@ -230,20 +235,19 @@ impl HostBuffer {
         #[cfg(target_os = "linux")]
         // As NumPy does for its large arrays: there are fewer page faults, and fewer misses in translating addresses.
         // SAFETY: this advice does not change the contents.
-        buffer.iter().for_each(|buffer| unsafe { buffer.advise(libc::MADV_HUGEPAGE) });
+        buffer.iter().for_each(|buffer| unsafe { buffer.advise(libc::MADV_HUGEPAGE, HUGE_PAGE) });
         Ok(Box::new(buffer.ok_or_else(|| DriverError(format!("out of memory: cannot allocate {bytes} bytes")))?))
     }
 
-    /// Advises the system about the huge pages that lie within a large buffer.
+    /// Advises the system about the pages of this size that lie within a large buffer.
     ///
     /// # Safety
     /// Whatever the advice does to the contents is harmless.
     #[cfg(target_os = "linux")]
-    unsafe fn advise(&self, advice: libc::c_int) {
-        const HUGE_PAGE: usize = 2 << 20;
-        let skipped = self.start.align_offset(HUGE_PAGE);
+    unsafe fn advise(&self, advice: libc::c_int, page: usize) {
+        let skipped = self.start.align_offset(page);
         if self.layout.size() >= 2 * HUGE_PAGE {
-            let bytes = (self.layout.size() - skipped) / HUGE_PAGE * HUGE_PAGE;
+            let bytes = (self.layout.size() - skipped) / page * page;
             // SAFETY: the range is within the buffer.
             unsafe { libc::madvise(self.start.add(skipped).as_ptr().cast(), bytes, advice) };
         }
@@ -259,7 +263,7 @@ impl Buffer for HostBuffer {
     #[cfg(target_os = "linux")]
     unsafe fn discard(&self) {
         // SAFETY: the caller no longer wants the contents.
-        unsafe { self.advise(libc::MADV_DONTNEED) }
+        unsafe { self.advise(libc::MADV_DONTNEED, LARGEST_PLAIN_PAGE) }
     }
 }
 
