@@ -212,6 +212,7 @@ import numpy as np, pykern as pk
 pk.function(lambda a: (a + 1, a * a, a.sum()))(np.zeros(100_000))
 """
 COMMAND = "import sys, pykern.__main__ as command; sys.argv[1:] = ['run', 'k.py', 'y=zeros:1']; command.main()"
+LIBRARY = "import sys, pykern.__main__ as command; sys.argv[1:] = ['compile', 'k.py', '-o', 'libk.so']; command.main()"
 
 
 @pytest.mark.parametrize(
@@ -220,10 +221,11 @@ COMMAND = "import sys, pykern.__main__ as command; sys.argv[1:] = ['run', 'k.py'
         ("import signal, sys; signal.signal(signal.SIGALRM, lambda *_: sys.exit(7)); " + LAUNCH, signal.SIGALRM, 7),
         (LAUNCH, signal.SIGTERM, -signal.SIGTERM),
         (COMMAND, signal.SIGINT, -signal.SIGINT),
+        (LIBRARY, signal.SIGINT, -signal.SIGINT),
         (ARRAY_CODE, signal.SIGALRM, 7),
         (ARRAY_CODE, signal.SIGTERM, -signal.SIGTERM),
     ],
-    ids=["a handler", "no handler", "the command", "several, with a handler", "several, with none"],
+    ids=["a handler", "no handler", "the command", "a library", "several, with a handler", "several, with none"],
 )
 def test_a_signal_stops_the_c_compiler_and_leaves_nothing_behind(script, number, status, tmp_path):
     compiler, pids, temporary = tmp_path / "slow-gcc", tmp_path / "pids", tmp_path / "temporary"

@@ -176,6 +176,8 @@ impl Compiler {
 
     /// Gives the file that the compiler makes of `source`, with the arguments that `complete` adds.
     fn build(&self, source: &str, complete: impl FnOnce(&mut Command, &Path) -> Result<()>) -> Result<Vec<u8>> {
+        // The compiler and its folder must not outlive the process.
+        let _reprieve = Reprieve::start();
         let folder = workspace(source.as_bytes())?;
         let (source, library) = (folder.path().join(WORK_FILE), folder.path().join("kernel.so"));
         let mut command = self.command();

@@ -99,7 +99,7 @@ impl Host {
         if let Some(program) = cache::load(&key).and_then(|bytes| unsafe { HostProgram::load(&bytes, artifact) }.ok()) {
             return Ok(program);
         }
-        // The compiler and its folder must not outlive the process.
+        // Loading and storing make temporary files too, which must not outlive the process.
         let _reprieve = Reprieve::start();
         let bytes = compiler.compile(artifact, &self.processor)?;
         // SAFETY: the compiler has just given them.
