@@ -150,9 +150,12 @@ impl Array {
         if shown.len() < count && count <= MOST_SUMMED && kind(self.dtype) != 'c' {
             let numbers = elements.map(|element| (self.load(element), element)).filter(|(value, _)| !value.is_nan());
             let (mut least, mut greatest, mut sum, mut summed) = (None, None, 0.0, 0);
+            let is_float = kind(self.dtype) == 'f';
             for (value, element) in numbers {
-                least = least.filter(|&(other, _)| other <= value).or(Some((value, element)));
-                greatest = greatest.filter(|&(other, _)| other >= value).or(Some((value, element)));
+                // Large integers that differ can round to one float.
+                let key = (value, if is_float { 0 } else { self.load_integer(element) });
+                least = least.filter(|&(other, _)| other <= key).or(Some((key, element)));
+                greatest = greatest.filter(|&(other, _)| other >= key).or(Some((key, element)));
                 (sum, summed) = (sum + value, summed + 1);
             }
             if let Some(((_, least), (_, greatest))) = least.zip(greatest) {
@@ -237,6 +240,14 @@ mod tests {
             "i64[10] = [0, -1, -2, ..., -7, -8, -9]  min -9, max 0, mean -4.5"
         );
         assert!(Array::make(DType::U8, &[3], Fill::Linspace(0.0, 256.0), 0).is_err());
+    }
+
+    #[test]
+    fn the_least_and_the_greatest_of_large_integers_are_exact() {
+        // From `min` and `max` of `2**60 + (np.arange(10) + 5) % 10`.
+        let bytes = (0..10_i64).flat_map(|at| ((1_i64 << 60) + (at + 5) % 10).to_le_bytes()).collect();
+        let line = Array { dtype: DType::I64, shape: vec![10], bytes }.summary();
+        assert!(line.contains("min 1152921504606846976, max 1152921504606846985,"), "{line}");
     }
 
     #[test]
