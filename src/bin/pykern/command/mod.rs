@@ -1,8 +1,7 @@
 //! The whole command, as one function of its arguments.
 //!
-//! It uses only pykern's public API (but for `compile`, `--explain` and CPU functions), never exits the process, and
-//! names nothing outside this folder by `crate::`, so a binding can include it with `#[path]` and offer the same
-//! command.
+//! It uses only pykern's public API and `pykern::unstable`, never exits the process, and names nothing outside this
+//! folder by `crate::`. So a binding can include it with `#[path]`, and offer the same command.
 
 mod arguments;
 mod array;
