@@ -60,6 +60,8 @@ fn only_an_element_that_may_be_shared_is_updated_atomically() {
         "m[local_id(0), j] += 1",
         "for k in range(n): a[k] += i",
         "for k in range(i, i + 2): a[k] += 1",
+        "for k in range((i + 1) // 8, (i + 1) // 2): a[k] += 1",
+        "for k in range(i * 5 // 3, (i + 1) * 5 // 3): a[k] += 1\nfor k in range(i * 5 // 7, (i + 1) * 5 // 7): a[k] += 1",
         "for k in range(max(x[i] - 2, 0), min(x[i] + 3, n)): a[k] += 1",
         "if x[i] > 0: i = 0\na[i] += 1",
     ];

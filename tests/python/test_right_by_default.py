@@ -307,6 +307,25 @@ def test_an_update_is_plain_only_where_the_element_is_the_work_items_own(body, i
     assert ("atomic_add" in pk.Kernel(source, "k").source("opencl")) == is_atomic
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for k in range((i + 1) // 8, (i + 1) // 2): o[k] += 1",
+    ],
+)
+def test_no_update_is_lost_where_stretches_overlap(body):
+    size, expected = 2000, [0] * 8000
+    code = compile(body, "body", "exec")
+    for i in range(size):
+        exec(code, {"i": i, "o": expected})
+    counts = np.zeros(len(expected), np.int64)
+    kernel = pk.Kernel(f"def kernel(o):\n    i = global_id(0)\n    {body}\n", "kernel")
+    # A race need not show in one launch.
+    assert "Atomics" in str(kernel.explain(counts, global_size=size))
+    kernel(counts, global_size=size)
+    assert counts.tolist() == expected
+
+
 @pytest.mark.parametrize("t", [1700000001.5, 1e300, 1e-60])
 def test_a_join_keeps_a_python_float(t):
     def larger(a, b):

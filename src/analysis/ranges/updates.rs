@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::affine::{Affine, Atom, Id, Radix, Shared};
 use super::{Analysis, Bounds};
 use crate::analysis::Interval;
+use crate::dtype::DType;
 use crate::ir::*;
 use crate::limits::MAX_AXES;
 
@@ -48,8 +49,14 @@ struct Known {
 struct Source {
     /// The index that a value was loaded from, or the number that it is a quotient of.
     number: Affine,
-    /// The array that it was loaded from.
-    array: Option<ArrayId>,
+    derivation: Derivation,
+}
+
+/// How a value comes from its source's number.
+#[derive(Clone, Copy, PartialEq)]
+enum Derivation {
+    LoadedFrom(ArrayId),
+    DividedBy(i128),
 }
 
 struct Indices {
@@ -279,7 +286,8 @@ impl Follower<'_, '_> {
             ExprKind::Require(_, _, inner) => Some(self.known(inner)),
             ExprKind::Index(_, pair) if pair[0].facts.non_negative || spread => Some(self.known(&mut pair[0])),
             ExprKind::Load(place) => {
-                let source = Some(Source { number: self.known(&mut place.indices[0]).value, array: Some(place.array) });
+                let number = self.known(&mut place.indices[0]).value;
+                let source = Some(Source { number, derivation: Derivation::LoadedFrom(place.array) });
                 Some(Known { source, ..self.updates.new_atom(Atom::Data, Interval::all(expr.ty)).into() })
             }
             ExprKind::Unary(UnaryOp::Negate, operand) if is_exact => {
@@ -315,10 +323,11 @@ impl Follower<'_, '_> {
                     }
                     Divide | FloorDivide | Remainder | Modulo if a.value.has_id() => {
                         let is_quotient = matches!(op, Divide | FloorDivide);
-                        let digits = self.narrowed(a.value.clone()).digits(self.size(&b.value)?, is_quotient);
+                        let divisor = self.size(&b.value)?;
+                        let digits = self.narrowed(a.value.clone()).digits(divisor, is_quotient);
                         if digits.is_none() && is_quotient {
                             let range = self.analysis.eval(expr);
-                            let source = Some(Source { number: a.value, array: None });
+                            let source = Some(Source { number: a.value, derivation: Derivation::DividedBy(divisor) });
                             return Some(Known { source, ..self.opaque(expr, range).into() });
                         }
                         digits
@@ -409,7 +418,10 @@ impl Follower<'_, '_> {
         let spans: Vec<_> = limits.filter_map(span).collect();
         if let Some(owner) = stretch_owner(&start, &stop).filter(|_| spans.is_empty()) {
             let within = self.updates.new_atom(Atom::Counter, Interval::new(0, STRETCH - 1));
-            return within.plus(STRETCH, owner);
+            let form = within.plus(STRETCH, &owner.number)?;
+            let Derivation::DividedBy(divisor) = owner.derivation else { return Some(form) };
+            // Another divisor cuts other stretches. A term that stands for it keeps the two from being compared.
+            return form.plus(1, &self.opaque(&Expr::int(divisor, DType::I64), Interval::exactly(0)));
         }
         let most =
             spans.iter().map(|span| span.greatest().saturating_sub(1) / step.abs()).fold(turns.high - 1, i128::min);
@@ -420,13 +432,14 @@ impl Follower<'_, '_> {
 
 /// What tells one work-item's stretch from another's, if it divides to find ends that do not reach into the next
 /// one's, or looks up its own start and the next one's in one array. Such an array is taken to be in order.
-fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<&'a Affine> {
+fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<&'a Source> {
     let (start, stop) = (start.source.as_ref()?, stop.source.as_ref()?);
-    let owner = Some(&start.number).filter(|owner| owner.has_id() && start.array == stop.array)?;
+    let owner = Some(&start.number).filter(|owner| owner.has_id() && start.derivation == stop.derivation)?;
     let apart = stop.number.clone().plus(-1, owner)?.as_constant()?.abs();
     let ids = owner.terms.iter().filter(|term| matches!(term.atom, Atom::Digits(_)));
     let to_the_next = ids.map(|term| term.factor.abs()).min()?;
-    (apart == to_the_next || apart < to_the_next && start.array.is_none()).then_some(owner)
+    let is_quotient = matches!(start.derivation, Derivation::DividedBy(_));
+    (apart == to_the_next || apart < to_the_next && is_quotient).then_some(start)
 }
 
 impl From<Affine> for Known {
