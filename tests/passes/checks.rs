@@ -62,6 +62,9 @@ fn only_an_element_that_may_be_shared_is_updated_atomically() {
         "for k in range(i, i + 2): a[k] += 1",
         "for k in range((i + 1) // 8, (i + 1) // 2): a[k] += 1",
         "for k in range(i * 5 // 3, (i + 1) * 5 // 3): a[k] += 1\nfor k in range(i * 5 // 7, (i + 1) * 5 // 7): a[k] += 1",
+        "for k in range(i * 5 // 3, (i + 1) * 5 // 3): a[k] += 1; a[k + 1] += 1",
+        "for k in range(i * 10 // 3, (i + 1) * 10 // 3): a[k - 3 * i] += 1",
+        "at = 4 * i + (x[i] & 3)\nfor k in range(at // 3, (at + 4) // 3): a[k] += 1",
         "for k in range(max(x[i] - 2, 0), min(x[i] + 3, n)): a[k] += 1",
         "if x[i] > 0: i = 0\na[i] += 1",
     ];

@@ -311,6 +311,8 @@ def test_an_update_is_plain_only_where_the_element_is_the_work_items_own(body, i
     "body",
     [
         "for k in range((i + 1) // 8, (i + 1) // 2): o[k] += 1",
+        "for k in range(i * 10 // 3, (i + 1) * 10 // 3): o[k] += 1; o[k + 1] += 1",
+        "for k in range(i * 10 // 3, (i + 1) * 10 // 3): o[k - 3 * i] += 1",
     ],
 )
 def test_no_update_is_lost_where_stretches_overlap(body):

@@ -416,8 +416,10 @@ impl Follower<'_, '_> {
         };
         let limits = stop.limits.iter().filter(|_| step > 0).chain([&stop.value]);
         let spans: Vec<_> = limits.filter_map(span).collect();
-        if let Some(owner) = stretch_owner(&start, &stop).filter(|_| spans.is_empty()) {
-            let within = self.updates.new_atom(Atom::Counter, Interval::new(0, STRETCH - 1));
+        if let Some((owner, to_the_next)) = stretch_owner(&start, &stop).filter(|_| spans.is_empty()) {
+            // It reaches right up to the next stretch, so that an index which adds anything may fall in that.
+            let last = STRETCH.saturating_mul(to_the_next) - 1;
+            let within = self.updates.new_atom(Atom::Counter, Interval::new(0, last));
             let form = within.plus(STRETCH, &owner.number)?;
             let Derivation::DividedBy(divisor) = owner.derivation else { return Some(form) };
             // Another divisor cuts other stretches. A term that stands for it keeps the two from being compared.
@@ -432,14 +434,15 @@ impl Follower<'_, '_> {
 
 /// What tells one work-item's stretch from another's, if it divides to find ends that do not reach into the next
 /// one's, or looks up its own start and the next one's in one array. Such an array is taken to be in order.
-fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<&'a Source> {
+/// Also gives how far the source's number is from the next work-item's.
+fn stretch_owner<'a>(start: &'a Known, stop: &Known) -> Option<(&'a Source, i128)> {
     let (start, stop) = (start.source.as_ref()?, stop.source.as_ref()?);
     let owner = Some(&start.number).filter(|owner| owner.has_id() && start.derivation == stop.derivation)?;
     let apart = stop.number.clone().plus(-1, owner)?.as_constant()?.abs();
     let ids = owner.terms.iter().filter(|term| matches!(term.atom, Atom::Digits(_)));
     let to_the_next = ids.map(|term| term.factor.abs()).min()?;
     let is_quotient = matches!(start.derivation, Derivation::DividedBy(_));
-    (apart == to_the_next || apart < to_the_next && is_quotient).then_some(start)
+    (apart == to_the_next || apart < to_the_next && is_quotient).then_some((start, to_the_next))
 }
 
 impl From<Affine> for Known {
