@@ -1,6 +1,7 @@
 """CPU functions against CPython, which runs the same function."""
 
 import copy
+import dataclasses
 
 import numpy as np
 import pykern as pk
@@ -30,6 +31,23 @@ def test_results_have_pythons_types():
     got, want = agrees(several, np.arange(4, dtype=np.float32), 3)
     assert [type(each) for each in got] == [type(each) for each in want]
     assert pk.function(several)(n=1, x=np.ones(2))[0] == 2
+
+
+def test_a_class_pattern_takes_the_fields_that_a_call_takes_by_position():
+    @dataclasses.dataclass
+    class Sample:
+        label: int = dataclasses.field(kw_only=True, default=7)
+        first: int = 1
+        cached: int = dataclasses.field(init=False, default=8)
+        second: int = 2
+
+    def taken_apart(n):
+        match Sample(n, 4):
+            case Sample(first, second):
+                return first, second
+        return 0, 0
+
+    agrees(taken_apart, 3)
 
 
 def test_cythons_spelling_fills_an_array():

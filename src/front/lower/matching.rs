@@ -149,9 +149,15 @@ impl Lowerer<'_, '_> {
         if !is_instance(&subject, &class, span)? {
             return Ok(Expr::bool(false));
         }
-        // A record's fields are taken in order, and a built-in type stands for the subject itself.
-        let is_record = matches!((&class, subject.form()), (Value::Class(_), Some(Form::Record(_))));
-        let mut items = if is_record { subject.parts().to_vec() } else { vec![subject.clone()] };
+        // A record gives the fields that its class takes by position, and a built-in type stands for the subject itself.
+        let mut items: Vec<Value> = match (&class, subject.form()) {
+            (Value::Class(heading), Some(Form::Record(_))) => {
+                let definition = self.session.class(heading)?;
+                let fields = definition.fields.iter().zip(subject.parts());
+                fields.filter(|(field, _)| field.init && !field.kw_only).map(|(_, item)| item.clone()).collect()
+            }
+            _ => vec![subject.clone()],
+        };
         if pattern.patterns.len() > items.len() {
             return Err(
                 Diagnostic::new(span, format!("this class takes up to {} patterns by position", items.len())).into()
