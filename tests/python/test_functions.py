@@ -59,6 +59,19 @@ def test_cythons_spelling_fills_an_array():
     agrees(scale, numbers(1000), np.zeros(1000), 0.5)
 
 
+def test_a_pattern_in_a_nested_function_reads_the_variables_around_it():
+    def find(wanted):
+        def score(value):
+            match value, 0:
+                case (wanted.real | wanted.imag, _):
+                    return 1
+            return 0
+
+        return score(3.0), score(4.0), score(5.0)
+
+    agrees(find, 3 + 5j)
+
+
 def test_reductions_and_latest_values_of_any_range():
     def survey(x, start, stop, step):
         total, product, high, bits, found, i = 5, 1, -5000, 0, -1, -7

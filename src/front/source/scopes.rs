@@ -66,6 +66,24 @@ pub fn operands(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// The values and the classes that a pattern names.
+fn pattern_operands(pattern: &ast::Pattern) -> Vec<&Expr> {
+    use ast::Pattern::*;
+    match pattern {
+        MatchValue(constant) => vec![&*constant.value],
+        MatchClass(class) => {
+            class.patterns.iter().chain(&class.kwd_patterns).flat_map(pattern_operands).chain([&*class.cls]).collect()
+        }
+        MatchAs(capture) => capture.pattern.as_deref().into_iter().flat_map(pattern_operands).collect(),
+        MatchSequence(ast::PatternMatchSequence { patterns, .. })
+        | MatchOr(ast::PatternMatchOr { patterns, .. })
+        | MatchMapping(ast::PatternMatchMapping { patterns, .. }) => {
+            patterns.iter().flat_map(pattern_operands).collect()
+        }
+        MatchSingleton(_) | MatchStar(_) => Vec::new(),
+    }
+}
+
 /// The expressions that a statement has itself, apart from those in its blocks.
 pub fn expressions(stmt: &Stmt) -> Vec<&Expr> {
     match stmt {
@@ -81,7 +99,9 @@ pub fn expressions(stmt: &Stmt) -> Vec<&Expr> {
         }
         Stmt::AnnAssign(assign) => assign.value.as_deref().into_iter().chain([&*assign.annotation]).collect(),
         Stmt::Match(choice) => {
-            choice.cases.iter().filter_map(|case| case.guard.as_deref()).chain([&*choice.subject]).collect()
+            let guards = choice.cases.iter().filter_map(|case| case.guard.as_deref());
+            let in_patterns = choice.cases.iter().flat_map(|case| pattern_operands(&case.pattern));
+            guards.chain(in_patterns).chain([&*choice.subject]).collect()
         }
         _ => Vec::new(),
     }
