@@ -139,3 +139,16 @@ def test_a_nan_keeps_its_sign(backend):
 
     assert [np.signbit(each[0]) for each in pk.vectorize(nans)(np.ones(1))] == list(signs(1))
     assert [each[0] for each in pk.vectorize(signs)(np.ones(1))] == list(signs(1))
+
+
+def test_a_class_of_flags_lists_only_its_single_bits():
+    class Mode(enum.IntFlag):
+        NONE = 0
+        READ = 1
+        WRITE = 2
+        BOTH = 3
+
+    def survey():
+        return len(Mode), sum(int(flag) for flag in Mode), int(Mode.BOTH)
+
+    assert pk.function(survey)() == survey()

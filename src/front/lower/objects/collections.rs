@@ -59,7 +59,7 @@ impl Lowerer<'_, '_> {
                 positions.map(|all| all.map(|at| self.nth(&range, &number(at), span)).collect()).transpose()?
             }
             Value::Class(class) if matches!(class.kind, ClassKind::Enum | ClassKind::IntEnum { .. }) => {
-                Some(self.members_of(class)?)
+                Some(self.listed_members(class)?)
             }
             _ if value.is_array() => {
                 match self.length_of(value).as_int().filter(|&length| length <= limits::TENSOR as i128) {

@@ -30,6 +30,17 @@ impl Lowerer<'_, '_> {
         Ok(self.session.class(class)?.values.iter().enumerate().map(member).collect())
     }
 
+    /// Those that a loop over the class gives. An `IntFlag` leaves out zero and the unions of other members.
+    pub fn listed_members(&mut self, class: &ClassRef) -> Res<Vec<Value>> {
+        let mut members = self.members_of(class)?;
+        if class.kind == (ClassKind::IntEnum { is_flag: true }) {
+            members.retain(|member| {
+                matches!(member, Value::Scalar(flag) if flag.known_int().is_some_and(|bits| bits.count_ones() == 1))
+            });
+        }
+        Ok(members)
+    }
+
     fn lineage_of(&mut self, class: &ClassRef) -> Res<Lineage> {
         if class.kind != (ClassKind::IntEnum { is_flag: true }) {
             return Ok(Lineage::Subclass);
