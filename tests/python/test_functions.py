@@ -102,6 +102,15 @@ def test_reductions_and_latest_values_of_any_range():
     agrees(lowest, x)
 
 
+def test_complex_constants_at_the_ends_of_the_range():
+    def extremes():
+        return np.exp(1000 + 0j), np.exp(complex(-np.inf, np.inf)), np.sqrt(complex(np.nan, 0))
+
+    with np.errstate(all="ignore"):
+        want = np.array(extremes())
+    assert_equal(np.array(pk.function(extremes)()).view(float), want.view(float))
+
+
 def test_a_prange_may_be_anywhere():
     def smooth(old, new):
         change = 0

@@ -21,8 +21,11 @@ fn fold_library(name: &str, operand: &Const) -> Option<Const> {
     match name {
         "radians" => Some(Const::Float(real.to_radians())),
         "degrees" => Some(Const::Float(real.to_degrees())),
-        "complex_exp" => Some(Const::Complex(real.exp() * imaginary.cos(), real.exp() * imaginary.sin())),
-        "complex_sqrt" if imaginary == 0.0 => {
+        // The library itself has the rules for infinities and NaNs.
+        "complex_exp" if real.exp().is_finite() && imaginary.is_finite() => {
+            Some(Const::Complex(real.exp() * imaginary.cos(), real.exp() * imaginary.sin()))
+        }
+        "complex_sqrt" if imaginary == 0.0 && !real.is_nan() => {
             let (along, across) = if real < 0.0 { (0.0, (-real).sqrt()) } else { (real.abs().sqrt(), 0.0) };
             Some(Const::Complex(along, across.copysign(imaginary)))
         }
