@@ -24,6 +24,13 @@ def numbers(size):
     return np.random.default_rng(size).integers(-1000, 1000, size)
 
 
+def test_a_huge_integer_lies_between_the_infinities():
+    def ordered():
+        return np.inf > 10**400, -np.inf < -(10**400), np.inf == 10**400, np.nan < 10**400
+
+    agrees(ordered)
+
+
 def test_results_have_pythons_types():
     def several(x, n, scale=2):
         return x[n] * scale, n + 1, n / 2, n > 0, x[0] * 1j

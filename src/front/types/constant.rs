@@ -171,6 +171,8 @@ impl Const {
             (Const::Int(a), Const::Float(b)) if b.is_finite() => {
                 Some(a.cmp(&BigInt::from_f64(b.floor())?).then(b.floor().partial_cmp(b)?))
             }
+            // Even an integer that is too large for a float lies between the infinities.
+            (Const::Int(_), Const::Float(b)) => 0.0_f64.partial_cmp(b),
             (Const::Float(_), Const::Int(_)) => other.compare(self).map(Ordering::reverse),
             _ if self.parts()[1] == 0.0 && other.parts()[1] == 0.0 => self.parts()[0].partial_cmp(&other.parts()[0]),
             _ => (self.parts() == other.parts()).then_some(Ordering::Equal),
