@@ -182,6 +182,25 @@ def test_a_record_is_a_view_of_its_element(backend):
     assert on_device.copy_to_host().tolist() == [(2, 0), (5, 0)]
 
 
+def test_a_record_is_no_sequence():
+    @cuda.jit
+    def measures(bodies):
+        bodies[0].at = len(bodies[0])
+
+    @cuda.jit
+    def loops(bodies):
+        for field in bodies[0]:
+            bodies[1].at += field
+
+    @cuda.jit
+    def unpacks(bodies):
+        bodies[1].at, _ = bodies[0]
+
+    for kernel in (measures, loops, unpacks):
+        with pytest.raises(pk.CompileError, match="this record has no length"):
+            kernel[1, 1](np.zeros(2, [("at", "f8"), ("speed", "i4")]))
+
+
 def test_reduce_and_vectorize(backend):
     x = cuda.to_device(np.arange(1, 200))
     assert cuda.reduce(lambda a, b: max(a, b))(x, size=50, init=3) == 50

@@ -256,6 +256,7 @@ impl Lowerer<'_, '_> {
 
     fn len(&mut self, arguments: Arguments) -> Res<Scalar> {
         let [(value, span)] = arguments.named(["obj"])?;
+        Self::refuse_one_record(&value, span)?;
         let length = match &value {
             _ if value.is_array() => Scalar::count(self.length_of(&value)),
             _ if value.form() == Some(&Form::Range) => {

@@ -122,6 +122,7 @@ impl Lowerer<'_, '_> {
 
     /// What looping over a value gives.
     pub fn items_in(&mut self, value: Value, span: Span) -> Res<Iterable> {
+        Self::refuse_one_record(&value, span)?;
         match value {
             _ if value.is_array() => {
                 let array = self.keep("row", value, span)?;

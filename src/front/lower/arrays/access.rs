@@ -3,7 +3,7 @@
 
 use rustpython_parser::ast;
 
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::dtype::DType;
 use crate::front::lower::lowerer::{Lowerer, Res};
 use crate::front::lower::objects::sharing::Write;
@@ -90,6 +90,15 @@ impl Lowerer<'_, '_> {
             Value::Object(Object { form: Form::Lazy(Lazy { recipe: Recipe::Ramp, .. }), items, .. }) => items.len() / 2,
             _ => Self::rank_of(first_array(array)),
         }
+    }
+
+    /// In Numba's spelling, an element of an array of records stays a view, which has no axis to go along.
+    pub fn refuse_one_record(value: &Value, span: Span) -> Res<()> {
+        if matches!(value.form(), Some(Form::Records(_))) && Self::rank_of(value) == 0 {
+            let error = Diagnostic::new(span, "this record has no length, and cannot be looped over or unpacked");
+            return Err(error.help("name each of its fields").into());
+        }
+        Ok(())
     }
 
     pub fn length_of(&self, array: &Value) -> Expr {

@@ -47,6 +47,7 @@ impl Lowerer<'_, '_> {
 
     /// What a loop over `value` would give, if there is a constant number of them.
     pub fn items_of(&mut self, value: &Value, span: Span) -> Res<Option<Vec<Value>>> {
+        Self::refuse_one_record(value, span)?;
         Ok(match value {
             _ if Self::is_sequence(value) => Some(value.parts().to_vec()),
             Value::Object(Object { form: Form::Dict(keys), .. }) => Some(keys.to_vec()),
