@@ -67,9 +67,10 @@ pub fn each_statement<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(&'a Stmt)) {
         | Stmt::While(ast::StmtWhile { body, orelse, .. }) => [body, orelse].into_iter().for_each(|block| each(block)),
         Stmt::With(with) => each(&with.body),
         Stmt::Match(matching) => matching.cases.iter().for_each(|case| each(&case.body)),
-        Stmt::Try(attempt) => {
-            let handlers = attempt.handlers.iter().map(|ast::ExceptHandler::ExceptHandler(handler)| &handler.body);
-            handlers.chain([&attempt.body, &attempt.orelse, &attempt.finalbody]).for_each(|block| each(block));
+        Stmt::Try(ast::StmtTry { body, handlers, orelse, finalbody, .. })
+        | Stmt::TryStar(ast::StmtTryStar { body, handlers, orelse, finalbody, .. }) => {
+            let handlers = handlers.iter().map(|ast::ExceptHandler::ExceptHandler(handler)| &handler.body);
+            handlers.chain([body, orelse, finalbody]).for_each(|block| each(block));
         }
         _ => {}
     }
