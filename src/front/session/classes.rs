@@ -128,6 +128,13 @@ impl Session<'_> {
             |name| def.decorator_list.iter().find_map(|decorator| self.option(file, binding, decorator, name));
         (class.lacks_equality, class.has_order) = (option("eq") == Some(false), option("order") == Some(true));
         let kw_only = option("kw_only") == Some(true);
+        // The comparisons that `@dataclass` writes hide those of its base.
+        let (has_equality, has_order) = (!class.lacks_equality, class.has_order);
+        class.attributes.retain(|(inherited, _)| match &**inherited {
+            "__eq__" => !has_equality,
+            "__lt__" | "__le__" | "__gt__" | "__ge__" => !has_order,
+            _ => true,
+        });
         let name = file.bindings[binding].name.clone();
         let mut reader =
             Reader { session: self, file: file.clone(), binding, name, kind, class, members: Vec::new(), kw_only };
