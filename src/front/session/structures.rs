@@ -14,13 +14,6 @@ use crate::limits;
 use crate::signature::ParamType;
 use crate::structure::{Structure, tensor_name};
 
-fn numbered(items: Vec<Structure>) -> Structure {
-    Structure::Record {
-        name: None,
-        fields: items.into_iter().enumerate().map(|(at, item)| (at.to_string(), item)).collect(),
-    }
-}
-
 impl Session<'_> {
     pub fn type_name(&self, ty: &Type) -> String {
         match ty {
@@ -96,7 +89,7 @@ impl Session<'_> {
             Type::Tuple(items) => {
                 let (passed, items) =
                     items.iter().map(|item| self.cut(item, rank, span, count)).collect::<Result<_, _>>()?;
-                (Passed::Tuple(passed), numbered(items))
+                (Passed::Tuple(passed), Structure::tuple(items))
             }
             Type::Class(class) if class.kind == ClassKind::Enum => {
                 let (name, members) = (class.name.clone(), class.fields.iter().map(|name| name.to_string()).collect());
@@ -137,7 +130,7 @@ impl Session<'_> {
         Some(match returned {
             Returned::Scalar(class) => Structure::Plain(class_of(*class).as_type()),
             Returned::Array(frame) if frame.array.is_heap => Structure::Plain(returned.leaves(class_of).remove(0)),
-            Returned::Tuple(items) | Returned::Object(Form::List, items, _) => numbered(each(items)?),
+            Returned::Tuple(items) | Returned::Object(Form::List, items, _) => Structure::tuple(each(items)?),
             Returned::Object(Form::Tensor(shape), ..) => {
                 Structure::Tensor { dtype: returned.classes()[0].dtype, shape: shape.to_vec() }
             }
