@@ -275,3 +275,18 @@ def test_an_ellipsis_replicates_on_every_device(backend):
         assert whole.all_chunks().keys() == split.all_chunks().keys()
         for (chunk,) in whole.all_chunks().values():
             np.testing.assert_array_equal(chunk, x)
+
+
+def test_a_statement_on_slices_of_an_array_that_is_passed_twice_reads_before_it_writes():
+    @pk.kernel
+    def shift(a, b):
+        i = pk.global_id(0)
+        a[i, 1:] = b[i, :-1]
+
+    expected = np.arange(18.0).reshape(3, 6)
+    x = distributed_array(expected, THREE)
+    shift(x, x.copy(), global_size=3)
+    shift(x, x, global_size=3)
+    for _ in range(2):
+        expected[:, 1:] = expected[:, :-1]
+    np.testing.assert_array_equal(x.get(), expected)

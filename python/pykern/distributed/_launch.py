@@ -124,8 +124,12 @@ def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:
 
 
 def _shardable(compiled: _native.Compiled, args: list[Any], named: dict[str, Any]) -> _native.Shardable:
+    # An array that is passed twice has one sample, since a statement on slices must know that its sides overlap.
+    stores = [each for each in (*args, *named.values()) if type(each) is Store]
+    samples = {store: np.empty((1,) * len(store.shape), store.dtype) for store in stores}
+
     def sample(value: Any) -> Any:
-        return np.empty((1,) * len(value.shape), value.dtype) if type(value) is Store else value
+        return samples[value] if type(value) is Store else value
 
     return _native.Shardable(compiled, tuple(map(sample, args)), {name: sample(each) for name, each in named.items()})
 
