@@ -290,3 +290,10 @@ def test_a_statement_on_slices_of_an_array_that_is_passed_twice_reads_before_it_
     for _ in range(2):
         expected[:, 1:] = expected[:, :-1]
     np.testing.assert_array_equal(x.get(), expected)
+
+
+@pytest.mark.parametrize("axis", [None, (0, 1)])
+def test_a_function_that_reduces_every_axis_can_keep_them(axis):
+    a = np.arange(1, 13).reshape(3, 4)
+    got = pk.reduce(distributed_array(a, THREE), operator.xor, axis=axis, keepdims=True).get()
+    np.testing.assert_array_equal(got, np.bitwise_xor.reduce(a, axis, keepdims=True), strict=True)

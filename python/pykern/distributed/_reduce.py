@@ -26,7 +26,8 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
     ndim, mode = len(store.shape), _MODES.get(op) if isinstance(op, str) else None
     axes = tuple(range(ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, ndim)))
     dtype = result_type(op, store.dtype, initial, dtype)
-    is_scalar = axis is None and not keepdims or not mode and len(axes) == ndim
+    is_total = axis is None and not keepdims or not mode and len(axes) == ndim
+    is_scalar = is_total and not keepdims
     operation.depends_on(axes, dtype, is_scalar, bool(keepdims))
     if mode:
         _modes.checked(mode, dtype)
@@ -38,8 +39,9 @@ def reduce(operation: Operation, store: Store, op: Any, initial: Any, axis: Any,
         return _of_nothing(store, op, initial, axes, dtype, keepdims, is_scalar)
 
     store, tiles = _parts(operation, store, mode, axes, dtype)
-    if is_scalar:
-        return _total(operation, store, tiles, op, mode, initial, dtype)
+    if is_total:
+        total = _total(operation, store, tiles, op, mode, initial, dtype)
+        return total if is_scalar else _filled(store, (1,) * ndim, dtype, total)
     pieces = (
         store.distribution.pieces[holder]._replace(box=_kept(box, axes, keepdims, range(1)), backwards=())
         for holder, box in tiles
@@ -115,9 +117,12 @@ def _of_nothing(
     """Every element of the result is the same, so one stands for all."""
     nothing = np.empty([min(extent, 1) for extent in store.shape], store.dtype)
     value = reduce_array(nothing, op, initial, axis=axes, dtype=dtype)
-    if is_scalar:
-        return value
-    distribution = _maps.split_among(store.distribution.pieces, _kept(store.shape, axes, keepdims, 1))
+    return value if is_scalar else _filled(store, _kept(store.shape, axes, keepdims, 1), dtype, value)
+
+
+def _filled(store: Store, shape: tuple[int, ...], dtype: np.dtype[Any], value: Any) -> Store:
+    """A new array at the places of `store`, each of whose elements is the first of `value`."""
+    distribution = _maps.split_among(store.distribution.pieces, shape)
     result = Store(store.ranks, Form.plain(distribution, dtype))
     for chunk in result.chunks.values() if value.size else ():
         chunk.data[...] = value.reshape(-1)[0]
