@@ -136,3 +136,11 @@ def test_cmath_of_infinite_parts_is_cpythons(name):
 )
 def test_what_is_lacking_is_refused_by_name(use, name):
     pytest.raises(pk.CompileError, use).match(name)
+
+
+def test_an_integer_past_int64_can_be_given_by_keyword():
+    @njit
+    def same(x):
+        return x
+
+    assert same(x=2**63 + 1) == same.py_func(x=2**63 + 1)

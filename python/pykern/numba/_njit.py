@@ -27,6 +27,7 @@ class CPUDispatcher(Dispatcher):
             self._compiled[signature] = Function(self._copy(signature), fp=self._fp, checks=self._checks)
         try:
             kinds = signature.args if signature else itertools.repeat(None)
+            named = {name: converted(each) for name, each in named.items()} if named else named
             return _as_pythons(self._compiled[signature](*map(converted, args, kinds), **named))
         except KernelFault as fault:
             raise self._as_raised(fault) from None
