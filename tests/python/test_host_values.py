@@ -149,3 +149,14 @@ def test_a_records_dtype_is_a_c_structs():
 
     with pytest.raises(TypeError, match="`Holder.data`"):
         pk.dtype(Holder)
+
+
+def test_a_view_as_another_dtype_has_the_type_of_that_dtype():
+    bits = pk.vec3(0.1, 1, 2).view(np.int32)
+
+    @pk.function
+    def first():
+        return bits[0]
+
+    assert type(bits) is pk.ivec3
+    assert int(first()) == int(np.float32(0.1).view(np.int32))

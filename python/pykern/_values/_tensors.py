@@ -50,6 +50,13 @@ class Tensor(np.ndarray):
     def transpose(self, *axes: Any) -> Any:
         return np.asarray(self).transpose(*axes).view(Tensor)
 
+    # Likewise, it gives a view its dtype only afterwards.
+    def view(self, *args: Any, **named: Any) -> Any:
+        viewed: Any = super().view(*args, **named)
+        if isinstance(viewed, Tensor):
+            viewed.__array_finalize__(self)
+        return viewed
+
     def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
         if not result.ndim:
             return result[()]
