@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _native
-from .._capture import _spelling
+from .._values._tensors import is_element_type
 
 if TYPE_CHECKING:
     from ._device_array import DeviceArray
@@ -47,7 +47,7 @@ def cuda_array(
 
 
 def dtype_problem(dtype: np.dtype[Any]) -> str | None:
-    if _spelling.has_element_type(dtype):
+    if is_element_type(dtype):
         return None
     if dtype.char in "gG":
         return f"long double ({dtype.name}), which no back end has\n  = help: convert it to float64 or complex128"

@@ -21,6 +21,7 @@ from .._errors import CompileError
 from .._values import _records
 from .._values._hints import annotations_of, type_parameters_of
 from .._values._records import field_names
+from .._values._tensors import is_element_type
 from . import _annotations, _spelling
 from ._notes import function_of, word_of
 from ._places import Place
@@ -278,7 +279,7 @@ class Classes:
     def of_dtype(self, dtype: np.dtype[Any], place: Place, path: str = "") -> str:
         """The type of a structured array's elements. It is one of the code's own records, if one has its fields."""
         if dtype.names is None:
-            if not _spelling.has_element_type(dtype.base) or len(dtype.shape) > 2:
+            if not is_element_type(dtype.base) or len(dtype.shape) > 2:
                 raise CompileError(f"the field `{path}` of `{place.name}` has the dtype {dtype}, which kernels lack")
             with contextlib.suppress(ValueError):
                 return _spelling.tensor_name(dtype.base, dtype.shape) if dtype.shape else str(self.type_name(dtype))

@@ -16,7 +16,7 @@ import numpy as np
 from .. import _native, _numbers
 from .._values._hints import unaliased
 from .._values._records import field_names
-from .._values._tensors import TensorType, matrix, vector
+from .._values._tensors import TensorType, is_element_type, matrix, vector
 from . import _numba
 from ._notes import word_of
 
@@ -26,10 +26,6 @@ PASSED = "_pk_passed_"
 _MODULES = "builtins", "math", "cmath", "numpy", "numpy.linalg", "operator", "functools", "itertools", "dataclasses"
 _IMPORTED = {*_MODULES, "pykern", "enum", "typing"}
 _LARGEST_INT_BITS = 4096
-
-
-def has_element_type(dtype: np.dtype[Any]) -> bool:
-    return dtype.char in "?bBhHiIlLqQefdFD" and dtype.isnative
 
 
 def preamble(statements: Iterable[str]) -> list[str]:
@@ -51,7 +47,7 @@ def type_name(value: object, prefix: str = "", of_class: Callable[[Any], str | N
         return type_name(element, prefix)
     if isinstance(value, np.dtype) or (isinstance(value, type) and value in np.ScalarType):
         dtype = np.dtype(value)
-        if not has_element_type(dtype):
+        if not is_element_type(dtype):
             return None
         return prefix + ("bool_" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}")
     origin, arguments = typing.get_origin(value), typing.get_args(value)
