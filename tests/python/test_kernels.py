@@ -192,3 +192,12 @@ def test_the_interpreter_is_named_like_any_back_end():
     assert kernel.source("python") == kernel.source("c")
     with pytest.raises(ValueError, match="or python"):
         pk.set_backend("pyton")
+
+
+def test_a_vast_float_prints_whole_as_an_integer(capsys):
+    @pk.kernel
+    def show(x):
+        print("%d %d" % (x[0], x[1]))  # noqa: UP031
+
+    show(np.array([-1e40, -0.5]), global_size=1)
+    assert capsys.readouterr().out == f"{int(-1e40)} 0\n"

@@ -1,6 +1,7 @@
 //! Formats the values that a running kernel has printed, as Python would.
 
 use num_bigint::BigInt;
+use num_traits::FromPrimitive;
 use rustpython_format::FormatSpec;
 use rustpython_format::cformat::{CFormatSpec, CFormatType};
 
@@ -60,8 +61,8 @@ fn format(Printed { dtype, style }: &Printed, value: Literal, imaginary: Option<
         }
         (Style::Percent(spec), _) => spec.parse::<CFormatSpec>().ok().map(|spec| match (&spec.format_type, value) {
             (CFormatType::Number(_), Literal::Int(value)) => spec.format_number(&value.into()),
-            (CFormatType::Number(_), Literal::Float(value)) if value.is_finite() => {
-                spec.format_number(&BigInt::from(value as i128))
+            (CFormatType::Number(_), Literal::Float(value)) if let Some(whole) = BigInt::from_f64(value) => {
+                spec.format_number(&whole)
             }
             (CFormatType::Float(_), Literal::Int(value)) => spec.format_float(value as f64),
             (CFormatType::Float(_), Literal::Float(value)) => spec.format_float(value),
