@@ -194,20 +194,22 @@ pub struct Turn {
 
 impl Turn {
     pub fn of(range: &mut For) -> Turn {
-        let (mut may_look_ahead, changing) = (true, assigned_in(&range.body));
+        let (mut may_look_ahead, counter, changing) = (true, range.counter, assigned_in(&range.body));
         for stmt in &range.body {
             each_escaping_jump(stmt, &mut |jump| may_look_ahead &= jump.kind == StmtKind::Continue);
         }
         Definitions::walk(&mut range.body, &mut |stmt, definitions, _| {
-            // A check of what the turn itself has worked out, such as a sum, guards no index that can be foreseen.
+            // A check of what the turn itself has worked out, such as a sum, guards no index that can be foreseen. One that
+            // reads the counter may, as where a row is cut to a new length in each turn.
             if let StmtKind::If { condition, then, .. } = &stmt.kind
                 && then.iter().any(|inner| matches!(inner.kind, StmtKind::Fault(..) | StmtKind::Stop))
             {
                 let is_worked_out = &mut |part: &Expr| part.as_var().is_some_and(|var| changing.contains(&var));
-                may_look_ahead &= definitions.expand(condition).any(is_worked_out);
+                let condition = definitions.expand(condition);
+                may_look_ahead &= condition.any(is_worked_out) && !condition.reads(counter);
             }
         });
-        Turn { counter: range.counter, changing, accesses: accesses_in(&mut range.body), may_look_ahead }
+        Turn { counter, changing, accesses: accesses_in(&mut range.body), may_look_ahead }
     }
 
     /// How far the access moves when the counter goes up by one, if that is all that moves it.

@@ -306,3 +306,24 @@ def test_neighbouring_gathers_stay_off_the_unreadable_page_before_their_array(sc
         sample(o, table, picks)
         assert (o == table[picks + 1] * table[picks] + table[picks] + table[picks + (picks != 0)]).all()
     """)
+
+
+def test_no_row_is_read_ahead_of_a_check_against_a_length_that_changes(tmp_path):
+    script = """
+        import ctypes, mmap
+        import numpy as np, pykern as pk, pytest
+
+        @pk.kernel
+        def add_rows(y, x, lengths, n):
+            i, total = pk.global_id(0), pk.f32(0)
+            for j in range(n):
+                total += x[i, : lengths[j]][j]
+            y[i] = total
+
+        size = 1024 * 128
+        memory = np.frombuffer(mmap.mmap(-1, 4 * size + mmap.PAGESIZE), np.float32)
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory[size:].ctypes.data), mmap.PAGESIZE, 0) == 0
+        with pytest.raises(pk.KernelFault, match="index 128 is out of bounds"):
+            add_rows(np.zeros(1024, np.float32), memory[:size].reshape(1024, 128)[::-1], np.full(200, 128), 200)
+    """
+    run_script(tmp_path, script)
