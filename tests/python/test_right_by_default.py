@@ -328,6 +328,20 @@ def test_no_update_is_lost_where_stretches_overlap(body):
     assert counts.tolist() == expected
 
 
+def test_stretches_of_two_ids_may_be_moved_onto_each_other():
+    @pk.kernel
+    def count(o):
+        j = pk.global_id(1)
+        at = 10 * pk.global_id(0) + 3000 * j
+        for k in range(at // 3, (at + 10) // 3):
+            o[k - 1000 * j] += 1
+
+    counts = np.zeros(500 // 3, np.int64)
+    assert "Atomics" in str(count.explain(counts, global_size=(50, 2000)))
+    count(counts, global_size=(50, 2000))
+    assert (counts == 2000).all()
+
+
 @pytest.mark.parametrize("t", [1700000001.5, 1e300, 1e-60])
 def test_a_join_keeps_a_python_float(t):
     def larger(a, b):

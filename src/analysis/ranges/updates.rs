@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use num_integer::Integer;
 use rustc_hash::FxHashMap;
 
-use super::affine::{Affine, Atom, Id, Radix, Shared};
+use super::affine::{Affine, Atom, Id, Radix, Shared, Term};
 use super::{Analysis, Bounds};
 use crate::analysis::Interval;
 use crate::dtype::DType;
@@ -132,7 +132,10 @@ fn as_numbers(all: &[Indices], axis: usize, spread: bool) -> Vec<Vec<Radix>> {
     let (first, _, extent) = &all[0].along[axis];
     let reach = all.iter().fold(Interval::EMPTY, |reach, indices| reach.join(indices.along[axis].1));
     let may_wrap_round = reach.low < 0 && reach.high - reach.low >= *extent;
-    if forms().any(|form| named(form) != named(first)) || may_wrap_round && !spread {
+    // A stretch is not really so long, so it cannot outweigh another multiple of an id that it is found by.
+    let is_mixed = |term: &Term| term.factor.abs() >= STRETCH / 2 && term.factor % STRETCH != 0;
+    let has_mixed_factor = forms().flat_map(|form| &form.terms).any(is_mixed);
+    if forms().any(|form| named(form) != named(first)) || has_mixed_factor || may_wrap_round && !spread {
         return Vec::new();
     }
 
