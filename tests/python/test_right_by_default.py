@@ -465,6 +465,7 @@ def test_a_field_is_not_mistaken_for_the_compilers_own_flag():
 
 def test_booleans_are_squared_as_bytes():
     assert pk.vectorize(lambda v: np.square(v) + np.conj(v))(np.array([True])) == 2
+    assert pk.vectorize(lambda v: np.reciprocal(v))(np.array([True])).dtype == np.reciprocal(True).dtype
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])

@@ -318,7 +318,7 @@ impl Lowerer<'_, '_> {
             Operands::AsGiven => self.common_class(&operands, span)?,
             Operands::Alike => match self.common_class(&operands, span)?.dtype {
                 // NumPy has no such function of booleans, and takes the next type.
-                Bool if ["square", "conjugate"].contains(&name) => Class::sized(DType::I8),
+                Bool if ["square", "conjugate", "reciprocal"].contains(&name) => Class::sized(DType::I8),
                 dtype => Class::sized(dtype),
             },
             _ => self.float_class(flavour, &operands, span)?,
