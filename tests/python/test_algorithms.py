@@ -69,7 +69,9 @@ def test_a_narrower_out_takes_the_finished_result(backend):
     x, wide = np.array([2.0**24, 1, -(2.0**24)]) + 0.25, np.array([[200, 5]])
     same(pk.reduce(x, out=np.zeros((), np.float32)), x.sum(out=np.zeros((), np.float32)))
     same(pk.scan(pk.asarray(x), out=pk.zeros(3, np.float32)), x.cumsum(out=np.zeros(3, np.float32)))
-    same(pk.reduce(wide, "max", axis=1, out=np.zeros(1, np.int8)), wide.max(axis=1, out=np.zeros(1, np.int8)))
+    same(pk.reduce(wide, "max", axis=1, out=np.zeros(1, np.int8)), wide.max(axis=1).astype(np.int8))
+    peaks = np.array([1, 200, 300, -5])
+    same(pk.scan(peaks, "max", out=np.zeros(4, np.int8)), np.maximum.accumulate(peaks, out=np.zeros(4, np.int8)))
     same(pk.scan([0, 0.5, 0], np.logical_or, out=np.zeros(3, np.int32)), np.int32([0, 1, 1]))
     assert pk.reduce(np.float32([-1e8]), "sum", np.float64(1e8 + 1), out=np.zeros((), np.float32)) == 1
     same(pk.scan(x, dtype=np.int32, out=np.zeros(3, np.int32)), x.cumsum(dtype=np.int32))

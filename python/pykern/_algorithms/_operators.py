@@ -73,7 +73,7 @@ def room_for(out: Any, place: Place, op: Op, x: Any, initial: Any) -> Any:
             f"the result is {dtype}, which `out` cannot hold as {out.dtype}\n"
             "  = help: give `dtype` too, to convert the values before they are combined"
         )
-    wraps_alike = is_whole and op in ("sum", "prod", "min", "max", np.add, np.multiply, np.minimum, np.maximum)
+    wraps_alike = is_whole and op in ("sum", "prod", np.add, np.multiply)
     holds_all = dtype == out.dtype or np.can_cast(dtype, out.dtype) and np.can_cast(x.dtype, out.dtype)
     return out if wraps_alike or holds_all else place.empty(out.shape, dtype)
 
