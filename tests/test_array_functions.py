@@ -33,6 +33,12 @@ def test_compile_shows_the_kernels_of_each_line(backend, path):
     assert re.search(r"= 0.5\s+\* \(u_2\[", source)
 
 
+def test_check_covers_functions(path):
+    assert "ok (relax)" in output_of("check", path)
+    path.write_text(SOURCE.replace("u.T", "v.T") + "\n@kernel\ndef fine(y: Array[f64]):\n    y[0] = 1\n")
+    assert pykern("check", path).refused
+
+
 def test_run_saves_the_arrays_that_are_returned(path, tmp_path):
     u, scope = np.random.default_rng(0).integers(0, 9, (8, 3)).astype(float), {}
     np.save(tmp_path / "u.npy", u)

@@ -25,6 +25,7 @@ use clap::{CommandFactory, Parser};
 use pykern::{Backend, Cache, Device, Error, Module, unstable};
 
 use self::output::{Destination, print};
+use self::subject::Subject;
 use self::usage::{CacheAction, Cli, Command, Language, Selection};
 
 /// Why the command stopped, as the whole message.
@@ -100,12 +101,18 @@ fn indented(text: &str) -> String {
 fn check(files: &[std::path::PathBuf], selection: &Selection, language: &Language) -> Outcome {
     let check_one = |file: &Path| {
         let module = open(file, language)?;
-        let kernels = selection.kernels(&module)?;
-        // A kernel that waits for a launch's types has not been checked yet, and asking for its source says so.
-        for kernel in kernels.iter().filter(|kernel| kernel.params().iter().any(|param| param.dtype.is_none())) {
-            kernel.source(Backend::C)?;
+        let subjects = Subject::all(&module, selection)?;
+        for subject in &subjects {
+            match subject {
+                // A kernel that waits for a launch's types has not been checked yet, and asking for its source says so.
+                Subject::Kernel(kernel) if kernel.params().iter().any(|param| param.dtype.is_none()) => {
+                    kernel.source(Backend::C)?;
+                }
+                Subject::Kernel(_) => {}
+                Subject::Function(function) => _ = unstable::array_kernels(function, Backend::C)?,
+            }
         }
-        let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
+        let names: Vec<_> = subjects.iter().map(Subject::name).collect();
         print(&format!("{}: ok ({})\n", file.display(), names.join(", ")))
     };
     let mut messages = Vec::new();
