@@ -26,7 +26,7 @@ pub struct Shardable {
 }
 
 impl Shardable {
-    /// Only the types of `args` matter.
+    /// Only the types of `args` matter, and which of them are the same array.
     pub fn new(kernel: &Kernel, args: &[Arg]) -> Result<Shardable> {
         let checked = kernel.instance(args, kernel.checks())?.checked.clone();
         Ok(Shardable { kernel: kernel.clone(), inlined: checked.inlined()?, checked, first: Mutex::default() })
