@@ -40,6 +40,22 @@ def test_results_have_pythons_types():
     assert pk.function(several)(n=1, x=np.ones(2))[0] == 2
 
 
+def test_a_class_pattern_follows_its_match_args():
+    @dataclasses.dataclass
+    class Pair:
+        a: int
+        b: int
+        __match_args__ = ("b", "a")
+
+    def taken_apart(n):
+        match Pair(n, 4):
+            case Pair(first, second):
+                return first, second
+        return 0, 0
+
+    agrees(taken_apart, 3)
+
+
 def test_a_class_pattern_takes_the_fields_that_a_call_takes_by_position():
     @dataclasses.dataclass
     class Sample:

@@ -224,6 +224,10 @@ class Classes:
             if is_operator(name) or name in _HOOKS or not name.startswith("__") and capture.may_name(name):
                 place = capture.watch.attribute(kind, name, f"{kind.__name__}.{name}")
                 lines.append(f"{name} = {self._value(place, above, functools.partial(self.attribute, place, member))}")
+        if dataclasses.is_dataclass(kind):
+            order = tuple(getattr(kind, "__match_args__", ()))
+            if order != tuple(field.name for field in dataclasses.fields(kind) if field.init and not field.kw_only):
+                lines.append(f"__match_args__ = {tuple(map(str, order))!r}")
         return lines
 
     def attribute(self, place: Place, member: Any) -> str:

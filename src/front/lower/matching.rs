@@ -154,7 +154,17 @@ impl Lowerer<'_, '_> {
             (Value::Class(heading), Some(Form::Record(_))) => {
                 let definition = self.session.class(heading)?;
                 let fields = definition.fields.iter().zip(subject.parts());
-                fields.filter(|(field, _)| field.init && !field.kw_only).map(|(_, item)| item.clone()).collect()
+                let named = |name: &Value| {
+                    let found = fields.clone().find(|(field, _)| *name == Value::Text((*field.name).into()));
+                    let error = || Diagnostic::new(span, "`__match_args__` must name only fields");
+                    found.map(|(_, item)| item.clone()).ok_or_else(error)
+                };
+                match definition.attribute("__match_args__") {
+                    Some(names) => names.value()?.parts().iter().map(named).collect::<Result<_, _>>()?,
+                    None => {
+                        fields.filter(|(field, _)| field.init && !field.kw_only).map(|(_, item)| item.clone()).collect()
+                    }
+                }
             }
             _ => vec![subject.clone()],
         };
