@@ -355,6 +355,7 @@ def test_operators_in_c_s_syntax(text, function):
 
 
 def test_neutral_elements():
+    assert neutral_element("1 && 2", np.dtype(np.int32)) == 1
     with pytest.raises(ValueError, match="`neutral` is None"):
         Reduction("a+b", neutral=None)(np.ones(2))
     cases = [("-INFINITY", "i2", -32768), ("INT_MAX", "i8", 2**31 - 1), ("-1", "u1", 255), ("1e300", "f4", math.inf)]

@@ -14,7 +14,7 @@ _NAMES: dict[str, object] = {
     **{name: value for name, value in vars(math).items() if not name.startswith("_")},
     **dict.fromkeys(["INFINITY", "INFTY", "HUGE_VAL", "HUGE_VALF"], math.inf),
     **{"NAN": math.nan, "M_PI": math.pi, "M_E": math.e, "true": True, "false": False, "float": float},
-    **{"MAXFLOAT": float(np.finfo(np.float32).max)},
+    **{"bool": bool, "MAXFLOAT": float(np.finfo(np.float32).max)},
     **{f"{name}_MAX": float(np.finfo(kind).max) for name, kind in [("FLT", "f"), ("DBL", "d")]},
     **{f"{name}_MIN": float(np.finfo(kind).tiny) for name, kind in [("FLT", "f"), ("DBL", "d")]},
     **{f"{name}_MAX": 2 ** (bits - 1) - 1 for name, bits in [("SHRT", 16), ("INT", 32), ("LONG", 64)]},
