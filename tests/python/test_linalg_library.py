@@ -134,14 +134,15 @@ def compiled_decompositions(a):
 @pytest.mark.parametrize(("shape", "dtype"), [((3, 3), f32), ((2, 3), f64)])
 def test_compiled_decompositions(shape, dtype, backend):
     a = awkward(shape, dtype)
-    a[-1, -1, 0] = np.nan
     results = compiled_decompositions(a)
-    assert np.isnan(results[1][-1]).all()
-    check_svd(a[:-1], *(part[:-1] for part in results[:3]))
-    check_eigh(a[:-1, :, : len(a[0])], *(part[:-1] for part in results[3:]))
+    check_svd(a, *results[:3])
+    check_eigh(a[:, :, : len(a[0])], *results[3:])
     with pk.use_backend("python"):
         for got, want in zip(compiled_decompositions(a[:24]), results, strict=True):
             assert_array_equal(got, want[:24])
+    a[-1, -1, 0] = np.nan
+    with pytest.raises(pk.KernelFault, match="SVD did not converge"):
+        compiled_decompositions(a)
 
 
 def test_compiled_elimination(backend):
