@@ -42,6 +42,7 @@ ON_PURPOSE = {
         "atomics-of_i64",
         "compyle_spelling-type_objects",
         "scatters-other_operators",
+        "scatters-powers",
         "statements-augmented",
         "wide_integers-at_the_limits",
         "wide_integers-low_bits",
