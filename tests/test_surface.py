@@ -66,7 +66,9 @@ def public_names(module):
 def members(kind):
     bases = [base for base in getattr(kind, "__mro__", ()) if base.__module__.startswith("pykern")]
     names = {name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}
-    return [f"    {name}{parameters(getattr(kind, name, None))}" for name in sorted(names) if not name.startswith("_")]
+    # The `python` back end keeps notes on a class, under names that no program can write.
+    public = sorted(name for name in names if name.isidentifier() and not name.startswith("_"))
+    return [f"    {name}{parameters(getattr(kind, name, None))}" for name in public]
 
 
 def objects_of_unnamed_classes():
