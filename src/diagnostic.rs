@@ -23,9 +23,23 @@ impl Source {
         self.name.rsplit('/').next().filter(|_| !self.name.starts_with('<'))
     }
 
+    /// The line on which a span starts, counted from 1.
+    pub fn line_of(&self, span: Span) -> usize {
+        line_at(self.text.as_bytes(), span.start as usize)
+    }
+
+    /// As in `saxpy.py:3`.
+    pub fn place_of(&self, span: Span) -> String {
+        format!("{}:{}", self.name, self.line_of(span))
+    }
+
     pub fn text_of(&self, span: Span) -> &str {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
+}
+
+pub fn line_at(bytes: &[u8], offset: usize) -> usize {
+    1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
 /// A range of bytes in one of a module's sources.
@@ -183,7 +197,7 @@ fn snippet<'a>(sources: &'a [Arc<Source>], marks: &[Mark<'a>]) -> Snippet<'a, an
         .zip(ranges)
         .map(|(&(_, kind, label), range)| kind.span(range.start - first..range.end - first).label(label));
     Snippet::source(&text[first..last])
-        .line_start(1 + text[..first].bytes().filter(|&byte| byte == b'\n').count())
+        .line_start(line_at(text.as_bytes(), first))
         .path(source.name.as_str())
         .annotations(annotations)
 }

@@ -7,6 +7,7 @@ from random_programs import values, wild
 from random_programs.programs import generate
 from random_programs.shrink import shrink
 from random_programs.trial import trial
+from random_programs.values import wild as wild_values
 
 COUNTS = {"c": 40, "opencl": 15, "cuda": 15, "c-sanitized": 8, "oclgrind": 8, "oclgrind-as-gpu": 16}
 COUNTS |= (
@@ -65,6 +66,12 @@ def test_shrinking_keeps_the_symptom_and_little_else(tmp_path):
 @pytest.mark.parametrize(("configuration", "checks"), [("c", "bounds"), ("opencl", "bounds"), ("c-clang", "full")])
 def test_a_wild_program_ends_in_a_result_or_a_fault(configuration, checks, seed, tmp_path):
     assert wild.ending(seed, configuration, tmp_path, ["--checks", checks]) in ("result", "fault")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("configuration", configurations.chosen(["c", "opencl"]))
+def test_so_does_a_wild_program_of_vectors_views_and_collectives(configuration, seed, tmp_path):
+    assert wild.ending(seed, configuration, tmp_path, write=wild_values.generate) in ("result", "fault")
 
 
 @pytest.mark.parametrize("seed", [1080, 1631], ids=["a checked load before it", "a divergent loop after it"])

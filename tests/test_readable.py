@@ -23,6 +23,12 @@ KINDS = {
         ["#define HALF (BLOCK / 2)\n", "int stride = BLOCK / 4;", "#define BLOCK 64\n"],
         ["16", "32"],
     ),
+    "a format whose minus is for the sign": (
+        "",
+        'if i > 99:\n    print(f"{i32(i):-5d}", "%-5d" % i32(i))\ny[i] = 1',
+        ['"%5d %-5d\\n"'],
+        [],
+    ),
     "a formula that needs doubles": (
         "GAMMA = 2.2",
         "y[i] = x[i] * (1 / GAMMA) + GAMMA",

@@ -45,6 +45,8 @@ def sample(x: Array[vec3], out: Array[f32], grid: Array2D[f32], k: Array[i32], p
 VECTORS = """
 x[i] = vec3(1, 2)  # error: 3; 2
 
+m = np.diagonal(v)  # error: takes a matrix
+
 x[i] = v + vec2(1)  # error: 3; 2
 
 x[i] = v[:2]  # error: 3; 2

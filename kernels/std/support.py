@@ -251,6 +251,11 @@ def frexp(x):
     return (fraction * 2, exponent - 1) if abs(fraction) < 0.5 else (fraction, exponent)
 
 
+def numpy_frexp(x):
+    fraction, exponent = frexp(x)
+    return fraction, i32(exponent)
+
+
 def ldexp(x, exponent):
     """x * 2 ** exponent, rounded once."""
     if x == 0 or not abs(x) < math.inf:

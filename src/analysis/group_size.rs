@@ -64,9 +64,7 @@ fn each_sure_stmt(block: &[Stmt], visit: &mut impl FnMut(&Stmt)) -> bool {
         if matches!(stmt.kind, StmtKind::For(_) | StmtKind::Scope(..)) {
             stmt.blocks().for_each(|body| _ = each_sure_stmt(body, visit));
         }
-        let mut stays = true;
-        each_escaping_jump(stmt, &mut |_| stays = false);
-        stays
+        !stmt.may_jump_out()
     })
 }
 

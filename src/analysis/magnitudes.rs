@@ -59,7 +59,7 @@ impl Magnitude {
 
 /// What is known of one argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Gauge {
+pub struct ArgumentMagnitudes {
     /// An array's extents, or an integer's value first.
     pub sizes: [Magnitude; MAX_RANK],
     /// The array is in C order.
@@ -75,7 +75,7 @@ pub struct Gauge {
 pub struct Magnitudes {
     pub launch: [Magnitude; MAX_AXES],
     /// Of the first arguments.
-    pub args: [Gauge; tuning::GAUGED_ARGUMENTS],
+    pub args: [ArgumentMagnitudes; tuning::GAUGED_ARGUMENTS],
 }
 
 /// A small launch compares these, and has no time to go through arguments of which nothing is known.
@@ -95,7 +95,7 @@ impl Magnitudes {
         let hold = |ours: &[Magnitude], theirs: &[Magnitude]| {
             ours.iter().zip(theirs).all(|(own, &other)| own.holds_for(other))
         };
-        let holds = |(own, other): (&Gauge, &Gauge)| {
+        let holds = |(own, other): (&ArgumentMagnitudes, &ArgumentMagnitudes)| {
             let mut covers = own.covers.iter().flatten().zip(other.covers.iter().flatten());
             hold(&own.sizes, &other.sizes) && own.is_dense <= other.is_dense && covers.all(|(own, other)| own <= other)
         };
@@ -103,10 +103,10 @@ impl Magnitudes {
     }
 
     /// Of one of the kernel's parameters.
-    pub fn of(&self, kernel: &Function, holder: Holder) -> Gauge {
+    pub fn of(&self, kernel: &Function, holder: Holder) -> ArgumentMagnitudes {
         match kernel.params.iter().find(|param| param.holder == holder) {
             Some(Param { meaning: Meaning::Argument(at), .. }) => self.args.get(*at).copied().unwrap_or_default(),
-            _ => Gauge::default(),
+            _ => ArgumentMagnitudes::default(),
         }
     }
 

@@ -145,7 +145,7 @@ impl Definitions {
             stmt.blocks_mut().for_each(|inner| self.clone().walk_under(inner, inside, visit));
             self.forget(stmt);
             self.0.extend(definition.filter(|(var, value)| value.size() <= LARGEST_DEFINITION && !value.reads(*var)));
-            each_escaping_jump(stmt, &mut |_| frequency.is_certain = false);
+            frequency.is_certain &= !stmt.may_jump_out();
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::ir::*;
 fn conversion(style: &Style) -> Option<(&str, char)> {
     let spec = match style {
         Style::Str => return None,
-        Style::Format(spec) => spec,
+        // There `-` is the usual way with signs, and in C it aligns to the left.
+        Style::Format(spec) => spec.trim_start_matches('-'),
         Style::Percent(spec) => &spec[1..],
     };
     let letter = spec.chars().next_back().filter(|letter| "dxXoeEfFgG".contains(*letter))?;

@@ -73,7 +73,7 @@ fn needs(overload: Overload) -> Vec<Overload> {
         LoadStridedMasked => vec![like(LoadStrided), Gather.of(ty).with(Suffix::Type(I32)), Ramp.of(I32)],
         StoreMasked | StoreNonTemporal => vec![Store.of(ty)],
         Lesser | Greater | Absolute => vec![Compare.of(ty).with(Suffix::Comparison(Comparison::Less)), Select.of(ty)],
-        AtomicAdd if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],
+        AtomicAdd | AtomicReplace if ty.is_complex() => vec![Overload { ty: Some(ty.part()), ..overload }],
         TransposeIn => vec![TransposeSquares.of(lane_type(ty)), WithPiece.of(ty), Store.of(offsets)],
         TransposeOut => vec![TransposeSquares.of(lane_type(ty)), Load.of(offsets)],
         AddToRows => vec![TransposeSquares.of(ty)],
@@ -106,7 +106,7 @@ pub struct Described {
     /// The type of the lanes that hold it, and their size.
     lane: &'static str,
     lane_bits: u32,
-    /// The unsigned integer of its size, in C.
+    /// The unsigned integer of its size, or of a complex number's parts, in C.
     word: &'static str,
     /// The type that the suffix names, or that of a complex number's parts, in C.
     other: &'static str,
@@ -144,7 +144,7 @@ pub fn describe(overloads: impl IntoIterator<Item = Overload>, dialect: &Dialect
             signed: matches!(lane, I32 | I64) && !ty.is_unsigned(),
             lane: lane.name(),
             lane_bits: lane.bits(),
-            word: dialect.scalar(if ty.size() == 8 { U64 } else { U32 }),
+            word: dialect.scalar(if ty.part().size() == 8 { U64 } else { U32 }),
             other: dialect.scalar(other),
             other_bits: other.bits(),
             other_id: identifier(Overload { ty: Some(other), ..overload }),

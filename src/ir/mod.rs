@@ -51,7 +51,7 @@ pub use stage::{Invariant, Stage};
 pub use stmt::{AtomicOp, Block, For, Origin, Stmt, StmtKind};
 pub use walk::{
     any_stmt, assigned_in, count_reads, each_escaping_jump, each_expr, each_expr_mut, each_stmt, each_stmt_mut,
-    replace_escaping_jumps, rewrite, size,
+    has_escaping_jump, replace_escaping_jumps, rewrite, size,
 };
 
 pub type Name = Arc<str>;

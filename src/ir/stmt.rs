@@ -92,6 +92,7 @@ pub struct For {
 /// Who wrote a loop, which says what is known of how long it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
+    /// The user, or a pass whose loop may wait for another work-item as a user's may.
     User,
     /// The support library, whose loops go through the bits of a number.
     Support,

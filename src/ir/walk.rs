@@ -315,6 +315,24 @@ pub fn each_escaping_jump<'a>(stmt: &'a Stmt, visit: &mut impl FnMut(&'a Stmt)) 
     search(stmt, false, &mut Vec::new(), visit);
 }
 
+/// Whether a jump leaves `block`.
+pub fn has_escaping_jump(block: &[Stmt]) -> bool {
+    block.iter().any(Stmt::may_jump_out)
+}
+
+impl Stmt {
+    /// Whether `test` holds for a jump in it whose target is outside it.
+    pub fn any_escaping_jump(&self, test: impl Fn(&Stmt) -> bool) -> bool {
+        let mut found = false;
+        each_escaping_jump(self, &mut |jump| found |= test(jump));
+        found
+    }
+
+    pub fn may_jump_out(&self) -> bool {
+        self.any_escaping_jump(|_| true)
+    }
+}
+
 /// Replaces each jump that leaves `block` by what `replace` pushes for it.
 pub fn replace_escaping_jumps(block: &mut Block, replace: &mut impl FnMut(Stmt, &mut Block)) {
     fn search(block: &mut Block, in_loop: bool, labels: &mut Vec<Label>, replace: &mut impl FnMut(Stmt, &mut Block)) {

@@ -7,7 +7,7 @@ import numpy as np
 import pykern as pk
 import pytest
 from mpi4py import MPI
-from pykern.distributed import SUM, _transfer, distributed_array, from_chunks, zeros
+from pykern.distributed import SUM, _ranks, _transfer, distributed_array, from_chunks, zeros
 
 from . import kernels, trials
 from .maps import World
@@ -75,6 +75,17 @@ def the_users_own_messages_and_communicators_are_left_alone():
     assert waiting.wait() == "mine"
 
 
+def a_freed_communicator_is_let_go():
+    own = comm.Dup()
+    x = distributed_array(np.arange(10), comm=own)
+    duplicate = own.Get_attr(_ranks._attribute(MPI)).own
+    assert duplicate and x.sum() == 45
+    own.Free()
+    assert not duplicate
+    with pytest.raises(pk.Error, match="has been freed"):
+        x.sum()
+
+
 def a_reshard_keeps_what_its_source_was_and_need_never_be_used():
     a = np.arange(300_000.0)
     x, backwards = world.even(a), world.keys[::-1]
@@ -134,6 +145,7 @@ if __name__ == "__main__":
     one_ranks_error_is_raised_on_all()
     ranks_that_differ_are_told_so()
     the_users_own_messages_and_communicators_are_left_alone()
+    a_freed_communicator_is_let_go()
     a_reshard_keeps_what_its_source_was_and_need_never_be_used()
     a_second_result_with_another_map_is_there_at_once()
     long_messages_go_in_parts()

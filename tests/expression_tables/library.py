@@ -48,6 +48,10 @@ def of_integers():
     checks += [
         f"np.{name}(v_int * 1000 + 1)" for name in ("int8", "uint16", "int64", "float16", "float32", "complex64")
     ]
+    checks += ["np.frexp(v_int * 1.5)[1] * i32(2**30)", "math.frexp(v_int * 1.5)[1] * 2**30"]
+    # NumPy's integers are rounded once, and Python's first become doubles.
+    checks += [f"np.{name}(np.int64(2**60 + 2**36 + 1))" for name in ("float32", "complex64")]
+    checks += ["np.float32(2**60 + 2**36 + 1)"]
     checks += ["np.isnan(v_int * 0.5) + np.isfinite(v_int * 0.5) + np.isfinite(v_int * 0.5)"]
     return Table("math_of_integers", {f"v_{kind}": (kind, range(128)) for kind in kinds}, checks)
 

@@ -94,6 +94,7 @@ def of_integers():
         "k @ m",
         "np.dot(u, w)",
     ]
+    checks += ["u.mean(dtype=int) << 1", "u.mean(dtype=f32) + 0.1", "u.var(dtype=int) << 1", "u.std(dtype=int) << 1"]
     checks += ["sum(u)", Check("np.linalg.norm(k)", ulps=TIGHT)]
     return Table("vectors_of_integers", columns, checks, setup)
 

@@ -65,6 +65,29 @@ def other_operators(keys: Array[i32], a: Array[i32], b: Array[u64], c: Array[i8]
 
 
 @kernel
+def phases(keys: Array[i32], a: Array[c64], b: Array[c128], c: Array2D[c128], d: Array[c128], e: Array[c64]):
+    k = keys[global_id(0)]
+    a[k] *= 1j
+    b[k] /= complex(0, -1)
+    c[k] *= -1
+    d[k] **= 3
+    e[k] /= -1
+    b[k] += 0
+
+
+def phases_case(keys, label):
+    """Each factor turns a number by a right angle or two, which is exact."""
+    counts = np.bincount(keys)
+    quarters = np.array([1, 1j, -1, -1j])
+    start = {"a": c64(2 + 3j), "b": c128(2 + 3j), "c": np.array([2 + 3j, 1 + 1j]), "d": c128(1j), "e": c64(2 + 3j)}
+    given = {name: np.array([value] * len(counts)) for name, value in start.items()}
+    halves = quarters[2 * counts % 4]
+    factors = {"a": quarters[counts % 4], "b": quarters[counts % 4], "c": halves[:, None], "d": halves, "e": halves}
+    want = {name: (given[name] * factors[name]).astype(given[name].dtype) for name in given}
+    return Case(phases, keys, *given.values(), want=want, fp=None, label=label)
+
+
+@kernel
 def powers(keys: Array[i32], a: Array[u32], b: Array[i64], c: Array2D[u16], d: Array[f32], exponent: int):
     k = keys[global_id(0)]
     a[(k * k + 5 * k + 1) % 7 + (k + 3) // 4 % 5] **= 3
@@ -187,6 +210,8 @@ def cases():
     values, sums = np.ones((len(many), 16), f32), np.zeros((3, 16), f32)
     want = {"values": values, "keys": many % 3, "sums": sums + f32(np.bincount(many % 3))[:, None]}
     yield Case(segments, values, many % 3, sums, want=want, fp=None, label="on-every-thread")
+    yield phases_case(keys, "few")
+    yield phases_case(many % 7, "on-every-thread")
     # The second has so few elements that each thread keeps copies of its own.
     for length in (12, 4):
         sums = [np.zeros(length, kind) for kind in (u8, i16, bool, f16, c64, c128)]

@@ -22,7 +22,7 @@ fn the_hardware_converts_halves() {
 
 #[test]
 fn writes_are_fenced_only_where_arrays_of_different_types_overlap() {
-    Launch { punned: true, ..on_cuda("a[i] = x[i]") }.adds("fence-aliased-writes", "fence()");
+    Launch { aliases_across_types: true, ..on_cuda("a[i] = x[i]") }.adds("fence-aliased-writes", "fence()");
     on_cuda("a[i] = x[i]").lacks("fence()");
 }
 

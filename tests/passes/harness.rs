@@ -37,13 +37,22 @@ pub struct Launch {
     /// Of a launch along one axis, if it is not that length.
     pub size: Option<i64>,
     /// Arrays of different types share memory.
-    pub punned: bool,
+    pub aliases_across_types: bool,
 }
 
 /// A launch on a CPU with AVX2.
 pub fn launch(body: &str) -> Launch {
     let (target, checks, fp) = (c(Isa::Avx2), Checks::Bounds, Fp::Precise);
-    Launch { body: body.into(), helpers: "", target, checks, fp, length: 1 << 20, size: None, punned: false }
+    Launch {
+        body: body.into(),
+        helpers: "",
+        target,
+        checks,
+        fp,
+        length: 1 << 20,
+        size: None,
+        aliases_across_types: false,
+    }
 }
 
 /// With a work-item for each row of the matrices.
@@ -84,8 +93,9 @@ impl Launch {
         } else {
             ([SIDE, SIDE, 1], [16, 16, 1])
         };
-        let (args, punned) = (&Vec::from_iter(args), self.punned);
-        let facts = LaunchFacts { args, requested_size, local_size, disjoint: !punned, punned };
+        let (args, aliases_across_types) = (&Vec::from_iter(args), self.aliases_across_types);
+        let facts =
+            LaunchFacts { args, requested_size, local_size, disjoint: !aliases_across_types, aliases_across_types };
         let mut dump = Dump::on();
         let artifact = Compilation { kernel, target: self.target, checks: self.checks }.of_launch(&facts, &mut dump);
         let accumulators = artifact.abi.updated.iter().filter(|array| array.combine.is_some()).count();

@@ -78,6 +78,7 @@ def reductions(a, v):
         a.astype(np.int8).sum(axis=(0, 1)),
         a.mean(axis=1),
         a.std(ddof=1),
+        v.var(dtype=np.float32),
         a.argmin(),
         a.argmax(axis=0),
         np.linalg.norm(a, axis=1),

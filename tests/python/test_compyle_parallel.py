@@ -345,6 +345,10 @@ def test_a_segmented_scan_in_place(where):
         ("a == 0 ? b : b == 0 ? a : 2L", lambda a, b: b if a == 0 else a if b == 0 else 2),
         ("a ? b ? 1 : 2 : 3", lambda a, b: (1 if b else 2) if a else 3),
         ("max(a ? min(b, 1) : 0.5f, 0) != 0x1f", lambda a, b: True),
+        ("!(a) + b", lambda a, b: (a == 0) + b),
+        ("a & b == 0 ? 1e+1 : -!b", lambda a, b: 10 if a & (b == 0) else -(b == 0)),
+        ("a < b < 1 || 0", lambda a, b: a >= b),
+        ("a & b == 0", lambda a, b: a & b == 0),
         ("a if a > b else b", max),
     ],
 )

@@ -15,6 +15,7 @@ from . import __doc__ as description
 from . import wild
 from .programs import generate, is_for_barriers
 from .trial import trial
+from .values import wild as wild_values
 
 
 def parse_arguments():
@@ -32,14 +33,15 @@ def parse_arguments():
     parser.add_argument("--show", action="store_true", help="print the programs, and run nothing")
     parser.add_argument("--barriers", action="store_true", help="only the seeds that pass values across barriers")
     parser.add_argument("--wild", action="store_true", help=wild.__doc__)
+    parser.add_argument("--values", action="store_true", help=f"for --wild: {wild_values.__doc__}")
     parser.add_argument("--checks", default="bounds", help="for --wild")
     return parser.parse_args()
 
 
-def run_wild(flags, seeds, folder):
+def run_wild(flags, write, seeds, folder):
     def work(run):
         try:
-            return wild.ending(*run, folder, ["--checks", flags.checks])
+            return wild.ending(*run, folder, ["--checks", flags.checks], write)
         except NotAllowed:
             return "left out"
         except AssertionError as failure:
@@ -59,13 +61,13 @@ def main():
     seeds = range(flags.seed, flags.seed + flags.count)
     if flags.barriers:
         seeds = list(itertools.islice(filter(is_for_barriers, itertools.count(flags.seed)), flags.count))
+    write = generate if not flags.wild else wild_values.generate if flags.values else wild.generate
     if flags.show:
-        write = wild.generate if flags.wild else generate
         print(*(f"# seed {seed}\n{write(seed).source()}" for seed in seeds), sep="\n")
         return 0
     folder = Path(tempfile.mkdtemp(prefix="pykern-random-"))
     if flags.wild:
-        return run_wild(flags, seeds, folder)
+        return run_wild(flags, write, seeds, folder)
     start, tried, failed, left_out = time.monotonic(), [], [], []
 
     def work(seed):

@@ -17,7 +17,7 @@ from .tree import Block, Statement
 
 TIMEOUT_SECONDS = 120
 # `{}` is any integer, and LENGTH is the array's. Some are safe only by a guard, and some miss by one.
-_INDICES = [
+INDICES = [
     "{}",
     "{}",
     "int({}) * 1000003",
@@ -46,7 +46,7 @@ class WildStatements(Statements):
     def element(self, scope, table, depth):
         if not self.chance(self.risk):
             return super().element(scope, replace(table, indices=()), depth)
-        index = self.random.choice(_INDICES).replace("LENGTH", f"len({table.text})")
+        index = self.random.choice(INDICES).replace("LENGTH", f"len({table.text})")
         return f"{table.text}[{index}]", (self.of(scope, REAL if "int(" in index else INTEGERS, depth),)
 
     def division(self, scope, depth):
@@ -104,7 +104,7 @@ class WildWriter(Writer):
         """The last statement races, whatever the others do."""
         program = super().program()
         helpers, body = program.parts
-        index = self.random.choice(_INDICES) if self.code.chance(2 * self.code.risk) else "{} % LENGTH"
+        index = self.random.choice(INDICES) if self.code.chance(2 * self.code.risk) else "{} % LENGTH"
         last = Statement(f"bins[{index.format(f'({self.ids[-1]} + n)').replace('LENGTH', 'len(bins)')}] = bins[0] + 1")
         return replace(program, parts=(helpers, Block((*body.parts, last))))
 
@@ -113,16 +113,17 @@ def generate(seed):
     return WildWriter(seed, daring=0.05).program()
 
 
-def ending(seed, configuration, folder, flags=()):
+def ending(seed, configuration, folder, flags=(), write=generate):
     """Gives "result" or "fault". Any other ending is an `AssertionError`, and its files stay in `folder`."""
     scratch = folder / f"{seed}-{configuration}"
     scratch.mkdir(parents=True, exist_ok=True)
-    case = generate(seed).case(scratch / "random_kernel.py").with_flags(*flags)
+    case = write(seed).case(scratch / "random_kernel.py").with_flags(*flags)
     outcome, _ = case.run(configuration, scratch, timeout=TIMEOUT_SECONDS)
     is_fault = outcome.refused and "work-item" in outcome.stderr and "of kernel `random_kernel`" in outcome.stderr
     is_constant = outcome.refused and not is_fault and re.match(r"error: -?\d+ does not fit", outcome.stderr)
-    assert outcome.succeeded or is_fault or is_constant, f"seed {seed} on {configuration}\n{outcome}"
+    is_shared = outcome.refused and not is_fault and ".copy()" in outcome.stderr.rpartition("^")[2]
+    assert outcome.succeeded or is_fault or is_constant or is_shared, f"seed {seed} on {configuration}\n{outcome}"
     shutil.rmtree(scratch)
-    if is_constant:
-        raise NotAllowed("it holds a constant that does not fit its type")
+    if is_constant or is_shared:
+        raise NotAllowed("it holds a constant that does not fit its type, or writes to an object with two names")
     return "fault" if is_fault else "result"

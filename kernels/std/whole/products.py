@@ -10,8 +10,8 @@ PANEL_BYTES = 4096
 FEW_ROWS, LONG_ROW, ROWS_AT_A_TIME = 16, 2048, 8
 # Shorter rows are not worth a loop of their own.
 SHORTEST_ROW = 3
-# A work-item then takes this much of each row, in chunks whose totals stay in the first cache.
-TILE_BYTES, CHUNK_BYTES = 16 << 10, 16 << 10
+# A work-item then takes this much of each row, and works on this much of its totals at a time, in the first cache.
+TILE_BYTES = 16 << 10
 # It reads at least so many elements and rows, unless it is one of two. There are 2, 4, 8 and so on, to share evenly.
 FEWEST_ELEMENTS, FEWEST_ROWS, MOST_DOUBLINGS = 1 << 17, 32, 6
 # A symmetric product is made so many rows at a time, from the diagonal on, and then mirrored.
@@ -63,11 +63,12 @@ def add_scaled_rows(a, b):
     tiles, items = -(-width * b.dtype.itemsize // TILE_BYTES), 2
     for power in tuple(range(2, MOST_DOUBLINGS + 1)):
         items = 1 << power if b.size >> power >= FEWEST_ELEMENTS else items
-    parts = max(min(items // max(tiles, 1), depth // FEWEST_ROWS), 1)
+    parts = max(min(items // tiles, depth // FEWEST_ROWS), 1)
     totals = np.empty((parts, count, width), b.dtype)
 
     def add_rows(part, row, offsets, columns):
-        chunk = max(native.divide(CHUNK_BYTES // b.dtype.itemsize, max(count, 1)), 1)
+        # `a` may have no rows.
+        chunk = max(native.divide(TILE_BYTES // b.dtype.itemsize, max(count, 1)), 1)
         for first in range(*columns, chunk):
             for i in range(count):
                 scales = tuple(native.at(a, i, row + k) for k in offsets)

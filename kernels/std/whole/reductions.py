@@ -113,11 +113,14 @@ def average(a, axis=None, weights=None, *, keepdims=False):
 def var(a, axis=None, dtype=None, *, ddof=0, keepdims=False):
     terms = native.as_array(a)
     centre = mean(terms, axis, dtype, keepdims=axis is not None)
-    return sum(squares(terms - centre), axis, keepdims=keepdims) / builtins.max(count_along(terms, axis) - ddof, 0)
+    total = sum(squares(terms - centre), axis, dtype, keepdims=keepdims)
+    variance = total / builtins.max(count_along(terms, axis) - ddof, 0)
+    return variance if dtype is None else variance.astype(dtype)
 
 
 def std(a, axis=None, dtype=None, *, ddof=0, keepdims=False):
-    return np.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+    deviation = np.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+    return deviation if dtype is None else deviation.astype(dtype)
 
 
 def squares(a):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import math
 import re
 from typing import Any
 
 import numpy as np
+
+from ._c_syntax import translate
 
 _NAMES: dict[str, object] = {
     **{name: value for name, value in vars(math).items() if not name.startswith("_")},
@@ -25,40 +26,10 @@ _SUFFIXED = re.compile(r"(?<![\w.])(0[xX][\da-fA-F]+|(?!0[xX])(?:\d+\.?\d*|\.\d+
 
 
 def in_python(text: str) -> str:
-    """The expression with C's `?:`, `&&`, `||`, `!` and suffixes of numbers written as Python's."""
-    has_logic = "&&" in text or "||" in text
-    text = _SUFFIXED.sub(r"\1", text).replace("&&", " and ").replace("||", " or ")
-    # `!` binds more tightly than `not`.
-    text = re.sub(r"!(?!=)", " not ", re.sub(r"!\s*(\w+)(?![\w(])", r"(not \1)", text))
-    parts = [""]
-    for character in text:
-        if character == "(":
-            parts.append("")
-        elif character == ")" and len(parts) > 1:
-            inner = ",".join(map(_with_choices, parts.pop().split(",")))
-            # Its commas are hidden from the brackets around it.
-            parts[-1] += f"({inner})".replace(",", "\0")
-        else:
-            parts[-1] += character
-    text = _with_choices("(".join(parts)).replace("\0", ",").strip()
+    """The expression in Python's syntax. One that has C's `?:`, `&&`, `||` or `!` is read with C's precedence."""
+    text = _SUFFIXED.sub(r"\1", text).strip()
     with contextlib.suppress(SyntaxError):  # The compiler explains those better.
-        return ast.unparse(_Truths().visit(ast.parse(text))) if has_logic else text
-    return text
-
-
-class _Truths(ast.NodeTransformer):
-    """C's `&&` and `||` give 0 or 1, where Python's `and` and `or` give an operand."""
-
-    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        self.generic_visit(node)
-        return ast.Call(ast.Name("bool"), [node], [])
-
-
-def _with_choices(text: str) -> str:
-    """Rewrites each `?:` of an expression whose brackets hold none, from the last."""
-    while found := re.search(r"([^?:]+)\?([^?:]+):([^?:]+)(?=[^?]*$)", text):
-        condition, then, otherwise = (part.strip() for part in found.groups())
-        text = f"{text[: found.start()]}({then} if {condition} else {otherwise}){text[found.end() :]}"
+        return translate(text) if re.search(r"\?|&&|\|\||!(?!=)", text) else text
     return text
 
 

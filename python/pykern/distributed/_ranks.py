@@ -153,6 +153,10 @@ class Job(Ranks):
             self.gather(_Report("its exit", None, _describe(error) if error else "", has_left=True))
         self._ended = "MPI has been finalized"
 
+    def free(self) -> None:
+        self._ended, self.in_flight = "the array's communicator has been freed", {}
+        self.own.Free()
+
     @functools.cached_property
     def takes_cuda_memory(self) -> bool:
         """Open MPI and MPICH say so. For another MPI, the user does."""
@@ -196,12 +200,19 @@ def ranks_of(comm: Any) -> Ranks:
 @functools.cache
 def _attribute(mpi: Any) -> int:
     # `MPI.Finalize` starts by deleting these.
-    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _leave(mpi, None)), None)
-    return mpi.Comm.Create_keyval()
+    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _leave(mpi, _jobs[:], None)), None)
+    return mpi.Comm.Create_keyval(delete_fn=lambda _comm, _key, job: _release(job))
 
 
-def _leave(mpi: Any, error: BaseException | None) -> None:
-    jobs, _jobs[:] = _jobs[:], []
+def _release(job: Job) -> None:
+    """Frees our duplicate with the user's communicator. Every rank frees that, so they leave together."""
+    if job in _jobs:
+        _leave(job.mpi, [job], None)
+        job.free()
+
+
+def _leave(mpi: Any, jobs: list[Job], error: BaseException | None) -> None:
+    _jobs[:] = [job for job in _jobs if job not in jobs]
     requests = [job.start_to_leave() for job in jobs]
     call = next((job.call for job in jobs if job.device is not None), operator.call)
     while (at := call(mpi.Request.Waitany, requests)) != mpi.UNDEFINED:
@@ -222,4 +233,4 @@ def _at_exit() -> None:
                 stream.flush()
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(GRACE_SECONDS)
-    _leave(mpi, error)
+    _leave(mpi, _jobs[:], error)

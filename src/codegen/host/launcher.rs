@@ -186,7 +186,8 @@ pub fn size_of_launch(query: Query) -> String {
         Query::LocalSize(_) => "local",
         Query::NumGroups(_) => "groups",
         Query::RequestedSize(_) => "requested",
-        _ => "size",
+        Query::GlobalSize(_) => "size",
+        _ => unreachable!("{query:?} is not a size"),
     };
     format!("pk.{field}[{}]", query.axis().unwrap_or(0))
 }

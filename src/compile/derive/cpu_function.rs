@@ -96,7 +96,7 @@ impl Module {
         }
         let prange_of = |number| pranges.iter().find(|prange| prange.kernel == Some(number));
         spans.extend((0..loops.len()).filter_map(prange_of).map(|prange| prange.span));
-        let lines = Vec::from_iter(spans.into_iter().map(|span| line_of(span, &serial.sources)));
+        let lines = Vec::from_iter(spans.into_iter().map(|span| serial.sources[span.file as usize].line_of(span)));
         let rename = |(at, mut kernel): (usize, Arc<Checked>)| {
             let line = lines[at];
             let earlier = lines[..at].iter().filter(|&&other| other == line).count();
@@ -228,11 +228,7 @@ impl Checked {
 }
 
 fn place_of(span: Span, sources: &[Arc<Source>]) -> String {
-    format!("{}:{}", sources[span.file as usize].name, line_of(span, sources))
-}
-
-fn line_of(Span { file, start, .. }: Span, sources: &[Arc<Source>]) -> usize {
-    1 + sources[file as usize].text[..start as usize].matches('\n').count()
+    sources[span.file as usize].place_of(span)
 }
 
 fn describe(verdict: &prange::Verdict, sources: &[Arc<Source>]) -> Prange {

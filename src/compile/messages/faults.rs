@@ -83,7 +83,7 @@ impl Checked {
         const NUMBER: char = '\u{1}';
         let format = |Site { span, kind }: &Site| {
             let source = &self.sources[span.file as usize];
-            let line = 1 + source.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count();
+            let line = source.line_of(*span);
             let words = reason(*span, kind, &NUMBER, &NUMBER);
             let takes_numbers = matches!(kind, SiteKind::Index { .. } | SiteKind::NegativeShift | SiteKind::Lengths);
             let words = words.message().replace('%', "%%").replace(NUMBER, if takes_numbers { "%lld" } else { " " });

@@ -83,9 +83,7 @@ impl Checked {
     }
 
     fn file_and_line(&self, span: Span) -> String {
-        let source = &self.sources[span.file as usize];
-        let before = source.text.bytes().take(span.start as usize);
-        format!("{}:{}", source.name, 1 + before.filter(|&byte| byte == b'\n').count())
+        self.sources[span.file as usize].place_of(span)
     }
 }
 

@@ -62,8 +62,8 @@ impl<'a> Emission<'a> {
     const SKIP_REGIONS: Pass<Self> =
         on_program("skip-regions", |job, program| isolate::skip_regions(program.kernel_mut(), job.plan.can_fault));
     const SCHEDULE: Pass<Self> = on_program("schedule", Self::schedule_on_device).establishes(Scheduled);
-    const FENCE_ALIASED_WRITES: Pass<Self> =
-        each_function::<Self>("fence-aliased-writes", alias_fences::fence_writes).when(|job| job.arrangement.punned);
+    const FENCE_ALIASED_WRITES: Pass<Self> = each_function::<Self>("fence-aliased-writes", alias_fences::fence_writes)
+        .when(|job| job.arrangement.aliases_across_types);
 
     fn must_converge(&self) -> bool {
         self.kernel.has_barriers && !self.target.is_gpu() && self.target.quirks.miscompiles_conditional_barriers

@@ -33,7 +33,7 @@ pub struct LaunchFacts<'a> {
     /// No array that is written shares memory with another argument.
     pub disjoint: bool,
     /// One does, with an argument of another type.
-    pub punned: bool,
+    pub aliases_across_types: bool,
 }
 
 /// Some of a kernel's parameters, by their positions.
@@ -76,7 +76,7 @@ impl ShortStrides {
 pub struct Arrangement {
     pub disjoint: bool,
     /// Not on a CPU, whose compiler is told to expect it.
-    pub punned: bool,
+    pub aliases_across_types: bool,
     /// The arrays whose last axis has a stride of one.
     pub unit_strides: ParamSet,
     /// A stride of 2, 3 or 4 along the last axis but one, as pixels have. In array code, whose views are often broadcast
@@ -137,7 +137,7 @@ impl Arrangement {
         (
             Arrangement {
                 disjoint: facts.disjoint,
-                punned: facts.punned && !target.is_c(),
+                aliases_across_types: facts.aliases_across_types && !target.is_c(),
                 unit_strides,
                 short_strides,
                 small,
@@ -164,7 +164,7 @@ impl Arrangement {
     pub fn typical(whole_groups: bool, local_size: [u32; MAX_AXES]) -> Arrangement {
         Arrangement {
             disjoint: true,
-            punned: false,
+            aliases_across_types: false,
             unit_strides: ParamSet::ALL,
             short_strides: ShortStrides::default(),
             small: true,

@@ -2,7 +2,7 @@
 
 use super::arrangement::{ArgFacts, LaunchFacts};
 use crate::abi::heap::Manner;
-use crate::analysis::magnitudes::{Gauge, Magnitude, Magnitudes};
+use crate::analysis::magnitudes::{ArgumentMagnitudes, Magnitude, Magnitudes};
 use crate::compile::checked::Checked;
 use crate::target::{Machine, Target};
 use crate::tuning;
@@ -36,7 +36,7 @@ pub fn gauge(facts: &LaunchFacts, steering: &[bool]) -> Magnitudes {
         match *arg {
             ArgFacts::Int(value) => known.sizes[0] = Magnitude::of(value),
             ArgFacts::Array { shape, strides } => {
-                *known = Gauge {
+                *known = ArgumentMagnitudes {
                     sizes: shape.map(|extent| Magnitude::of(extent.into())),
                     is_dense: arg.length_in_c_order().is_some(),
                     has_aliased_rows: strides

@@ -354,7 +354,13 @@ mod tests {
     }
 
     fn source(variants: &Variants<()>, args: &[ArgFacts], [x, y]: [i64; 2], disjoint: bool) -> String {
-        let facts = LaunchFacts { args, requested_size: [x, y, 1], local_size: [16, 16, 1], disjoint, punned: false };
+        let facts = LaunchFacts {
+            args,
+            requested_size: [x, y, 1],
+            local_size: [16, 16, 1],
+            disjoint,
+            aliases_across_types: false,
+        };
         variants.select(&facts).artifact.source.clone()
     }
 

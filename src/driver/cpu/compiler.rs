@@ -1,25 +1,27 @@
-//! Finds a C compiler, and turns a source into the bytes of a shared library.
+//! Has a C compiler turn a source into the bytes of a shared library.
 
+mod child;
 mod libraries;
+mod search;
 mod zig;
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
-use tempfile::TempDir;
-
+use self::child::{Ending, timeout, wait};
+use self::search::find_program;
 use super::interrupt;
 use super::processor::Processor;
+use super::workspace::{WORK_FILE, workspace};
 use crate::abi::Artifact;
-use crate::driver::cache::{self, Key};
+use crate::driver::cache::Key;
 use crate::driver::signals::Reprieve;
 use crate::driver::{DriverError, Result};
 use crate::options::Fp;
@@ -36,7 +38,6 @@ const GCC_FLAGS: [&str; 2] = ["-fpeel-loops", "-fvect-cost-model=dynamic"];
 const LONG_SOURCE_BYTES: usize = 200 << 10;
 /// Reads C from standard input.
 const SOURCE: [&str; 5] = ["-x", "c", "-", "-x", "none"];
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_MESSAGE_BYTES: u64 = 4000;
 
 pub struct Compiler {
@@ -53,10 +54,7 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn find() -> Result<Compiler> {
-        match env::var_os("CC").filter(|cc| !cc.as_bytes().trim_ascii().is_empty()) {
-            Some(cc) => Compiler::of_command(split_command(cc)?),
-            None => Compiler::of_command(default_command()?),
-        }
+        Compiler::of_command(search::command()?)
     }
 
     fn of_command(mut words: Vec<OsString>) -> Result<Compiler> {
@@ -248,105 +246,6 @@ impl Compiler {
     fn cannot_run(&self, error: io::Error) -> DriverError {
         DriverError(format!("cannot run the C compiler {}: {error}", self.program.display()))
     }
-}
-
-enum Ending {
-    Exited(ExitStatus),
-    TimedOut,
-    Interrupted,
-}
-
-/// Waits for a child that leads its own process group, and kills the group if it is not left to end by itself.
-fn wait(mut child: Child, timeout: Duration) -> io::Result<Ending> {
-    let start = Instant::now();
-    let ending = loop {
-        // A signal's handler may reap the child, so this comes first.
-        let is_interrupted = Reprieve::is_over() || interrupt::check().is_err();
-        let exited = match child.try_wait() {
-            // A host that ignores SIGCHLD gets no status: the library's presence then tells.
-            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => Some(ExitStatus::default()),
-            other => other?,
-        };
-        match exited {
-            Some(_) if is_interrupted => return Ok(Ending::Interrupted),
-            Some(status) => return Ok(Ending::Exited(status)),
-            None if is_interrupted => break Ending::Interrupted,
-            None if start.elapsed() >= timeout => break Ending::TimedOut,
-            None => thread::sleep((start.elapsed() / 100).clamp(Duration::from_micros(200), interrupt::PERIOD / 4)),
-        }
-    };
-    // SAFETY: the child has not been reaped, so its id still names its group and no other.
-    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
-    _ = child.wait();
-    Ok(ending)
-}
-
-pub const WORK_FILE: &str = "input";
-
-/// The places to try for temporary files, best first.
-pub fn temporary_folders() -> impl Iterator<Item = PathBuf> {
-    let cache = std::iter::once_with(|| cache::Folder::from_environment().filter(|folder| folder.prepare().is_ok()));
-    [env::temp_dir(), "/tmp".into()].into_iter().chain(cache.flatten().map(|folder| folder.path))
-}
-
-/// A new private folder in `parent` that holds `bytes` as [`WORK_FILE`].
-pub fn workspace_in(parent: &Path, bytes: &[u8]) -> io::Result<TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("pykern-").permissions(private).tempdir_in(parent)?;
-    fs::write(folder.path().join(WORK_FILE), bytes)?;
-    Ok(folder)
-}
-
-fn workspace(source: &[u8]) -> Result<TempDir> {
-    temporary_folders().find_map(|parent| workspace_in(&parent, source).ok()).ok_or_else(|| {
-        DriverError("the C compiler needs a temporary folder\n  = help: set TMPDIR to one that can be written".into())
-    })
-}
-
-/// Splits `CC` as a shell would, unless the whole of it is a program's path.
-fn split_command(cc: OsString) -> Result<Vec<OsString>> {
-    if find_program(cc.as_ref()).is_some() {
-        return Ok(vec![cc]);
-    }
-    match shlex::bytes::split(cc.as_bytes()) {
-        Some(words) if !words.is_empty() => Ok(words.into_iter().map(OsString::from_vec).collect()),
-        _ => Err(DriverError(format!("CC is {cc:?}, which is not a command: check its quotes"))),
-    }
-}
-
-fn default_command() -> Result<Vec<OsString>> {
-    if let Some(name) = ["cc", "gcc", "clang"].into_iter().find(|name| find_program(name.as_ref()).is_some()) {
-        return Ok(vec![name.into()]);
-    }
-    let zig = zig::programs().find_map(|program| find_program(&program));
-    zig.map(|program| vec![program.into(), "cc".into()]).ok_or_else(|| {
-        DriverError(
-            "the `c` back end needs a C compiler, and there is no cc, gcc or clang on the PATH\n  \
-             = help: install gcc or clang, set CC, or run `pip install 'pykern-jit[cc]'`"
-                .into(),
-        )
-    })
-}
-
-fn find_program(name: &Path) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
-    let found = if name.as_os_str().as_bytes().contains(&b'/') {
-        Some(name.to_owned()).filter(runs)
-    } else {
-        let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-        env::split_paths(&path).map(|folder| folder.join(name)).find(runs)
-    };
-    std::path::absolute(found?).ok()
-}
-
-fn timeout() -> Result<Duration> {
-    let Some(text) = env::var_os("PYKERN_CC_TIMEOUT").filter(|text| !text.is_empty()) else {
-        return Ok(DEFAULT_TIMEOUT);
-    };
-    text.to_str()
-        .and_then(|text| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok())
-        .filter(|timeout| !timeout.is_zero())
-        .ok_or_else(|| DriverError(format!("PYKERN_CC_TIMEOUT is {text:?}, but must be a positive number of seconds")))
 }
 
 #[cfg(all(test, target_arch = "x86_64"))]

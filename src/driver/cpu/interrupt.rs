@@ -87,6 +87,10 @@ pub fn stopped() -> DriverError {
     DriverError("the launch was stopped by a signal's handler".into())
 }
 
+pub fn is_stop(error: &DriverError) -> bool {
+    error.0 == stopped().0
+}
+
 #[cold]
 fn ask() -> Result<()> {
     let process = Process::current();

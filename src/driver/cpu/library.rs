@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
-use super::compiler::{WORK_FILE, temporary_folders, workspace_in};
+use super::workspace::{WORK_FILE, temporary_folders, workspace_in};
 use crate::driver::{DriverError, Result};
 use crate::fork::undisturbed;
 

@@ -13,6 +13,7 @@ mod retrace;
 mod runs;
 mod sanitiser;
 pub mod trampoline;
+mod workspace;
 
 use std::alloc::{self, Layout};
 use std::any::Any;

@@ -257,16 +257,14 @@ impl Lowerer<'_, '_> {
         if let ArrayFunction::Reduce(reduction) = function {
             return self.reduce(reduction, array, along, dtype, span);
         }
-        if let Some(dtype) = dtype {
-            array = self.cast_array(array, dtype, span)?;
-        }
         self.pin("element", &mut array);
-        let ArrayFunction::Variance { is_root } = function else { return self.mean(array, along, None, span) };
-        let mean = self.mean(array.clone(), Along { keeps_axes: along.axis.is_some(), ..along }, None, span)?;
+        let ArrayFunction::Variance { is_root } = function else { return self.mean(array, along, dtype, None, span) };
+        let mean = self.mean(array.clone(), Along { keeps_axes: along.axis.is_some(), ..along }, dtype, None, span)?;
         let deviations = self.map(Elementwise::Binary(Operator::Sub), vec![(array, span), (mean, span)], span)?;
         let squares = self.squares(deviations, span)?;
-        let variance = self.mean(squares, along, lost, span)?;
-        if is_root { self.root(variance, span) } else { Ok(variance) }
+        let variance = self.mean(squares, along, dtype, lost, span)?;
+        let result = if is_root { self.root(variance, span)? } else { variance };
+        self.cast_if_asked(result, dtype, span)
     }
 
     fn root(&mut self, value: Value, span: Span) -> Res<Value> {

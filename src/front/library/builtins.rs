@@ -263,7 +263,7 @@ impl Lowerer<'_, '_> {
                 let range = self.items_in(value.clone(), span)?;
                 Scalar::count(self.length(&range, span)?)
             }
-            Value::Class(class) if !self.session.class(class)?.values.is_empty() => {
+            Value::Class(class) if !self.session.class(class).values.is_empty() => {
                 Scalar::count(number(self.listed_members(class)?.len()))
             }
             _ if Self::is_sequence(&value) || matches!(value.form(), Some(Form::Dict(_))) => {

@@ -81,9 +81,9 @@ impl Lowerer<'_, '_> {
                 let element = |at: Vec<usize>| Scalar::constant(Const::int(at[0] == at[1]).to(dtype), dtype, false);
                 Ok(Object::tensor(&shape, positions(&shape).map(element).collect()).into())
             }
-            Creation::Diagonal { .. } => {
+            Creation::Diagonal { name } => {
                 let [(value, at)] = arguments.named(["v"])?;
-                self.diagonal(value, at)
+                self.diagonal(name, value, at)
             }
             Creation::Range => {
                 let dtype = self.optional_dtype(arguments.keyword("dtype"))?;
@@ -199,10 +199,13 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn diagonal(&mut self, value: Value, span: Span) -> Res<Value> {
+    fn diagonal(&mut self, name: &str, value: Value, span: Span) -> Res<Value> {
         let (tensor, shape) = self.expect_tensor(value, span)?;
         let zero = Scalar::constant(Const::int(0).to(tensor.dtype()), tensor.dtype(), false);
         match shape[..] {
+            [_] if name == "diagonal" => {
+                Err(Diagnostic::new(span, "`diagonal` takes a matrix").help("`np.diag` makes one of a vector").into())
+            }
             [length] => {
                 check_tensor_shape(&[length, length], span)?;
                 let element =

@@ -14,6 +14,7 @@ pub mod lookup;
 pub mod methods;
 mod numeric;
 mod operators;
+mod primitives;
 mod print;
 pub mod reductions;
 pub mod type_queries;

@@ -232,8 +232,22 @@ impl Lowerer<'_, '_> {
         self.fold_terms(Reduction::Sum, &[&sums, &terms[whole..]].concat(), span)
     }
 
-    /// `np.mean`, of integers as `f64`.
-    pub fn mean(&mut self, array: Value, along: Along, lost: Option<Argument>, span: Span) -> Res<Value> {
+    pub fn cast_if_asked(&mut self, value: Value, dtype: Option<DType>, span: Span) -> Res<Value> {
+        match dtype {
+            Some(dtype) => self.cast_array(value, dtype, span),
+            None => Ok(value),
+        }
+    }
+
+    /// `np.mean`, of integers as `f64` unless a type is `asked` for.
+    pub fn mean(
+        &mut self,
+        array: Value,
+        along: Along,
+        asked: Option<DType>,
+        lost: Option<Argument>,
+        span: Span,
+    ) -> Res<Value> {
         let (own, shape) = (Self::dtype_of(&array), self.shape_of(&array));
         let count =
             along.axis.map_or_else(|| shape.iter().cloned().fold(number(1), Expr::times), |axis| shape[axis].clone());
@@ -255,9 +269,9 @@ impl Lowerer<'_, '_> {
         } else {
             own
         };
-        let sum = self.reduce(Reduction::Sum, array, along, Some(dtype), span)?;
+        let sum = self.reduce(Reduction::Sum, array, along, asked.or(Some(dtype)), span)?;
         let mean = self.map(Elementwise::Binary(Operator::Div), vec![(sum, span), count], span)?;
-        if own == F16 { self.cast_array(mean, own, span) } else { Ok(mean) }
+        self.cast_if_asked(mean, asked.or((own == F16).then_some(own)), span)
     }
 
     /// The squares of the sizes of the elements.

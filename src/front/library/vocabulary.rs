@@ -150,7 +150,7 @@ pub enum Builtin {
     /// Calls a function with the leaves of its arguments, and gives those of its result.
     CallByLeaves,
     Array(ArrayFunction),
-    Primitive(super::whole::Primitive),
+    Primitive(super::primitives::Primitive),
     Create(Creation),
     Collect(Collecting),
     /// `.conjugate()`
@@ -361,7 +361,8 @@ fn common_library(flavour: Flavour) -> Table {
         library,
         ["isinf", "isfinite", "degrees", "radians", "modf"].map(|name| (name, (name, Operands::Floats))),
     );
-    add(&mut table, library, [("frexp", ("frexp", Operands::Floats)), ("ldexp", ("ldexp", Operands::FirstFloat))]);
+    let frexp = if flavour == Flavour::Numpy { "numpy_frexp" } else { "frexp" };
+    add(&mut table, library, [("frexp", (frexp, Operands::Floats)), ("ldexp", ("ldexp", Operands::FirstFloat))]);
     add(&mut table, Word::Float, CONSTANTS);
     table
 }
@@ -446,7 +447,7 @@ fn native() -> Table {
         ("refuse", Builtin::Refuse),
         ("call_by_leaves", Builtin::CallByLeaves),
     ]);
-    table.extend(super::whole::natives());
+    table.extend(super::primitives::natives());
     let queries =
         [("local_index", Query::LocalIndex), ("lane", Query::SubgroupLane), ("group_items", Query::GroupItems)];
     add(&mut table, Word::Query, queries);

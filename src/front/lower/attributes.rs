@@ -83,7 +83,7 @@ impl Lowerer<'_, '_> {
             unreachable!("it holds records")
         };
         let at = Self::field_named(&class, name, span)?;
-        let (field, definition) = (records.items[at].clone(), self.session.class(&class)?);
+        let (field, definition) = (records.items[at].clone(), self.session.class(&class));
         match &definition.fields[at].ty {
             // These are not what their arrays hold.
             Some(ty @ (Type::Tuple(_) | Type::Plain(_) | Type::Class(_)))

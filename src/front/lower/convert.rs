@@ -3,7 +3,7 @@
 use super::flow::convert_choices;
 use super::lowerer::{Lowerer, Res};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dtype::DType::{self, Bool, I64, U64};
+use crate::dtype::DType::{self, Bool, F32, I64, U64};
 use crate::front::types::ty::{Class, Kind, Ty, kind};
 use crate::front::types::value::Scalar;
 use crate::ir::*;
@@ -68,6 +68,7 @@ impl Lowerer<'_, '_> {
         if mark != Mark::None {
             return Ok(Scalar::new(with_mark(expr, dtype, mark), to));
         }
+        let known = known.map(|known| if !class.python && dtype.part() == F32 { known.rounded_once() } else { known });
         let retyped = expr.as_var().filter(|_| class.literal);
         let expr = match (retyped.and_then(|var| self.flow.retyped(&mut self.function, var, dtype)), &known, &expr.kind)
         {

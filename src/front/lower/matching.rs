@@ -152,7 +152,7 @@ impl Lowerer<'_, '_> {
         // A record gives the fields that its class takes by position, and a built-in type stands for the subject itself.
         let mut items: Vec<Value> = match (&class, subject.form()) {
             (Value::Class(heading), Some(Form::Record(_))) => {
-                let definition = self.session.class(heading)?;
+                let definition = self.session.class(heading);
                 let fields = definition.fields.iter().zip(subject.parts());
                 let named = |name: &Value| {
                     let found = fields.clone().find(|(field, _)| *name == Value::Text((*field.name).into()));

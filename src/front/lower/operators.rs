@@ -123,7 +123,7 @@ impl Lowerer<'_, '_> {
     fn compared_items(&mut self, value: &Value, op: CmpOp, span: Span) -> Res<Argument> {
         let mut items = value.parts().to_vec();
         if let Some(Form::Record(class)) = value.form().filter(|_| !Self::is_sequence(value)) {
-            let (definition, is_equality) = (self.session.class(class)?, matches!(op, CmpOp::Eq | CmpOp::NotEq));
+            let (definition, is_equality) = (self.session.class(class), matches!(op, CmpOp::Eq | CmpOp::NotEq));
             if definition.lacks_equality || !is_equality && !definition.has_order {
                 let error = Diagnostic::new(span, format!("the class `{}` does not have this comparison", class.name));
                 return Err(error.help("compare its fields").into());

@@ -10,22 +10,26 @@ use crate::ir::*;
 impl Lowerer<'_, '_> {
     /// No `Return` follows the fault, so that it parts a group at a barrier no more than `assert` does.
     pub fn raise(&mut self, raise: &ast::StmtRaise) -> Res<()> {
-        let text = self.exception(raise.exc.as_deref());
+        let exception = self.exception(raise.exc.as_deref());
         // Its caller goes on with what a function of whole arrays returns, even if that is sure to raise.
-        if !self.is_in_whole_library() || !matches!(&text, Ok(text) if !text.starts_with("TypeError")) {
+        if !self.is_in_whole_library() || matches!(exception, Err(_) | Ok(("TypeError", _))) {
             self.flow.env = None;
         }
-        let text = text?;
-        // In our libraries, it depends on types alone.
-        if let Some(message) = text.strip_prefix("TypeError: ").filter(|_| self.scope.called_at.is_some()) {
-            return Err(Diagnostic::new(self.span, message).into());
-        }
+        let text = match exception? {
+            // In our libraries, it depends on types alone.
+            ("TypeError", Some(message)) if self.scope.called_at.is_some() => {
+                return Err(Diagnostic::new(self.span, message).into());
+            }
+            (class, Some(message)) => format!("{class}: {message}"),
+            (class, None) => class.to_owned(),
+        };
         let site = self.site(self.span, SiteKind::Invalid(text));
         self.emit(StmtKind::Fault(site, Vec::new()));
         Ok(())
     }
 
-    fn exception(&mut self, exception: Option<&ast::Expr>) -> Res<String> {
+    /// The name of its class, and its message.
+    fn exception<'a>(&mut self, exception: Option<&'a ast::Expr>) -> Res<(&'a str, Option<String>)> {
         let (class, arguments) = match exception {
             Some(ast::Expr::Call(call)) => (Some(&*call.func), &call.args[..]),
             other => (other, &[][..]),
@@ -39,7 +43,7 @@ impl Lowerer<'_, '_> {
             }
         };
         let parts = Vec::from_iter(arguments.iter().map(|argument| self.quoted(argument)));
-        Ok(if parts.is_empty() { name.to_owned() } else { format!("{name}: {}", parts.join(", ")) })
+        Ok((name, (!parts.is_empty()).then(|| parts.join(", "))))
     }
 
     /// A fault's message. It is not evaluated on the device, so one that is not a constant string is quoted.

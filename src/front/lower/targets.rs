@@ -296,7 +296,7 @@ impl Lowerer<'_, '_> {
             }
         }
         self.out.append(&mut effects);
-        self.mark_update(assign.op, &mut current.expr, target_span);
+        self.mark_update(&mut current.expr, target_span);
         let result = self.operator_on_numbers(
             assign.op,
             (current, target_span),

@@ -40,9 +40,7 @@ impl Session<'_> {
         let inner = Change { depth: change.depth - 1, ..change };
         match (value, value.form()) {
             (Value::Class(_), _) if change.depth == 0 => change.is_store,
-            (Value::Class(class), _) => {
-                self.class(class).is_ok_and(|class| class.constants().any(|constant| self.reaches(&constant, inner)))
-            }
+            (Value::Class(class), _) => self.class(class).constants().any(|constant| self.reaches(&constant, inner)),
             (_, Some(Form::Tensor(shape))) => {
                 change.depth == 0 || !change.is_through_copy && (change.depth as usize) < shape.len()
             }

@@ -113,8 +113,8 @@ struct Reader<'s, 'f> {
 }
 
 impl Session<'_> {
-    pub fn class(&self, class: &ClassRef) -> Result<Rc<ClassDefinition>, Diagnostic> {
-        Ok(self.classes[&class.definition].clone())
+    pub fn class(&self, class: &ClassRef) -> Rc<ClassDefinition> {
+        self.classes[&class.definition].clone()
     }
 
     pub fn read_class(
@@ -213,7 +213,7 @@ impl Session<'_> {
                 return Ok((
                     kind,
                     [&base.bases[..], &[base.definition]].concat(),
-                    ClassDefinition::clone(&*self.class(base)?),
+                    ClassDefinition::clone(&*self.class(base)),
                 ));
             }
             _ => return Err(refusal()),

@@ -100,7 +100,7 @@ impl Session<'_> {
             }
             Type::Class(class) => {
                 let (mut passed, mut fields) = (Vec::new(), Vec::new());
-                for field in &self.class(class)?.fields {
+                for field in &self.class(class).fields {
                     let error =
                         || Diagnostic::new(span, format!("the field `{}` of `{}` has no type", field.name, class.name));
                     let ty =

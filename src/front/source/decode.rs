@@ -2,7 +2,7 @@
 
 use encoding_rs::Encoding;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, line_at};
 use crate::limits;
 
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
@@ -42,10 +42,6 @@ fn decode_as(encoding: &'static Encoding, name: &str, bytes: &[u8]) -> Result<St
         Diagnostic::without_place(format!("{place} is not valid {}", encoding.name()))
             .help("save the file as UTF-8, or name its encoding on the first line: `# coding: latin-1`")
     })
-}
-
-fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes[..offset].iter().filter(|&&byte| byte == b'\n').count()
 }
 
 /// The encoding that a comment on one of the first two lines names (PEP 263), in lower case with hyphens.

@@ -209,10 +209,6 @@ impl File {
     }
 
     /// The number of the line where a span of this file starts.
-    pub fn line_of(&self, span: Span) -> usize {
-        1 + self.source.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count()
-    }
-
     /// The text of the decorators and the first line of a top-level function.
     pub fn heading(&self, binding: usize) -> &str {
         let Bound::Function(index) = self.bindings[binding].kind else { return "" };

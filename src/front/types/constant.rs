@@ -129,6 +129,11 @@ impl Const {
         }
     }
 
+    /// The nearest `f32` to an integer of NumPy's. One of Python's becomes an `f64` first, which can round otherwise.
+    pub fn rounded_once(self) -> Const {
+        self.as_i128().map_or(self, |value| Const::Float((value as f32).into()))
+    }
+
     pub fn to_expr(&self, dtype: DType, formula: Option<Formula>) -> Expr {
         match self.to(dtype) {
             Const::Int(value) => Expr::literal(Literal::Int(value.to_i128().unwrap_or(0)), dtype, formula),

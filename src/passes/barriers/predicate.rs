@@ -128,9 +128,7 @@ impl Predicator<'_> {
     }
 
     fn parts_at(&self, stmt: &Stmt) -> bool {
-        let mut parts = false;
-        each_escaping_jump(stmt, &mut |jump| parts |= self.uniformity.is_divergent(jump));
-        parts
+        stmt.any_escaping_jump(|jump| self.uniformity.is_divergent(jump))
     }
 
     fn extend(&mut self, run: &mut Run, stmt: &Stmt) {

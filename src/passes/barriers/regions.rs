@@ -87,8 +87,7 @@ impl<S: Fn(&Expr) -> bool> Splitter<'_, S> {
     }
 
     fn steers_group(&self, stmt: &Stmt) -> bool {
-        let mut jumps_together = false;
-        each_escaping_jump(stmt, &mut |jump| jumps_together |= !self.uniformity.is_divergent(jump));
+        let jumps_together = stmt.any_escaping_jump(|jump| !self.uniformity.is_divergent(jump));
         let runs_once =
             matches!(stmt.kind, StmtKind::Perform(routine, _) if routine.properties().uniformity == Variation::Never);
         jumps_together || runs_once || has_barrier(stmt)
@@ -151,8 +150,7 @@ impl<S: Fn(&Expr) -> bool> Splitter<'_, S> {
     /// Makes a region of the statements collected so far.
     fn flush(&mut self, run: &mut Block, out: &mut Block) {
         let mut body = std::mem::take(run);
-        let mut jumps = false;
-        body.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| jumps = true));
+        let jumps = has_escaping_jump(&body);
         let last_own = body.iter().rposition(|stmt| !stmt.is_trivia() && (jumps || !self.is_shared(stmt)));
         let after = body.split_off(
             last_own.map_or(0, |at| at + 1 + usize::from(body.get(at + 1).is_some_and(Stmt::is_trailing_comment))),

@@ -35,6 +35,12 @@ pub fn keep_marks(program: &mut Program, sites: &BTreeSet<SiteId>) {
 pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool, instantiate: Instantiate) {
     let mut is_chosen = |expr: &Expr| matches!(expr.mark, Mark::Updated(site) if sites.contains(&site));
     let order = program.callees_first();
+    // An addition to each part would not respect the lock that replacing a complex number takes.
+    let mut takes_lock = |stmt: &Stmt| {
+        matches!(&stmt.kind, StmtKind::Store(_, value)
+            if value.ty.is_complex() && !is_element(value) && value.any(&mut is_chosen) && addend(value, exact).is_none())
+    };
+    let has_locks = order.iter().any(|id| any_stmt(&program.functions[id.0].body, &mut takes_lock));
     let mut support = Support::new(program, instantiate);
     for id in order {
         support.rewrite(id, |function, support| {
@@ -45,7 +51,7 @@ pub fn protect(program: &mut Program, sites: &BTreeSet<SiteId>, exact: bool, ins
                     .extend(sites.contains(&site).then(|| Stmt::from(StmtKind::Fault(site, Vec::new())).at(stmt.span))),
                 StmtKind::Store(place, value) if value.any(&mut is_chosen) => {
                     let first = out.len();
-                    match addend(&value, exact) {
+                    match addend(&value, exact).filter(|_| !(has_locks && value.ty.is_complex())) {
                         Some(addend) => out.push(atomic(AtomicOp::Add, place, vec![addend], None)),
                         None => retry(function, support, place, value, out),
                     }
@@ -118,7 +124,7 @@ fn retry(function: &mut Function, support: &mut Support, mut place: Place, mut v
         _ => *expr = expected.clone().to(ty),
     });
     let next = if ty == F16 { support.call("half_bits", vec![value.to(F32)]) } else { value.to(stored) };
-    let is_done = Expr::compare(Comparison::Equal, bits(seen.clone()), bits(expected.clone()));
+    let is_done = have_same_bits(seen.clone(), expected.clone());
     // Replacing zero by zero is an atomic load.
     out.push(atomic(AtomicOp::Replace, place.clone(), vec![Expr::zero(stored); 2], Some(old)));
     let body = vec![
@@ -126,7 +132,20 @@ fn retry(function: &mut Function, support: &mut Support, mut place: Place, mut v
         Stmt::when(is_done, vec![StmtKind::Break.into()]),
         Stmt::assign(old, seen),
     ];
-    out.push(Stmt::forever(body));
+    if ty.is_complex() {
+        // It may wait for another work-item's lock, as a user's loop may, so it needs polls and cannot use vectors.
+        out.push(StmtKind::While { condition: Expr::bool(true), body, origin: Origin::User }.into());
+    } else {
+        out.push(Stmt::forever(body));
+    }
+}
+
+fn have_same_bits(a: Expr, b: Expr) -> Expr {
+    if a.ty.is_complex() {
+        let same = |part| have_same_bits(Expr::unary(part, a.clone()), Expr::unary(part, b.clone()));
+        return same(UnaryOp::Real).and(same(UnaryOp::Imaginary));
+    }
+    Expr::compare(Comparison::Equal, bits(a), bits(b))
 }
 
 fn bits(value: Expr) -> Expr {

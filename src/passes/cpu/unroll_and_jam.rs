@@ -66,11 +66,7 @@ impl<'a> Jam<'a> {
 
     /// Whether the statement runs once for them all. Those inside it may still be repeated.
     fn is_shared(&self, stmt: &Stmt) -> bool {
-        let holds_together = |inner: &Stmt| {
-            let mut escapes = false;
-            each_escaping_jump(inner, &mut |_| escapes = true);
-            !escapes || self.is_shared(inner)
-        };
+        let holds_together = |inner: &Stmt| !inner.may_jump_out() || self.is_shared(inner);
         (stmt.is_jump() || stmt.blocks().next().is_some() || matches!(stmt.kind, StmtKind::Assign(..)))
             && !stmt.any_node(&mut |expr| self.is_own(expr))
             && !stmt.assigned().iter().any(|var| self.differs[var.0])

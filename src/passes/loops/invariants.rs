@@ -62,9 +62,7 @@ fn hoist_from(kernel: &mut Function, range: &mut For, before: &mut Block, reads_
             before.push(range.body.remove(position));
             continue;
         }
-        let mut may_jump = false;
-        each_escaping_jump(stmt, &mut |_| may_jump = true);
-        if may_jump {
+        if stmt.may_jump_out() {
             return;
         }
         position += 1;

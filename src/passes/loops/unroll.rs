@@ -150,10 +150,9 @@ impl Unroller<'_> {
     }
 
     fn unrolled(&mut self, range: &For, known: &mut Constants) -> Option<Block> {
-        let (values, nodes, mut jumps) = (known.turns_of(range, tuning::MAX_UNROLLED_TURNS)?, size(&range.body), false);
-        range.body.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| jumps = true));
+        let (values, nodes) = (known.turns_of(range, tuning::MAX_UNROLLED_TURNS)?, size(&range.body));
         // Folding seldom removes more than half.
-        if jumps || values.len() * nodes > 2 * tuning::MAX_UNROLLED_NODES {
+        if has_escaping_jump(&range.body) || values.len() * nodes > 2 * tuning::MAX_UNROLLED_NODES {
             return None;
         }
         let (mut out, mut after, room) = (Block::new(), known.clone(), self.room);

@@ -190,7 +190,8 @@ impl Legaliser<'_, '_> {
                 let name = if op == ShiftLeft { "shift_left" } else { "shift_right" };
                 self.support.call(name, vec![a.to(unsigned(ty)), b.to(unsigned(ty))]).to(ty)
             }
-            _ => self.support.call("power", vec![a, b]),
+            Power => self.support.call("power", vec![a, b]),
+            BitAnd | BitOr | BitXor | Min | Max | Ratio | Excess => unreachable!("{op:?} has been dealt with"),
         }
     }
 }

@@ -178,7 +178,7 @@ pub fn disjoint(params: &[Param], bound: &[Bound]) -> bool {
 
 /// Whether an array that is written may share memory with one of another type.
 #[cold]
-pub fn punned(params: &[Param], bound: &[Bound]) -> bool {
+pub fn aliases_across_types(params: &[Param], bound: &[Bound]) -> bool {
     let arguments = || params.iter().zip(bound);
     arguments().filter(|(param, _)| param.written).any(|(written, own)| {
         arguments().any(|(param, other)| param.ty.dtype() != written.ty.dtype() && own.may_share(other))

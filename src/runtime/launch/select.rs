@@ -46,7 +46,7 @@ impl Selection<'_> {
         built: &mut bool,
     ) -> Result<Selected<'c>> {
         let disjoint = bind::disjoint(&self.kernel.params, self.bound);
-        let punned = !disjoint && bind::punned(&self.kernel.params, self.bound);
+        let aliases_across_types = !disjoint && bind::aliases_across_types(&self.kernel.params, self.bound);
         // A kernel's own limit is known only once it is built, so a group that proves too large is chosen again.
         loop {
             let local_size = self.groups.local_size(self.size, compiled.max_group_items.load(Relaxed))?;
@@ -55,7 +55,8 @@ impl Selection<'_> {
             for param in 0..self.bound.len() {
                 facts.push(self.facts(param, items));
             }
-            let launch = LaunchFacts { args: facts, requested_size: self.size, local_size, disjoint, punned };
+            let launch =
+                LaunchFacts { args: facts, requested_size: self.size, local_size, disjoint, aliases_across_types };
             let (variant, timer) = match compiled.variants.select(&launch) {
                 variant if variant.doubts.is_some() && self.device.limits().may_autotune => {
                     compiled.tuner.choose(&compiled.variants, &variant, &launch, self.may_try)
@@ -70,7 +71,7 @@ impl Selection<'_> {
                 None => {
                     // Threads that race each build it: a lock held this long could be inherited by a fork.
                     let outcome = self.device.driver().build(&variant.artifact);
-                    if outcome.as_ref().is_err_and(|error| error.0 != interrupt::stopped().0)
+                    if outcome.as_ref().is_err_and(|error| !interrupt::is_stop(error))
                         && timer.as_ref().is_some_and(Timer::withdraw)
                     {
                         continue;

@@ -28,11 +28,13 @@ def generate(seed):
 
 
 class Writer:
+    statements = Statements
+
     def __init__(self, seed):
         random = self.random = Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.items, self.length = random.choice([5, 9, 17, 21, 35]), random.choice([4, 5, 6, 7, 9, 18])
-        code = self.code = Statements(random, self.length, daring=0.05 if seed % 10 == 3 else 0)
+        code = self.code = self.statements(random, self.length, daring=0.05 if seed % 10 == 3 else 0)
         code.dtypes = [random.choice(each) for each in (_FLOATS, _INTEGERS, _FLOATS + _INTEGERS)]
         code.shapes, code.records = [(), *random.sample(_SHAPES, 2) * 2], []
         code.may_share = code.chance(0.35)

@@ -53,7 +53,13 @@ fn artifact(text: &str, args: &[ArgFacts], size: i64) -> Artifact {
     let text = format!("import math\nimport numpy as np\n{text}");
     let module = Module::parse(SourceFile { name: "sample.py".into(), bytes: text.into_bytes() }, None).unwrap();
     let kernel = module.check("sample", &Settings::default()).unwrap();
-    let facts = LaunchFacts { args, requested_size: [size, 1, 1], local_size: [1; 3], disjoint: true, punned: false };
+    let facts = LaunchFacts {
+        args,
+        requested_size: [size, 1, 1],
+        local_size: [1; 3],
+        disjoint: true,
+        aliases_across_types: false,
+    };
     Variants::<()>::new(Arc::new(kernel), Target::c(CPU, true), Checks::Bounds).select(&facts).artifact.clone()
 }
 

@@ -217,7 +217,7 @@ impl Lowerer<'_, '_> {
     pub fn load_fields(&mut self, value: Value, ty: Option<&Type>, span: Span) -> Res<Value> {
         Ok(match (value, ty) {
             (Value::Object(Object { form: Form::Records(class), items, .. }), _) => {
-                let definition = self.session.class(&class)?;
+                let definition = self.session.class(&class);
                 let fields = items.into_iter().zip(&definition.fields);
                 let items = fields.map(|(item, field)| self.load_fields(item, field.ty.as_ref(), span));
                 Object::new(Form::Record(class), items.collect::<Res<_>>()?).into()
@@ -279,16 +279,14 @@ impl Lowerer<'_, '_> {
     pub fn store_or_update(&mut self, place: Place, op: Option<ast::Operator>, value: Scalar, span: Span) -> Res<()> {
         let Some(op) = op else { return self.store(place, value, span) };
         let mut current = self.read(place.clone());
-        self.mark_update(op, &mut current.expr, span);
+        self.mark_update(&mut current.expr, span);
         let result = self.operator(op, (current, span), (value, span), self.span, false)?;
         self.store(place, result, self.span)
     }
 
-    /// Marks the load of an element that other work-items can reach, if an atomic could update it by `op`.
-    pub fn mark_update(&mut self, op: ast::Operator, element: &mut Expr, span: Span) {
-        let is_sum = matches!(op, ast::Operator::Add | ast::Operator::Sub);
+    /// Marks the load of an element that other work-items can reach.
+    pub fn mark_update(&mut self, element: &mut Expr, span: Span) {
         if matches!(&element.kind, ExprKind::Load(place) if self.function.arrays[place.array.0].space != Space::Private)
-            && (is_sum || !element.ty.is_complex())
         {
             element.mark = Mark::Updated(self.site(span, SiteKind::Update));
         }

@@ -27,7 +27,7 @@ impl Lowerer<'_, '_> {
                 Object::new(Form::Member(class.clone()), vec![number.into()]).into()
             }
         };
-        Ok(self.session.class(class)?.values.iter().enumerate().map(member).collect())
+        Ok(self.session.class(class).values.iter().enumerate().map(member).collect())
     }
 
     /// Those that a loop over the class gives. An `IntFlag` leaves out zero and the unions of other members.
@@ -46,7 +46,7 @@ impl Lowerer<'_, '_> {
             return Ok(Lineage::Subclass);
         }
         let known = |value: &Value| if let Value::Scalar(number) = value { number.known_int() } else { None };
-        let all = self.session.class(class)?.values.iter().filter_map(known).fold(0, |all, value| all | value);
+        let all = self.session.class(class).values.iter().filter_map(known).fold(0, |all, value| all | value);
         Ok(Lineage::Flag(i64::try_from(all).ok().filter(|&all| all >= 0).map(|all| 64 - all.leading_zeros() as u8)))
     }
 
@@ -71,7 +71,7 @@ impl Lowerer<'_, '_> {
     /// `.value` or `.name`
     pub fn member_attribute(&mut self, class: &ClassRef, member: Object, name: &str, span: Span) -> Res<Value> {
         let mut options = match name {
-            "value" => self.session.class(class)?.values.clone(),
+            "value" => self.session.class(class).values.clone(),
             _ => class.fields.iter().map(|name| Value::Text((**name).into())).collect(),
         };
         let position = member.element(0).clone();
@@ -88,7 +88,7 @@ impl Lowerer<'_, '_> {
         let (span, [(mut value, _)]) = (arguments.span, arguments.named(["value"])?);
         self.pin("value", &mut value);
         let mut position = number(class.fields.len());
-        for (at, own) in self.session.class(class)?.values.iter().enumerate().rev() {
+        for (at, own) in self.session.class(class).values.iter().enumerate().rev() {
             let is_equal = self.comparison(ast::CmpOp::Eq, (value.clone(), span), (own.clone(), span), span)?;
             position = chosen(is_equal, number(at), position);
         }

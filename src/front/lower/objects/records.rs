@@ -16,7 +16,7 @@ pub fn bound(function: Value, first: Value) -> Value {
 
 impl Lowerer<'_, '_> {
     pub fn construct_record(&mut self, class: &ClassRef, arguments: Arguments) -> Res<Value> {
-        let (definition, span) = (self.session.class(class)?, arguments.span);
+        let (definition, span) = (self.session.class(class), arguments.span);
         let mut given = Self::by_field(class, &definition.fields, arguments)?;
         let mut items = Vec::new();
         for (field, given) in definition.fields.iter().zip(&mut given) {
@@ -110,7 +110,7 @@ impl Lowerer<'_, '_> {
             return Err(Diagnostic::new(span, format!("expected a record, found {}", record.describe())).into());
         };
         let is_kept = |(name, _): &(String, Argument)| keywords.iter().all(|(changed, _)| changed != name);
-        let definition = self.session.class(&class)?;
+        let definition = self.session.class(&class);
         let fields = definition.fields.iter().zip(items).filter(|(field, _)| field.init);
         let fields = fields.map(|(field, item)| (field.name.to_string(), (item, span)));
         let kept: Vec<_> = fields.filter(is_kept).collect();
@@ -126,7 +126,7 @@ impl Lowerer<'_, '_> {
             self.discard(Value::Tuple(items));
             return Ok(field);
         }
-        let definition = self.session.class(&class)?;
+        let definition = self.session.class(&class);
         let Some(attribute) = definition.attribute(name) else {
             return match (name, &record.form) {
                 ("_replace", Form::Record(_)) if class.kind == ClassKind::NamedTuple => {
@@ -148,7 +148,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn class_attribute(&mut self, class: &ClassRef, name: &str, span: Span) -> Res<Value> {
-        let definition = self.session.class(class)?;
+        let definition = self.session.class(class);
         let default = || definition.fields.iter().find(|field| *field.name == *name)?.default.as_ref();
         let default = default().filter(|_| matches!(class.kind, ClassKind::Dataclass { .. }));
         match definition.attribute(name).or(default) {
@@ -174,7 +174,7 @@ impl Lowerer<'_, '_> {
         let at = Self::field_named(class, name, span)?;
         let help = match class.kind {
             ClassKind::Dataclass { is_frozen: false } => {
-                let definition = self.session.class(class)?;
+                let definition = self.session.class(class);
                 let value = self.fit_to_field(value, class, &definition.fields[at], span)?;
                 return self.write_items(record, vec![(at, value)], span);
             }
@@ -189,7 +189,7 @@ impl Lowerer<'_, '_> {
     /// The method of this name, such as `__add__`, if the value's class has one.
     pub fn special_method(&mut self, value: &Value, name: &str) -> Res<Option<Value>> {
         let Some(Form::Record(class) | Form::Member(class)) = value.form() else { return Ok(None) };
-        let method = self.session.class(class)?.attribute(name).map(Attribute::value).transpose()?;
+        let method = self.session.class(class).attribute(name).map(Attribute::value).transpose()?;
         Ok(method.map(|method| bound(method, value.clone())))
     }
 }

@@ -108,7 +108,7 @@ impl Lowerer<'_, '_> {
         }
         let (sure, doubtful) = self.sure_holders(object);
         write(self, &sure)?;
-        let line = self.scope.file.line_of(self.span);
+        let line = self.scope.file.source.line_of(self.span);
         for slot in doubtful {
             let message = format!("perhaps the same object as one that line {line} changes through another name");
             self.flow.define(slot, State::Conflict { message, help: COPY_HELP });
@@ -188,7 +188,7 @@ impl Lowerer<'_, '_> {
                 && let Ok(lazy) = self.contents(slot, self.span)
                 && self.is_spoiled_by(&lazy, &write)
             {
-                let line = self.scope.file.line_of(self.span);
+                let line = self.scope.file.source.line_of(self.span);
                 let message =
                     format!("worked out from an array that line {line} changes, and has no memory of its own");
                 self.flow.define(slot, State::Conflict { message, help: LAZY_HELP });

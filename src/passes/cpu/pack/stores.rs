@@ -35,17 +35,11 @@ struct Walk<F> {
     steps: usize,
 }
 
-fn jumps_out(block: &[Stmt]) -> bool {
-    let mut found = false;
-    block.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| found = true));
-    found
-}
-
 impl<F: Fn(&Place) -> Expr> Walk<F> {
     fn block(&mut self, block: &[Stmt], known: &mut Constants) {
         for (position, stmt) in block.iter().enumerate() {
             self.statement(stmt, known);
-            if jumps_out(std::slice::from_ref(stmt)) {
+            if stmt.may_jump_out() {
                 return block[position + 1..].iter().for_each(|rest| self.skip(rest, known));
             }
         }
@@ -64,7 +58,7 @@ impl<F: Fn(&Place) -> Expr> Walk<F> {
                 self.block(if holds == 0 { otherwise } else { then }, known)
             }
             StmtKind::For(range)
-                if !jumps_out(&range.body)
+                if !has_escaping_jump(&range.body)
                     && let Some(values) = known.turns_of(range, MOST_TURNS) =>
             {
                 for value in values {

@@ -29,9 +29,9 @@ impl Vectoriser<'_> {
     /// For the top of a turn of a loop that lanes leave one by one. Every so often this counts them, and if at most one is
     /// left for each two vectors, it finishes the loop for each. `before` gets what must precede the loop.
     pub fn finish_stragglers(&mut self, stmt: &Stmt, before: &mut Block) {
-        let mut stays_inside =
-            !self.outlives_faults && !stmt.any(&mut |inner| matches!(inner.kind, StmtKind::Items(_)));
-        each_escaping_jump(stmt, &mut |_| stays_inside = false);
+        let stays_inside = !self.outlives_faults
+            && !stmt.any(&mut |inner| matches!(inner.kind, StmtKind::Items(_)))
+            && !stmt.may_jump_out();
         let is_kept = |var: &VarId| self.liveness.around(stmt).after.contains(*var);
         let is_wide = |var: VarId| !matches!(self.shapes.of_var(var), Shape::Uniform | Shape::Linear(_));
         let may_finish =

@@ -162,7 +162,16 @@ impl Vectoriser<'_> {
             StmtKind::Break | StmtKind::Continue => self.out.push(stmt.clone()),
             StmtKind::Eval(_) => {}
             StmtKind::Fault(..) => self.fault(stmt),
-            _ => self.lane_by_lane(stmt),
+            StmtKind::Print(..)
+            | StmtKind::Perform(..)
+            | StmtKind::Call { .. }
+            | StmtKind::Clear(_)
+            | StmtKind::Declare(..)
+            | StmtKind::Barrier(_)
+            | StmtKind::Stop
+            | StmtKind::Return(_)
+            | StmtKind::Comment { .. }
+            | StmtKind::Blank => self.lane_by_lane(stmt),
         }
     }
 

@@ -35,8 +35,7 @@ pub fn distribute(function: &mut Function, items: &mut Block, candidates: &Candi
 
 /// Where the body adds to each sum of floats, if it has some, and each gets one term in every turn.
 fn additions(function: &Function, body: &[Stmt], sums: &[VarId]) -> Option<Vec<usize>> {
-    let mut jumps = false;
-    body.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| jumps = true));
+    let jumps = has_escaping_jump(body);
     let position = |&sum: &VarId| {
         let mut assigning = (0..body.len()).filter(|&at| assigned_in(&body[at..=at]).contains(&sum));
         assigning.next().filter(|&at| assigning.next().is_none() && term_of(&mut body[at].clone()).is_some())

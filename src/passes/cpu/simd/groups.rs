@@ -23,8 +23,7 @@ pub fn group_accesses(function: &mut Function, block: &mut Block, shapes: &Shape
     }
     // A load is not made before a check or a jump that comes before it, nor before its index has been loaded.
     let is_fence = |stmt: &Stmt| {
-        let mut jumps = false;
-        each_escaping_jump(stmt, &mut |_| jumps = true);
+        let jumps = stmt.may_jump_out();
         let loads_index =
             matches!(&stmt.kind, StmtKind::Assign(var, value) if !value.is_harmless() && indices.contains(var));
         jumps

@@ -201,8 +201,7 @@ fn are_neighbours(a: &Gather, b: &Gather) -> bool {
 fn can_wait(block: &[Stmt], gather: &Gather) -> bool {
     let (own, [between @ .., last]) = (&block[gather.position], &block[gather.position + 1..]) else { return true };
     let StmtKind::Assign(result, value) = &own.kind else { return false };
-    let mut is_left = false;
-    between.iter().for_each(|stmt| each_escaping_jump(stmt, &mut |_| is_left = true));
+    let is_left = has_escaping_jump(between);
     let interferes = |stmt: &Stmt| {
         use StmtKind::*;
         !matches!(stmt.kind, Assign(..) | If { .. } | Scope(..) | Leave(_) | Fault(..))

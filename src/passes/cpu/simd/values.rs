@@ -91,7 +91,8 @@ impl Vectoriser<'_> {
             ExprKind::Binary(op, pair) => Expr::binary(*op, self.base(&pair[0]), self.base(&pair[1])),
             ExprKind::Unary(op, operand) => Expr::unary(*op, self.base(operand)),
             ExprKind::Convert(inner) => self.base(inner),
-            _ => number(0),
+            ExprKind::Query(_) => number(0),
+            other => unreachable!("{other:?} is never linear"),
         }
     }
 

@@ -94,8 +94,7 @@ impl Offloader<'_> {
 
     /// Whether a statement runs on the device, with all that is inside it.
     fn moves(&self, stmt: &Stmt, liveness: &Liveness) -> bool {
-        let mut jumps = false;
-        each_escaping_jump(stmt, &mut |_| jumps = true);
+        let jumps = stmt.may_jump_out();
         // The host must know each block that a later kernel is given.
         let outlasts = |var: &VarId| stmt.blocks().next().is_none() || liveness.around(stmt).after.contains(*var);
         let chooses_a_block =

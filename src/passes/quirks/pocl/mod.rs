@@ -45,8 +45,7 @@ fn has_plain_loops(body: &[Stmt]) -> bool {
         is_plain &= !matches!(stmt.kind, StmtKind::Return(_)) && !stmt.any_node(&mut waits);
         if encloses_barrier(stmt) {
             loops += 1;
-            is_plain &= stmt.is_loop();
-            stmt.blocks().flatten().for_each(|inner| each_escaping_jump(inner, &mut |_| is_plain = false));
+            is_plain &= stmt.is_loop() && !stmt.blocks().flatten().any(Stmt::may_jump_out);
         }
     });
     is_plain && loops <= tuning::MAX_PLAIN_BARRIER_LOOPS
@@ -56,9 +55,8 @@ fn has_plain_loops(body: &[Stmt]) -> bool {
 fn lift_barriers(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     rewrite(&mut body, &mut |stmt, out| {
-        let mut is_simple = encloses_barrier(&stmt);
+        let mut is_simple = encloses_barrier(&stmt) && !stmt.may_jump_out();
         is_simple &= !stmt.blocks().flatten().any(|inner| encloses_barrier(inner) || inner.any_node(&mut waits));
-        each_escaping_jump(&stmt, &mut |_| is_simple = false);
         match stmt.kind {
             StmtKind::If { condition, then, otherwise } if is_simple => {
                 let taken = function.save("taken", condition, out);
