@@ -31,6 +31,7 @@ def test_compile_shows_the_kernels_of_each_line(backend, path):
     source = output_of("compile", path, "--backend", backend)
     assert set(re.findall(r"relax_line_(\d+)", source)) == {"8", "9"}
     assert re.search(r"= 0.5\s+\* \(u_2\[", source)
+    assert not re.search(r"turn_|_pair|[*/%] 1\b(?!\.)|< 1;", source)
 
 
 def test_check_covers_functions(path):

@@ -85,6 +85,12 @@ impl Expr {
 
     /// The same literal, noted as the result of `operation` if that tells a reader more than the number does.
     pub fn computed_by(self, operation: Expr) -> Expr {
+        if let ExprKind::Binary(BinaryOp::Multiply, pair) = &operation.kind
+            && pair[1].as_bare_int() == Some(1)
+            && pair[0] == self
+        {
+            return pair[0].clone();
+        }
         let (mut are_literals, mut has_formula) = (true, false);
         operation.each_child(&mut |operand| {
             are_literals &= operand.as_literal().is_some();

@@ -1,4 +1,4 @@
-"""What the functions of whole arrays share. `src/front/library/whole.rs` lists the primitives in `native`.
+"""What the functions of whole arrays share. `src/front/library/primitives.rs` lists the primitives in `native`.
 
 In these files, arithmetic on arrays stays lazy however often it is used, and a `TypeError` is raised while compiling.
 """
@@ -35,11 +35,14 @@ def take_turn(turn, shape):
 
 def own_position(shape):
     """A launch has three axes, so the first stands for all but the last two of a longer shape."""
+    i = global_id(0)
     if len(shape) == 1:
-        return (global_id(0),)
+        return (i,)
+    j = global_id(1)
     if len(shape) == 2:
-        return global_id(0), global_id(1)
-    return (*unravel(global_id(0), shape[:-2]), global_id(1), global_id(2))
+        return i, j
+    k = global_id(2)
+    return (*unravel(i, shape[:-2]), j, k)
 
 
 def unravel(flat, shape):

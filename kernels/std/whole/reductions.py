@@ -262,11 +262,11 @@ def shares_by_blocks(a, kept, is_laned, step, identity):
 
     def share(at, part, lane, lanes):
         row_part, column_part = native.divide(part, across), native.remainder(part, across)
-        start, stop = native.span_of(column_part, across, native.divide(a.shape[-1] + lanes - 1, lanes))
-        block = native.span_of(row_part, down, rows), (start * lanes, builtins.min(stop * lanes, a.shape[-1]))
-        native.put(
-            shares, (*at, part * lanes + lane), fold_block(native.at(a, *at), block, lane, lanes, step, identity)
-        )
+        first_row, end_row = native.span_of(row_part, down, rows)
+        first, end = native.span_of(column_part, across, native.divide(a.shape[-1] + lanes - 1, lanes))
+        start, stop = first * lanes, builtins.min(end * lanes, a.shape[-1])
+        total = fold_block(native.at(a, *at), first_row, end_row, start, stop, lane, lanes, step, identity)
+        native.put(shares, (*at, part * lanes + lane), total)
 
     if is_laned:
         native.launch(lambda *at: share(at[:-2], at[-2], at[-1], lanes_for(a)), (*shape, down * across, lanes_for(a)))
@@ -276,16 +276,14 @@ def shares_by_blocks(a, kept, is_laned, step, identity):
 
 
 def fold(a, step, identity):
-    return fold_block(a, ((0, math.prod(a.shape[:-1])), (0, a.shape[-1])), 0, 1, step, identity)
+    return fold_block(a, 0, math.prod(a.shape[:-1]), 0, a.shape[-1], 0, 1, step, identity)
 
 
-def fold_block(a, block, lane, lanes, step, identity):
+def fold_block(a, first_row, end_row, start, stop, lane, lanes, step, identity):
     """Of one lane's elements in a range of rows and a range of columns. All axes but the last make up the rows."""
-    (first_row, end_row), (start, stop) = block
     whole = stop - native.remainder(builtins.max(stop - start, 0), lanes)
-    total = lost = identity
-    for row in range(first_row, end_row) if a.ndim > 1 else (0,):
-        line = native.at(a, *native.unravel(row, a.shape[:-1]))
+
+    def add_row(line, total, lost):
         if step is None:
             for begin in range(start, whole, RUN * lanes):
                 run = identity
@@ -300,6 +298,14 @@ def fold_block(a, block, lane, lanes, step, identity):
                 total, lost = add_exactly(total, lost, native.at(line, whole + lane))
             else:
                 total = step(total, native.at(line, whole + lane))
+        return total, lost
+
+    if a.ndim == 1:
+        total, lost = add_row(a, identity, identity)
+    else:
+        total = lost = identity
+        for row in range(first_row, end_row):
+            total, lost = add_row(native.at(a, *native.unravel(row, a.shape[:-1])), total, lost)
     return total + lost if step is None and is_finite(lost) else total
 
 

@@ -15,6 +15,7 @@ use crate::ir::*;
 use crate::options::Backend;
 use crate::passes::checks::shared_updates;
 use crate::passes::derive::prange;
+use crate::passes::readable::idioms;
 use crate::passes::simplify::unused;
 use crate::signature::ParamType;
 use crate::stack::deep;
@@ -108,6 +109,9 @@ impl Module {
             deep(own.program.levels, || {
                 own.program.kernel_mut().name = own.name.as_str().into();
                 write_out_helpers(&mut own.program, own.array_code.is_some());
+                if own.array_code.is_some() {
+                    idioms::hide_library_calls(own.program.kernel_mut());
+                }
             });
             kernel
         };

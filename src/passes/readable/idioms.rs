@@ -3,6 +3,7 @@
 use crate::dtype::DType;
 use crate::ir::*;
 use crate::passes::support::{Instantiate, Support};
+use crate::structure::Structure;
 
 /// Divides by a power of two with a shift in a `while` loop. A compiler seldom knows the sign of what such a loop carries,
 /// so each turn would wait for the correction that `/` needs.
@@ -35,6 +36,32 @@ pub fn release_row_indices(function: &mut Function) {
     });
     for var in copies.into_iter().filter(|var| other_reads[var.0] == 0) {
         function.vars[var.0].is_temporary |= !function.groupings.has_leaf(&function.vars[var.0].name);
+    }
+}
+
+/// Tidies a kernel that was inlined from our library. A value that closures have captured keeps only its own name, tuples
+/// stay in pieces, and a variable that only copies another may be forwarded.
+pub fn hide_library_calls(kernel: &mut Function) {
+    kernel.groupings.named.retain(|grouping| !matches!(grouping.structure, Structure::Record { name: None, .. }));
+    let own_name = |path: &str| {
+        let mut dots = path.rmatch_indices('.').map(|(at, _)| at + 1);
+        dots.find(|&at| path[at..].starts_with(char::is_alphabetic)).map(|at| Name::from(&path[at..]))
+    };
+    for array in &mut kernel.arrays {
+        array.name = own_name(&array.name).unwrap_or(array.name.clone());
+    }
+    let mut is_copy = vec![false; kernel.vars.len()];
+    each_stmt(&kernel.body, &mut |stmt| {
+        if let StmtKind::Assign(var, Expr { kind: ExprKind::Var(_), .. }) = stmt.kind {
+            is_copy[var.0] = true;
+        }
+    });
+    let assignments = kernel.assignment_counts();
+    for (id, var) in kernel.vars.iter_mut().enumerate().filter(|(_, var)| !kernel.groupings.has_leaf(&var.name)) {
+        var.is_temporary |= is_copy[id] && assignments[id] == 1;
+        if let Some(name) = own_name(&var.name) {
+            (var.name, var.split) = (name, false);
+        }
     }
 }
 

@@ -60,6 +60,15 @@ pub fn tidy_indices(function: &mut Function) {
                 *op = if *op == BinaryOp::Add { BinaryOp::Subtract } else { BinaryOp::Add };
                 *right = Expr::int(-value, ty);
             }
+            (BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::FloorDivide, Some(1), _) => *expr = left.take(),
+            (BinaryOp::Remainder | BinaryOp::Modulo, Some(1), _) if left.is_stable() => *expr = Expr::zero(ty),
+            // `n + 1 - 1`
+            (BinaryOp::Subtract, Some(value), _)
+                if let ExprKind::Binary(BinaryOp::Add, terms) = &mut left.kind
+                    && unnamed(&terms[1]) == Some(value) =>
+            {
+                *expr = terms[0].take();
+            }
             // `start + k * -1`
             (BinaryOp::Add, _, ExprKind::Binary(BinaryOp::Multiply, factors))
                 if unnamed(&factors[1]) == Some(-1) && factors[0].facts.non_negative =>

@@ -132,7 +132,7 @@ impl Lowerer<'_, '_> {
             let known = integer.known_int().and_then(|known| i64::try_from(known).ok());
             let mut integer =
                 known.map_or_else(|| self.as_index(integer, span), |known| Ok(Expr::int(known.into(), I64)))?;
-            self.pin_expr("length", &mut integer);
+            self.pin_expr(role.rsplit(' ').next().unwrap_or(role), &mut integer);
             Ok(integer)
         };
         items.into_iter().map(integer).collect()
