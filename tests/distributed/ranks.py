@@ -76,12 +76,14 @@ def the_users_own_messages_and_communicators_are_left_alone():
 
 
 def a_freed_communicator_is_let_go():
-    own = comm.Dup()
-    x = distributed_array(np.arange(10), comm=own)
-    duplicate = own.Get_attr(_ranks._attribute(MPI)).own
-    assert duplicate and x.sum() == 45
-    own.Free()
-    assert not duplicate
+    duplicates = []
+    for _ in range(10):
+        own = comm.Dup()
+        x = distributed_array(np.arange(10), comm=own)
+        duplicates.append(_ranks.ranks_of(own).own)
+        assert duplicates[-1] and x.sum() == 45
+        own.Free()
+    assert not any(duplicates[:5])
     with pytest.raises(pk.Error, match="has been freed"):
         x.sum()
 

@@ -322,6 +322,19 @@ def test_loops_over_elements_mix_with_statements(backend):
     agrees(eliminate, quarters(5, 5) + np.eye(5) / 8, backend=backend)
 
 
+def test_statistics_of_more_elements_than_f16_can_count():
+    def statistics(x):
+        return x.mean(dtype=np.float16), x.var(dtype=np.float16)
+
+    @pk.kernel
+    def in_a_kernel(out, x):
+        out[pk.global_id(0), 0], out[0, 1] = x.mean(dtype=np.float16), x.var(dtype=np.float16)
+
+    x, out = np.linspace(0, 1, 100_000), np.zeros((1, 2))
+    in_a_kernel(out, x, global_size=1)
+    assert np.allclose([pk.function(statistics)(x), out[0]], (x.mean(), x.var()), rtol=2e-3)
+
+
 def test_prange_works_on_arrays_that_the_function_has_made(backend):
     def rows(a):
         out, other, total = np.zeros_like(a), a * 2, 0.0

@@ -117,11 +117,13 @@ def ending(seed, configuration, folder, flags=(), write=generate):
     """Gives "result" or "fault". Any other ending is an `AssertionError`, and its files stay in `folder`."""
     scratch = folder / f"{seed}-{configuration}"
     scratch.mkdir(parents=True, exist_ok=True)
-    case = write(seed).case(scratch / "random_kernel.py").with_flags(*flags)
+    program = write(seed)
+    case = program.case(scratch / "random_kernel.py").with_flags(*flags)
     outcome, _ = case.run(configuration, scratch, timeout=TIMEOUT_SECONDS)
     is_fault = outcome.refused and "work-item" in outcome.stderr and "of kernel `random_kernel`" in outcome.stderr
     is_constant = outcome.refused and not is_fault and re.match(r"error: -?\d+ does not fit", outcome.stderr)
-    is_shared = outcome.refused and not is_fault and ".copy()" in outcome.stderr.rpartition("^")[2]
+    asks_for_a_copy = outcome.refused and not is_fault and ".copy()" in outcome.stderr.rpartition("^")[2]
+    is_shared = asks_for_a_copy and getattr(program, "shares", False)
     assert outcome.succeeded or is_fault or is_constant or is_shared, f"seed {seed} on {configuration}\n{outcome}"
     shutil.rmtree(scratch)
     if is_constant or is_shared:

@@ -114,8 +114,11 @@ def var(a, axis=None, dtype=None, *, ddof=0, keepdims=False):
     terms = native.as_array(a)
     centre = mean(terms, axis, dtype, keepdims=axis is not None)
     total = sum(squares(terms - centre), axis, dtype, keepdims=keepdims)
-    variance = total / builtins.max(count_along(terms, axis) - ddof, 0)
-    return variance if dtype is None else variance.astype(dtype)
+    # The count may not fit an `f16`.
+    variance = (total.astype(f32) if total.dtype == np.float16 else total) / builtins.max(
+        count_along(terms, axis) - ddof, 0
+    )
+    return variance.astype(total.dtype)
 
 
 def std(a, axis=None, dtype=None, *, ddof=0, keepdims=False):

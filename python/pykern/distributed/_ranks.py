@@ -74,6 +74,8 @@ class Job(Ranks):
         self._shared: BaseException | None = None
         #: Why the ranks can never agree again.
         self._ended: str | None = None
+        #: This rank's last vote, once it has cast it.
+        self._leaving: Any = None
         self._vote, self._votes = array.array("Q", [0] * 4), array.array("Q", [0] * 4)
         self._buffers = [self._vote, mpi.UINT64_T], [self._votes, mpi.UINT64_T]
 
@@ -146,16 +148,21 @@ class Job(Ranks):
         return ValueError(f"{problem}\n  = help: every rank must make the same calls in the same order")
 
     def start_to_leave(self) -> Any:
-        return self.mpi.REQUEST_NULL if self._ended else self._cast(_LEAVING, False, False)
+        if self._leaving is None:
+            self._leaving = self.mpi.REQUEST_NULL if self._ended else self._cast(_LEAVING, False, False)
+        return self._leaving
+
+    def abandon(self) -> None:
+        self.start_to_leave()
+        self._ended = "the array's communicator has been freed"
+
+    def is_left_by_all(self) -> bool:
+        return self._leaving is not None and self.call(self._leaving.Get_status)
 
     def finish_leaving(self, error: BaseException | None) -> None:
         if not self._is_unanimous():
             self.gather(_Report("its exit", None, _describe(error) if error else "", has_left=True))
-        self._ended = "MPI has been finalized"
-
-    def free(self) -> None:
-        self._ended, self.in_flight = "the array's communicator has been freed", {}
-        self.own.Free()
+        self._ended = self._ended or "MPI has been finalized"
 
     @functools.cached_property
     def takes_cuda_memory(self) -> bool:
@@ -205,10 +212,15 @@ def _attribute(mpi: Any) -> int:
 
 
 def _release(job: Job) -> None:
-    """Frees our duplicate with the user's communicator. Every rank frees that, so they leave together."""
+    """Starts to leave a job whose communicator the user is freeing, and frees those that every rank has left.
+
+    It does not wait for the others, since this rank may be on its way out with an exception.
+    """
     if job in _jobs:
-        _leave(job.mpi, [job], None)
-        job.free()
+        job.abandon()
+        for each in [each for each in _jobs if each.is_left_by_all()]:
+            _leave(each.mpi, [each], None)
+            each.own.Free()
 
 
 def _leave(mpi: Any, jobs: list[Job], error: BaseException | None) -> None:

@@ -270,6 +270,8 @@ impl Lowerer<'_, '_> {
             own
         };
         let sum = self.reduce(Reduction::Sum, array, along, asked.or(Some(dtype)), span)?;
+        // The count may not fit an `f16`.
+        let sum = self.cast_if_asked(sum, (asked == Some(F16)).then_some(F32), span)?;
         let mean = self.map(Elementwise::Binary(Operator::Div), vec![(sum, span), count], span)?;
         self.cast_if_asked(mean, asked.or((own == F16).then_some(own)), span)
     }

@@ -208,7 +208,6 @@ impl File {
         self.changes.get_or_init(|| deep(self.height, find))
     }
 
-    /// The number of the line where a span of this file starts.
     /// The text of the decorators and the first line of a top-level function.
     pub fn heading(&self, binding: usize) -> &str {
         let Bound::Function(index) = self.bindings[binding].kind else { return "" };

@@ -11,7 +11,7 @@ use crate::signature::Number;
 /// The function's buffers, which start as zeros.
 pub struct Buffers {
     pub views: Vec<View>,
-    _memory: Vec<u128>,
+    memory: Vec<u128>,
 }
 
 impl Buffers {
@@ -26,11 +26,20 @@ impl Buffers {
             next = next.wrapping_add(words(&layout));
             View { origin, layout, writable: true, holds_rust_bools: false }
         };
-        Ok(Buffers { views: layouts.into_iter().map(view).collect(), _memory: memory })
+        Ok(Buffers { views: layouts.into_iter().map(view).collect(), memory })
     }
 
     pub fn args<'a>(&self) -> impl Iterator<Item = Arg<'a>> {
         self.views.iter().map(|&view| Arg::new(Value::Host(view)))
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.memory[..])
+    }
+
+    /// In bytes, how far into their memory a buffer starts.
+    pub fn start_of(&self, buffer: usize) -> usize {
+        self.views[buffer].origin.addr() - self.memory.as_ptr().addr()
     }
 
     fn address(&self, word: Word) -> *mut u8 {

@@ -117,8 +117,8 @@ impl Callable {
     /// If it has no checks, the call would not fault.
     pub unsafe fn call(&self, args: &[Arg], sort: Sorter, observe: impl Observer) -> Result<Returned> {
         check_readable()?;
-        let (host, count) = (&Device::list(Backend::C)?[0], self.serial.declared().len() - self.plan.buffers.len());
-        let buffers = Buffers::new(&self.plan.buffers)?;
+        let (host, count, buffers) =
+            (&Device::list(Backend::C)?[0], self.own_params(), Buffers::new(&self.plan.buffers)?);
         let Some(heap @ (plan, kernels)) = &self.heap else {
             // SAFETY: the caller's promise.
             unsafe { self.run(padded(args, count).chain(buffers.args()).collect(), &buffers, host, None, observe) }?;
@@ -142,14 +142,18 @@ impl Callable {
 
     /// Plans the call, if it is only one launch, on arrays that lie apart.
     pub fn for_repeats(&self, args: &[Arg]) -> Result<Option<RepeatedCall>> {
-        let (host, count) = (&Device::list(Backend::C)?[0], self.serial.declared().len() - self.plan.buffers.len());
-        let buffers = Buffers::new(&self.plan.buffers)?;
-        let args = Vec::from_iter(padded(args, count).chain(buffers.args()));
+        let (host, buffers) = (&Device::list(Backend::C)?[0], Buffers::new(&self.plan.buffers)?);
+        let args = Vec::from_iter(padded(args, self.own_params()).chain(buffers.args()));
         if self.heap.is_some() || !self.loops.is_empty() || writes_an_overlap(&self.serial, &args) {
             return Ok(None);
         }
         let (kernel, device, planned) = self.launch_on(host).plan_for_later(&args, self.serial.checks())?;
-        Ok(planned.and_then(|planned| RepeatedCall::new(kernel, device, planned, &self.plan)))
+        Ok(planned.and_then(|planned| RepeatedCall::new(kernel, device, planned, &self.plan, &buffers)))
+    }
+
+    /// How many of the serial kernel's parameters come before the buffers.
+    fn own_params(&self) -> usize {
+        self.serial.declared().len() - self.plan.buffers.len()
     }
 
     fn is_worth_rehearsing(&self, args: &[Arg]) -> bool {

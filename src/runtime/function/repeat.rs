@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::buffers::Buffers;
 use crate::abi::Slot;
 use crate::abi::function::Plan;
 use crate::compile::Checked;
@@ -36,19 +37,28 @@ pub struct RepeatedCall {
 
 impl RepeatedCall {
     /// There is none if a run takes more than submitting the launch, or its buffers are large.
-    pub(super) fn new(kernel: Arc<Checked>, device: Device, planned: Planned, plan: &Plan) -> Option<RepeatedCall> {
+    pub(super) fn new(
+        kernel: Arc<Checked>,
+        device: Device,
+        planned: Planned,
+        plan: &Plan,
+        laid_out: &Buffers,
+    ) -> Option<RepeatedCall> {
         planned.submission(&kernel)?;
-        let (mut buffers, mut end) = (Vec::new(), 0);
-        for buffer in &plan.buffers {
-            buffers.push(end);
-            end += (buffer.shape.iter().product::<usize>() * buffer.dtype.size()).next_multiple_of(size_of::<u128>());
-        }
+        let buffers = Vec::from_iter((0..plan.buffers.len()).map(|buffer| laid_out.start_of(buffer)));
         let result = plan.results.first().map(|word| {
             let dtype = plan.buffers[word.buffer].dtype;
             (buffers[word.buffer] + word.index * dtype.size(), dtype)
         });
         let arguments = kernel.params.len() - buffers.len();
-        (end <= size_of::<Saved>()).then_some(RepeatedCall { kernel, device, planned, arguments, buffers, result })
+        (laid_out.bytes() <= size_of::<Saved>()).then_some(RepeatedCall {
+            kernel,
+            device,
+            planned,
+            arguments,
+            buffers,
+            result,
+        })
     }
 
     pub fn writes(&self, position: usize) -> bool {

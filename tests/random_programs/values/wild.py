@@ -96,10 +96,12 @@ class WildWriter(Writer):
 
     def __init__(self, seed):
         super().__init__(seed)
-        self.code.may_share = False
+        self.code.may_share, self.items = False, self.random.choice([9, 21, 35, 64, 70, 96])
         self.array("grid", Kind("f32", (2,)), 3, 3, 3)
         # Work-items may share their rows, or run past the last.
-        self.prologue = ["i = global_id(0)" + self.random.choice(["", "", " // 2", " % 3", " - 3"])]
+        self.prologue = [
+            "i = global_id(0)" + self.random.choice(["", "", "", " // 2", " // 2", " % 3", " - 3", " + 3"])
+        ]
 
     def array(self, name, kind, *shape):
         if name != "grid" and self.code.chance(self.code.risk):
@@ -107,7 +109,7 @@ class WildWriter(Writer):
         super().array(name, kind, *shape)
 
     def program(self):
-        group = self.random.choice([size for size in range(1, self.items + 1) if self.items % size == 0])
+        group = self.random.choice([size for size in range(2, self.items + 1) if self.items % size == 0])
         return replace(super().program(), group=(group,))
 
 
