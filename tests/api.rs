@@ -192,7 +192,7 @@ fn splay_keeps_groups_within_local_and_private_memory() {
         assert_eq!(out, [5; 256]);
     }
     let too_large = private.on(&devices()[1]).local_size(256).launch(args![&mut [0_i64; 256]]);
-    refused(too_large, Error::Value, &["private arrays", "smaller local size"]);
+    refused(too_large, Error::Value, &["private arrays", "may overlap", "smaller local size"]);
 }
 
 #[test]

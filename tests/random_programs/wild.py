@@ -124,8 +124,10 @@ def ending(seed, configuration, folder, flags=(), write=generate):
     is_constant = outcome.refused and not is_fault and re.match(r"error: -?\d+ does not fit", outcome.stderr)
     asks_for_a_copy = outcome.refused and not is_fault and ".copy()" in outcome.stderr.rpartition("^")[2]
     is_shared = asks_for_a_copy and getattr(program, "shares", False)
-    assert outcome.succeeded or is_fault or is_constant or is_shared, f"seed {seed} on {configuration}\n{outcome}"
+    is_too_large = outcome.refused and "use a smaller local size" in outcome.stderr
+    is_ruled_out = is_constant or is_shared or is_too_large
+    assert outcome.succeeded or is_fault or is_ruled_out, f"seed {seed} on {configuration}\n{outcome}"
     shutil.rmtree(scratch)
-    if is_constant or is_shared:
-        raise NotAllowed("it holds a constant that does not fit its type, or writes to an object with two names")
+    if is_ruled_out:
+        raise NotAllowed("a constant does not fit its type, a written object has two names, or a group is too large")
     return "fault" if is_fault else "result"

@@ -185,7 +185,8 @@ impl<'a> Groups<'a> {
             return error!(
                 Value,
                 "with a local size of {items}, the private arrays of kernel `{name}` take {} bytes of memory in a group, but \
-                 {device} allows {}\n  = help: {help}",
+                 {device} allows {}\n  = note: this counts a buffer for each assignment whose sides may overlap\n  \
+                 = help: {help}",
                 self.kernel.private_bytes * items as usize,
                 limits.max_block_private_bytes.unwrap_or_default(),
             );
