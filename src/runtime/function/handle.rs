@@ -19,7 +19,7 @@ use crate::runtime::kernels::definition::Definition;
 use crate::runtime::kernels::infer::infer_types;
 use crate::runtime::kernels::linked::Linked;
 use crate::runtime::kernels::module::Module;
-use crate::runtime::kernels::twins::twins;
+use crate::runtime::kernels::twins::{same_twins, twins};
 use crate::runtime::launch::builder::Launch;
 use crate::runtime::output;
 use crate::signature::{Declared, ParamType};
@@ -147,7 +147,7 @@ impl Function {
         let suits = |known: &Specialised| {
             // Without array code, the steps are left to each launch.
             let is_at_home = known.residence == residence || known.callable.heap.is_none() && !residence.on_device;
-            known.inferred == inferred && known.twins == twins && known.checks == checks && is_at_home
+            known.inferred == inferred && same_twins(&known.twins, twins) && known.checks == checks && is_at_home
         };
         Ok(&callables.find_or_add(suits, compile)?.callable)
     }

@@ -8,7 +8,7 @@ use super::autotune::Tuner;
 use super::chain::Chain;
 use super::infer::infer_types;
 use super::leaves::{Leaves, Param};
-use super::twins::twins;
+use super::twins::{same_twins, twins};
 use crate::compile::{self, Checked, Compilation, Dump, Settings, Variants};
 use crate::driver::Program;
 use crate::driver::cpu::processor::Processor;
@@ -248,12 +248,12 @@ impl Kernel {
             checked.warnings.iter().for_each(|warning| output::warn(warning));
             Ok(Instance { inferred: inferred.to_vec(), twins: twins.to_vec(), checked, compiled: Arc::default() })
         };
-        instances.find_or_add(
-            |instance| {
-                instance.inferred == inferred && instance.twins == twins && instance.checked.sanitised == sanitised
-            },
-            check,
-        )
+        let is_wanted = |instance: &Instance| {
+            same_twins(&instance.twins, twins)
+                && instance.inferred == inferred
+                && instance.checked.sanitised == sanitised
+        };
+        instances.find_or_add(is_wanted, check)
     }
 }
 

@@ -31,3 +31,9 @@ pub fn twins(kernel: &Checked, args: &[Arg]) -> Result<Vec<[usize; 2]>> {
     pairs.dedup();
     Ok(pairs)
 }
+
+/// Both are usually empty. `==` would give their dangling pointers to `memcmp`, which costs over 100 ns with AVX-512.
+#[inline]
+pub fn same_twins(known: &[[usize; 2]], wanted: &[[usize; 2]]) -> bool {
+    known.iter().eq(wanted)
+}
