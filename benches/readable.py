@@ -1,4 +1,4 @@
-"""Times the readable OpenCL of the race's jobs against the hand-written kernels of `peers/jobs.cl`.
+"""Times the readable OpenCL of the race's jobs against the kernels of `peers/jobs.cl`.
 
     target/peers/bin/python benches/readable.py [--jobs A,B] [FLAGS FOR pykern compile]
 
@@ -64,7 +64,7 @@ def quickest(job: Workload, kernel: cl.Kernel, size: tuple[int, ...]) -> Launch:
 
 
 def compare(job: Workload, program: cl.Program, description: Any) -> tuple[float, float]:
-    """The median seconds of the hand-written kernel and of ours. They take turns, on the same buffers."""
+    """The median seconds of the kernel in `jobs.cl` and of ours. They take turns, on the same buffers."""
     context, queue, by_hand = built()
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     arguments = [cl.Buffer(context, flags, hostbuf=value) if value.ndim else value for value in job.arguments]
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=lambda names: names.split(","), help="only these")
     options, flags = parser.parse_known_args()
     kernels, jobs, ratios = described(flags), workloads() | further_workloads(), []
-    print(f"{built()[0].devices[0].platform.name}\n{'job':16}{'by hand':>10}{'readable':>10}{'ratio':>8}")
+    print(f"{built()[0].devices[0].platform.name}\n{'job':16}{'jobs.cl':>10}{'readable':>10}{'ratio':>8}")
     for name in options.jobs or kernels:
         theirs, ours = compare(jobs[name], *kernels[name])
         ratios.append(ours / theirs)

@@ -100,7 +100,7 @@ def main() -> None:
         disassemble(nvrtc.cubin((HERE / "handwritten.cu").read_text(), 90)),
         workloads() | further_workloads(),
     )
-    print("| Job | pykern | By hand | Ratio |\n|---|---|---|---|")
+    print("| Job | pykern | CUDA C | Ratio |\n|---|---|---|---|")
     for name, turn in TURNS.items():
         source, _ = time_kernel(Path(sys.argv[1]), jobs[name], rounds=0)
         ours, theirs = (for_each_element(code[name], turn) for code in (disassemble(nvrtc.cubin(source, 90)), by_hand))

@@ -1,4 +1,4 @@
-"""The hand-written kernels of `jobs.cl`, through PyOpenCL, on the only platform that the process can see."""
+"""The kernels of `jobs.cl`, through PyOpenCL, on the only platform that the process can see."""
 
 import functools
 import time

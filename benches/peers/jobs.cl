@@ -1,4 +1,4 @@
-// The jobs as hand-written OpenCL C. Axis 0 is the contiguous one. A 2-D job takes its sizes from the launch.
+// The jobs as OpenCL C. Axis 0 is the contiguous one. A 2-D job takes its sizes from the launch.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define IN(type) __global const type *restrict
 #define OUT(type) __global type *restrict

@@ -57,7 +57,7 @@ def summary(times: Times) -> list[str]:
         if ours := _ratios(times, f"{OURS} on {runtime}", runtime):
             worst, rest = max(ours), sorted(ours)[:-1] or ours
             lines.append(
-                f"On {runtime}, it takes {geometric_mean(ours):.2f} of the hand-written kernels' time: "
+                f"On {runtime}, it takes {geometric_mean(ours):.2f} of the time of `jobs.cl`: "
                 f"{worst:.2f} on its worst job, and {geometric_mean(rest):.2f} on the rest."
             )
     return lines

@@ -124,7 +124,7 @@ def ending(seed, configuration, folder, flags=(), write=generate):
     is_constant = outcome.refused and not is_fault and re.match(r"error: -?\d+ does not fit", outcome.stderr)
     asks_for_a_copy = outcome.refused and not is_fault and ".copy()" in outcome.stderr.rpartition("^")[2]
     is_shared = asks_for_a_copy and getattr(program, "shares", False)
-    is_too_large = outcome.refused and "use a smaller local size" in outcome.stderr
+    is_too_large = outcome.refused and "the private arrays of kernel" in outcome.stderr
     is_ruled_out = is_constant or is_shared or is_too_large
     assert outcome.succeeded or is_fault or is_ruled_out, f"seed {seed} on {configuration}\n{outcome}"
     shutil.rmtree(scratch)
